@@ -68,6 +68,8 @@ pub struct GroupEntry {
     pub counts: Counts,
     /// By its placed and nominated pods.
     pub used: Totals,
+    /// By the pods of a declared group that are terminating, or that a trial has taken away.
+    pub(super) departing: Option<Box<Totals>>,
     pub admitted: bool,
     /// It has had its minimum bound.
     pub started: bool,
@@ -94,6 +96,7 @@ impl GroupEntry {
             pods: SmallVec::new(),
             counts: Counts::default(),
             used: Totals::default(),
+            departing: None,
             admitted: false,
             started: false,
             ran: false,

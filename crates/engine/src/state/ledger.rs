@@ -96,6 +96,9 @@ impl State {
         match stand {
             Stand::Waiting => class.waiting += sign,
             Stand::Placed(_) | Stand::Nominated(_) => group.used.add(&class.need, sign),
+            Stand::Leaving(_) | Stand::Victim(_) | Stand::Away if group.spec.is_some() => {
+                group.departing.get_or_insert_default().add(&class.need, sign);
+            }
             _ => {}
         }
         if stand.node().is_some() {
@@ -225,13 +228,17 @@ impl State {
         } else if !group.minimum.is_empty() {
             let left = |(resource, amount): (_, i64)| (resource, (amount - group.used.get(resource)).max(0));
             let unfilled: Amounts = group.minimum.iter().map(left).collect();
+            // What a victim gives up is for the pod that evicts it.
+            let departing = |resource| group.departing.as_ref().map_or(0, |departing| departing.get(resource));
+            let kept: Amounts =
+                unfilled.iter().map(|(resource, amount)| (resource, (amount - departing(resource)).max(0))).collect();
             // A gang that waits for nodes holds nothing against pods that fit.
             let waits_for_nodes = unstarted && group.counts.waiting > 0;
             self.queues.along_path(leaf, |queue| {
                 queue.books.pledged.add(&group.minimum, sign);
                 queue.books.unfilled.add(&unfilled, sign);
                 if !waits_for_nodes {
-                    queue.books.kept.add(&unfilled, sign);
+                    queue.books.kept.add(&kept, sign);
                 }
             });
         }

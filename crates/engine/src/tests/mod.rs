@@ -3,6 +3,7 @@
 mod eviction_properties;
 mod index;
 mod over_time;
+mod promises;
 mod random;
 mod sharing_properties;
 mod volumes;

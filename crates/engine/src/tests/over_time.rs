@@ -4,16 +4,7 @@ use std::time::Duration;
 
 use super::world::*;
 use crate::model::*;
-use crate::report::{Decision, Eviction};
-
-fn preempting() -> World {
-    let eviction = EvictionPolicy { priority: true, gang_timeout: true, ..EvictionPolicy::default() };
-    World::new(Policy { eviction, ..Policy::default() })
-}
-
-fn names(evictions: Vec<Eviction>) -> Vec<String> {
-    evictions.iter().map(|eviction| format!("{} {}", eviction.reason.as_str(), eviction.pod.name())).collect()
-}
+use crate::report::Decision;
 
 /// `high` has evicted `low-1`, which is terminating.
 fn mid_preemption() -> World {

@@ -43,6 +43,15 @@ pub fn gang(name: &str, min_pods: u32) -> Group {
     Group { min_pods, ..Group::new(group_key(name), DEFAULT_QUEUE.into(), Time(0)) }
 }
 
+pub fn preempting() -> World {
+    let eviction = EvictionPolicy { priority: true, gang_timeout: true, ..EvictionPolicy::default() };
+    World::new(Policy { eviction, ..Policy::default() })
+}
+
+pub fn names(evictions: Vec<Eviction>) -> Vec<String> {
+    evictions.iter().map(|eviction| format!("{} {}", eviction.reason.as_str(), eviction.pod.name())).collect()
+}
+
 impl Pod {
     pub fn on(self, node: &str) -> Self {
         Self { node: Some(node.into()), phase: Phase::Running, ..self }
