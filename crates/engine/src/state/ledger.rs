@@ -226,8 +226,14 @@ impl State {
                 self.queues.along_path(leaf, |queue| queue.books.pledged.add(&group.minimum, sign));
             }
         } else if !group.minimum.is_empty() {
+            // Pods that have succeeded do not come back, so a group that they leave short is owed only what it uses.
+            let winds_down = group.counts.succeeded > 0 && group.counts.on_nodes() < group.min_pods;
+            let owed = |(resource, amount): (_, i64)| {
+                (resource, if winds_down { amount.min(group.used.get(resource)) } else { amount })
+            };
+            let pledged: Amounts = group.minimum.iter().map(owed).collect();
             let left = |(resource, amount): (_, i64)| (resource, (amount - group.used.get(resource)).max(0));
-            let unfilled: Amounts = group.minimum.iter().map(left).collect();
+            let unfilled: Amounts = pledged.iter().map(left).collect();
             // What a victim gives up is for the pod that evicts it.
             let departing = |resource| group.departing.as_ref().map_or(0, |departing| departing.get(resource));
             let kept: Amounts =
@@ -235,7 +241,7 @@ impl State {
             // A gang that waits for nodes holds nothing against pods that fit.
             let waits_for_nodes = unstarted && group.counts.waiting > 0;
             self.queues.along_path(leaf, |queue| {
-                queue.books.pledged.add(&group.minimum, sign);
+                queue.books.pledged.add(&pledged, sign);
                 queue.books.unfilled.add(&unfilled, sign);
                 if !waits_for_nodes {
                     queue.books.kept.add(&kept, sign);

@@ -35,3 +35,12 @@ fn a_terminating_pod_does_not_release_what_is_kept_for_the_rest_of_its_group() {
     world.run();
     assert!(world.why("bare").starts_with("QueueLimit"));
 }
+
+#[test]
+fn pods_that_have_succeeded_give_their_quota_back() {
+    let mut world = all_promised(2);
+    let done = Pod { phase: Phase::Succeeded, ..member("g-1", 3).on("n1") };
+    world.pods([member("g-0", 1).on("n1"), done, pod("bare", 3)]);
+    world.run();
+    assert_eq!(world.node_of("bare"), Some("n1"));
+}
