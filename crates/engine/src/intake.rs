@@ -4,7 +4,7 @@ use crate::Engine;
 use crate::arena::{GroupId, PodId};
 use crate::model::{Change, Group, GroupKey, Key, Name, Pod, Time};
 use crate::score::ResolvedPolicy;
-use crate::state::Stand;
+use crate::state::{GroupEntry, Stand};
 
 impl Engine {
     /// Takes in a change. Nothing is decided until [`Self::decide`].
@@ -114,9 +114,7 @@ impl Engine {
     }
 
     fn had_a_pledge(&self, group: Option<GroupId>) -> bool {
-        group
-            .and_then(|group| self.state.groups.get(group))
-            .is_some_and(|group| !group.is_implied() && !group.minimum.is_empty())
+        group.and_then(|group| self.state.groups.get(group)).is_some_and(GroupEntry::asks_for_a_pledge)
     }
 
     /// Wakes a group that something has happened to, or forgets it if that was the end of it.

@@ -25,7 +25,8 @@ use crate::model::{BestEffort, Reclaim, Sharing};
 use crate::queue::{Agenda, Ticket};
 use crate::state::{Counts, Stand};
 
-/// A placement can change why others wait, though it cannot let them start. Their reasons are looked at again this soon.
+/// How soon parked groups are looked at again after a change that seldom helps them, such as a placement. Waking them
+/// at once would cost a turn for each of them in every busy cycle.
 const REVIEW_DELAY: Duration = Duration::from_secs(5);
 
 /// The passes over the waiting work, in order.
@@ -115,6 +116,10 @@ impl Engine {
         self.state.classes[class].possible = Some((epoch, possible));
         if self.state.pods[pod].impossible == possible {
             self.state.set_impossible(pod, !possible);
+        }
+        // With its pods here, quota may no longer be kept for the group. The delay lets it take that quota first.
+        if self.state.group_of(pod).is_some_and(|(_, group)| group.admitted && group.asks_for_a_pledge()) {
+            self.attention.review_at(self.now + REVIEW_DELAY);
         }
     }
 

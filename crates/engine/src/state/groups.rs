@@ -113,6 +113,10 @@ impl GroupEntry {
         self.key.kind == GroupKind::Reservation
     }
 
+    pub fn asks_for_a_pledge(&self) -> bool {
+        !self.is_implied() && !self.minimum.is_empty()
+    }
+
     pub fn priority(&self) -> Option<i32> {
         self.spec.as_ref()?.priority
     }

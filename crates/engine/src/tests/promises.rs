@@ -44,3 +44,15 @@ fn pods_that_have_succeeded_give_their_quota_back() {
     world.run();
     assert_eq!(world.node_of("bare"), Some("n1"));
 }
+
+#[test]
+fn a_pod_gets_the_quota_that_was_kept_for_a_group_whose_pods_find_no_node() {
+    let mut world = all_promised(1);
+    world.pods([Pod { member: None, ..pod("foreign", 6).on("n1") }, pod("bare", 1)]);
+    world.run();
+    assert!(world.why("bare").starts_with("QueueLimit"));
+    world.pods([member("g-0", 4)]);
+    world.run();
+    world.run_after(5);
+    assert_eq!(world.node_of("bare"), Some("n1"));
+}
