@@ -301,7 +301,9 @@ impl Engine {
             let pod = &state.pods[id];
             let last = state.policy.best_effort == BestEffort::Last && state.class(id).is_best_effort();
             let priority = if state.policy.pod_priority { pod.own_priority() } else { 0 };
-            (last, Reverse(priority), pod.member().map(|member| member.index), pod.spec.created, &pod.spec.key)
+            let index = pod.member().map(|member| member.index);
+            // A gang's need is that of its first pods, and one that no node could hold must claim no share.
+            (pod.impossible, last, Reverse(priority), index, pod.spec.created, &pod.spec.key)
         });
     }
 

@@ -48,6 +48,15 @@ pub fn preempting() -> World {
     World::new(Policy { eviction, ..Policy::default() })
 }
 
+/// Two queues of equal weight, `a` and `b`, that reclaim their shares.
+pub fn reclaiming() -> World {
+    let eviction = EvictionPolicy { reclaim: Some(Reclaim::Share), ..EvictionPolicy::default() };
+    let mut world = World::new(Policy { eviction, sharing: Sharing::Weighted, ..Policy::default() });
+    world.queue(Queue::new("a"));
+    world.queue(Queue::new("b"));
+    world
+}
+
 pub fn names(evictions: Vec<Eviction>) -> Vec<String> {
     evictions.iter().map(|eviction| format!("{} {}", eviction.reason.as_str(), eviction.pod.name())).collect()
 }
