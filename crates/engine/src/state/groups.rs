@@ -241,10 +241,11 @@ impl State {
                 asked.map(|(resource, amount)| (resource, amount.saturating_mul(min_pods.into()))).collect();
             group.queue = Some(self.queues.acquire(&terms.queue));
             (group.created, group.patience, group.min_pods) = (pod.created, terms.patience, min_pods);
-            // Nothing stores whether an implied group ever started, so one that is found running is taken to have.
-            (group.admitted, group.started) = (true, pod.node.is_some());
+            group.admitted = true;
             self.charge_group(id, 1);
         }
+        // Nothing stores whether an implied group ever started, so one that is found running is taken to have.
+        self.groups[id].started |= current != Some(id) && pod.node.is_some();
         Some(id)
     }
 

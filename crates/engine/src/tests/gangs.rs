@@ -12,3 +12,14 @@ fn a_pod_that_no_node_could_hold_does_not_put_its_gang_over_its_share() {
     world.pods([("g-0", 100), ("g-1", 1), ("g-2", 1)].map(|(name, cores)| pod(name, cores).in_group(&group_key("g"))));
     assert_eq!(world.run().len(), 2);
 }
+
+#[test]
+fn an_implied_gang_that_is_found_running_has_started_whichever_pod_is_seen_first() {
+    let mut world = preempting();
+    world.nodes([node("n1", 2)]);
+    let terms = Shared::new(ImpliedTerms { min_pods: 3, ..ImpliedTerms::default() });
+    let group = Membership::Implied { controller: Some(key("job")), terms };
+    let member = |name| pod(name, 1).with(|member| member.group = group.clone());
+    world.pods([member("j-0"), member("j-1").on("n1"), member("j-2").on("n1")]);
+    assert_eq!(world.run_after(600), []);
+}
