@@ -23,6 +23,7 @@ use crate::amounts::Resource;
 use crate::arena::{GroupId, PodId, QueueId};
 use crate::model::{BestEffort, Reclaim, Sharing};
 use crate::queue::{Agenda, Ticket};
+use crate::report::Decision;
 use crate::state::{Counts, Stand};
 
 /// How soon parked groups are looked at again after a change that seldom helps them, such as a placement. Waking them
@@ -220,15 +221,14 @@ impl Engine {
         let tickets = (0..).zip(entrants.iter_mut()).filter_map(|(number, entrant)| self.ticket(entrant, number, pods));
         let mut agenda = Agenda::new(&self.state, tickets);
         while let Some((leaf, Ticket { number, .. })) = agenda.take(&self.state) {
-            let (entrant, searches) = (&mut entrants[number as usize], self.stats.victim_searches);
+            let entrant = &mut entrants[number as usize];
+            let (searches, decided) = (self.stats.victim_searches, self.decisions.len());
             let succeeded = self.take_turn(entrant, pods, pass);
             let again = if succeeded { self.ticket(entrant, number, pods) } else { None };
-            agenda.resume(
-                &self.state,
-                leaf,
-                again.map(|(_, ticket)| ticket),
-                succeeded && self.stats.victim_searches > searches,
-            );
+            let displaces = |decision: &Decision| matches!(decision, Decision::Nominate { node: None, .. });
+            let disturbed = succeeded
+                && (self.stats.victim_searches > searches || self.decisions.iter().skip(decided).any(displaces));
+            agenda.resume(&self.state, leaf, again.map(|(_, ticket)| ticket), disturbed);
         }
     }
 

@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BinaryHeap};
 
 use smallvec::SmallVec;
 
-use super::drf::Standing;
+use super::drf::Standings;
 use crate::arena::{GroupId, Id, QueueId};
 use crate::model::{GroupOrder, QueueOrder};
 use crate::state::State;
@@ -73,7 +73,7 @@ impl Line {
 pub struct Agenda {
     /// By queue index.
     lines: Vec<Line>,
-    standings: Vec<Standing>,
+    standings: Standings,
     counts_priorities: bool,
 }
 
@@ -81,8 +81,11 @@ impl Agenda {
     /// The leaves must be usable.
     pub fn new(state: &State, tickets: impl Iterator<Item = (QueueId, Ticket)>) -> Self {
         let lines = (0..state.queues.span()).map(|_| Line::default()).collect();
-        let mut agenda =
-            Self { lines, standings: Vec::new(), counts_priorities: state.policy.queue_order == QueueOrder::Guarantee };
+        let mut agenda = Self {
+            lines,
+            standings: Standings::default(),
+            counts_priorities: state.policy.queue_order == QueueOrder::Guarantee,
+        };
         for (leaf, ticket) in tickets {
             agenda.lines[leaf.index()].fresh.push(ticket);
             agenda.count_priority(leaf, ticket);
@@ -119,10 +122,14 @@ impl Agenda {
             self.lines[leaf.index()].again.push(Reverse(ticket));
             self.count_priority(leaf, ticket);
         }
-        if disturbed || state.policy.queue_order == QueueOrder::HierarchicalDrf {
+        let by_standing = state.policy.queue_order == QueueOrder::HierarchicalDrf;
+        if disturbed || (by_standing && self.standings.are_outdated(state)) {
             return self.reorder(state);
         }
         for pair in state.queues[leaf].path.windows(2) {
+            if by_standing {
+                self.standings.update(state, pair[0]);
+            }
             let siblings = &mut self.lines[pair[1].index()].children;
             siblings.pop();
             let alone = siblings.is_empty();
@@ -138,7 +145,7 @@ impl Agenda {
 
     fn reorder(&mut self, state: &State) {
         if state.policy.queue_order == QueueOrder::HierarchicalDrf {
-            self.standings = state.hierarchical_drf();
+            self.standings = Standings::new(state);
         }
         self.lines.iter_mut().for_each(|line| line.children.clear());
         for &queue in state.queues.attached.iter().rev() {
@@ -183,7 +190,7 @@ impl Agenda {
                 [urgency, bits(share.unwrap_or(1.0)), share.is_none().into()]
             }
             QueueOrder::HierarchicalDrf => {
-                let standing = &self.standings[id.index()];
+                let standing = self.standings.of(id);
                 [standing.saturated.into(), bits(standing.share), 0]
             }
             QueueOrder::Guarantee => {

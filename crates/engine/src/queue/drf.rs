@@ -1,7 +1,7 @@
 //! Dominant shares, flat and hierarchical.
 
 use crate::amounts::{Resource, Totals};
-use crate::arena::Id;
+use crate::arena::{Id, QueueId};
 use crate::state::State;
 
 /// A queue's place in hierarchical DRF.
@@ -27,35 +27,61 @@ impl State {
     pub fn dominant_share(&self, used: &Totals) -> f64 {
         used.iter().map(|(resource, amount)| self.fraction(resource, amount)).fold(0.0, f64::max)
     }
+}
 
-    /// By queue index. A parent counts its hungry children as if each had, for its weight, no more than the poorest, so
-    /// that one child's wealth cannot starve its sibling (H-DRF).
-    pub(super) fn hierarchical_drf(&self) -> Vec<Standing> {
-        let mut all = vec![Standing::default(); self.queues.span()];
-        let exhausted = |resource| self.queues[self.queues.root].active(resource) >= self.nodes.capacity.get(resource);
-        for &id in self.queues.attached.iter().rev() {
-            let queue = &self.queues[id];
-            let (saturated, usage): (bool, Vec<f64>) = if queue.children.is_empty() {
-                let mut wanted =
-                    self.resources.all().filter(|&resource| queue.demand(resource) > queue.active(resource)).peekable();
-                let usage = self.resources.all().map(|resource| self.fraction(resource, queue.active(resource)));
-                (wanted.peek().is_none() || wanted.any(exhausted), usage.collect())
-            } else {
-                let children = || queue.children.iter().map(|child| &all[child.index()]);
-                let is_scaled = |child: &Standing| !child.saturated && child.share > 0.0;
-                let poorest =
-                    children().filter(|child| is_scaled(child)).map(|child| child.share).fold(f64::MAX, f64::min);
-                let scale = |child: &Standing| if is_scaled(child) { poorest / child.share } else { 1.0 };
-                let usage = self
-                    .resources
-                    .all()
-                    .map(|resource| children().map(|child| child.usage[resource.index()] * scale(child)).sum());
-                (children().all(|child| child.saturated), usage.collect())
-            };
-            let counted = self.resources.all().filter(|&resource| queue.children.is_empty() || !exhausted(resource));
-            let share = counted.map(|resource| usage[resource.index()]).fold(0.0, f64::max);
-            all[id.index()] = Standing { saturated, share: share / f64::from(queue.spec.weight.max(1)), usage };
-        }
-        all
+/// Every queue's place in hierarchical DRF.
+#[derive(Default)]
+pub struct Standings {
+    /// By queue index.
+    all: Vec<Standing>,
+    /// The resources that the cluster has run out of.
+    exhausted: Vec<Resource>,
+}
+
+fn exhausted(state: &State) -> impl Iterator<Item = Resource> {
+    let root = &state.queues[state.queues.root];
+    state.resources.all().filter(|&resource| root.active(resource) >= state.nodes.capacity.get(resource))
+}
+
+impl Standings {
+    pub fn new(state: &State) -> Self {
+        let all = vec![Standing::default(); state.queues.span()];
+        let mut standings = Self { all, exhausted: exhausted(state).collect() };
+        state.queues.attached.iter().rev().for_each(|&queue| standings.update(state, queue));
+        standings
+    }
+
+    pub fn of(&self, queue: QueueId) -> &Standing {
+        &self.all[queue.index()]
+    }
+
+    /// While the same resources are exhausted, a turn changes only the standings along its own path.
+    pub fn are_outdated(&self, state: &State) -> bool {
+        !exhausted(state).eq(self.exhausted.iter().copied())
+    }
+
+    /// Works out one queue's standing from its children's. A parent counts its hungry children as if each had, for its
+    /// weight, no more than the poorest, so that one child's wealth cannot starve its sibling (H-DRF).
+    pub fn update(&mut self, state: &State, id: QueueId) {
+        let (queue, resources) = (&state.queues[id], || state.resources.all());
+        let exhausted = |resource| self.exhausted.contains(&resource);
+        let (saturated, usage): (bool, Vec<f64>) = if queue.children.is_empty() {
+            let mut wanted = resources().filter(|&resource| queue.demand(resource) > queue.active(resource)).peekable();
+            let usage = resources().map(|resource| state.fraction(resource, queue.active(resource)));
+            (wanted.peek().is_none() || wanted.any(exhausted), usage.collect())
+        } else {
+            let children = || queue.children.iter().map(|&child| self.of(child));
+            let is_scaled = |child: &Standing| !child.saturated && child.share > 0.0;
+            let poorest = children().filter(|child| is_scaled(child)).map(|child| child.share).fold(f64::MAX, f64::min);
+            let mut usage = vec![0.0; resources().count()];
+            for child in children() {
+                let scale = if is_scaled(child) { poorest / child.share } else { 1.0 };
+                usage.iter_mut().zip(&child.usage).for_each(|(sum, used)| *sum += used * scale);
+            }
+            (children().all(|child| child.saturated), usage)
+        };
+        let counted = resources().filter(|&resource| queue.children.is_empty() || !exhausted(resource));
+        let share = counted.map(|resource| usage[resource.index()]).fold(0.0, f64::max);
+        self.all[id.index()] = Standing { saturated, share: share / f64::from(queue.spec.weight.max(1)), usage };
     }
 }
