@@ -1,7 +1,8 @@
 //! Which pods match which selectors, counted by node.
 //!
 //! Pods with equal labels in one namespace form a cohort, and selectors are matched against cohorts. Each selector is
-//! filed under one label that it requires, so a new cohort or selector meets only its likely partners.
+//! filed under one label that it requires, and under its namespace if it has only one, so a new cohort or selector
+//! meets only its likely partners.
 
 use foldhash::{HashMap, HashSet};
 use smallvec::SmallVec;
@@ -22,6 +23,17 @@ pub enum Counted {
     Owning(TermId),
 }
 
+/// A label's value in one namespace, or with `None` in any.
+type Spot = (Option<Name>, Name);
+
+/// The label key under which a selector is filed, and its spots there.
+type Anchor = (Name, Vec<Spot>);
+
+/// Where a cohort is shelved for one of its labels.
+fn spots(namespace: &str, value: &Name) -> [Spot; 2] {
+    [(Some(namespace.into()), value.clone()), (None, value.clone())]
+}
+
 #[derive(Default)]
 struct Cohort {
     selectors: SmallVec<[SelectorId; 2]>,
@@ -36,7 +48,7 @@ pub struct Selector {
     living: Tally,
     pub terms: Vec<TermId>,
     pub budgets: Vec<BudgetId>,
-    anchor: Option<(Name, Vec<Name>)>,
+    anchor: Option<Anchor>,
     pub serial: u64,
 }
 
@@ -62,8 +74,8 @@ pub struct Census {
     /// A selector is all of its parts.
     pub selectors: Interner<SelectorId, Shared<Vec<PodSelector>>, Selector>,
     pub terms: Interner<TermId, (SelectorId, Name, Option<i32>), Term>,
-    /// By label key and value, for the keys under which some selector is filed, with the number of those.
-    shelves: HashMap<Name, (usize, HashMap<Name, Shelf>)>,
+    /// By label key and spot, for the keys under which some selector is filed, with the number of those.
+    shelves: HashMap<Name, (usize, HashMap<Spot, Shelf>)>,
     unfiled: Vec<SelectorId>,
     namespaces: HashMap<Name, Labels>,
     no_labels: Labels,
@@ -103,10 +115,12 @@ impl Census {
         let cohort = self.cohorts.insert(key, Cohort::default());
         let mut likely = self.unfiled.clone();
         for (key, value) in labels.iter() {
-            if let Some((_, by_value)) = self.shelves.get_mut(key) {
-                let shelf = by_value.entry(value.clone()).or_default();
-                shelf.cohorts.insert(cohort);
-                likely.extend(&shelf.selectors);
+            if let Some((_, by_spot)) = self.shelves.get_mut(key) {
+                for spot in spots(namespace, value) {
+                    let shelf = by_spot.entry(spot).or_default();
+                    shelf.cohorts.insert(cohort);
+                    likely.extend(&shelf.selectors);
+                }
             }
         }
         likely.into_iter().for_each(|selector| self.introduce(selector, cohort));
@@ -114,9 +128,13 @@ impl Census {
     }
 
     pub fn release_cohort(&mut self, cohort: CohortId) {
-        let Some(((_, labels), _)) = self.cohorts.release(cohort) else { return };
+        let Some(((namespace, labels), _)) = self.cohorts.release(cohort) else { return };
         for (key, value) in labels.iter() {
-            self.tidy(key, value, |shelf| _ = shelf.cohorts.remove(&cohort));
+            if self.shelves.contains_key(key) {
+                for spot in spots(&namespace, value) {
+                    self.tidy(key, &spot, |shelf| _ = shelf.cohorts.remove(&cohort));
+                }
+            }
         }
     }
 
@@ -131,18 +149,18 @@ impl Census {
         let selector = self.selectors.insert(parts, entry);
         match anchor {
             None => self.unfiled.push(selector),
-            Some((key, values)) => {
-                let (filed, by_value) = self.shelves.entry(key.clone()).or_insert_with(|| {
-                    let mut by_value: HashMap<Name, Shelf> = HashMap::default();
-                    for (cohort, (_, labels), _) in self.cohorts.iter() {
-                        if let Some(value) = labels.get(&key) {
-                            by_value.entry(value.clone()).or_default().cohorts.insert(cohort);
+            Some((key, own)) => {
+                let (filed, by_spot) = self.shelves.entry(key.clone()).or_insert_with(|| {
+                    let mut by_spot: HashMap<Spot, Shelf> = HashMap::default();
+                    for (cohort, (namespace, labels), _) in self.cohorts.iter() {
+                        for spot in labels.get(&key).into_iter().flat_map(|value| spots(namespace, value)) {
+                            by_spot.entry(spot).or_default().cohorts.insert(cohort);
                         }
                     }
-                    (0, by_value)
+                    (0, by_spot)
                 });
                 *filed += 1;
-                values.into_iter().for_each(|value| by_value.entry(value).or_default().selectors.push(selector));
+                own.into_iter().for_each(|spot| by_spot.entry(spot).or_default().selectors.push(selector));
             }
         }
         self.likely_cohorts(&self.selectors[selector].anchor)
@@ -156,11 +174,11 @@ impl Census {
         for cohort in self.likely_cohorts(&entry.anchor) {
             self.cohorts[cohort].selectors.retain(|each| *each != selector);
         }
-        let Some((key, values)) = entry.anchor else {
+        let Some((key, spots)) = entry.anchor else {
             return self.unfiled.retain(|&each| each != selector);
         };
-        for value in &values {
-            self.tidy(&key, value, |shelf| shelf.selectors.retain(|&each| each != selector));
+        for spot in &spots {
+            self.tidy(&key, spot, |shelf| shelf.selectors.retain(|&each| each != selector));
         }
         if let Some((filed, _)) = self.shelves.get_mut(&key) {
             *filed -= 1;
@@ -230,7 +248,7 @@ impl Census {
         }
     }
 
-    fn least_crowded_anchor(&self, parts: &[PodSelector]) -> Option<(Name, Vec<Name>)> {
+    fn least_crowded_anchor(&self, parts: &[PodSelector]) -> Option<Anchor> {
         if parts.iter().any(|part| part.labels.is_none()) {
             return Some((Name::default(), Vec::new()));
         }
@@ -239,38 +257,44 @@ impl Census {
             Test::In(values) => Some((key, values)),
             _ => None,
         });
+        let namespace = parts.iter().find_map(|part| match (&part.namespaces[..], &part.namespace_selector) {
+            ([only], None) => Some(only),
+            _ => None,
+        });
+        let spot = |value: &Name| (namespace.cloned(), value.clone());
         let crowd = |&(key, values): &(&Name, &Vec<Name>)| -> usize {
-            values.iter().filter_map(|value| self.shelf(key, value)).map(|shelf| shelf.selectors.len()).sum()
+            values.iter().filter_map(|value| self.shelf(key, &spot(value))).map(|shelf| shelf.selectors.len()).sum()
         };
-        let (key, mut values) = anchors.min_by_key(crowd).map(|(key, values)| (key.clone(), values.clone()))?;
-        values.sort();
-        values.dedup();
-        Some((key, values))
+        let (key, values) = anchors.min_by_key(crowd)?;
+        let mut spots: Vec<Spot> = values.iter().map(spot).collect();
+        spots.sort();
+        spots.dedup();
+        Some((key.clone(), spots))
     }
 
-    fn likely_cohorts(&self, anchor: &Option<(Name, Vec<Name>)>) -> Vec<CohortId> {
+    fn likely_cohorts(&self, anchor: &Option<Anchor>) -> Vec<CohortId> {
         match anchor {
             None => self.cohorts.iter().map(|(cohort, ..)| cohort).collect(),
-            Some((key, values)) => values
+            Some((key, spots)) => spots
                 .iter()
-                .filter_map(|value| self.shelf(key, value))
+                .filter_map(|spot| self.shelf(key, spot))
                 .flat_map(|shelf| &shelf.cohorts)
                 .copied()
                 .collect(),
         }
     }
 
-    fn shelf(&self, key: &Name, value: &Name) -> Option<&Shelf> {
-        self.shelves.get(key)?.1.get(value)
+    fn shelf(&self, key: &Name, spot: &Spot) -> Option<&Shelf> {
+        self.shelves.get(key)?.1.get(spot)
     }
 
     /// Takes something off a shelf, and drops the shelf once it is bare.
-    fn tidy(&mut self, key: &Name, value: &Name, remove: impl FnOnce(&mut Shelf)) {
-        let Some((_, by_value)) = self.shelves.get_mut(key) else { return };
-        let Some(shelf) = by_value.get_mut(value) else { return };
+    fn tidy(&mut self, key: &Name, spot: &Spot, remove: impl FnOnce(&mut Shelf)) {
+        let Some((_, by_spot)) = self.shelves.get_mut(key) else { return };
+        let Some(shelf) = by_spot.get_mut(spot) else { return };
         remove(shelf);
         if shelf.cohorts.is_empty() && shelf.selectors.is_empty() {
-            by_value.remove(value);
+            by_spot.remove(spot);
         }
     }
 
