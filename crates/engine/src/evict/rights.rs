@@ -137,10 +137,7 @@ impl Engine {
             policy.priority
                 && !unit.is_gang
                 && group.counts.placed > group.min_pods.max(0)
-                && group
-                    .pods
-                    .iter()
-                    .any(|&pod| state.pods[pod].own_priority() < own && state.pods[pod].stand.node().is_some())
+                && group.lowest_on_nodes(&state.pods) < own
         });
         Ok(Rights { group: unit.group, siblings_below, access, local_only: false })
     }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use foldhash::HashMap;
 use smallvec::SmallVec;
 
-use super::{Pods, Stand, State};
+use super::{PodEntry, Pods, Stand, State};
 use crate::amounts::{Amounts, Resource, Totals};
 use crate::arena::{Arena, ClassId, GroupId, IdSet, PodId, QueueId, QuotaId};
 use crate::model::{Group, GroupKey, GroupKind, Membership, Name, Pod, Time};
@@ -77,8 +77,9 @@ pub struct GroupEntry {
     pub ran: bool,
     /// No nodes are held for it before then.
     pub no_hold_before: Time,
-    /// Remembers [`Self::oldest_placed`] until one of its pods changes.
+    /// These remember [`Self::oldest_placed`] and [`Self::lowest_on_nodes`] until one of its pods on a node changes.
     pub(super) oldest: Cell<Option<Time>>,
+    pub(super) lowest: Cell<Option<i32>>,
 }
 
 impl GroupEntry {
@@ -102,6 +103,7 @@ impl GroupEntry {
             ran: false,
             no_hold_before: Time(i64::MIN),
             oldest: Cell::new(None),
+            lowest: Cell::new(None),
         }
     }
 
@@ -170,6 +172,15 @@ impl GroupEntry {
         let oldest = self.oldest.get().or_else(|| placed.map(|pod| pod.spec.created).min());
         self.oldest.set(oldest);
         oldest.unwrap_or(self.created)
+    }
+
+    /// The lowest priority of their own among its pods that take room on a node.
+    pub fn lowest_on_nodes(&self, pods: &Pods) -> i32 {
+        let on_nodes = self.pods.iter().map(|&pod| &pods[pod]).filter(|pod| pod.stand.node().is_some());
+        let lowest =
+            self.lowest.get().unwrap_or_else(|| on_nodes.map(PodEntry::own_priority).min().unwrap_or(i32::MAX));
+        self.lowest.set(Some(lowest));
+        lowest
     }
 
     pub fn is_finished(&self) -> bool {

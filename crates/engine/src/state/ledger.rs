@@ -89,7 +89,6 @@ impl State {
         let Some(group) = group else { return };
         let (pod, class, group) = (&self.pods[id], &mut self.classes[class], &mut self.groups[group]);
         group.counts.add(pod, sign);
-        group.oldest.set(None);
         if let Some(role) = group.roles.iter_mut().find(|role| role.name == pod.role()) {
             role.counts.add(pod, sign);
         }
@@ -102,6 +101,8 @@ impl State {
             _ => {}
         }
         if stand.node().is_some() {
+            group.oldest.set(None);
+            group.lowest.set(None);
             group.quotas.iter().for_each(|&quota| self.quotas[quota].used.add(&class.need, sign));
         }
         self.charge_queues_for_pod(id, sign);
