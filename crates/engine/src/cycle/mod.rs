@@ -33,6 +33,8 @@ const REVIEW_DELAY: Duration = Duration::from_secs(5);
 /// The passes over the waiting work, in order.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Pass {
+    /// Gangs with some of their minimum bound, whatever their queues' shares.
+    HalfBound,
     WithinShare,
     Borrow,
     /// Pods that request nothing.
@@ -191,7 +193,7 @@ impl Engine {
         self.decisions.reserve(pods.len());
         for entrant in &mut entrants {
             if self.state.groups[entrant.group].is_half_bound() {
-                self.take_turn(entrant, &pods, Pass::Backfill);
+                self.take_turn(entrant, &pods, Pass::HalfBound);
             }
         }
         let policy = &self.state.policy;
@@ -271,7 +273,7 @@ impl Engine {
         let is_its_pass = match pass {
             Pass::WithinShare | Pass::Borrow if asks_nothing => self.state.policy.best_effort == BestEffort::InTurn,
             Pass::WithinShare => self.state.is_within_share(unit.queue, &unit.need),
-            Pass::Borrow | Pass::Backfill => true,
+            Pass::HalfBound | Pass::Borrow | Pass::Backfill => true,
         };
         if !is_its_pass {
             return false;

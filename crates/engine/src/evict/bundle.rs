@@ -16,7 +16,7 @@ use crate::state::{Resident, Stand, State};
 pub struct Cost {
     pub broken_budgets: u32,
     /// Of the most protected victim.
-    pub tier: u8,
+    pub victim_class: u8,
     pub priority: i32,
     pub pods: u32,
     pub freed: u128,
@@ -24,15 +24,21 @@ pub struct Cost {
 }
 
 impl Cost {
-    pub const NONE: Self =
-        Self { broken_budgets: 0, tier: 0, priority: i32::MIN, pods: 0, freed: 0, oldest: Reverse(Time(i64::MAX)) };
+    pub const NONE: Self = Self {
+        broken_budgets: 0,
+        victim_class: 0,
+        priority: i32::MIN,
+        pods: 0,
+        freed: 0,
+        oldest: Reverse(Time(i64::MAX)),
+    };
 
     #[inline]
     pub fn of(state: &State, resident: &Resident) -> Self {
         let freed = state.size(&state.classes[resident.class].need);
         Self {
             broken_budgets: 0,
-            tier: resident.tier,
+            victim_class: resident.victim_class,
             priority: resident.priority,
             pods: 1,
             freed,
@@ -44,7 +50,7 @@ impl Cost {
     pub fn and(self, other: Self) -> Self {
         Self {
             broken_budgets: self.broken_budgets.max(other.broken_budgets),
-            tier: self.tier.max(other.tier),
+            victim_class: self.victim_class.max(other.victim_class),
             priority: self.priority.max(other.priority),
             pods: self.pods.saturating_add(other.pods),
             freed: self.freed.saturating_add(other.freed),

@@ -83,8 +83,8 @@ impl Cover {
         let key = |offer: &Offer| {
             let usefulness: f32 =
                 offer.closes.iter().zip(gaps).map(|(&closed, &gap)| closed.min(gap) as f32 / gap as f32).sum();
-            let Cost { broken_budgets, tier, priority, pods, freed, oldest } = offer.bundle.cost;
-            (broken_budgets, tier, priority, pods, Reverse(usefulness.to_bits()), freed, oldest)
+            let Cost { broken_budgets, victim_class, priority, pods, freed, oldest } = offer.bundle.cost;
+            (broken_budgets, victim_class, priority, pods, Reverse(usefulness.to_bits()), freed, oldest)
         };
         let name = |offer: &Offer| &state.pods[offer.bundle.resident.pod].spec.key;
         self.offers.sort_unstable_by(|a, b| key(a).cmp(&key(b)).then_with(|| name(b).cmp(name(a))));
@@ -161,7 +161,7 @@ impl Offer {
         let gang = |resident: &Resident| resident.in_gang.then(|| (resident.group, state.pods[resident.pod].role()));
         !self.bundle.victims.whole
             && !other.bundle.victims.whole
-            && (a.class, a.queue, a.tier, a.priority) == (b.class, b.queue, b.tier, b.priority)
+            && (a.class, a.queue, a.victim_class, a.priority) == (b.class, b.queue, b.victim_class, b.priority)
             && self.closes == other.closes
             && gang(a) == gang(b)
             && state.census.selectors_of(a.cohort) == state.census.selectors_of(b.cohort)

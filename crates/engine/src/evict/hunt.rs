@@ -198,8 +198,9 @@ impl Hunt<'_> {
 
     /// Lists the pods whose eviction could help at this node, but for those that alone are worse than the best so far.
     fn gather(&mut self, state: &State, node: NodeId, gaps: &Gaps, distant: &[Prey], bar: Option<Cost>) {
-        let may_take =
-            |pod: &Resident| is_within(bar, (pod.tier, pod.priority)) && self.rights.shield(state, pod).is_none();
+        let may_take = |pod: &Resident| {
+            is_within(bar, (pod.victim_class, pod.priority)) && self.rights.shield(state, pod).is_none()
+        };
         self.prey.clear();
         self.prey.extend(
             state.nodes[node].residents.iter().filter(|resident| may_take(resident)).map(|&resident| (resident, node)),

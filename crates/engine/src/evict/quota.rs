@@ -31,7 +31,7 @@ fn rank<'a>(
     let need = &state.classes[resident.class].need;
     let type_match = 100 * need.iter().filter(|&(resource, _)| target.get(resource) > 0).count() / need.iter().count();
     (
-        resident.tier,
+        resident.victim_class,
         Reverse(type_match),
         resident.priority,
         Reverse((resident.created, &state.pods[resident.pod].spec.key)),
@@ -81,14 +81,16 @@ impl Cut<'_> {
     fn take(&mut self, mut target: Amounts, residents: &[Resident]) {
         let mut residents = residents.to_vec();
         residents.sort_by_cached_key(|resident| rank(self.state, resident, &target));
-        for class in residents.chunk_by(|a, b| a.tier == b.tier) {
+        for class in residents.chunk_by(|a, b| a.victim_class == b.victim_class) {
             for (may_break, resident) in
                 [false, true].into_iter().flat_map(|may_break| class.iter().map(move |resident| (may_break, resident)))
             {
                 let helps =
                     self.state.classes[resident.class].need.iter().any(|(resource, _)| target.get(resource) > 0);
-                let Some(bundle) =
-                    helps.then(|| self.bundle(resident)).flatten().filter(|bundle| bundle.cost.tier <= resident.tier)
+                let Some(bundle) = helps
+                    .then(|| self.bundle(resident))
+                    .flatten()
+                    .filter(|bundle| bundle.cost.victim_class <= resident.victim_class)
                 else {
                     continue;
                 };
@@ -157,7 +159,7 @@ impl Engine {
         }
 
         // The most protected are put back first, and among equals the last taken.
-        taken.sort_by_cached_key(|victims| victims.cost(state).tier);
+        taken.sort_by_cached_key(|victims| victims.cost(state).victim_class);
         let mut evictions = Vec::new();
         for victims in taken.into_iter().rev() {
             let (need, resident) = (state.total_need(&victims.pods), state.resident(victims.pods[0]));

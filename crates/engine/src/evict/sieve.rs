@@ -75,7 +75,7 @@ fn closes(gaps: Room, freed: Room) -> bool {
 /// Whether a set that has a pod of this class and priority could cost less than the bar.
 #[inline]
 pub fn is_within(bar: Option<Cost>, band: (u8, i32)) -> bool {
-    bar.is_none_or(|bar| bar.broken_budgets > 0 || band <= (bar.tier, bar.priority))
+    bar.is_none_or(|bar| bar.broken_budgets > 0 || band <= (bar.victim_class, bar.priority))
 }
 
 impl Sieve {
@@ -103,7 +103,7 @@ impl Summary {
         let (mut lots, mut gangs) = (Vec::<Lot>::with_capacity(node.residents.len()), Vec::<(GroupId, usize)>::new());
         for pod in node.residents.iter().filter(|pod| pod.shield.is_none()) {
             let need = &state.classes[pod.class].need;
-            let (frees, band) = (room(|resource| need.get(resource)), (pod.tier, pod.priority));
+            let (frees, band) = (room(|resource| need.get(resource)), (pod.victim_class, pod.priority));
             let gang = pod.group.filter(|_| pod.in_gang).map(|gang| (gang, &state.groups[gang]));
             let harm = match gang.filter(|(_, gang)| gang.counts.ready() <= gang.min_pods && gang.counts.nominated == 0)
             {
@@ -127,9 +127,9 @@ impl Summary {
         Self {
             made_from: (state.nodes.epoch, node.roster, (!gangs.is_empty()).then_some(generation)),
             free: room(|resource| node.free(resource)),
-            mildest: lots
-                .iter()
-                .fold((u8::MAX, i32::MAX), |(tier, priority), lot| (lot.band.0.min(tier), lot.band.1.min(priority))),
+            mildest: lots.iter().fold((u8::MAX, i32::MAX), |(victim_class, priority), lot| {
+                (lot.band.0.min(victim_class), lot.band.1.min(priority))
+            }),
             best: Best::of(lots.iter()),
             newest,
             lots,
@@ -140,10 +140,10 @@ impl Summary {
     #[inline]
     fn could_beat(&self, gaps: Room, bar: Option<Cost>) -> bool {
         let Some(count) = self.best.fewest(gaps) else { return false };
-        let (tier, priority) = self.mildest;
+        let (victim_class, priority) = self.mildest;
         let (pods, freed) = self.best.times(count);
         let oldest = self.newest[(count as usize).clamp(1, self.newest.len()) - 1];
-        bar.is_none_or(|bar| Cost { broken_budgets: 0, tier, priority, pods, freed, oldest } < bar)
+        bar.is_none_or(|bar| Cost { broken_budgets: 0, victim_class, priority, pods, freed, oldest } < bar)
     }
 
     fn has_lots_that_beat(&self, rights: &Rights, gaps: Room, bar: Option<Cost>) -> bool {
@@ -152,7 +152,7 @@ impl Summary {
         let best = Best::of(lots.clone());
         let Some(count) = best.fewest(gaps) else { return false };
         let Some(bar) = bar.filter(|bar| bar.broken_budgets == 0) else { return true };
-        let milder = lots.clone().filter(|lot| lot.band.0 < bar.tier || lot.band.1 < bar.priority);
+        let milder = lots.clone().filter(|lot| lot.band.0 < bar.victim_class || lot.band.1 < bar.priority);
         if closes(gaps, milder.fold([0; 3], |sum, lot| combine(sum, lot.frees, i64::saturating_add))) {
             return true;
         }

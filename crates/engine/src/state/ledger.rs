@@ -152,7 +152,7 @@ impl State {
             group: pod.group,
             queue: group.and_then(|group| group.queue),
             priority: self.priority(id),
-            tier: pod.member().map_or(0, |member| u8::from(member.originator) + 2 * u8::from(member.opted_out)),
+            victim_class: pod.member().map_or(0, |member| u8::from(member.originator) + 2 * u8::from(member.opted_out)),
             in_gang: group.is_some_and(|group| group.is_gang()),
             shield,
             created: pod.spec.created,

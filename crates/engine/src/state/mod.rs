@@ -8,8 +8,9 @@
 //!                └── quota
 //! ```
 //!
-//! Every sum on the right follows from the pods' [`Stand`]s, and a stand changes only in `ledger`, which logs it. So
-//! any sequence of placements and evictions can be tried and undone.
+//! Every sum on the right follows from the pods' [`Stand`]s, and `ledger` keeps the sums. News from the cluster
+//! sets a stand outright. Every other change of stand is logged, so any sequence of placements and evictions can be tried
+//! and undone.
 
 mod budgets;
 mod census;

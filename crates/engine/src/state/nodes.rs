@@ -39,7 +39,7 @@ pub struct Resident {
     pub queue: Option<QueueId>,
     pub priority: i32,
     /// Regular, originator, opted out, both.
-    pub tier: u8,
+    pub victim_class: u8,
     pub in_gang: bool,
     /// What keeps it from every eviction.
     pub shield: Option<Shield>,
