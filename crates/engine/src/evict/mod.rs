@@ -18,6 +18,8 @@ pub use sieve::Sieve;
 use std::cmp::Reverse;
 use std::time::Duration;
 
+use foldhash::HashSet;
+
 use self::bundle::Victims;
 use self::rights::Rights;
 use crate::Engine;
@@ -65,6 +67,13 @@ impl Engine {
             self.memos.no_victims.insert(likeness);
             return None;
         };
+        // Rights are judged on the first choice, so a gang that needs other pods must earn them with those.
+        let seated: HashSet<PodId> = seats.iter().map(|&(pod, _)| pod).collect();
+        if seats.len() < unit.pods.len() && seated != unit.first_choice.iter().copied().collect() {
+            let pods: Vec<PodId> = seats.iter().map(|&(pod, _)| pod).collect();
+            let exact = Unit::new(&self.state, unit.group, &pods);
+            return self.plan_eviction(&exact, &self.outranked_by(&exact));
+        }
         let evictions = victims.iter().flat_map(|victims| victims.pods.iter().map(move |&pod| (pod, victims.whole)));
         let victims =
             evictions.map(|(pod, whole)| (pod, self.eviction_for(unit, &rights, &seats, pod, whole))).collect();

@@ -23,3 +23,37 @@ fn an_implied_gang_that_is_found_running_has_started_whichever_pod_is_seen_first
     world.pods([member("j-0"), member("j-1").on("n1"), member("j-2").on("n1")]);
     assert_eq!(world.run_after(600), []);
 }
+
+/// A gang of two whose second pod can run only on a node that a foreign pod fills, so that `substitute` must stand in.
+fn with_a_substitute(world: &mut World, queue: &str, substitute: Pod) {
+    world.nodes([node("full", 1)]);
+    world.pods([Pod { member: None, ..pod("foreign", 1).on("full") }]);
+    world.group(Group { queue: queue.into(), priority: Some(10), ..gang("g", 2) });
+    world.pods([pod("g-0", 1), pod("g-1", 1).only_on("full"), substitute].map(|pod| pod.in_group(&group_key("g"))));
+}
+
+#[test]
+fn a_gang_reclaims_with_a_substitute_only_if_that_keeps_it_within_its_share() {
+    for (cores, victims) in [(2, 3), (6, 0)] {
+        let mut world = reclaiming();
+        world.apply(Change::Policy(Box::new(Policy {
+            sharing: Sharing::Deserved { hierarchical: false },
+            ..world.policy.clone()
+        })));
+        world.queue(Queue { deserved: cpu(1), ..Queue::new("a") });
+        world.queue(Queue { deserved: cpu(3), ..Queue::new("b") });
+        world.nodes([node("n1", 8)]);
+        world.pods((0..8).map(|at| pod(&format!("a-{at}"), 1).in_queue("a", None).on("n1")));
+        with_a_substitute(&mut world, "b", pod("g-2", cores));
+        assert_eq!(world.run().len(), victims);
+    }
+}
+
+#[test]
+fn a_substitute_that_never_preempts_causes_no_eviction() {
+    let mut world = preempting();
+    world.nodes([node("n1", 2)]);
+    world.pods([pod("low", 2).on("n1")]);
+    with_a_substitute(&mut world, DEFAULT_QUEUE, pod("g-2", 1).with(|member| member.never_preempts = true));
+    assert_eq!(world.run(), []);
+}

@@ -84,6 +84,11 @@ impl Pod {
         self.with(|member| member.group = Membership::Implied { controller: None, terms })
     }
 
+    pub fn only_on(self, node: &str) -> Self {
+        let node_selector = LabelSelector::of(&Labels::from_iter([(HOSTNAME_LABEL, node)]));
+        Self { constraints: Shared::new(Constraints { node_selector, ..Constraints::default() }), ..self }
+    }
+
     pub fn amount(&self, resource: &str) -> i64 {
         if resource == PODS { 1 } else { self.request.amounts.get(resource).unwrap_or(0) }
     }
