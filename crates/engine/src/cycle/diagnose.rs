@@ -35,12 +35,20 @@ pub struct Memos {
     pub no_hold: HashSet<Likeness>,
     /// Each nominated pod, with what its node would have free if nothing were nominated.
     kept_room: Vec<(Seat, Amounts)>,
+    /// The pods with a required affinity that this cycle has bound.
+    pub followers: Vec<PodId>,
 }
 
 impl Memos {
     pub fn clear(&mut self) {
+        self.forget_failures();
+        self.followers.clear();
+    }
+
+    /// Drops what an eviction can make untrue.
+    pub fn forget_failures(&mut self) {
         if self.verdicts.len() + self.no_victims.len() + self.no_hold.len() + self.kept_room.len() > 0 {
-            *self = Self::default();
+            (self.verdicts, self.no_victims, self.no_hold, self.kept_room) = Default::default();
         }
     }
 }

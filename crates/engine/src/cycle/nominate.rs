@@ -210,11 +210,9 @@ impl Engine {
             self.decisions.push(Decision::Nominate { pod: pod.key.clone(), uid: pod.uid.clone(), node });
         }
         let mut due = self.now;
-        for (victim, eviction) in plan.victims {
-            if self.evict(victim, eviction) {
-                due = due.max(self.state.pods[victim].until);
-                self.nominations.victims.extend(plan.seats.first().map(|&(nominee, _)| (victim, nominee)));
-            }
+        for victim in self.evict(plan.victims) {
+            due = due.max(self.state.pods[victim].until);
+            self.nominations.victims.extend(plan.seats.first().map(|&(nominee, _)| (victim, nominee)));
         }
         plan.seats.into_iter().for_each(|(pod, node)| self.keep_room(pod, node, due));
         let outranked: HashSet<PodId> = plan.outranked.iter().map(|&(pod, _)| pod).collect();
@@ -222,7 +220,7 @@ impl Engine {
         self.set_leaving_aside();
         self.state.commit();
         self.release_hold(group);
-        self.memos.clear();
+        self.memos.forget_failures();
     }
 
     /// Binds the nominated pods whose room is free. A gang's go together.

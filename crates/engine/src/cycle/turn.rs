@@ -176,6 +176,9 @@ impl Engine {
                 turn,
                 volumes: self.state.storage.steps(&pod.spec.constraints.claims),
             }));
+            if !pod.spec.constraints.affinity.is_empty() {
+                self.memos.followers.push(id);
+            }
             self.forget_class(class, self.state.classes[class].serial);
             self.release_hold(group);
         }

@@ -2,10 +2,11 @@
 //!
 //! `rights` says whose pods a unit may take, `shortfall` what a node lacks, `bundle` what can go as one, and `cover`
 //! which set of bundles makes up the lack at the least cost. `hunt` runs that over the nodes that pass the `sieve`. Here it is repeated for
-//! each pod of a gang, and then every victim that proves needless is put back.
+//! each pod of a gang, and then every victim that proves needless is put back. `enforce` carries out the result.
 
 mod bundle;
 mod cover;
+mod enforce;
 mod hunt;
 mod quota;
 mod rights;
@@ -16,7 +17,6 @@ mod timeout;
 pub use sieve::Sieve;
 
 use std::cmp::Reverse;
-use std::time::Duration;
 
 use foldhash::HashSet;
 
@@ -26,7 +26,7 @@ use crate::Engine;
 use crate::arena::PodId;
 use crate::cycle::{Seat, Unit};
 use crate::model::Reclaim;
-use crate::report::{Decision, Eviction, EvictionReason};
+use crate::report::{Eviction, EvictionReason};
 use crate::state::Stand;
 
 /// To see whether a gang can do without a victim, it is placed afresh. Past this many placements in all, its pods are
@@ -179,26 +179,5 @@ impl Engine {
             for_pod: for_pod.map(|asker| state.pods[asker].spec.key.clone()),
             message,
         }
-    }
-
-    /// Evicts a placed pod. One that was placed in this very cycle is simply not bound, and then this returns false.
-    pub(crate) fn evict(&mut self, id: PodId, eviction: Eviction) -> bool {
-        let pod = &mut self.state.pods[id];
-        let Stand::Placed(node) = pod.stand else { return false };
-        pod.group.into_iter().for_each(|group| self.attention.wake(group));
-        self.attention.wake_all();
-        if pod.bound_in.take_if(|cycle| *cycle == self.stats.cycles).is_some() {
-            (pod.spec.bound_at, pod.failed_in) = (None, self.stats.cycles);
-            self.decisions
-                .retain(|decision| !matches!(decision, Decision::Bind(binding) if binding.pod == eviction.pod));
-            self.state.set_stand(id, Stand::Waiting);
-            return false;
-        }
-        let grace = Duration::from_secs(pod.member().map_or(0, |member| member.grace_seconds).into());
-        (pod.evicted, pod.until) = (true, self.now + grace);
-        self.state.budgets.spend(&self.state.census, pod.cohort, eviction.pod.name(), 1);
-        self.state.set_stand(id, Stand::Leaving(node));
-        self.decisions.push(Decision::Evict(Box::new(eviction)));
-        true
     }
 }

@@ -181,9 +181,9 @@ impl Engine {
             }
         }
         state.roll_back(mark);
-        for (pod, message) in evictions.into_iter().rev() {
-            self.evict(pod, self.eviction(pod, EvictionReason::Quota, None, message));
-        }
+        let eviction = |(pod, message)| (pod, self.eviction(pod, EvictionReason::Quota, None, message));
+        let evictions: Vec<_> = evictions.into_iter().rev().map(eviction).collect();
+        self.evict(evictions);
         self.state.commit();
     }
 

@@ -32,9 +32,9 @@ impl Engine {
                 "gang {} has had only {have} of its {need} pods bound for over {seconds}s, and never started",
                 group.key
             );
-            for pod in gang.victims.pods {
-                self.evict(pod, self.eviction(pod, EvictionReason::GangTimeout, None, message.clone()));
-            }
+            let eviction = |pod| (pod, self.eviction(pod, EvictionReason::GangTimeout, None, message.clone()));
+            let evictions: Vec<_> = gang.victims.pods.into_iter().map(eviction).collect();
+            self.evict(evictions);
             self.state.commit();
         }
     }

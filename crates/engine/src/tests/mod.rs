@@ -1,6 +1,7 @@
 //! `world` plays the cluster, `random` makes clusters from a seed, and the rest pin behaviour with them.
 
 mod eviction_properties;
+mod evictions;
 mod gangs;
 mod index;
 mod over_time;

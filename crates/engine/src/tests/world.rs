@@ -89,6 +89,17 @@ impl Pod {
         Self { constraints: Shared::new(Constraints { node_selector, ..Constraints::default() }), ..self }
     }
 
+    pub fn labelled(self, app: &str) -> Self {
+        Self { labels: Labels::from_iter([("app", app)]), ..self }
+    }
+
+    /// It must share a node with a pod that is [`Self::labelled`] so.
+    pub fn beside(self, app: &str) -> Self {
+        let pods = PodSelector::within("default", Some(LabelSelector::of(&Labels::from_iter([("app", app)]))));
+        let affinity = vec![PodTerm { topology: HOSTNAME_LABEL.into(), pods }];
+        Self { constraints: Shared::new(Constraints { affinity, ..Constraints::default() }), ..self }
+    }
+
     pub fn amount(&self, resource: &str) -> i64 {
         if resource == PODS { 1 } else { self.request.amounts.get(resource).unwrap_or(0) }
     }
