@@ -48,6 +48,8 @@ impl Engine {
     /// `outranked` are the nominations that yield to the unit.
     pub(crate) fn plan_eviction(&mut self, unit: &Unit, outranked: &[Seat]) -> Option<Plan> {
         let rights = self.rights(unit).ok()?;
+        // Like units may belong to different users and applications, so this is no failure to remember.
+        self.state.over_own_limits(unit.group, &unit.need).is_none().then_some(())?;
         let likeness = self.likeness(unit);
         if (outranked.is_empty() && !rights.reach_anyone(&self.state)) || self.memos.no_victims.contains(&likeness) {
             return None;
@@ -82,7 +84,6 @@ impl Engine {
 
     /// On success it leaves the trial with the unit seated and the victims gone.
     fn find_victims(&mut self, unit: &Unit, rights: &Rights) -> Option<(Vec<Seat>, Vec<Victims>)> {
-        self.state.over_own_limits(unit.group, &unit.need).is_none().then_some(())?;
         self.stats.victim_searches += 1;
         let mut all: Vec<Victims> = Vec::new();
         let seated = self.fill(unit, &mut |engine, pod| {

@@ -30,3 +30,16 @@ fn a_gang_is_not_left_in_part_when_one_of_its_pods_loses_its_partner() {
     assert_eq!(names(world.run()), ["Priority old"]);
     assert_eq!(["w-0", "w-1"].map(|pod| world.node_of(pod)), [None, None]);
 }
+
+#[test]
+fn a_user_at_their_limit_does_not_keep_another_from_reclaiming() {
+    let mut world = reclaiming();
+    world.nodes([node("n1", 4)]);
+    world.pods((0..4).map(|at| pod(&format!("a-{at}"), 1).in_queue("a", None).on("n1")));
+    for (user, cores) in [("alice", 0), ("bob", 1)] {
+        let quota = Quota { queue: "b".into(), holder: user.into(), limit: cpu(cores), max_applications: None };
+        world.group(Group { queue: "b".into(), quotas: vec![quota], ..gang(user, 1) });
+        world.pods([pod(user, 1).in_group(&group_key(user))]);
+    }
+    assert_eq!(world.run().into_iter().map(|eviction| eviction.for_pod).collect::<Vec<_>>(), [Some(key("bob"))]);
+}
