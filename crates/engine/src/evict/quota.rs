@@ -1,11 +1,14 @@
 //! Brings a queue that is over its limit back under it.
 
 use std::cmp::Reverse;
+use std::collections::BTreeSet;
+
+use foldhash::HashSet;
 
 use super::bundle::{Bundle, Victims, broken_budgets, can_spare, keeps_guarantee};
 use crate::Engine;
 use crate::amounts::Amounts;
-use crate::arena::QueueId;
+use crate::arena::{GroupId, QueueId};
 use crate::model::{Amount, Key, Time};
 use crate::report::EvictionReason;
 use crate::state::{Resident, Stand, State};
@@ -22,20 +25,15 @@ fn excess(state: &State, queue: QueueId) -> Amounts {
         .collect()
 }
 
-/// The order in which pods are taken for a target, budgets aside.
+/// The order in which pods are taken for a target, classes and budgets aside.
 fn rank<'a>(
     state: &'a State,
     resident: &Resident,
     target: &Amounts,
-) -> (u8, Reverse<usize>, i32, Reverse<(Time, &'a Key)>) {
+) -> (Reverse<usize>, i32, Reverse<(Time, &'a Key)>) {
     let need = &state.classes[resident.class].need;
     let type_match = 100 * need.iter().filter(|&(resource, _)| target.get(resource) > 0).count() / need.iter().count();
-    (
-        resident.victim_class,
-        Reverse(type_match),
-        resident.priority,
-        Reverse((resident.created, &state.pods[resident.pod].spec.key)),
-    )
+    (Reverse(type_match), resident.priority, Reverse((resident.created, &state.pods[resident.pod].spec.key)))
 }
 
 /// One queue's excess, being shed in a trial.
@@ -77,23 +75,19 @@ impl Cut<'_> {
         }
     }
 
-    /// Takes pods until the target is met: class by class, and in each first those that break no budget.
+    /// Takes pods until the target is met: class by class, and in each first those that break no budget. A gang that
+    /// must go whole goes with the class of its most protected pod, whichever of its pods helps.
     fn take(&mut self, mut target: Amounts, residents: &[Resident]) {
         let mut residents = residents.to_vec();
         residents.sort_by_cached_key(|resident| rank(self.state, resident, &target));
-        for class in residents.chunk_by(|a, b| a.victim_class == b.victim_class) {
-            for (may_break, resident) in
-                [false, true].into_iter().flat_map(|may_break| class.iter().map(move |resident| (may_break, resident)))
-            {
+        let classes: BTreeSet<u8> = residents.iter().map(|resident| resident.victim_class).collect();
+        for (class, may_break) in classes.into_iter().flat_map(|class| [(class, false), (class, true)]) {
+            let mut met = HashSet::default();
+            for resident in residents.iter().filter(|resident| resident.victim_class <= class) {
                 let helps =
                     self.state.classes[resident.class].need.iter().any(|(resource, _)| target.get(resource) > 0);
-                let Some(bundle) = helps
-                    .then(|| self.bundle(resident))
-                    .flatten()
-                    .filter(|bundle| bundle.cost.victim_class <= resident.victim_class)
-                else {
-                    continue;
-                };
+                let bundle = if helps { self.bundle(resident, &mut met) } else { None };
+                let Some(bundle) = bundle.filter(|bundle| bundle.cost.victim_class <= class) else { continue };
                 if (may_break && !self.state.policy.eviction.strict_budgets)
                     || broken_budgets(self.state, [&bundle].into_iter()) == 0
                 {
@@ -104,14 +98,16 @@ impl Cut<'_> {
         }
     }
 
-    /// What goes if this pod does, unless a guarantee or a protected pod of its gang forbids that.
-    fn bundle(&self, resident: &Resident) -> Option<Bundle> {
+    /// What goes if this pod does, unless a guarantee or a protected pod of its gang forbids that. A whole gang is
+    /// offered once, and then noted in `met`.
+    fn bundle(&self, resident: &Resident, met: &mut HashSet<GroupId>) -> Option<Bundle> {
         let state = &*self.state;
         let bundle = match resident
             .group
             .filter(|&group| resident.in_gang && !can_spare(state, group, [resident.pod].into_iter()))
         {
             _ if !matches!(state.pods[resident.pod].stand, Stand::Placed(_)) => return None,
+            Some(gang) if !met.insert(gang) => return None,
             Some(gang) => Bundle::gang(state, gang, |member| member.shield.is_some())?,
             None => Bundle::one(state, resident),
         };

@@ -1,5 +1,7 @@
 //! Small scenarios of who is evicted, and of what else that changes.
 
+use std::time::Duration;
+
 use super::world::*;
 use crate::model::*;
 
@@ -42,4 +44,16 @@ fn a_user_at_their_limit_does_not_keep_another_from_reclaiming() {
         world.pods([pod(user, 1).in_group(&group_key(user))]);
     }
     assert_eq!(world.run().into_iter().map(|eviction| eviction.for_pod).collect::<Vec<_>>(), [Some(key("bob"))]);
+}
+
+#[test]
+fn a_quota_cut_takes_a_gang_whose_driver_uses_none_of_the_excess() {
+    let eviction = EvictionPolicy { quota: true, ..EvictionPolicy::default() };
+    let mut world = World::new(Policy { eviction, ..Policy::default() });
+    world.queue(Queue { limit: cpu(1), quota_delay: Some(Duration::ZERO), ..Queue::new(DEFAULT_QUEUE) });
+    world.nodes([node("n1", 4)]);
+    world.group(gang("g", 3));
+    let driver = pod("driver", 0).with(|member| member.originator = true);
+    world.pods([driver, pod("w-0", 1), pod("w-1", 1)].map(|pod| pod.in_group(&group_key("g")).on("n1")));
+    assert_eq!(world.run().len(), 3);
 }
