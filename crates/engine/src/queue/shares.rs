@@ -7,8 +7,8 @@ use crate::state::State;
 
 /// The filling converges geometrically. This only guards against a rounding error that never dies out.
 const MAX_ROUNDS: usize = 10_000;
-/// Less than this counts as nothing.
-const TRACE: f64 = 1e-6;
+/// This part of the total counts as nothing. It is relative, since an `f64` cannot add a millionth to a sum of bytes.
+const TRACE: f64 = 1e-12;
 
 /// One queue's claim on one resource.
 #[derive(Clone, Copy)]
@@ -30,7 +30,7 @@ fn fill(total: f64, claims: &[Claim]) -> Vec<f64> {
             shares[at] = share;
             share < cap
         });
-        if open.is_empty() || left < TRACE {
+        if open.is_empty() || left <= total * TRACE {
             break;
         }
     }
