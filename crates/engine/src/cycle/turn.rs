@@ -2,11 +2,12 @@
 
 use std::cmp::Reverse;
 
+use foldhash::HashSet;
 use smallvec::SmallVec;
 
 use crate::Engine;
 use crate::amounts::Amounts;
-use crate::arena::{ClassId, GroupId, NodeId, PodId, QueueId};
+use crate::arena::{ClassId, GroupId, NodeId, PodId, QueueId, SelectorId};
 use crate::filter::{HoldPass, Passes};
 use crate::report::{Binding, Decision};
 use crate::state::{Stand, State};
@@ -120,11 +121,24 @@ impl Engine {
             return unit.first_choice.iter().all(|&pod| seat(self, pod)).then(|| unit.first_choice.clone());
         }
         self.fill_gang(unit.group, unit.pods, seat).or_else(|| {
-            // Small pods that spread out can leave no node for a large one, so try once more with the large ones first.
-            let mut by_size = unit.pods.to_vec();
-            by_size.sort_by_cached_key(|&pod| Reverse(self.state.size(self.state.need(pod))));
-            if by_size == unit.pods { None } else { self.fill_gang(unit.group, &by_size, seat) }
+            let pods = self.second_order(unit.pods);
+            if pods == unit.pods { None } else { self.fill_gang(unit.group, &pods, seat) }
         })
+    }
+
+    /// Large pods first, since small ones that spread out can leave them no node. Last come those whose required
+    /// affinity names another of the pods.
+    fn second_order(&self, pods: &[PodId]) -> Vec<PodId> {
+        let state = &self.state;
+        let matches = |pod: PodId| state.census.selectors_of(state.pods[pod].cohort);
+        let matched: HashSet<SelectorId> = pods.iter().flat_map(|&pod| matches(pod)).copied().collect();
+        let follows = |pod: PodId| {
+            let affinity = state.classes.profile(state.pods[pod].class).affinity;
+            affinity.is_some_and(|selector| matched.contains(&selector) && !matches(pod).contains(&selector))
+        };
+        let mut order = pods.to_vec();
+        order.sort_by_cached_key(|&pod| (follows(pod), Reverse(state.size(state.need(pod)))));
+        order
     }
 
     fn fill_gang(

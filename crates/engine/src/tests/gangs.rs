@@ -57,3 +57,14 @@ fn a_substitute_that_never_preempts_causes_no_eviction() {
     with_a_substitute(&mut world, DEFAULT_QUEUE, pod("g-2", 1).with(|member| member.never_preempts = true));
     assert_eq!(world.run(), []);
 }
+
+#[test]
+fn a_gang_is_placed_though_its_first_pod_must_be_beside_a_later_one() {
+    let mut world = World::new(Policy::default());
+    world.nodes([node("n1", 4)]);
+    world.group(gang("g", 2));
+    let pods = [pod("chief", 2).beside("server"), pod("server", 1).labelled("server")];
+    world.pods(pods.map(|pod| pod.in_group(&group_key("g"))));
+    world.run();
+    assert_eq!(["chief", "server"].map(|pod| world.node_of(pod)), [Some("n1"); 2]);
+}
