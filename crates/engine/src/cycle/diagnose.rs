@@ -96,7 +96,11 @@ impl Engine {
             }
             (None, _) => {}
         }
-        let obstacle = self.missing_action(id).or_else(|| self.fault(group)).or_else(|| self.lack_of_pods(group));
+        // Only `explain` asks about a bound pod. Placeholders are taken over one by one, which the rest do not miss.
+        let has_served =
+            self.state.groups[group].is_reservation() && (pod.spec.node.is_some() || pod.bound_in.is_some());
+        let obstacle = self.missing_action(id).or_else(|| self.fault(group));
+        let obstacle = obstacle.or_else(|| self.lack_of_pods(group).filter(|_| !has_served));
         let obstacle =
             obstacle.or_else(|| self.wait_for_reservation(group, in_full)).or_else(|| self.admission_refusal(group));
         Some(obstacle.unwrap_or_else(|| self.lack_of_room(id, group, in_full)))

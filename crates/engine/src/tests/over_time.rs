@@ -132,6 +132,8 @@ fn a_pod_takes_over_its_placeholder_once_all_of_them_are_bound() {
     world.remove("tg-0");
     world.run();
     assert_eq!(world.node_of("real"), Some("n1"));
+    let placeholder = world.engine.explain(&key("tg-1"), world.now).unwrap();
+    assert_eq!((placeholder.best.as_deref(), placeholder.wait), (Some("n2"), None));
 }
 
 #[test]
