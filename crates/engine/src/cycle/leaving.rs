@@ -15,7 +15,7 @@ use crate::model::Time;
 use crate::state::Stand;
 
 /// How long after its grace period a terminating pod still counts as room on its way.
-pub const PATIENCE: Duration = Duration::from_mins(1);
+pub const OVERSTAY: Duration = Duration::from_mins(1);
 
 impl Engine {
     /// In a trial, takes away the terminating pods that can be expected to go.
@@ -26,7 +26,7 @@ impl Engine {
     fn expected_to_leave(&self) -> Vec<Seat> {
         let pods = &self.state.pods;
         let expected =
-            pods.leaving.iter().filter(|&&pod| self.options.skip_delays || pods[pod].until + PATIENCE > self.now);
+            pods.leaving.iter().filter(|&&pod| self.options.skip_delays || pods[pod].until + OVERSTAY > self.now);
         expected.filter_map(|&pod| Some((pod, pods[pod].stand.node()?))).collect()
     }
 

@@ -8,7 +8,7 @@ use std::cmp::Reverse;
 use foldhash::{HashMap, HashSet};
 
 use super::Unit;
-use super::leaving::PATIENCE;
+use super::leaving::OVERSTAY;
 use super::turn::Seated;
 use crate::Engine;
 use crate::arena::{GroupId, IdSet, NodeId, PodId};
@@ -137,7 +137,7 @@ impl Engine {
 
     /// The room is kept until a minute after `due`, or after the last terminating pod on the node is due to go.
     fn keep_room(&mut self, pod: PodId, node: NodeId, due: Time) {
-        let until = self.due_on(node).fold(due, Time::max) + PATIENCE;
+        let until = self.due_on(node).fold(due, Time::max) + OVERSTAY;
         self.state.pods[pod].until = until;
         self.attention.wake_all_at(until);
         self.state.set_stand(pod, Stand::Nominated(node));

@@ -31,19 +31,8 @@ pub fn quota_gaps(state: &State, pod: PodId) -> Gaps {
     let mut gaps = Gaps::new();
     let Some((_, group)) = state.group_of(pod) else { return gaps };
     for &id in group.queue.iter().flat_map(|&leaf| &state.queues[leaf].path) {
-        let queue = &state.queues[id];
         for (resource, amount) in state.need(pod).iter() {
-            let kept = State::kept_from(group, queue).map_or(0, |kept| kept.get(resource));
-            let most = queue
-                .account
-                .limit
-                .find(resource)
-                .map(|limit| limit - kept)
-                .into_iter()
-                .chain(queue.ceiling.find(resource))
-                .min();
-            let gap =
-                most.map_or(0, |most| queue.account.used.get(resource).saturating_add(amount).saturating_sub(most));
+            let gap = state.quota_gap(group, id, (resource, amount));
             gaps.extend((gap > 0).then_some((Gap::Quota(id, resource), gap)));
         }
     }

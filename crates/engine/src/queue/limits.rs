@@ -8,6 +8,13 @@ use crate::model::{Name, Quota, Sharing};
 use crate::report::{Excess, Wait};
 use crate::state::{GroupEntry, State};
 
+/// By how much `wanted` more of a resource would pass a limit. It is within the limit unless this is positive.
+#[inline]
+fn overrun(used: &Totals, kept: Option<&Totals>, limit: i64, (resource, wanted): (Resource, i64)) -> i64 {
+    let kept = kept.map_or(0, |kept| kept.get(resource));
+    used.get(resource).saturating_add(kept).saturating_sub(limit - wanted)
+}
+
 impl State {
     pub fn acquire_quota(&mut self, quota: &Quota) -> QuotaId {
         let key = (quota.queue.clone(), quota.holder.clone());
@@ -49,17 +56,30 @@ impl State {
 
     /// Any limit that more nodes would not lift.
     pub fn over_limit(&self, id: GroupId, need: &Amounts) -> Option<Wait> {
-        let group = &self.groups[id];
-        let over = |queue: &QueueEntry| {
-            let Account { label, used, limit, .. } = &queue.account;
-            self.excess(label, used, Self::kept_from(group, queue), need, limit).map(Wait::OverLimit)
-        };
-        self.over_own_limits(id, need).or_else(|| self.queues_of(group).find_map(over))
+        self.over_limits(id, need, Self::leaves_kept(&self.groups[id]))
     }
 
     /// An implied group has no admission of its own, so as it starts it must leave what others were admitted for.
-    pub fn kept_from<'a>(group: &GroupEntry, queue: &'a QueueEntry) -> Option<&'a Totals> {
-        (group.is_implied() && group.counts.on_nodes() == 0).then_some(&queue.books.kept)
+    pub fn leaves_kept(group: &GroupEntry) -> bool {
+        group.is_implied() && group.counts.on_nodes() == 0
+    }
+
+    fn over_limits(&self, id: GroupId, need: &Amounts, leaves_kept: bool) -> Option<Wait> {
+        let over = |queue: &QueueEntry| {
+            let Account { label, used, limit, .. } = &queue.account;
+            self.excess(label, used, leaves_kept.then_some(&queue.books.kept), need, limit).map(Wait::OverLimit)
+        };
+        self.over_own_limits(id, need).or_else(|| self.queues_of(&self.groups[id]).find_map(over))
+    }
+
+    /// How much of a resource must leave a queue before a group of it may add this much.
+    pub fn quota_gap(&self, group: &GroupEntry, queue: QueueId, wanted: (Resource, i64)) -> i64 {
+        let queue = &self.queues[queue];
+        let past = |limit: &Amounts, kept| {
+            limit.find(wanted.0).map_or(0, |limit| overrun(&queue.account.used, kept, limit, wanted))
+        };
+        past(&queue.account.limit, Self::leaves_kept(group).then_some(&queue.books.kept))
+            .max(past(&queue.ceiling, None))
     }
 
     /// Growth into what other queues are guaranteed.
@@ -70,11 +90,7 @@ impl State {
 
     /// For a pod that has been given its room: what was kept for others had its say then, and does not count again.
     pub fn may_keep(&self, group: GroupId, need: &Amounts) -> bool {
-        let within =
-            |Account { label, used, limit, .. }: &Account| self.excess(label, used, None, need, limit).is_none();
-        self.over_own_limits(group, need).is_none()
-            && self.queues_of(&self.groups[group]).all(|queue| within(&queue.account))
-            && self.over_ceiling(group, need).is_none()
+        self.over_limits(group, need, false).is_none() && self.over_ceiling(group, need).is_none()
     }
 
     pub fn may_grow(&self, group: GroupId, need: &Amounts) -> bool {
@@ -91,13 +107,12 @@ impl State {
         limit: &Amounts,
     ) -> Option<Excess> {
         limit.iter().find_map(|(resource, limit)| {
-            let (wanted, used, kept) =
-                (need.find(resource)?, used.get(resource), kept.map_or(0, |kept| kept.get(resource)));
-            (wanted > 0 && used.saturating_add(kept) > limit - wanted).then(|| Excess {
+            let wanted = need.find(resource)?;
+            (wanted > 0 && overrun(used, kept, limit, (resource, wanted)) > 0).then(|| Excess {
                 account: account.clone(),
                 resource: self.resources.name(resource).clone(),
-                used,
-                kept,
+                used: used.get(resource),
+                kept: kept.map_or(0, |kept| kept.get(resource)),
                 wanted,
                 limit,
             })
