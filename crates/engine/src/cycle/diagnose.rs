@@ -10,20 +10,29 @@ use crate::arena::{GroupId, PodId, QueueId, SelectorId};
 use crate::filter::{HoldPass, Passes};
 use crate::model::{BestEffort, Blocked, GroupFault, Key, Name};
 use crate::report::{Decision, NoFit, Wait};
-use crate::state::{NodeEntry, Stand};
+use crate::state::{NodeEntry, Stand, State};
 
 /// Equal for units that would fare the same in the search for room.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub enum Likeness {
-    Gang(GroupId),
-    Pod {
-        class: u64,
-        selectors: SmallVec<[SelectorId; 2]>,
-        queue: QueueId,
-        priority: i32,
-        group: Option<(GroupId, i32)>,
-        claims_node: bool,
-    },
+    /// All the waiting pods of this group, and of no other.
+    Group(GroupId),
+    /// How many pods a gang needs, and each run of like pods that it has, with its length.
+    Gang(usize, Vec<(PodLikeness, usize)>),
+    Pod(PodLikeness),
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct PodLikeness {
+    class: u64,
+    selectors: SmallVec<[SelectorId; 2]>,
+    queue: QueueId,
+    priority: i32,
+    /// With its own priority, where its group makes a difference.
+    group: Option<(GroupId, i32)>,
+    claims_node: bool,
+    never_preempts: bool,
+    leaves_kept: bool,
 }
 
 /// What is known of the state as it stands, so that like pods are not tried one by one.
@@ -179,19 +188,36 @@ impl Engine {
 
     pub(crate) fn likeness(&self, unit: &Unit) -> Likeness {
         let (state, group) = (&self.state, &self.state.groups[unit.group]);
-        let &[id] = unit.pods else { return Likeness::Gang(unit.group) };
-        let pod = &state.pods[id];
-        // A group matters if it has a hold, or pods that this one could take from.
-        let is_special =
-            unit.is_gang || self.holds.is_for(unit.group) || (group.counts.placed > 0 && group.priority().is_some());
-        Likeness::Pod {
-            class: state.class(id).serial,
-            selectors: state.census.selectors_of(pod.cohort).into(),
-            queue: unit.queue,
-            priority: state.priority(id),
-            group: is_special.then(|| (unit.group, pod.own_priority())),
-            claims_node: pod.has(|member| member.claims_node),
+        // A group matters if it has a hold, pods that this one could take from, or terms of its own for a gang.
+        let has_terms = group.counts.on_nodes() > 0 || !group.roles.is_empty() || !group.quotas.is_empty();
+        let is_special = self.holds.is_for(unit.group)
+            || (group.counts.placed > 0 && group.priority().is_some())
+            || (unit.is_gang && has_terms);
+        let of = |id: PodId| {
+            let pod = &state.pods[id];
+            PodLikeness {
+                class: state.class(id).serial,
+                selectors: state.census.selectors_of(pod.cohort).into(),
+                queue: unit.queue,
+                priority: state.priority(id),
+                group: is_special.then(|| (unit.group, pod.own_priority())),
+                claims_node: pod.has(|member| member.claims_node),
+                never_preempts: pod.has(|member| member.never_preempts),
+                leaves_kept: State::leaves_kept(group),
+            }
+        };
+        if let (false, &[pod]) = (unit.is_gang, unit.pods) {
+            return Likeness::Pod(of(pod));
         }
+        let mut runs: Vec<(PodLikeness, usize)> = Vec::new();
+        for pod in unit.pods.iter().map(|&pod| of(pod)) {
+            match runs.last_mut() {
+                Some((last, length)) if *last == pod => *length += 1,
+                _ => runs.push((pod, 1)),
+            }
+        }
+        let lacking = (group.min_pods - group.counts.secured()).max(0);
+        Likeness::Gang(lacking as usize, runs)
     }
 
     /// The pods of the turn in which this one would be placed.
@@ -208,7 +234,7 @@ impl Engine {
         let recall = |memos: &Memos, likeness: &Likeness| {
             memos.verdicts.get(likeness).filter(|known| known.1 >= in_full).map(|known| known.0.clone())
         };
-        if let Some(wait) = recall(&self.memos, &Likeness::Gang(group)) {
+        if let Some(wait) = recall(&self.memos, &Likeness::Group(group)) {
             return wait;
         }
         let pods = self.turn_of(pod, group);
@@ -217,7 +243,8 @@ impl Engine {
         if let Some(wait) = over_limit.as_ref().filter(|_| !unit.is_gang) {
             return wait.clone();
         }
-        let likeness = self.likeness(&unit);
+        // A gang's verdict names it, so like gangs cannot share one.
+        let likeness = if unit.is_gang { Likeness::Group(group) } else { self.likeness(&unit) };
         let wait = recall(&self.memos, &likeness).unwrap_or_else(|| self.try_turn(&unit, over_limit, in_full));
         self.memos.verdicts.insert(likeness, (wait.clone(), in_full));
         wait

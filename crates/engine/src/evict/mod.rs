@@ -47,11 +47,16 @@ pub struct Plan {
 impl Engine {
     /// `outranked` are the nominations that yield to the unit.
     pub(crate) fn plan_eviction(&mut self, unit: &Unit, outranked: &[Seat]) -> Option<Plan> {
+        // Working out its rights visits every queue, so what is known of its like comes first.
+        let likeness = self.likeness(unit);
+        if self.memos.no_victims.contains(&likeness) {
+            return None;
+        }
         let rights = self.rights(unit).ok()?;
         // Like units may belong to different users and applications, so this is no failure to remember.
         self.state.over_own_limits(unit.group, &unit.need).is_none().then_some(())?;
-        let likeness = self.likeness(unit);
-        if (outranked.is_empty() && !rights.reach_anyone(&self.state)) || self.memos.no_victims.contains(&likeness) {
+        if outranked.is_empty() && !rights.reach_anyone(&self.state) {
+            self.memos.no_victims.insert(likeness);
             return None;
         }
         let mark = self.state.mark();

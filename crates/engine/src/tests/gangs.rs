@@ -68,3 +68,16 @@ fn a_gang_is_placed_though_its_first_pod_must_be_beside_a_later_one() {
     world.run();
     assert_eq!(["chief", "server"].map(|pod| world.node_of(pod)), [Some("n1"); 2]);
 }
+
+#[test]
+fn like_gangs_share_one_search_that_finds_no_victims() {
+    let mut world = preempting();
+    world.nodes([node("n1", 2)]);
+    world.pods([pod("low", 1).on("n1"), pod("top", 1).priority(100).on("n1")]);
+    for name in ["f", "g", "h"] {
+        world.group(Group { priority: Some(10), ..gang(name, 2) });
+        world.pods((0..2).map(|at| pod(&format!("{name}-{at}"), 1).in_group(&group_key(name))));
+    }
+    world.cycle();
+    assert_eq!(world.engine.stats().victim_searches, 1);
+}
