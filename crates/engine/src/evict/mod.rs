@@ -18,12 +18,13 @@ pub use sieve::Sieve;
 
 use std::cmp::Reverse;
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 
 use self::bundle::Victims;
 use self::rights::Rights;
 use crate::Engine;
-use crate::arena::PodId;
+use crate::amounts::Amounts;
+use crate::arena::{NodeId, PodId};
 use crate::cycle::{Seat, Unit};
 use crate::model::Reclaim;
 use crate::report::{Eviction, EvictionReason};
@@ -111,10 +112,13 @@ impl Engine {
 
         let afresh = unit.is_gang && all.len() * seats.len() <= MAX_REPLACEMENTS;
         all.sort_by_cached_key(|victims| Reverse(victims.cost(&self.state)));
+        let mut asked: HashMap<NodeId, Amounts> = HashMap::default();
+        seats.iter().for_each(|&(pod, node)| asked.entry(node).or_default().add_all(self.state.need(pod)));
         all.retain(|victims| {
             let mark = self.state.mark();
             victims.put_back(&mut self.state);
-            let needed = !self.seat_again(unit, &mut seats, afresh);
+            let crowds_out = !afresh && (self.overfills(victims, &asked) || self.lacks_quota(&seats));
+            let needed = crowds_out || !self.seat_again(unit, &mut seats, afresh);
             if needed {
                 self.state.roll_back(mark);
             }
@@ -122,6 +126,24 @@ impl Engine {
         });
         all.reverse();
         Some((seats, all))
+    }
+
+    /// Whether victims that have been put back leave a node short of something that is `asked` of it.
+    fn overfills(&self, victims: &Victims, asked: &HashMap<NodeId, Amounts>) -> bool {
+        victims.pods.iter().filter_map(|&pod| self.state.pods[pod].stand.node()).any(|node| {
+            let is_short = |(resource, _)| self.state.nodes[node].free(resource) < 0;
+            asked.get(&node).is_some_and(|need| need.iter().any(is_short))
+        })
+    }
+
+    /// Whether the last of a unit's pods is past a limit, with the others seated.
+    fn lacks_quota(&mut self, seats: &[Seat]) -> bool {
+        let Some(&(last, _)) = seats.last() else { return false };
+        let mark = self.state.mark();
+        self.state.set_stand(last, Stand::Away);
+        let lacks = !self.may_grow(last);
+        self.state.roll_back(mark);
+        lacks
     }
 
     /// Takes the unit off its nodes and puts it back, on the same ones or else, if `afresh`, on any.
