@@ -6,6 +6,7 @@ use smallvec::SmallVec;
 
 use super::bundle::{Bundle, Cost, broken_budgets, objection};
 use super::rights::Rights;
+use crate::arena::{ClassId, GroupId, QueueId, SelectorId};
 use crate::state::{Resident, State};
 
 pub type Closes = SmallVec<[i64; 4]>;
@@ -154,16 +155,35 @@ pub fn fewest(gaps: &[i64], largest: &[i64], together: &[i64]) -> Option<u32> {
     Some(count.min(1 << 30) as u32)
 }
 
+/// Equal for pods that differ in nothing that a rule or a filter reads, but for their age and their node.
+#[derive(PartialEq, Eq, Hash)]
+pub struct Kind<'a> {
+    class: ClassId,
+    queue: Option<QueueId>,
+    band: (u8, i32),
+    /// With its role there.
+    gang: Option<(Option<GroupId>, &'a str)>,
+    selectors: &'a [SelectorId],
+}
+
+impl<'a> Kind<'a> {
+    #[inline]
+    pub fn of(state: &'a State, resident: &Resident) -> Self {
+        Self {
+            class: resident.class,
+            queue: resident.queue,
+            band: (resident.victim_class, resident.priority),
+            gang: resident.in_gang.then(|| (resident.group, state.pods[resident.pod].role())),
+            selectors: state.census.selectors_of(resident.cohort),
+        }
+    }
+}
+
 impl Offer {
-    /// The two differ in nothing that a rule or a filter reads, but for their age.
     fn is_twin_of(&self, state: &State, other: &Self) -> bool {
-        let (a, b) = (&self.bundle.resident, &other.bundle.resident);
-        let gang = |resident: &Resident| resident.in_gang.then(|| (resident.group, state.pods[resident.pod].role()));
         !self.bundle.victims.whole
             && !other.bundle.victims.whole
-            && (a.class, a.queue, a.victim_class, a.priority) == (b.class, b.queue, b.victim_class, b.priority)
             && self.closes == other.closes
-            && gang(a) == gang(b)
-            && state.census.selectors_of(a.cohort) == state.census.selectors_of(b.cohort)
+            && Kind::of(state, &self.bundle.resident) == Kind::of(state, &other.bundle.resident)
     }
 }

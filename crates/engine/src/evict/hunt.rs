@@ -1,12 +1,13 @@
 //! The node and the victims that let one pod start at the least cost.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use foldhash::HashMap;
 use smallvec::SmallVec;
 
 use super::bundle::{Bundle, Cost, Victims, broken_budgets, can_spare, objection};
-use super::cover::{Closes, Cover, Offer};
+use super::cover::{Closes, Cover, Kind, Offer};
 use super::rights::Rights;
 use super::shortfall::{Gap, Gaps, node_gaps, quota_gaps};
 use super::sieve::{Room, Sieve, is_within, room};
@@ -131,19 +132,33 @@ impl Hunt<'_> {
         gaps.iter().map(|(gap, _)| gap.closed_by(state, self.atlas, &self.ask, node, resident, *its_node)).collect()
     }
 
-    /// The pods anywhere that would give back some of the quota, least harmful first.
+    /// The pods anywhere that would give back some of the quota, least harmful first. Of pods that differ only in age,
+    /// it lists the newest, and no more than could be needed.
     fn prey_for_quota(&self, state: &State, gaps: &Gaps) -> Vec<Prey> {
         if gaps.is_empty() {
             return Vec::new();
         }
-        let all = state.nodes.all().flat_map(|(id, node)| node.residents.iter().map(move |&resident| (resident, id)));
-        let helps = |prey: &Prey| {
-            self.rights.shield(state, &prey.0).is_none()
-                && self.closes(state, gaps, prey.1, prey).iter().any(|&closed| closed > 0)
-        };
-        let mut prey: Vec<Prey> = all.filter(helps).collect();
+        let mut kinds: HashMap<_, Vec<Prey>> = HashMap::default();
+        for (id, node) in state.nodes.all() {
+            for resident in node.residents.iter().filter(|resident| self.rights.shield(state, resident).is_none()) {
+                kinds.entry(Kind::of(state, resident)).or_default().push((*resident, id));
+            }
+        }
+        let mut prey = Vec::new();
+        for mut twins in kinds.into_values() {
+            let closes = self.closes(state, gaps, twins[0].1, &twins[0]);
+            let counts = gaps.iter().zip(closes).filter(|&(_, closed)| closed > 0);
+            let most = counts.map(|(&(_, gap), closed)| (gap - 1) / closed + 1).max().unwrap_or(0) as usize;
+            // A gang's pod may stand for the whole gang, so none of them is left out.
+            if most == 0 || (most < twins.len() && !twins[0].0.in_gang) {
+                twins
+                    .select_nth_unstable_by_key(most, |(pod, _)| Reverse((pod.created, &state.pods[pod.pod].spec.key)));
+                twins.truncate(most);
+            }
+            prey.append(&mut twins);
+        }
         prey.sort_by_cached_key(|(resident, _)| {
-            (Cost::of(state, resident), std::cmp::Reverse(&state.pods[resident.pod].spec.key))
+            (Cost::of(state, resident), Reverse(&state.pods[resident.pod].spec.key))
         });
         prey
     }
