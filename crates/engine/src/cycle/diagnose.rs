@@ -1,5 +1,7 @@
 //! Why a pod waits. Reasons are worked out from the state, in the order in which they stand.
 
+use std::collections::VecDeque;
+
 use foldhash::{HashMap, HashSet};
 use smallvec::SmallVec;
 
@@ -46,12 +48,19 @@ pub struct Memos {
     kept_room: Vec<(Seat, Amounts)>,
     /// The pods with a required affinity that this cycle has bound.
     pub followers: Vec<PodId>,
+    /// A reservation's pods of one role, by name, from the first that has not been taken over.
+    pub(super) placeholders: HashMap<(GroupId, Name), VecDeque<PodId>>,
 }
 
 impl Memos {
     pub fn clear(&mut self) {
         self.forget_failures();
         self.followers.clear();
+        self.placeholders.clear();
+    }
+
+    fn recall(&self, likeness: &Likeness, in_full: bool) -> Option<Wait> {
+        self.verdicts.get(likeness).filter(|known| known.1 >= in_full).map(|known| known.0.clone())
     }
 
     /// Drops what an eviction can make untrue.
@@ -169,6 +178,9 @@ impl Engine {
         if !self.awaits_reservation(group) {
             return None;
         }
+        if let Some(wait) = self.memos.recall(&Likeness::Group(group), in_full) {
+            return Some(wait);
+        }
         let key = self.state.groups[group].spec.as_ref()?.reservation.clone()?;
         let reservation = self.reservation(group).filter(|&reservation| !self.awaits_reservation(reservation));
         let placeholders = reservation.into_iter().flat_map(|reservation| &self.state.groups[reservation].pods);
@@ -177,7 +189,9 @@ impl Engine {
             .filter(|&pod| self.state.pods[pod].is_unbound())
             .min_by_key(|&pod| &self.state.pods[pod].spec.key);
         let cause = first.and_then(|pod| self.diagnose(pod, in_full)).or_else(|| self.fault(reservation?));
-        Some(Wait::Reserving { group: key, cause: cause.map(Box::new) })
+        let wait = Wait::Reserving { group: key, cause: cause.map(Box::new) };
+        self.memos.verdicts.insert(Likeness::Group(group), (wait.clone(), in_full));
+        Some(wait)
     }
 
     pub(crate) fn admission_refusal(&self, id: GroupId) -> Option<Wait> {
@@ -231,10 +245,7 @@ impl Engine {
     }
 
     fn lack_of_room(&mut self, pod: PodId, group: GroupId, in_full: bool) -> Wait {
-        let recall = |memos: &Memos, likeness: &Likeness| {
-            memos.verdicts.get(likeness).filter(|known| known.1 >= in_full).map(|known| known.0.clone())
-        };
-        if let Some(wait) = recall(&self.memos, &Likeness::Group(group)) {
+        if let Some(wait) = self.memos.recall(&Likeness::Group(group), in_full) {
             return wait;
         }
         let pods = self.turn_of(pod, group);
@@ -245,7 +256,7 @@ impl Engine {
         }
         // A gang's verdict names it, so like gangs cannot share one.
         let likeness = if unit.is_gang { Likeness::Group(group) } else { self.likeness(&unit) };
-        let wait = recall(&self.memos, &likeness).unwrap_or_else(|| self.try_turn(&unit, over_limit, in_full));
+        let wait = self.memos.recall(&likeness, in_full).unwrap_or_else(|| self.try_turn(&unit, over_limit, in_full));
         self.memos.verdicts.insert(likeness, (wait.clone(), in_full));
         wait
     }

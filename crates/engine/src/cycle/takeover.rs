@@ -1,6 +1,8 @@
 //! A real pod takes the room of a placeholder that was reserved for it.
 
-use super::Unit;
+use foldhash::HashMap;
+
+use super::{Seat, Unit};
 use crate::Engine;
 use crate::arena::{GroupId, PodId};
 use crate::evict::Plan;
@@ -19,62 +21,77 @@ impl Engine {
         else {
             return false;
         };
-        if unit.first_choice.iter().all(|&pod| self.placeholders_for(pod, reservation).is_empty()) {
+        unit.pods.iter().for_each(|&pod| self.list_placeholders(pod, reservation));
+        if unit.first_choice.iter().all(|&pod| self.next_placeholder(pod, reservation, 0).is_none()) {
             return false;
         }
         let mark = self.state.mark();
         self.lift_leaving();
-        let mut taken = Vec::new();
+        let mut taken = HashMap::default();
         let seated = self.fill(unit, &mut |engine, pod| {
             let placeholder = engine.swap_in(pod, reservation);
-            taken.retain(|&(_, earlier)| earlier != pod);
-            taken.extend(placeholder.map(|placeholder| (placeholder, pod)));
+            taken.insert(pod, placeholder);
             placeholder.is_some() || (unit.is_gang && engine.seat(pod, Stand::Nominated))
         });
         let seats = seated.map(|pods| self.seats_of(&pods));
         self.state.roll_back(mark);
         let Some(seats) = seats else { return false };
-        taken.retain(|(_, pod)| seats.iter().any(|(seated, _)| seated == pod));
-        let victims = taken.into_iter().map(|(placeholder, pod)| {
+        let swaps = seats.iter().filter_map(|&(pod, _)| Some((taken.remove(&pod)??, pod)));
+        let victims = swaps.map(|(placeholder, pod)| {
             let message = format!("pod {} takes over its room", self.state.pods[pod].spec.key);
             (placeholder, self.eviction(placeholder, EvictionReason::TakenOver, Some(pod), message))
         });
-        self.enact(unit.group, Plan { seats, victims: victims.collect(), ..Plan::default() });
+        let victims = victims.collect();
+        self.enact(unit.group, Plan { seats, victims, ..Plan::default() });
         true
     }
 
-    /// The bound placeholders of a pod's role that are at least as large as it is, by name.
-    fn placeholders_for(&self, pod: PodId, reservation: GroupId) -> Vec<PodId> {
-        let (state, role) = (&self.state, self.state.pods[pod].role());
-        let suits = |&other: &PodId| {
-            matches!(state.pods[other].stand, Stand::Placed(_))
-                && state.pods[other].role() == role
-                && state.need(pod).iter().all(|(resource, amount)| amount <= state.need(other).get(resource))
-        };
-        let mut all: Vec<PodId> = state.groups[reservation].pods.iter().copied().filter(suits).collect();
-        all.sort_by_key(|&other| &state.pods[other].spec.key);
-        all
+    /// Brings the list for a pod's role up to date. Not for use in a trial, whose placeholders may come back.
+    fn list_placeholders(&mut self, pod: PodId, reservation: GroupId) {
+        let (pods, role) = (&self.state.pods, self.state.pods[pod].role());
+        let list = self.memos.placeholders.entry((reservation, role.into())).or_insert_with(|| {
+            let all = self.state.groups[reservation].pods.iter().copied();
+            let mut list: Vec<PodId> = all.filter(|&other| pods[other].role() == role).collect();
+            list.sort_by_key(|&other| &pods[other].spec.key);
+            list.into()
+        });
+        let is_spent = |&other: &PodId| matches!(pods[other].stand, Stand::Leaving(_) | Stand::Away | Stand::Ended);
+        while list.front().is_some_and(is_spent) {
+            list.pop_front();
+        }
+    }
+
+    /// The first bound placeholder of a pod's role that is at least as large as it is, from this place in the list on.
+    fn next_placeholder(&self, pod: PodId, reservation: GroupId, from: usize) -> Option<(usize, Seat)> {
+        let state = &self.state;
+        let list = self.memos.placeholders.get(&(reservation, state.pods[pod].role().into()))?;
+        list.iter().enumerate().skip(from).find_map(|(at, &other)| {
+            let Stand::Placed(node) = state.pods[other].stand else { return None };
+            let suits = state.need(pod).iter().all(|(resource, amount)| amount <= state.need(other).get(resource));
+            suits.then_some((at, (other, node)))
+        })
     }
 
     /// In a trial, puts a pod on the node of one of its placeholders, or failing that anywhere, and returns the placeholder.
     fn swap_in(&mut self, pod: PodId, reservation: GroupId) -> Option<PodId> {
-        let placeholders = self.placeholders_for(pod, reservation);
-        let on_its_node =
-            placeholders.iter().map(|&placeholder| (placeholder, self.state.pods[placeholder].stand.node()));
-        for (placeholder, node) in
-            on_its_node.chain(placeholders.first().map(|&first| (first, None))).collect::<Vec<_>>()
-        {
-            let mark = self.state.mark();
-            self.state.set_stand(placeholder, Stand::Away);
-            let seated = match node {
-                Some(node) => self.reseat(&[(pod, node)]).is_empty(),
-                None => self.seat(pod, Stand::Nominated),
-            };
-            if seated {
+        let (mut from, mut first) = (0, None);
+        while let Some((at, (placeholder, node))) = self.next_placeholder(pod, reservation, from) {
+            if self.without(placeholder, |engine| engine.reseat(&[(pod, node)]).is_empty()) {
                 return Some(placeholder);
             }
+            (from, first) = (at + 1, first.or(Some(placeholder)));
+        }
+        first.filter(|&placeholder| self.without(placeholder, |engine| engine.seat(pod, Stand::Nominated)))
+    }
+
+    /// Takes a placeholder away, and leaves it so only if `seat` succeeds.
+    fn without(&mut self, placeholder: PodId, seat: impl FnOnce(&mut Self) -> bool) -> bool {
+        let mark = self.state.mark();
+        self.state.set_stand(placeholder, Stand::Away);
+        let seated = seat(self);
+        if !seated {
             self.state.roll_back(mark);
         }
-        None
+        seated
     }
 }
