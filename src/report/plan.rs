@@ -133,8 +133,9 @@ impl Plan {
 }
 
 fn placeholders(engine: &Engine) -> BTreeMap<Key, Placeholder> {
-    let found = engine.pods().filter_map(|view| {
-        let group = view.group.filter(|group| group.kind == GroupKind::Reservation)?;
+    let reservations = engine.group_keys().filter(|group| group.kind == GroupKind::Reservation);
+    let found = reservations.flat_map(|group| engine.members(group)).filter_map(|view| {
+        let group = view.group?;
         let (state, node) = match view.state {
             PodState::Waiting(_) | PodState::Nominated(_) => (PlaceholderState::Waiting, None),
             PodState::Placed(node) => (PlaceholderState::Held, Some(node.clone())),

@@ -107,44 +107,63 @@ impl FromIterator<(Resource, i64)> for Amounts {
     }
 }
 
-/// A running sum of every resource. It is wide enough that no input overflows it, so what is added comes off exactly.
+/// A running sum of every resource. It reads as `i64::MAX` at most, yet what was added always comes off exactly.
 #[derive(Clone, Debug, Default)]
 pub struct Totals {
     /// CPU, memory, pods and GPUs.
-    usual: [i128; 4],
-    others: Vec<i128>,
+    usual: [i64; 4],
+    /// By resource, what `usual` has no room for: the other resources, and any overflow.
+    #[expect(clippy::box_collection, reason = "it is nearly always absent, and there are sums for every pod")]
+    rest: Option<Box<Vec<i128>>>,
 }
 
 impl Totals {
     #[inline]
     pub fn get(&self, resource: Resource) -> i64 {
-        let at = resource.index();
-        self.usual.get(at).or_else(|| self.others.get(at - self.usual.len())).map_or(0, |&sum| saturate(sum))
+        match self.usual.get(resource.index()) {
+            Some(&sum) => sum,
+            None => self.rest.as_ref().and_then(|rest| rest.get(resource.index())).map_or(0, |&sum| saturate(sum)),
+        }
     }
 
     #[inline]
     pub fn add(&mut self, amounts: &Amounts, sign: i32) {
         for (resource, amount) in amounts.iter() {
-            let sum = match resource.index().checked_sub(self.usual.len()) {
-                None => &mut self.usual[resource.index()],
-                Some(at) => {
-                    self.others.resize(self.others.len().max(at + 1), 0);
-                    &mut self.others[at]
-                }
-            };
-            *sum += i128::from(amount * i64::from(sign));
+            self.add_one(resource, amount * i64::from(sign));
+        }
+    }
+
+    #[inline]
+    pub fn add_one(&mut self, resource: Resource, amount: i64) {
+        if let Some(sum) = self.usual.get_mut(resource.index()).filter(|sum| **sum < i64::MAX)
+            && let Some(new) = sum.checked_add(amount)
+        {
+            *sum = new;
+        } else {
+            self.add_to_rest(resource.index(), amount);
+        }
+    }
+
+    #[cold]
+    fn add_to_rest(&mut self, at: usize, amount: i64) {
+        let rest = self.rest.get_or_insert_default();
+        rest.resize(rest.len().max(at + 1), 0);
+        rest[at] += i128::from(amount);
+        if let Some(usual) = self.usual.get_mut(at) {
+            let sum = rest[at] + i128::from(*usual);
+            *usual = saturate(sum);
+            rest[at] = sum - i128::from(*usual);
         }
     }
 
     /// Those that are not zero, by id.
     pub fn iter(&self) -> impl Iterator<Item = (Resource, i64)> {
-        let all = self.usual.iter().chain(&self.others).zip(0..);
-        all.filter(|&(&sum, _)| sum != 0).map(|(&sum, at)| (Resource(at), saturate(sum)))
+        let count = self.rest.as_ref().map_or(0, |rest| rest.len()).max(self.usual.len());
+        (0..count as u32).map(|at| (Resource(at), self.get(Resource(at)))).filter(|&(_, sum)| sum != 0)
     }
 }
 
-#[inline]
-pub fn saturate(sum: i128) -> i64 {
+fn saturate(sum: i128) -> i64 {
     i64::try_from(sum).unwrap_or(i64::MAX)
 }
 
@@ -160,5 +179,21 @@ impl Share {
     /// Whether `amount` is above the share, allowing for rounding in the division. `None` if it is not named.
     pub fn is_exceeded_by(&self, resource: Resource, amount: i64) -> Option<bool> {
         self.find(resource).map(|share| amount as f64 > share * (1.0 + 1e-9) + 1e-4)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_sum_that_overflows_reads_as_the_most_and_comes_back_exactly() {
+        for resource in [Resource::MEMORY, Resource(9)] {
+            let (mut totals, steps) = (Totals::default(), [7, i64::MAX - 7, 1, i64::MAX, i64::MAX]);
+            steps.iter().for_each(|&amount| totals.add_one(resource, amount));
+            assert_eq!(totals.iter().collect::<Vec<_>>(), [(resource, i64::MAX)]);
+            steps[1..].iter().for_each(|&amount| totals.add_one(resource, -amount));
+            assert_eq!(totals.get(resource), 7);
+        }
     }
 }

@@ -34,11 +34,11 @@ macro_rules! ids {
 ids!(NodeId, PodId, GroupId, QueueId, QuotaId, ClassId, ProfileId, CohortId, SelectorId, TermId, BudgetId);
 
 /// Entries to a page.
-const PAGE: usize = 256;
+const PAGE: usize = 64;
 
 /// It grows by pages, so a million entries are never copied, and no more memory is touched than is used.
 pub struct Arena<I, T> {
-    pages: Vec<Vec<Option<T>>>,
+    pages: Vec<Box<[Option<T>; PAGE]>>,
     span: usize,
     free: Vec<I>,
 }
@@ -51,14 +51,16 @@ impl<I, T> Default for Arena<I, T> {
 
 impl<I: Id, T> Arena<I, T> {
     pub fn insert(&mut self, value: T) -> I {
-        if let Some(id) = self.free.pop() {
-            *self.slot(id) = Some(value);
-            return id;
-        }
+        let id = self.free.pop().unwrap_or_else(|| self.grow());
+        *self.slot(id) = Some(value);
+        id
+    }
+
+    fn grow(&mut self) -> I {
         if self.span.is_multiple_of(PAGE) {
-            self.pages.push(Vec::with_capacity(PAGE));
+            let page: Box<[Option<T>]> = std::iter::repeat_with(|| None).take(PAGE).collect();
+            self.pages.extend(page.try_into().ok());
         }
-        self.pages[self.span / PAGE].push(Some(value));
         self.span += 1;
         I::at(self.span - 1)
     }
@@ -69,7 +71,7 @@ impl<I: Id, T> Arena<I, T> {
     }
 
     pub fn get(&self, id: I) -> Option<&T> {
-        self.pages.get(id.index() / PAGE)?.get(id.index() % PAGE)?.as_ref()
+        self.pages.get(id.index() / PAGE)?[id.index() % PAGE].as_ref()
     }
 
     fn slot(&mut self, id: I) -> &mut Option<T> {
@@ -86,15 +88,16 @@ impl<I: Id, T> Arena<I, T> {
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (I, &T)> {
-        self.pages.iter().flatten().enumerate().filter_map(|(index, slot)| Some((I::at(index), slot.as_ref()?)))
+        let slots = self.pages.iter().flat_map(|page| page.iter());
+        slots.enumerate().filter_map(|(index, slot)| Some((I::at(index), slot.as_ref()?)))
     }
 
     pub fn values(&self) -> impl Iterator<Item = &T> {
-        self.pages.iter().flatten().flatten()
+        self.iter().map(|(_, value)| value)
     }
 
     pub fn values_mut(&mut self) -> impl Iterator<Item = &mut T> {
-        self.pages.iter_mut().flatten().flatten()
+        self.pages.iter_mut().flat_map(|page| page.iter_mut()).flatten()
     }
 
     pub fn ids(&self) -> Vec<I> {
@@ -122,18 +125,26 @@ impl<I: Id, T> IndexMut<I> for Arena<I, T> {
 pub struct Interner<I, K, V> {
     ids: HashMap<K, I>,
     entries: Arena<I, (K, u32, V)>,
+    latest: Option<I>,
 }
 
 impl<I, K, V> Default for Interner<I, K, V> {
     fn default() -> Self {
-        Self { ids: HashMap::default(), entries: Arena::default() }
+        Self { ids: HashMap::default(), entries: Arena::default(), latest: None }
     }
 }
 
 impl<I: Id, K: Clone + Eq + Hash, V> Interner<I, K, V> {
     /// Takes one more reference to the key's value, if it has one.
     pub fn share(&mut self, key: &K) -> Option<I> {
-        let id = *self.ids.get(key)?;
+        self.latest = Some(*self.ids.get(key)?);
+        self.share_latest(|_| true)
+    }
+
+    /// The same for the key last shared or added, if that is the one. Like pods come in runs, and then no key need be
+    /// made or hashed.
+    pub fn share_latest(&mut self, is_wanted: impl FnOnce(&K) -> bool) -> Option<I> {
+        let id = self.latest.filter(|&id| self.entries.get(id).is_some_and(|(key, ..)| is_wanted(key)))?;
         self.entries[id].1 += 1;
         Some(id)
     }
@@ -142,6 +153,7 @@ impl<I: Id, K: Clone + Eq + Hash, V> Interner<I, K, V> {
     pub fn insert(&mut self, key: K, value: V) -> I {
         let id = self.entries.insert((key.clone(), 1, value));
         self.ids.insert(key, id);
+        self.latest = Some(id);
         id
     }
 

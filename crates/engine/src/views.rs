@@ -93,6 +93,11 @@ impl Engine {
         self.state.groups.iter().map(|(id, _)| self.group_view(id))
     }
 
+    /// The keys that [`Self::group`] knows, in no particular order.
+    pub fn group_keys(&self) -> impl Iterator<Item = &GroupKey> {
+        self.state.groups.keys()
+    }
+
     /// A declared group, or that of a controller.
     pub fn group(&self, key: &GroupKey) -> Option<GroupView<'_>> {
         self.state.groups.find(key).map(|id| self.group_view(id))

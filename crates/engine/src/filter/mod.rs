@@ -48,12 +48,15 @@ pub struct Ask {
     pub volumes: Option<Box<Volumes>>,
     /// It asks for none of the resources beside which CPU and memory are kept idle.
     pub leaves_headroom: bool,
+    /// It has no ports, volumes or headroom to check, as most have not.
+    is_plain: bool,
 }
 
 impl Ask {
     pub fn new(state: &State, atlas: &mut Atlas, pod: PodId, passes: Passes) -> Self {
         let (need, profile) = (state.need(pod), state.classes.profile(state.pods[pod].class));
         let (headroom, claims) = (&state.resolved.headroom, &profile.constraints.claims);
+        let leaves_headroom = !headroom.is_empty() && headroom.iter().all(|&(resource, ..)| need.get(resource) == 0);
         Self {
             need: need.clone(),
             constraints: profile.constraints.clone(),
@@ -61,14 +64,19 @@ impl Ask {
             passes,
             relations: Relations::new(state, atlas, pod),
             volumes: (!claims.is_empty()).then(|| Box::new(Volumes::new(state, claims))),
-            leaves_headroom: !headroom.is_empty() && headroom.iter().all(|&(resource, ..)| need.get(resource) == 0),
+            leaves_headroom,
+            is_plain: profile.constraints.ports.is_empty() && claims.is_empty() && !leaves_headroom,
         }
     }
 
     /// The filters that depend on the node's own pods, for a node that has passed those that depend on its object.
+    #[inline]
     pub fn has_room(&self, state: &State, node: &NodeEntry) -> bool {
-        node.has_room(&self.need)
-            && self.port_clash(state, node).is_none()
+        node.has_room(&self.need) && (self.is_plain && node.held_for.is_none() || self.passes_rare_filters(state, node))
+    }
+
+    fn passes_rare_filters(&self, state: &State, node: &NodeEntry) -> bool {
+        self.port_clash(state, node).is_none()
             && self.headroom_refusal(state, node).is_none()
             && self.hold_refusal(state, node).is_none()
             && self.volumes.as_ref().is_none_or(|volumes| volumes.refusals(state, node).is_empty())
@@ -80,7 +88,7 @@ impl Ask {
         node.present
             && self.node_refusals(state, &node.spec).next().is_none()
             && self.has_room(state, node)
-            && self.relations.refusals(atlas.rank(id)).next().is_none()
+            && self.relations.admit(atlas.rank(id))
     }
 
     /// What each of the filters after [`Self::node_refusals`] says, in order. With `first`, up to the first that refuses.

@@ -49,7 +49,12 @@ impl Rule {
     /// The pods in a node's domain, or `None` if it lacks the key.
     pub fn count(&self, rank: Rank) -> Option<i32> {
         let domain = self.topology.domain(rank)?;
-        Some(if self.per_node { self.by_node.get(&rank) } else { self.by_domain.get(&domain) }.copied().unwrap_or(0))
+        Some(if self.per_node { self.on_node(rank) } else { self.by_domain.get(&domain).copied().unwrap_or(0) })
+    }
+
+    #[inline]
+    pub fn on_node(&self, rank: Rank) -> i32 {
+        self.by_node.get(&rank).copied().unwrap_or(0)
     }
 
     /// The nodes that have pods which count.
@@ -221,6 +226,16 @@ impl Relations {
             RuleKind::OthersAntiAffinity if rule.excess(rank) > 0 => Some(Refusal::OthersAntiAffinity),
             _ => None,
         })
+    }
+
+    pub fn admit(&self, rank: Rank) -> bool {
+        self.refusals(rank).next().is_none()
+    }
+
+    /// Whether the node's own pods rule it out, whatever the other nodes hold.
+    pub fn shut(&self, rank: Rank) -> bool {
+        let repels = |rule: &&Rule| matches!(rule.kind, RuleKind::AntiAffinity | RuleKind::OthersAntiAffinity);
+        self.rules.iter().filter(repels).any(|rule| rule.on_node(rank) > 0)
     }
 
     fn has_no_partner(&self) -> bool {

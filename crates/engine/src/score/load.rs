@@ -3,9 +3,14 @@
 use smallvec::SmallVec;
 
 use super::{Score, clamp_weight};
-use crate::amounts::{Amounts, Resource, saturate};
+use crate::amounts::{Amounts, Resource};
 use crate::model::{Name, ResourceStrategy};
 use crate::state::{Class, NodeEntry, State};
+
+/// To `nodesortpolicy`, a node that others have overfilled counts as this many times full at most.
+const MOST_USE: f64 = 10.0;
+
+const BALANCED: [Resource; 3] = [Resource::CPU, Resource::MEMORY, Resource::GPU];
 
 /// `constant + Σ slope · (used + request) / allocatable`, over resources that the pod requests.
 pub struct Linear {
@@ -36,6 +41,8 @@ impl Linear {
 /// The load scores of one class of pods.
 pub struct LoadScorer {
     pub need: Amounts,
+    /// Its part in each of the resources that `balancedresource` compares.
+    balanced: [i64; 3],
     pub scoring: [i64; 2],
     pub least: i32,
     pub most: i32,
@@ -62,13 +69,14 @@ impl LoadScorer {
                 |resource| row_for(table, state.resources.name(resource)).map(|row| (resource, row.weight, row.pack));
             Linear::mean("resource-strategy-fit", strategy.weight, asked().filter_map(row))
         });
-        let balances = asked().any(|resource| [Resource::CPU, Resource::MEMORY, Resource::GPU].contains(&resource));
+        let balanced = BALANCED.map(|resource| class.need.get(resource));
         Self {
             need: class.need.clone(),
+            balanced,
             scoring: class.scoring,
             least: clamp_weight(scores.node_order.least_requested),
             most: clamp_weight(scores.node_order.most_requested),
-            balance: if balances { clamp_weight(scores.node_order.balanced_resource) } else { 0 },
+            balance: if balanced == [0; 3] { 0 } else { clamp_weight(scores.node_order.balanced_resource) },
             linear: binpack.into_iter().chain(strategy).collect(),
         }
     }
@@ -77,6 +85,16 @@ impl LoadScorer {
         let mut total = Score::default();
         self.each(state, node, |_, score| total = total + score);
         total
+    }
+
+    /// No node's total is above this.
+    pub fn ceiling(&self, state: &State) -> Score {
+        let whole = [self.least, self.most, self.balance].map(|weight| Score::weighted(100, weight.max(0)));
+        let rise = |linear: &Linear| linear.slopes.iter().map(|&(_, slope)| slope.max(0.0)).sum::<f64>();
+        // A point more for each covers the rounding.
+        let linear = self.linear.iter().map(|linear| Score::of(linear.constant + rise(linear) + 1.0));
+        let sort = state.policy.scores.node_sort.iter().map(|sort| if sort.pack { 100.0 * MOST_USE } else { 100.0 });
+        whole.into_iter().chain(linear).chain(sort.map(|points| Score::of(points + 1.0))).sum()
     }
 
     /// Each plugin's weighted score, on a node that has room.
@@ -95,8 +113,8 @@ impl LoadScorer {
             emit("balancedresource", Score::weighted(self.balance(node), self.balance));
         }
         for linear in &self.linear {
-            let terms =
-                linear.slopes.iter().map(|&(resource, slope)| slope * self.fraction(node, resource).unwrap_or(0.0));
+            let filled = |resource| fraction(node, resource, self.need.get(resource)).unwrap_or(0.0);
+            let terms = linear.slopes.iter().map(|&(resource, slope)| slope * filled(resource));
             emit(linear.plugin, Score::of(linear.constant + terms.sum::<f64>()));
         }
         if state.policy.scores.node_sort.is_some() {
@@ -108,7 +126,7 @@ impl LoadScorer {
     fn mean_percent(&self, node: &NodeEntry, part: impl Fn(i64, i64) -> i64) -> i64 {
         let percent = |resource: Resource| {
             let size = node.allocatable.get(resource);
-            let used = saturate(node.scoring_used[resource.index()] + i128::from(self.scoring[resource.index()]));
+            let used = node.scoring_used.get(resource).saturating_add(self.scoring[resource.index()]);
             // Float division gives the integer answer for any node below 64 TiB, and cannot overflow above that.
             (size > 0).then(|| (part(used, size) as f64 * 100.0 / size as f64) as i64)
         };
@@ -118,15 +136,9 @@ impl LoadScorer {
         }
     }
 
-    fn fraction(&self, node: &NodeEntry, resource: Resource) -> Option<f64> {
-        let (used, size) =
-            (node.used.get(resource).saturating_add(self.need.get(resource)), node.allocatable.get(resource));
-        (size > 0).then(|| (used as f64 / size as f64).min(1.0))
-    }
-
     fn balance(&self, node: &NodeEntry) -> i64 {
-        let gpu = self.need.find(Resource::GPU).and_then(|_| self.fraction(node, Resource::GPU));
-        let deviation = match (self.fraction(node, Resource::CPU), self.fraction(node, Resource::MEMORY), gpu) {
+        let filled = |at: usize| fraction(node, BALANCED[at], self.balanced[at]);
+        let deviation = match (filled(0), filled(1), if self.balanced[2] > 0 { filled(2) } else { None }) {
             (Some(a), Some(b), Some(c)) => {
                 let mean = (a + b + c) / 3.0;
                 (((a - mean) * (a - mean) + (b - mean) * (b - mean) + (c - mean) * (c - mean)) / 3.0).sqrt()
@@ -136,6 +148,13 @@ impl LoadScorer {
         };
         ((1.0 - deviation) * 100.0) as i64
     }
+}
+
+/// How full a node would be with this much more, if it has the resource.
+#[inline]
+fn fraction(node: &NodeEntry, resource: Resource, more: i64) -> Option<f64> {
+    let (used, size) = (node.used.get(resource).saturating_add(more), node.allocatable.get(resource));
+    (size > 0).then(|| used.min(size) as f64 / size as f64)
 }
 
 /// The exact name first, then the longest prefix.
@@ -155,7 +174,7 @@ pub fn node_sort(state: &State, node: &NodeEntry) -> f64 {
     for &(resource, weight) in
         state.resolved.node_sort.iter().filter(|&&(resource, _)| node.allocatable.get(resource) > 0)
     {
-        used += weight * (node.used.get(resource) as f64 / node.allocatable.get(resource) as f64).min(10.0);
+        used += weight * (node.used.get(resource) as f64 / node.allocatable.get(resource) as f64).min(MOST_USE);
         weights += weight;
     }
     let fraction = if weights > 0.0 { used / weights } else { 0.0 };

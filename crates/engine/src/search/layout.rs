@@ -2,11 +2,12 @@
 
 use std::ops::Range;
 
+use fixedbitset::FixedBitSet;
 use foldhash::HashMap;
 use smallvec::SmallVec;
 
 use super::{Atlas, Candidates, Domain, Rank};
-use crate::amounts::{Amounts, Resource, saturate};
+use crate::amounts::{Amounts, Resource};
 use crate::filter::Relations;
 use crate::model::Name;
 use crate::score::{FixedScorer, Traits, node_sort};
@@ -62,8 +63,10 @@ pub struct Layout {
     gauges: Vec<Gauge>,
     /// By rank; `u32::MAX` for a node that is no candidate.
     rows: Vec<u32>,
-    /// How far it has read the log of changed nodes; `None` if every row is due.
-    position: Option<u64>,
+    /// The rows whose columns are out of date. They are read again only if their cell is scanned.
+    stale: FixedBitSet,
+    /// How far it has read the log of changed nodes.
+    position: u64,
 }
 
 impl Layout {
@@ -90,6 +93,8 @@ impl Layout {
         }
         ranks.iter().zip(0..).for_each(|(rank, row)| rows[rank.index()] = row);
         let column = || vec![0.0; ranks.len()];
+        let mut stale = FixedBitSet::with_capacity(ranks.len());
+        stale.insert_range(..);
         Self {
             cells,
             base: column(),
@@ -100,7 +105,8 @@ impl Layout {
                 .into(),
             ranks,
             rows,
-            position: None,
+            stale,
+            position: state.nodes.position(),
         }
     }
 
@@ -120,8 +126,8 @@ impl Layout {
         self.gauges.iter().find(|gauge| gauge.resource == resource)
     }
 
-    /// Brings the columns up to date, with a gauge for each resource of `need`.
-    pub fn refresh(&mut self, state: &State, atlas: &Atlas, need: &Amounts) {
+    /// Brings these rows up to date, with a gauge for each resource of `need`.
+    pub fn refresh(&mut self, state: &State, atlas: &Atlas, need: &Amounts, rows: Range<usize>) {
         for (resource, _) in need.iter() {
             // A resource that no node has needs no column: the exact filter refuses it.
             if resource != Resource::PODS && self.gauge(resource).is_none() && state.nodes.capacity.get(resource) > 0 {
@@ -130,22 +136,30 @@ impl Layout {
                     used: vec![0.0; self.ranks.len()],
                     unit: vec![0.0; self.ranks.len()],
                 });
-                self.position = None;
+                self.stale.insert_range(..);
             }
         }
-        match self.position.and_then(|position| state.nodes.changed_since(position, 2 * self.ranks.len())) {
-            Some(changed) => {
-                for node in changed {
+        match state.nodes.log_since(self.position, 2 * atlas.len()) {
+            Some(log) => {
+                for &node in log {
                     if let Some(row) = self.row(atlas.rank(node)) {
-                        self.read(state, row, &state.nodes[node]);
+                        self.stale.insert(row);
                     }
                 }
             }
-            None => {
-                (0..self.ranks.len()).for_each(|row| self.read(state, row, &state.nodes[atlas.node(self.ranks[row])]))
+            None => self.stale.insert_range(..),
+        }
+        self.position = state.nodes.position();
+        // Word by word, since the cells before this one may be all stale.
+        const WORD: usize = fixedbitset::Block::BITS as usize;
+        for at in rows.start / WORD..rows.end.div_ceil(WORD) {
+            let mut word = std::mem::take(&mut self.stale.as_mut_slice()[at]);
+            while word != 0 {
+                let row = at * WORD + word.trailing_zeros() as usize;
+                self.read(state, row, &state.nodes[atlas.node(self.ranks[row])]);
+                word &= word - 1;
             }
         }
-        self.position = Some(state.nodes.position());
     }
 
     fn read(&mut self, state: &State, row: usize, node: &NodeEntry) {
@@ -154,8 +168,8 @@ impl Layout {
             gauge.unit[row] = if size > 0 { 1.0 / size as f32 } else { 0.0 };
             gauge.used[row] = if size > 0 { node.used.get(gauge.resource) as f32 * gauge.unit[row] } else { 2.0 };
         }
-        for (at, column) in self.scoring.iter_mut().enumerate() {
-            column[row] = saturate(node.scoring_used[at]) as f32 * self.gauges[at].unit[row];
+        for (column, gauge) in self.scoring.iter_mut().zip(&self.gauges) {
+            column[row] = node.scoring_used.get(gauge.resource) as f32 * gauge.unit[row];
         }
         self.fingerprints[row] = node.fingerprint;
         self.base[row] = if node.free(Resource::PODS) < 1 {

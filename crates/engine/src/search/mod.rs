@@ -58,7 +58,8 @@ pub struct Search {
     /// What has been added since the cache was last measured, and what it held then.
     bytes: usize,
     /// The last node that was large enough for a class. It is likely to do for the next.
-    witness: usize,
+    likely_holder: usize,
+    bounds: Vec<f32>,
     pub nodes_evaluated: u64,
     pub nodes_scored: u64,
 }
@@ -93,8 +94,13 @@ impl Search {
         self.sync(state);
         let candidates = self.atlas.candidates(state, &state.classes.profile(state.pods[pod].class).rules, None);
         let holds = |&index: &usize| state.nodes[self.atlas.node(Rank::at(index))].could_hold(state.need(pod));
-        let likely = Some(self.witness).filter(|&index| candidates.nodes.contains(index));
-        likely.into_iter().chain(candidates.nodes.ones()).find(holds).inspect(|&index| self.witness = index).is_some()
+        let likely = Some(self.likely_holder).filter(|&index| candidates.nodes.contains(index));
+        likely
+            .into_iter()
+            .chain(candidates.nodes.ones())
+            .find(holds)
+            .inspect(|&index| self.likely_holder = index)
+            .is_some()
     }
 
     /// The feasible node with the highest score, and of those the first by name.
@@ -106,7 +112,13 @@ impl Search {
             && let Some(at) = all.iter().position(|cached| cached.variant == variant)
         {
             let cached = &mut all[at];
-            let mut ground = Ground { state, atlas: &self.atlas, layout: &mut self.layouts[cached.layout], work };
+            let mut ground = Ground {
+                state,
+                atlas: &self.atlas,
+                layout: &mut self.layouts[cached.layout],
+                bounds: &mut self.bounds,
+                work,
+            };
             if cached.list.catch_up(&mut ground) {
                 let best = cached.list.best(&mut ground);
                 let (work, rows) = (ground.work, ground.layout.ranks.len());
@@ -120,7 +132,8 @@ impl Search {
         let ask = Ask::new(state, &mut self.atlas, pod, variant.passes.clone());
         let scorer = LoadScorer::new(state, state.class(pod), ask.constraints.strategy.as_deref());
         let layout = self.layout_for(state, &ask);
-        let mut ground = Ground { state, atlas: &self.atlas, layout: &mut self.layouts[layout], work };
+        let mut ground =
+            Ground { state, atlas: &self.atlas, layout: &mut self.layouts[layout], bounds: &mut self.bounds, work };
         let pods = state.class(pod).waiting as usize;
         let mut list = Shortlist::new(ask, scorer, pods, &mut ground);
         let best = list.best(&mut ground);
@@ -141,7 +154,7 @@ impl Search {
     }
 
     fn conclude(&mut self, best: Option<Rank>, work: &Work, candidates: usize) -> Option<NodeId> {
-        self.nodes_evaluated += (work.bounded + work.caught_up).min(candidates) as u64;
+        self.nodes_evaluated += work.visited.min(candidates) as u64;
         self.nodes_scored += work.scored as u64;
         best.map(|rank| self.atlas.node(rank))
     }

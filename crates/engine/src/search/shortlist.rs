@@ -2,7 +2,8 @@
 //!
 //! Nodes with equal traits, domains and per-node counts form a band. Within a band only the load score differs, so its
 //! best node is the top of a heap, and the best node of all is the best of the tops. A band keeps only the nodes above
-//! its bar, and scans its cell again, for more, when those run out.
+//! its bar, and scans its cell again, for more, when those run out. A cell that could not win even with a perfect load
+//! score is never scanned.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -10,8 +11,8 @@ use std::collections::BinaryHeap;
 use foldhash::HashMap;
 use smallvec::SmallVec;
 
-use super::bound::{Bound, RUN, bound_run};
-use super::layout::Layout;
+use super::bound::{Bound, bound_rows};
+use super::layout::{Cell, Layout};
 use super::{Atlas, Rank};
 use crate::filter::{Ask, RuleKind};
 use crate::score::{Contender, LoadScorer, Score, score_relative};
@@ -27,7 +28,8 @@ struct Entry {
 }
 
 enum Reach {
-    Unscanned,
+    /// With a node that has room, if one has been seen.
+    Unscanned(Option<Entry>),
     /// Every node with room that is better than this is in the heap.
     Above(Score, Reverse<Rank>),
     Complete,
@@ -50,11 +52,14 @@ type Counts = SmallVec<[i32; 4]>;
 
 const NO_BAND: u32 = u32::MAX;
 
+/// Keeping one node costs about as much as bounding this many.
+const ROWS_A_NODE: usize = 64;
+
 /// Work done for one pod.
 #[derive(Default)]
 pub struct Work {
-    pub bounded: usize,
-    pub caught_up: usize,
+    /// Nodes that were bounded, or looked at one by one.
+    pub visited: usize,
     pub scored: usize,
 }
 
@@ -63,6 +68,8 @@ pub struct Ground<'a> {
     pub state: &'a State,
     pub atlas: &'a Atlas,
     pub layout: &'a mut Layout,
+    /// Room for the bounds of one scan.
+    pub bounds: &'a mut Vec<f32>,
     pub work: Work,
 }
 
@@ -70,6 +77,8 @@ pub struct Shortlist {
     ask: Ask,
     scorer: LoadScorer,
     bound: Bound,
+    /// No node's load score is above this.
+    ceiling: Score,
     /// First a band for each cell's nodes that have no counts, then the others.
     bands: Vec<Band>,
     counted_bands: HashMap<(usize, Counts), usize>,
@@ -88,9 +97,13 @@ impl Shortlist {
             rules.iter().filter(|rule| rule.per_node).flat_map(|rule| rule.occupied()).collect();
         occupied.sort_unstable();
         occupied.dedup();
+        // Many lists serve one pod before they are outdated. So a first scan spends no more on keeping than on bounding.
+        let quota = |cell: &Cell| pods.min(cell.rows.len() / ROWS_A_NODE).max(1);
+        let cells = ground.layout.cells.iter().enumerate();
         let mut list = Self {
             bound: Bound::new(ground.state, &scorer),
-            bands: (0..ground.layout.cells.len()).map(|cell| Band::new(cell, Reach::Unscanned, 1)).collect(),
+            ceiling: scorer.ceiling(ground.state),
+            bands: cells.map(|(at, cell)| Band::new(at, Reach::Unscanned(None), quota(cell))).collect(),
             counted_bands: HashMap::default(),
             band_of: None,
             pods,
@@ -107,7 +120,7 @@ impl Shortlist {
                     band.nodes += 1;
                 }
             }
-            ground.work.bounded += band_of.len();
+            ground.work.visited += band_of.len();
             list.band_of = Some(band_of);
         }
         occupied.into_iter().for_each(|rank| list.file(rank, ground));
@@ -132,23 +145,51 @@ impl Shortlist {
 
     pub fn best(&mut self, ground: &mut Ground) -> Option<Rank> {
         let mut contenders: SmallVec<[Contender; 4]> = SmallVec::new();
+        // Each contender that stands in for an unscanned band, with that band.
+        let mut stand_ins: SmallVec<[(usize, usize); 4]> = SmallVec::new();
         for at in 0..self.bands.len() {
-            if let Some(top) = self.top(at, ground)
-                && self.ask.relations.refusals(top.rank.0).next().is_none()
+            let witness = self.witness(at, ground);
+            if let Some(Entry { load, rank: Reverse(rank), .. }) = witness.or_else(|| self.top(at, ground))
+                && self.ask.relations.admit(rank)
             {
+                stand_ins.extend(witness.map(|_| (contenders.len(), at)));
                 let band = &self.bands[at];
-                contenders.push(Contender::new(
-                    top.rank.0,
-                    band.nodes,
-                    ground.layout.cells[band.cell].traits,
-                    top.load,
-                ));
+                contenders.push(Contender::new(rank, band.nodes, ground.layout.cells[band.cell].traits, load));
             }
         }
         if contenders.len() > 1 {
             score_relative(&ground.state.policy.scores.node_order, &self.ask.relations, &mut contenders);
         }
-        contenders.iter().max_by_key(|node| (node.total(), Reverse(node.rank))).map(|node| node.rank)
+        let standing = |node: &Contender| (node.total(), Reverse(node.rank));
+        let mut best = contenders.iter().map(standing).max()?;
+        // The relative scores are the same throughout a band, so only the load of its best node is unknown.
+        stand_ins.sort_unstable_by_key(|&(contender, _)| Reverse(standing(&contenders[contender])));
+        for (contender, at) in stand_ins {
+            let node = &mut contenders[contender];
+            node.load = self.ceiling;
+            if node.total() >= best.0
+                && let Some(top) = self.top(at, ground)
+            {
+                (node.load, node.rank) = (top.load, top.rank.0);
+                best = best.max(standing(node));
+            }
+        }
+        Some(best.1.0)
+    }
+
+    /// A node with room in an unscanned band, if one is found in a few tries. It shows that the band takes part.
+    fn witness(&mut self, at: usize, ground: &mut Ground) -> Option<Entry> {
+        let Reach::Unscanned(known) = self.bands[at].reach else { return None };
+        let witness = known.filter(|entry| entry.is_current(ground)).or_else(|| {
+            let rows = ground.layout.cells[at].rows.clone();
+            let mut tries = rows.clone().rev().step_by(rows.len().div_ceil(4)).filter(|_| self.bands.len() > 1);
+            tries.find_map(|row| {
+                ground.work.visited += 1;
+                self.evaluate_uncounted(ground.layout.ranks[row], ground)
+            })
+        });
+        self.bands[at].reach = Reach::Unscanned(witness);
+        witness
     }
 
     fn top(&mut self, at: usize, ground: &mut Ground) -> Option<Entry> {
@@ -165,8 +206,8 @@ impl Shortlist {
 
     fn counts(&self, rank: Rank) -> Option<Counts> {
         let per_node = self.ask.relations.rules.iter().filter(|rule| rule.per_node);
-        let counts: Counts = per_node.map(|rule| rule.count(rank).unwrap_or(0)).collect();
-        counts.iter().any(|&count| count != 0).then_some(counts)
+        let counts = per_node.map(|rule| rule.on_node(rank));
+        counts.clone().any(|count| count != 0).then(|| counts.collect())
     }
 
     fn evaluate(&self, rank: Rank, ground: &mut Ground) -> Option<Entry> {
@@ -177,18 +218,30 @@ impl Shortlist {
         self.ask.has_room(ground.state, node).then(entry)
     }
 
+    /// The same, for a node that belongs in its cell's own band.
+    fn evaluate_uncounted(&self, rank: Rank, ground: &mut Ground) -> Option<Entry> {
+        self.evaluate(rank, ground).filter(|_| self.counts(rank).is_none())
+    }
+
     /// Puts a node in the band where it now belongs.
     fn file(&mut self, rank: Rank, ground: &mut Ground) {
         let Some(row) = ground.layout.row(rank) else { return };
-        ground.work.caught_up += 1;
+        ground.work.visited += 1;
         if let Some(band_of) = &mut self.band_of
             && let Some(band) = self.bands.get_mut(std::mem::replace(&mut band_of[row], NO_BAND) as usize)
         {
             band.nodes -= 1;
         }
+        let (cell, counts) = (ground.layout.cell_of(row), self.counts(rank));
+        // A node that its own pods shut, as by anti-affinity, needs no band: it is filed again when one of them goes.
+        let is_shut = counts.is_some() && self.ask.relations.shut(rank);
+        if is_shut
+            || counts.is_none() && self.band_of.is_none() && matches!(self.bands[cell].reach, Reach::Unscanned(_))
+        {
+            return;
+        }
         let Some(entry) = self.evaluate(rank, ground) else { return };
-        let cell = ground.layout.cell_of(row);
-        let at = self.counts(rank).map_or(cell, |counts| {
+        let at = counts.map_or(cell, |counts| {
             *self.counted_bands.entry((cell, counts)).or_insert_with(|| {
                 self.bands.push(Band::new(cell, Reach::Complete, 0));
                 self.bands.len() - 1
@@ -200,36 +253,69 @@ impl Shortlist {
             band.nodes += 1;
         }
         match band.reach {
-            Reach::Unscanned => return,
+            Reach::Unscanned(_) => return,
             Reach::Above(load, rank) if (entry.load, entry.rank) < (load, rank) => return,
-            Reach::Above(..) | Reach::Complete => band.heap.push(entry),
+            Reach::Above(..) | Reach::Complete => {}
         }
+        // Most often it is the node that has just won.
+        if let Some(mut top) = band.heap.peek_mut().filter(|top| top.rank == entry.rank) {
+            return *top = entry;
+        }
+        band.heap.push(entry);
         if band.heap.len() >= band.tidy_at {
             band.heap.retain(|entry| entry.is_current(ground));
             band.tidy_at = 64 + 2 * band.heap.len();
         }
     }
 
-    /// Finds the best nodes of a cell. They are met in name order, so only a strictly higher score displaces one.
+    /// Finds the best nodes of a cell.
     fn scan(&mut self, at: usize, ground: &mut Ground) {
-        ground.layout.refresh(ground.state, ground.atlas, &self.ask.need);
         let (rows, quota) = (ground.layout.cells[at].rows.clone(), self.bands[at].quota);
-        ground.work.bounded += rows.len();
-        let mut kept: BinaryHeap<Reverse<(Entry, u64)>> = BinaryHeap::with_capacity(quota.min(rows.len()));
+        ground.layout.refresh(ground.state, ground.atlas, &self.ask.need, rows.clone());
+        ground.work.visited += rows.len();
+        let mut room = std::mem::take(ground.bounds);
+        room.resize(room.len().max(rows.len()), 0.0);
+        let bounds = &mut room[..rows.len()];
+        bound_rows(&self.bound, ground.layout, rows.clone(), bounds);
+        let mut found = self.sift(rows.start, bounds, quota, self.bound.floor(bounds, quota), ground);
+        if found.0.is_empty() && !matches!(found.1, Reach::Complete) {
+            // The bounds know nothing of ports, volumes or holds, which have ruled out all that they favour.
+            found = self.sift(rows.start, bounds, quota, f32::NEG_INFINITY, ground);
+        }
+        *ground.bounds = room;
+        let band = &mut self.bands[at];
+        (band.heap, band.reach) = found;
+        band.quota = self.pods.clamp(2 * quota, 8 * quota).min(rows.len() + 1);
+        band.tidy_at = 64 + 2 * band.heap.len();
+    }
+
+    /// The best `quota` nodes above `floor`. They are met in name order, so only a strictly higher score displaces one.
+    fn sift(
+        &self,
+        first_row: usize,
+        bounds: &[f32],
+        quota: usize,
+        floor: f32,
+        ground: &mut Ground,
+    ) -> (BinaryHeap<Entry>, Reach) {
+        const CHUNK: usize = 16;
+        let least = Score::of(floor.into());
+        let mut kept: BinaryHeap<Reverse<(Entry, u64)>> = BinaryHeap::with_capacity(quota.min(bounds.len()));
         // Once the quota is full: the score of the worst node kept, and its fingerprint, since its twins score the same.
-        let (mut bar, mut twin) = (f32::NEG_INFINITY, None);
-        let mut bounds = [0.0; RUN];
-        for start in rows.clone().step_by(RUN) {
-            let bounds = &mut bounds[..RUN.min(rows.end - start)];
-            if !bound_run(&self.bound, ground.layout, start, bar, bounds) {
-                continue;
-            }
-            for (row, &bound) in (start..).zip(&*bounds) {
+        let (mut bar, mut twin) = (floor, None);
+        let (chunks, rest) = bounds.as_chunks::<CHUNK>();
+        for (at, start) in (first_row..).step_by(CHUNK).take(chunks.len() + 1).enumerate() {
+            let chunk = match chunks.get(at) {
+                Some(chunk) if !chunk.iter().fold(false, |any, &bound| any | (bound > bar)) => continue,
+                Some(chunk) => chunk,
+                None => rest,
+            };
+            for (row, &bound) in (start..).zip(chunk) {
                 if bound <= bar || twin == Some(ground.layout.fingerprints[row]) {
                     continue;
                 }
-                let rank = ground.layout.ranks[row];
-                let Some(entry) = self.evaluate(rank, ground).filter(|_| self.counts(rank).is_none()) else { continue };
+                let entry = self.evaluate_uncounted(ground.layout.ranks[row], ground);
+                let Some(entry) = entry.filter(|entry| entry.load > least) else { continue };
                 let found = Reverse((entry, ground.layout.fingerprints[row]));
                 if kept.len() < quota {
                     kept.push(found);
@@ -241,15 +327,12 @@ impl Shortlist {
                 }
             }
         }
-        let band = &mut self.bands[at];
-        band.reach = match kept.peek() {
+        let reach = match kept.peek() {
             Some(Reverse((worst, _))) if kept.len() == quota => Reach::Above(worst.load, worst.rank),
-            _ => Reach::Complete,
+            _ if floor == f32::NEG_INFINITY => Reach::Complete,
+            _ => Reach::Above(least, Reverse(Rank::at(0))),
         };
-        band.heap = kept.into_iter().map(|Reverse((entry, _))| entry).collect();
-        // Most cells never win, and many lists serve one pod before they are outdated. So start small, and grow fast.
-        band.quota = self.pods.clamp(2 * quota, 8 * quota).min(rows.len() + 1);
-        band.tidy_at = 64 + 2 * band.heap.len();
+        (kept.into_iter().map(|Reverse((entry, _))| entry).collect(), reach)
     }
 }
 

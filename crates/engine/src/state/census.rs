@@ -108,6 +108,9 @@ impl Census {
     }
 
     pub fn acquire_cohort(&mut self, namespace: &str, labels: &Labels) -> CohortId {
+        if let Some(cohort) = self.cohorts.share_latest(|key| key.1 == *labels && key.0 == namespace) {
+            return cohort;
+        }
         let key = (namespace.into(), labels.clone());
         if let Some(cohort) = self.cohorts.share(&key) {
             return cohort;

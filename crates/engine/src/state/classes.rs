@@ -65,11 +65,18 @@ pub struct Classes {
 impl Classes {
     pub fn acquire(&mut self, pod: &Pod, resources: &mut ResourceNames, census: &mut Census) -> ClassId {
         let spreads = !pod.constraints.spread.is_empty() || pod.constraints.siblings.is_some();
-        let key = (pod.constraints.clone(), if spreads { pod.key.namespace().into() } else { Name::default() });
-        let profile = self.profiles.share(&key).unwrap_or_else(|| {
-            let profile = Profile::new(&key.0, &key.1, census);
-            self.profiles.insert(key, profile)
+        let namespace = if spreads { pod.key.namespace() } else { "" };
+        let latest = self.profiles.share_latest(|key| key.0 == pod.constraints && key.1 == namespace);
+        let profile = latest.unwrap_or_else(|| {
+            let key = (pod.constraints.clone(), namespace.into());
+            self.profiles.share(&key).unwrap_or_else(|| {
+                let profile = Profile::new(&key.0, &key.1, census);
+                self.profiles.insert(key, profile)
+            })
         });
+        if let Some(class) = self.classes.share_latest(|key| key.0 == profile && key.1 == pod.request) {
+            return class;
+        }
         let key = (profile, pod.request.clone());
         self.classes.share(&key).unwrap_or_else(|| {
             let asked = resources.need(&pod.request.amounts);

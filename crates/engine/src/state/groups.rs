@@ -123,6 +123,11 @@ impl GroupEntry {
         self.spec.as_ref()?.priority
     }
 
+    /// The priority by which one of its pods competes with those of other groups.
+    pub fn priority_of(&self, pod: &PodEntry) -> i32 {
+        self.priority().unwrap_or_else(|| pod.own_priority())
+    }
+
     pub fn application(&self) -> Option<&Name> {
         self.spec.as_ref()?.application.as_ref()
     }
@@ -208,6 +213,11 @@ impl Groups {
 
     pub fn iter(&self) -> impl Iterator<Item = (GroupId, &GroupEntry)> {
         self.entries.iter()
+    }
+
+    /// Of all but the groups of one pod.
+    pub fn keys(&self) -> impl Iterator<Item = &GroupKey> {
+        self.ids.keys()
     }
 
     fn find_or_add(&mut self, key: &GroupKey) -> GroupId {

@@ -2,7 +2,7 @@
 
 use super::groups::Counts;
 use super::{PodEntry, Resident, Stand, State};
-use crate::amounts::Amounts;
+use crate::amounts::{Amounts, Resource};
 use crate::arena::{GroupId, NodeId, PodId, bump};
 use crate::model::{NODE_GROUP_LABEL, Phase, Protection};
 use crate::report::Shield;
@@ -116,9 +116,8 @@ impl State {
         self.nodes.house(at, id, resident, class.fingerprint);
         let node = &mut self.nodes[at];
         node.used.add(&class.need, sign);
-        for (used, amount) in node.scoring_used.iter_mut().zip(class.scoring) {
-            *used += i128::from(amount) * i128::from(sign);
-        }
+        node.scoring_used.add_one(Resource::CPU, class.scoring[0] * i64::from(sign));
+        node.scoring_used.add_one(Resource::MEMORY, class.scoring[1] * i64::from(sign));
         for port in &profile.constraints.ports {
             match node.ports.iter().rposition(|used| used == port).filter(|_| sign < 0) {
                 Some(at) => _ = node.ports.swap_remove(at),
@@ -151,7 +150,7 @@ impl State {
             cohort: pod.cohort,
             group: pod.group,
             queue: group.and_then(|group| group.queue),
-            priority: self.priority(id),
+            priority: group.map_or(0, |group| group.priority_of(pod)),
             victim_class: pod.member().map_or(0, |member| u8::from(member.originator) + 2 * u8::from(member.opted_out)),
             in_gang: group.is_some_and(|group| group.is_gang()),
             shield,
@@ -160,8 +159,9 @@ impl State {
     }
 
     fn charge_queues_for_pod(&mut self, id: PodId, sign: i32) {
-        let Some(leaf) = self.group_of(id).and_then(|(_, group)| group.queue) else { return };
-        let (pod, priority) = (&self.pods[id], self.priority(id));
+        let pod = &self.pods[id];
+        let Some(group) = pod.group.map(|group| &self.groups[group]) else { return };
+        let Some(leaf) = group.queue else { return };
         let need = &self.classes[pod.class].need;
         match pod.stand {
             Stand::Waiting => {
@@ -183,7 +183,7 @@ impl State {
                 });
                 let queue = &mut self.queues[leaf];
                 if !leaving && pod.has(|member| member.protection.is_none()) {
-                    bump(&mut queue.books.priorities, priority, sign);
+                    bump(&mut queue.books.priorities, group.priority_of(pod), sign);
                 }
                 if !queue.node_group_limits.is_empty()
                     && let Some(name) = self.nodes[node].spec.labels.get(NODE_GROUP_LABEL)

@@ -78,8 +78,8 @@ impl State {
         self.pods[pod].group.map(|group| (group, &self.groups[group]))
     }
 
-    /// The priority by which a pod competes with those of other groups.
     pub fn priority(&self, pod: PodId) -> i32 {
-        self.group_of(pod).and_then(|(_, group)| group.priority()).unwrap_or_else(|| self.pods[pod].own_priority())
+        let pod = &self.pods[pod];
+        pod.group.map_or(0, |group| self.groups[group].priority_of(pod))
     }
 }

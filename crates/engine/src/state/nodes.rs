@@ -8,25 +8,27 @@ use crate::arena::{Arena, ClassId, CohortId, GroupId, NodeId, PodId, QueueId};
 use crate::model::{HostPort, Name, Node, Time};
 use crate::report::Shield;
 
+/// What a search reads comes first, and stays there, so that it spans as few cache lines as it can.
 #[derive(Default)]
+#[repr(C)]
 pub struct NodeEntry {
     pub allocatable: Totals,
     pub used: Totals,
     /// CPU and memory as `leastrequested` counts them.
-    pub scoring_used: [i128; 2],
+    pub scoring_used: Totals,
     /// Equal on nodes of equal size that run equal requests, which therefore have equal resource scores.
     pub fingerprint: u64,
-    /// Equal whenever it has the same residents, so a trial that is undone leaves it as it was.
-    pub roster: u64,
     /// Where in the change log it last stands.
     pub version: u64,
     pub held_for: Option<GroupId>,
-    pub ports: Vec<HostPort>,
-    pub residents: Vec<Resident>,
-    /// Only the name is set while the node is not `present`.
-    pub spec: Node,
     /// False for a node that pods name but that does not exist.
     pub present: bool,
+    /// Equal whenever it has the same residents, so a trial that is undone leaves it as it was.
+    pub roster: u64,
+    pub residents: Vec<Resident>,
+    pub ports: Vec<HostPort>,
+    /// Only the name is set while the node is not `present`.
+    pub spec: Node,
 }
 
 /// A pod on a node, with what the search for victims reads of it, so that the search stays in cache.
@@ -185,9 +187,14 @@ impl Nodes {
         self.log_start + self.log.len() as u64
     }
 
-    /// Each node that changed after `position`, once; or `None` after more than `most` changes. Within one epoch only.
+    /// The node of each change after `position`; or `None` after more than `most` changes. Within one epoch only.
+    pub fn log_since(&self, position: u64, most: usize) -> Option<&[NodeId]> {
+        self.log.get(position.checked_sub(self.log_start)? as usize..).filter(|all| all.len() <= most)
+    }
+
+    /// The same, with each node once.
     pub fn changed_since(&self, position: u64, most: usize) -> Option<impl Iterator<Item = NodeId> + Clone> {
-        let changes = self.log.get(position.checked_sub(self.log_start)? as usize..).filter(|all| all.len() <= most)?;
+        let changes = self.log_since(position, most)?;
         Some(
             changes.iter().zip(position + 1..).filter(|&(&id, version)| self[id].version == version).map(|(&id, _)| id),
         )

@@ -1,6 +1,8 @@
+use std::hash::BuildHasher;
 use std::ops::{Index, IndexMut};
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashSet;
+use hashbrown::HashTable;
 
 use super::State;
 use crate::arena::{Arena, ClassId, CohortId, GroupId, NodeId, PodId};
@@ -87,7 +89,9 @@ impl PodEntry {
 #[derive(Default)]
 pub struct Pods {
     entries: Arena<PodId, PodEntry>,
-    ids: HashMap<Key, PodId>,
+    /// Each pod with a short hash of its key. That is a quarter of the size of a map of keys, so more of it is in cache.
+    ids: HashTable<(u32, PodId)>,
+    hasher: foldhash::quality::RandomState,
     pub leaving: HashSet<PodId>,
     /// How many pods wait for each reason.
     pub reasons: [usize; Reason::ALL.len()],
@@ -95,7 +99,27 @@ pub struct Pods {
 
 impl Pods {
     pub fn find(&self, key: &Key) -> Option<PodId> {
-        self.ids.get(key).copied()
+        let hash = self.hash(key);
+        let found = self.ids.find(widen(hash), |&(other, id)| other == hash && self.entries[id].spec.key == *key);
+        found.map(|&(_, id)| id)
+    }
+
+    fn hash(&self, key: &Key) -> u32 {
+        self.hasher.hash_one(key.as_str()) as u32
+    }
+
+    fn insert(&mut self, entry: PodEntry) -> PodId {
+        let (hash, id) = (self.hash(&entry.spec.key), self.entries.insert(entry));
+        self.ids.insert_unique(widen(hash), (hash, id), |&(hash, _)| widen(hash));
+        id
+    }
+
+    fn remove(&mut self, id: PodId) -> PodEntry {
+        let entry = self.entries.remove(id);
+        if let Ok(slot) = self.ids.find_entry(widen(self.hash(&entry.spec.key)), |&(_, other)| other == id) {
+            slot.remove();
+        }
+        entry
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (PodId, &PodEntry)> {
@@ -115,12 +139,16 @@ impl Pods {
     }
 }
 
+/// The table reads both ends of a hash.
+fn widen(hash: u32) -> u64 {
+    u64::from(hash) << 32 | u64::from(hash)
+}
+
 impl State {
     pub fn add_pod(&mut self, spec: Pod) -> PodId {
         let (class, cohort, group) = self.link(&spec, None);
         let (stand, until) = (self.stand_of(&spec), spec.deleted_by.unwrap_or(Time(i64::MIN)));
-        let key = spec.key.clone();
-        let id = self.pods.entries.insert(PodEntry {
+        let id = self.pods.insert(PodEntry {
             stand,
             class,
             cohort,
@@ -134,7 +162,6 @@ impl State {
             reason: None,
             spec,
         });
-        self.pods.ids.insert(key, id);
         self.enrol(id);
         self.charge(id, 1);
         id
@@ -181,8 +208,7 @@ impl State {
         self.charge(id, -1);
         self.withdraw(id);
         self.pods.set_reason(id, None);
-        let entry = self.pods.entries.remove(id);
-        self.pods.ids.remove(&entry.spec.key);
+        let entry = self.pods.remove(id);
         self.storage.forget_choices(id, &entry.spec.constraints.claims);
         self.unlink((entry.class, entry.cohort, entry.group), entry.stand);
     }
