@@ -50,10 +50,8 @@ impl Engine {
         if self.nominations.aside.is_empty() {
             return true;
         }
-        let (state, mark) = (&self.state, self.state.mark());
-        let relies_on_others =
-            unit.pods.iter().any(|&pod| state.classes.profile(state.pods[pod].class).relies_on_others());
-        let fits_without_them = relies_on_others || self.place(unit).is_some();
+        let mark = self.state.mark();
+        let fits_without_them = unit.relies_on_others(&self.state) || self.place(unit).is_some();
         self.state.roll_back(mark);
         let may_fit = fits_without_them && self.has_room_beside_leaving(unit);
         if may_fit {

@@ -55,6 +55,10 @@ impl<'a> Unit<'a> {
         }
     }
 
+    pub fn relies_on_others(&self, state: &State) -> bool {
+        self.pods.iter().any(|&pod| state.classes.profile(state.pods[pod].class).relies_on_others())
+    }
+
     /// A gang is as strong as its weakest pod.
     pub fn priority(&self, state: &State) -> i32 {
         self.first_choice.iter().map(|&pod| state.priority(pod)).min().unwrap_or(i32::MIN)

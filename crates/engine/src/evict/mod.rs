@@ -110,22 +110,30 @@ impl Engine {
         // A later victim may have been what an earlier pod's affinity or spread relied on.
         self.seat_again(unit, &mut seats, false).then_some(())?;
 
-        let afresh = unit.is_gang && all.len() * seats.len() <= MAX_REPLACEMENTS;
         all.sort_by_cached_key(|victims| Reverse(victims.cost(&self.state)));
+        // A victim's return can give a partner or raise a spread's minimum, and so make needless one that was kept.
+        let is_sociable = unit.relies_on_others(&self.state);
+        while self.spare_needless(unit, &mut seats, &mut all) && is_sociable {}
+        all.reverse();
+        Some((seats, all))
+    }
+
+    /// Puts back, in order, each victim that the unit can do without. Returns whether there was any.
+    fn spare_needless(&mut self, unit: &Unit, seats: &mut Vec<Seat>, all: &mut Vec<Victims>) -> bool {
+        let (before, afresh) = (all.len(), unit.is_gang && all.len() * seats.len() <= MAX_REPLACEMENTS);
         let mut asked: HashMap<NodeId, Amounts> = HashMap::default();
         seats.iter().for_each(|&(pod, node)| asked.entry(node).or_default().add_all(self.state.need(pod)));
         all.retain(|victims| {
             let mark = self.state.mark();
             victims.put_back(&mut self.state);
-            let crowds_out = !afresh && (self.overfills(victims, &asked) || self.lacks_quota(&seats));
-            let needed = crowds_out || !self.seat_again(unit, &mut seats, afresh);
+            let crowds_out = !afresh && (self.overfills(victims, &asked) || self.lacks_quota(seats));
+            let needed = crowds_out || !self.seat_again(unit, seats, afresh);
             if needed {
                 self.state.roll_back(mark);
             }
             needed
         });
-        all.reverse();
-        Some((seats, all))
+        all.len() < before
     }
 
     /// Whether victims that have been put back leave a node short of something that is `asked` of it.

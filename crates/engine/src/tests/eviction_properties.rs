@@ -83,7 +83,8 @@ fn every_eviction_lets_its_pod_start_and_breaks_no_guarantee_and_no_gang() {
 #[test]
 fn no_victim_is_needless() {
     let mut checked = 0;
-    for seed in seeds(150) {
+    // With seed 242, a victim is needless only once another has been put back.
+    for seed in seeds(150).chain([242]) {
         let rng = &mut Rng::with_seed(seed);
         let mut world = crowded(rng);
         let (size, queue) = (rng.u32(1..4), pick(rng, &["a", "b", "c", "d"]));
