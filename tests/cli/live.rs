@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use berth_testkit::{Cluster, wait_until};
+use berth_testkit::{Cluster, namespace, wait_until};
 use serde_json::{Value, json};
 
 use crate::berth::{NOW, Run, berth, items, summary};
@@ -61,7 +61,7 @@ tiers:
 metrics: {{type: elasticsearch, elasticsearch.password: {SECRET}}}"
     );
     cluster.create_all(&[
-        json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "volcano-system"}}),
+        namespace("volcano-system"),
         volcano_config(&config).with(json!({"data": {"notes": SECRET}})),
         node("n1", "4").annotated("example.com/token", SECRET),
         node("n2", "4"),

@@ -1,60 +1,7 @@
 //! Small objects for tests to build clusters from.
 
-pub use berth_testkit::{merged, node, pod};
+pub use berth_testkit::{With, config_map, node, pod, pod_group, queue, volcano_config};
 use serde_json::{Value, json};
-
-/// What a test changes in an object.
-pub trait With: Sized {
-    fn with(self, patch: Value) -> Self;
-
-    fn on(self, node: &str) -> Self {
-        self.with(json!({"spec": {"nodeName": node}, "status": {"phase": "Running"}}))
-    }
-
-    fn labelled(self, key: &str, value: &str) -> Self {
-        self.with(json!({"metadata": {"labels": {key: value}}}))
-    }
-
-    fn annotated(self, key: &str, value: &str) -> Self {
-        self.with(json!({"metadata": {"annotations": {key: value}}}))
-    }
-
-    fn in_queue(self, queue: &str) -> Self {
-        self.annotated("scheduling.volcano.sh/queue-name", queue)
-    }
-
-    fn in_group(self, group: &str) -> Self {
-        self.annotated("scheduling.k8s.io/group-name", group)
-    }
-
-    /// A controller of `apps/v1`.
-    fn owned_by(self, kind: &str, name: &str) -> Self {
-        let owner = json!({"apiVersion": "apps/v1", "kind": kind, "name": name, "uid": name, "controller": true});
-        self.with(json!({"metadata": {"ownerReferences": [owner]}}))
-    }
-
-    fn created_at(self, time: &str) -> Self {
-        self.with(json!({"metadata": {"creationTimestamp": format!("2026-03-01T{time}:00Z")}}))
-    }
-}
-
-impl With for Value {
-    fn with(self, patch: Value) -> Self {
-        merged(self, patch)
-    }
-}
-
-fn volcano(kind: &str, name: &str, spec: Value) -> Value {
-    json!({"apiVersion": "scheduling.volcano.sh/v1beta1", "kind": kind, "metadata": {"name": name}, "spec": spec})
-}
-
-pub fn queue(name: &str, spec: Value) -> Value {
-    volcano("Queue", name, spec)
-}
-
-pub fn pod_group(name: &str, spec: Value) -> Value {
-    volcano("PodGroup", name, spec).with(json!({"metadata": {"namespace": "default"}}))
-}
 
 /// A Volcano Job whose pods are all one gang.
 pub fn job(name: &str, replicas: u32, cpu: &str) -> Value {
@@ -64,14 +11,6 @@ pub fn job(name: &str, replicas: u32, cpu: &str) -> Value {
         "metadata": {"name": name, "namespace": "default"},
         "spec": {"schedulerName": "berth", "tasks": [task]},
     })
-}
-
-pub fn config_map(namespace: &str, name: &str, data: Value) -> Value {
-    json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name, "namespace": namespace}, "data": data})
-}
-
-pub fn volcano_config(text: &str) -> Value {
-    config_map("volcano-system", "volcano-scheduler-configmap", json!({"volcano-scheduler.conf": text}))
 }
 
 /// Volcano's configuration with these actions and plugins, beside those that every one has.

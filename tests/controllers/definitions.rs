@@ -1,7 +1,7 @@
-use berth_testkit::{Cluster, collection, merged, yaml};
+use berth_testkit::{Cluster, collection, crds, merged, yaml};
 use serde_json::{Value, json};
 
-use crate::stage::own_definitions;
+use crate::stage::BERTH;
 
 const JOBS: &str = "/apis/batch.volcano.sh/v1alpha1/namespaces/default/jobs";
 
@@ -13,8 +13,8 @@ fn job(spec: &str) -> Value {
 #[test]
 fn berths_definitions_default_check_and_keep_unknown_fields() {
     let Some(cluster) = Cluster::start() else { return };
-    cluster.install_crds(&own_definitions());
-    cluster.kubectl(&["apply", "-f", "-"], &own_definitions());
+    cluster.install_crds(&crds(BERTH));
+    cluster.kubectl(&["apply", "-f", "-"], &crds(BERTH));
 
     let denied = [
         ("{minAvailable: 2}", "more than the replicas"),

@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use berth_testkit::{holds_for, merged, wait_until};
+use berth_testkit::{config_map, holds_for, merged, namespace, wait_until};
 use serde_json::{Value, json};
 
 use crate::play;
@@ -9,11 +9,8 @@ use crate::stage::{Stage, Story, text};
 /// No definitions: YuniKorn's users have none of Volcano's.
 fn stage() -> Option<Stage> {
     let stage = Stage::bare()?;
-    let metadata = json!({"name": "yunikorn-configs", "namespace": "yunikorn"});
-    stage.cluster.create_all(&[
-        json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "yunikorn"}}),
-        json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": {"service.placeholderImage": "example.com/pause"}}),
-    ]);
+    let settings = json!({"service.placeholderImage": "example.com/pause"});
+    stage.cluster.create_all(&[namespace("yunikorn"), config_map("yunikorn", "yunikorn-configs", settings)]);
     stage.run_berth(&[]);
     Some(stage)
 }

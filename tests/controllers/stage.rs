@@ -4,19 +4,15 @@ use std::process::Command;
 use std::sync::Mutex;
 use std::{env, fs, thread};
 
-use berth_testkit::{Cluster, Kubelet, Process, merged, node, wait_for, yaml};
+use berth_testkit::{Cluster, Kubelet, Process, command, crds, merged, node, wait_for, yaml};
 use serde_json::{Value, json};
 
-const BERTH: &str = env!("CARGO_BIN_EXE_berth");
+pub const BERTH: &str = env!("CARGO_BIN_EXE_berth");
 
 pub struct Stage {
     berth: Mutex<Option<Process>>,
     _kubelet: Kubelet,
     pub cluster: Cluster,
-}
-
-pub fn own_definitions() -> String {
-    String::from_utf8(Command::new(BERTH).arg("crds").output().unwrap().stdout).unwrap()
 }
 
 impl Stage {
@@ -34,7 +30,7 @@ impl Stage {
     }
 
     pub fn install_definitions(&self) {
-        let Some(folder) = env::var_os("BERTH_TEST_CRDS") else { return self.cluster.install_crds(&own_definitions()) };
+        let Some(folder) = env::var_os("BERTH_TEST_CRDS") else { return self.cluster.install_crds(&crds(BERTH)) };
         let files = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
         let texts: Vec<_> = files
             .filter(|path| path.extension().is_some_and(|it| it == "yaml"))
@@ -62,7 +58,7 @@ impl Stage {
     /// A namespace, and a node of 8 CPUs with the label `story: NAME`.
     pub fn story(&self, name: &str) -> Story<'_> {
         let namespace = name.replace('_', "-").chars().take(40).collect::<String>().trim_end_matches('-').to_owned();
-        self.cluster.create(&json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace}}));
+        self.cluster.create(&berth_testkit::namespace(&namespace));
         self.cluster.create(&merged(node(&namespace, "8"), json!({"metadata": {"labels": {"story": namespace}}})));
         Story { stage: self, cluster: &self.cluster, namespace }
     }
@@ -151,13 +147,8 @@ impl Story<'_> {
         })
     }
 
-    /// As vcctl does.
     pub fn command(&self, action: &str, kind: &str, name: &str) {
-        let version = if kind == "Job" { "batch.volcano.sh/v1alpha1" } else { "scheduling.volcano.sh/v1beta1" };
-        self.create(json!({
-            "apiVersion": "bus.volcano.sh/v1alpha1", "kind": "Command", "metadata": {"generateName": "command-"},
-            "action": action, "target": {"apiVersion": version, "kind": kind, "name": name, "uid": "any"},
-        }));
+        self.create(command(action, kind, name));
     }
 
     pub fn exit(&self, pod: &str, code: i32) {

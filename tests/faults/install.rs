@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use crate::proxy::Proxy;
 
-const BERTH: &str = env!("CARGO_BIN_EXE_berth");
+pub const BERTH: &str = env!("CARGO_BIN_EXE_berth");
 
 pub fn text(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
@@ -16,18 +16,6 @@ pub fn text(value: &Value) -> &str {
 
 pub fn folder(overlay: &str) -> String {
     format!("{}/deploy/{overlay}", env!("CARGO_MANIFEST_DIR"))
-}
-
-pub fn install_crds(cluster: &Cluster) {
-    cluster.install_crds(&String::from_utf8(Command::new(BERTH).arg("crds").output().unwrap().stdout).unwrap());
-}
-
-/// Puts a scheduler's configuration where Berth looks for it.
-pub fn configure(cluster: &Cluster, namespace: &str, name: &str, key: &str, configuration: &str) {
-    cluster.create(&json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace}}));
-    let metadata = json!({"name": name, "namespace": namespace});
-    cluster
-        .create(&json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": {key: configuration}}));
 }
 
 pub struct Installation<'a> {

@@ -2,11 +2,11 @@
 
 use std::process::Command;
 
-use berth_testkit::{Cluster, collection, merged, node, path_of, program, wait_until};
+use berth_testkit::{Cluster, collection, crds, merged, node, path_of, program, wait_until};
 use serde_json::{Value, json};
 
 use crate::history::PODS;
-use crate::install::{folder, install_crds, text};
+use crate::install::{BERTH, folder, text};
 
 const USER_INFO: &str = "yunikorn.apache.org/user.info";
 const KINDS: [(&str, &str); 9] = [
@@ -66,7 +66,7 @@ fn assert_refused(reply: Result<(), String>, words: &str, case: &str) {
 #[test]
 fn a_user_can_claim_only_their_own_name_and_groups() {
     let Some(cluster) = Cluster::start() else { return };
-    install_crds(&cluster);
+    cluster.install_crds(&crds(BERTH));
     cluster.kubectl(&["apply", "-k", &folder("base")], "");
     let (alice, bob) = (User(&cluster, "alice"), User(&cluster, "bob"));
     let pod = |info: &str| workload(KINDS[0], Some(info));

@@ -2,11 +2,14 @@
 
 use std::collections::BTreeSet;
 
-use berth_testkit::{Cluster, merged, node, path_of, pod, wait_until, yaml};
+use berth_testkit::{
+    Cluster, With, command, crds, merged, namespace, node, path_of, pod, pod_group, priority_class, queue,
+    volcano_config, wait_until, yaml,
+};
 use serde_json::{Value, json};
 
 use crate::history::PODS;
-use crate::install::{Installation, Instance, configure, folder, install_crds, text};
+use crate::install::{BERTH, Installation, Instance, folder, text};
 
 const JOB: &str = "/apis/batch.volcano.sh/v1alpha1/namespaces/default/jobs/train";
 const QUEUES: &str = "/apis/scheduling.volcano.sh/v1beta1/queues";
@@ -15,9 +18,9 @@ const QUEUES: &str = "/apis/scheduling.volcano.sh/v1beta1/queues";
 fn each_overlay_grants_what_berth_uses_and_no_more() {
     let Some(cluster) = Cluster::start() else { return };
     let _kubelet = cluster.kubelet();
-    install_crds(&cluster);
+    cluster.install_crds(&crds(BERTH));
     let configuration = "{actions: 'enqueue, allocate, preempt', tiers: [{plugins: [{name: priority}, {name: gang}]}]}";
-    configure(&cluster, "volcano-system", "volcano-scheduler-configmap", "volcano-scheduler.conf", configuration);
+    cluster.create_all(&[namespace("volcano-system"), volcano_config(configuration)]);
     cluster.create(&node("n1", "16"));
 
     let shadow = Installation::apply(&cluster, "shadow", 0);
@@ -118,13 +121,8 @@ fn wait_for_field(cluster: &Cluster, path: &str, pointer: &str, value: &str) {
 }
 
 fn schedule_and_evict(cluster: &Cluster) {
-    cluster.create_all(&yaml(
-        "{apiVersion: scheduling.k8s.io/v1, kind: PriorityClass, metadata: {name: high}, value: 10}
----
-{apiVersion: scheduling.volcano.sh/v1beta1, kind: PodGroup, metadata: {name: gang}, spec: {minMember: 1}}",
-    ));
-    let member = json!({"metadata": {"annotations": {"scheduling.k8s.io/group-name": "gang"}}});
-    cluster.create(&merged(pod("victim", "14"), member));
+    cluster.create_all(&[priority_class("high", 10), pod_group("gang", json!({"minMember": 1}))]);
+    cluster.create(&pod("victim", "14").in_group("gang"));
     let group = "/apis/scheduling.volcano.sh/v1beta1/namespaces/default/podgroups/gang";
     wait_for_field(cluster, group, "/status/phase", "Running");
     wait_for_field(cluster, &format!("{PODS}/victim"), "/status/phase", "Running");
@@ -208,28 +206,16 @@ spec:
                     {"op": "replace", "path": "/spec/minAvailable", "value": 2}]"#;
     cluster.kubectl(&["patch", "jobs.batch.volcano.sh", "train", "--type=json", "-p", scale], "");
     wait_until("the Job to grow", || cluster.pod("train-worker-1").is_some());
-    command(cluster, "TerminateJob", "Job", "train");
+    cluster.create(&command("TerminateJob", "Job", "train"));
     // With no garbage collector here, it stays behind its finalizer.
     wait_until("the Job to be deleted", || cluster.get(JOB)["metadata"]["deletionTimestamp"].is_string());
 }
 
 fn obey_commands(cluster: &Cluster) {
-    cluster.create_all(&yaml(
-        "{apiVersion: scheduling.volcano.sh/v1beta1, kind: Queue, metadata: {name: lab}, spec: {}}
----
-{apiVersion: scheduling.volcano.sh/v1beta1, kind: Queue, metadata: {name: bench}, spec: {parent: lab}}",
-    ));
-    command(cluster, "CloseQueue", "Queue", "lab");
-    command(cluster, "CloseQueue", "Queue", "missing");
-    command(cluster, "AbortJob", "Job", "missing");
+    cluster.create_all(&[queue("lab", json!({})), queue("bench", json!({"parent": "lab"}))]);
+    cluster.create(&command("CloseQueue", "Queue", "lab"));
+    cluster.create(&command("CloseQueue", "Queue", "missing"));
+    cluster.create(&command("AbortJob", "Job", "missing"));
     wait_for_field(cluster, &format!("{QUEUES}/bench"), "/status/state", "Closed");
     wait_until("the Commands to be done", || cluster.list("/apis/bus.volcano.sh/v1alpha1/commands").is_empty());
-}
-
-fn command(cluster: &Cluster, action: &str, kind: &str, name: &str) {
-    let version = if kind == "Job" { "batch.volcano.sh/v1alpha1" } else { "scheduling.volcano.sh/v1beta1" };
-    cluster.create(&json!({
-        "apiVersion": "bus.volcano.sh/v1alpha1", "kind": "Command", "metadata": {"generateName": "command-"},
-        "action": action, "target": {"apiVersion": version, "kind": kind, "name": name, "uid": ""},
-    }));
 }

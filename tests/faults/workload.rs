@@ -5,12 +5,15 @@
 use std::collections::BTreeMap;
 use std::thread;
 
-use berth_testkit::{Api, Cluster, collection, merged, node, path_of, pod};
+use berth_testkit::{
+    Api, Cluster, collection, crds, merged, namespace, node, path_of, pod, pod_group, priority_class, queue,
+    volcano_config, yunikorn_config,
+};
 use fastrand::Rng;
 use serde_json::{Value, json};
 
 use crate::history::{PODS, Pod};
-use crate::install::{configure, install_crds};
+use crate::install::BERTH;
 
 pub const NODES: usize = 8;
 pub const NODE_CORES: i64 = 8;
@@ -29,24 +32,17 @@ tiers:
 
 /// Creates the nodes and queues. `dialect` is `volcano` or `yunikorn`.
 pub fn furnish(cluster: &Cluster, dialect: &str) {
-    install_crds(cluster);
+    cluster.install_crds(&crds(BERTH));
     for name in node_names() {
         cluster.create(&node(&name, &NODE_CORES.to_string()));
     }
-    for (name, value) in PRIORITIES {
-        let metadata = json!({"name": name});
-        cluster.create(
-            &json!({"apiVersion": "scheduling.k8s.io/v1", "kind": "PriorityClass", "metadata": metadata, "value": value}),
-        );
-    }
+    cluster.create_all(&PRIORITIES.map(|(name, value)| priority_class(name, value)));
     if dialect == "volcano" {
-        configure(cluster, "volcano-system", "volcano-scheduler-configmap", "volcano-scheduler.conf", VOLCANO);
-        return cluster.create_all(&QUEUES.map(|(name, due, limit)| {
-            json!({
-                "apiVersion": "scheduling.volcano.sh/v1beta1", "kind": "Queue", "metadata": {"name": name},
-                "spec": {"deserved": {"cpu": due}, "capability": {"cpu": limit}},
-            })
-        }));
+        cluster.create_all(&[namespace("volcano-system"), volcano_config(VOLCANO)]);
+        return cluster
+            .create_all(&QUEUES.map(|(name, due, limit)| {
+                queue(name, json!({"deserved": {"cpu": due}, "capability": {"cpu": limit}}))
+            }));
     }
     let queues = QUEUES.map(|(name, due, limit)| {
         let resources = json!({"guaranteed": {"vcore": due}, "max": {"vcore": limit}});
@@ -54,7 +50,7 @@ pub fn furnish(cluster: &Cluster, dialect: &str) {
     });
     let root = json!({"name": "root", "submitacl": "*", "queues": queues});
     let file = json!({"partitions": [{"name": "default", "placementrules": [{"name": "provided"}], "queues": [root]}]});
-    configure(cluster, "yunikorn", "yunikorn-configs", "queues.yaml", &file.to_string());
+    cluster.create_all(&[namespace("yunikorn"), yunikorn_config(&file.to_string())]);
 }
 
 pub fn node_names() -> impl Iterator<Item = String> {
@@ -85,10 +81,10 @@ impl Job {
     }
 
     fn group(&self) -> Value {
-        json!({
-            "apiVersion": "scheduling.volcano.sh/v1beta1", "kind": "PodGroup", "metadata": {"name": self.name},
-            "spec": {"minMember": self.minimum, "queue": self.queue, "priorityClassName": self.priority},
-        })
+        pod_group(
+            &self.name,
+            json!({"minMember": self.minimum, "queue": self.queue, "priorityClassName": self.priority}),
+        )
     }
 
     /// It speaks both dialects. The labels `job`, `team`, `minimum` and `size` are for the checker.

@@ -1,4 +1,4 @@
-use berth_testkit::{Cluster, holds_for, node, pod, wait_until};
+use berth_testkit::{Cluster, With, holds_for, node, pod, wait_until};
 use serde_json::{Value, json};
 
 use crate::harness::*;
@@ -8,7 +8,7 @@ fn every_pod_is_bound_once_and_gets_its_own_event() {
     let Some(cluster) = Cluster::start() else { return };
     cluster.create_many(&(0..10).map(|n| node(&format!("n{n}"), "12")).collect::<Vec<_>>());
     cluster.create_many(&(0..120).map(|n| pod(&format!("p{n}"), "1")).collect::<Vec<_>>());
-    cluster.create(&with_spec(pod("foreign", "1"), json!({"schedulerName": "default-scheduler"})));
+    cluster.create(&pod("foreign", "1").with_spec(json!({"schedulerName": "default-scheduler"})));
     let berth = Berth::start(&cluster, &[]);
 
     let scheduled = || cluster.list("/api/v1/events?fieldSelector=reason%3DScheduled");
@@ -53,7 +53,7 @@ fn pods_that_fit_nowhere_are_marked_once_and_then_left_alone() {
     let Some(cluster) = Cluster::start() else { return };
     cluster.create(&node("n1", "2"));
     cluster.create_many(&(0..60).map(|n| pod(&format!("big{n}"), "8")).collect::<Vec<_>>());
-    cluster.create(&with_spec(pod("gated", "1"), json!({"schedulingGates": [{"name": "example.com/wait"}]})));
+    cluster.create(&pod("gated", "1").with_spec(json!({"schedulingGates": [{"name": "example.com/wait"}]})));
     let berth = Berth::start(&cluster, &["--no-lease"]);
 
     assert_eq!(wait_for_mark(&cluster, "big0", "Unschedulable"), "0/1 nodes are available: 1 Insufficient cpu.");
@@ -81,7 +81,7 @@ fn pods_that_fit_nowhere_are_marked_once_and_then_left_alone() {
 #[test]
 fn what_changed_while_it_was_cut_off_is_caught_up_with() {
     let Some(cluster) = Cluster::start() else { return };
-    cluster.create_all(&[node("n1", "2"), node("n2", "1"), running_on("n1", pod("old", "2")), pod("waiting", "2")]);
+    cluster.create_all(&[node("n1", "2"), node("n2", "1"), pod("old", "2").on("n1"), pod("waiting", "2")]);
     let berth = Berth::start(&cluster, &["--no-lease"]);
     wait_for_mark(&cluster, "waiting", "Unschedulable");
 

@@ -1,6 +1,9 @@
 use std::time::{Duration, Instant};
 
-use berth_testkit::{Cluster, holds_for, merged, node, pod, wait_for, wait_until};
+use berth_testkit::{
+    Cluster, With, crds, holds_for, merged, namespace, node, pod, pod_group, priority_class, volcano_config, wait_for,
+    wait_until,
+};
 use serde_json::{Value, json};
 
 use crate::harness::*;
@@ -14,20 +17,12 @@ tiers:
 
 fn preempting_cluster() -> Option<Cluster> {
     let cluster = Cluster::start()?;
-    cluster.create_all(&[
-        namespace("volcano-system"),
-        json!({
-            "apiVersion": "v1", "kind": "ConfigMap",
-            "metadata": {"namespace": "volcano-system", "name": "volcano-scheduler-configmap"},
-            "data": {"volcano-scheduler.conf": PREEMPTING},
-        }),
-        json!({"apiVersion": "scheduling.k8s.io/v1", "kind": "PriorityClass", "metadata": {"name": "high"}, "value": 100}),
-    ]);
+    cluster.create_all(&[namespace("volcano-system"), volcano_config(PREEMPTING), priority_class("high", 100)]);
     Some(cluster)
 }
 
 fn urgent(name: &str, cpu: &str) -> Value {
-    with_spec(pod(name, cpu), json!({"priorityClassName": "high"}))
+    pod(name, cpu).with_spec(json!({"priorityClassName": "high"}))
 }
 
 fn terminating(cluster: &Cluster) -> Vec<String> {
@@ -38,7 +33,7 @@ fn terminating(cluster: &Cluster) -> Vec<String> {
 #[test]
 fn a_slow_victim_and_a_restart_cost_no_second_eviction() {
     let Some(cluster) = preempting_cluster() else { return };
-    let low = |name, node| running_on(node, with_spec(pod(name, "2"), json!({"terminationGracePeriodSeconds": 600})));
+    let low = |name, node| pod(name, "2").with_spec(json!({"terminationGracePeriodSeconds": 600})).on(node);
     cluster.create_all(&[
         node("n1", "2"),
         node("n2", "2"),
@@ -82,18 +77,18 @@ fn a_slow_victim_and_a_restart_cost_no_second_eviction() {
 #[test]
 fn evictions_that_a_crash_left_marked_are_finished_and_take_the_whole_gang() {
     let Some(cluster) = preempting_cluster() else { return };
-    cluster.install_crds(&crds());
-    let marked = |message: &str, pod| {
+    cluster.install_crds(&crds(BERTH));
+    let marked = |message: &str, pod: Value| {
         let mark = json!({"type": "DisruptionTarget", "status": "True", "reason": "PreemptionByScheduler", "message": message});
-        merged(running_on("n1", pod), json!({"status": {"conditions": [mark]}}))
+        merged(pod.on("n1"), json!({"status": {"conditions": [mark]}}))
     };
     cluster.create_all(&[
         node("n1", "4"),
-        pod_group("gang", 2),
-        marked("evicted by Berth for pod default/urgent (Priority)", in_group("gang", pod("gang-0", "1"))),
-        running_on("n1", in_group("gang", pod("gang-1", "1"))),
+        pod_group("gang", json!({"minMember": 2})),
+        marked("evicted by Berth for pod default/urgent (Priority)", pod("gang-0", "1").in_group("gang")),
+        pod("gang-1", "1").in_group("gang").on("n1"),
         marked("default-scheduler: preempting to accommodate a higher priority pod", pod("marked-by-another", "1")),
-        running_on("n1", pod("spared", "1")),
+        pod("spared", "1").on("n1"),
         merged(urgent("urgent", "2"), json!({"status": {"nominatedNodeName": "n1"}})),
     ]);
     let _kubelet = cluster.kubelet();
@@ -108,7 +103,7 @@ fn evictions_that_a_crash_left_marked_are_finished_and_take_the_whole_gang() {
 #[test]
 fn a_victim_that_may_not_be_deleted_is_unmarked_and_tried_again_later() {
     let Some(cluster) = preempting_cluster() else { return };
-    cluster.create_all(&[node("n1", "2"), running_on("n1", pod("low", "2")), urgent("urgent", "2")]);
+    cluster.create_all(&[node("n1", "2"), pod("low", "2").on("n1"), urgent("urgent", "2")]);
     let is_refused = || cluster.call("DELETE", &format!("{PODS}/low?dryRun=All"), None).is_err();
     let ban = refuse(&cluster, "DELETE", "pods", "false", is_refused);
     let _kubelet = cluster.kubelet();
@@ -127,9 +122,9 @@ fn a_victim_that_may_not_be_deleted_is_unmarked_and_tried_again_later() {
 #[test]
 fn once_part_of_a_gang_is_deleted_the_rest_stays_marked_until_it_is_too() {
     let Some(cluster) = preempting_cluster() else { return };
-    cluster.install_crds(&crds());
-    cluster.create_all(&[node("n1", "2"), pod_group("gang", 2), urgent("urgent", "1")]);
-    cluster.create_all(&["gang-0", "gang-1"].map(|name| running_on("n1", in_group("gang", pod(name, "1")))));
+    cluster.install_crds(&crds(BERTH));
+    cluster.create_all(&[node("n1", "2"), pod_group("gang", json!({"minMember": 2})), urgent("urgent", "1")]);
+    cluster.create_all(&["gang-0", "gang-1"].map(|name| pod(name, "1").in_group("gang").on("n1")));
     let is_refused = || cluster.call("DELETE", &format!("{PODS}/gang-1?dryRun=All"), None).is_err();
     let ban = refuse(&cluster, "DELETE", "pods", "oldObject.metadata.name != 'gang-1'", is_refused);
     let _kubelet = cluster.kubelet();

@@ -3,7 +3,7 @@ use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
 
-use berth_testkit::{Cluster, Process, merged, wait_for, wait_until};
+use berth_testkit::{Cluster, Process, wait_for, wait_until};
 use serde_json::{Value, json};
 
 pub const BERTH: &str = env!("CARGO_BIN_EXE_berth");
@@ -77,10 +77,6 @@ impl Berth {
     }
 }
 
-pub fn crds() -> String {
-    String::from_utf8(Command::new(BERTH).arg("crds").output().unwrap().stdout).unwrap()
-}
-
 /// Berth's write requests but for the Lease, in order, as `VERB RESOURCE[/SUBRESOURCE] NAME`.
 pub fn writes(cluster: &Cluster) -> Vec<String> {
     let describe = |write: Value| {
@@ -119,29 +115,6 @@ pub fn wait_for_event(cluster: &Cluster, name: &str, reason: &str) -> String {
         let event = cluster.events_of(name).into_iter().find(|event| event["reason"] == reason)?;
         Some(event["message"].as_str()?.to_owned())
     })
-}
-
-pub fn with_spec(object: Value, spec: Value) -> Value {
-    merged(object, json!({"spec": spec}))
-}
-
-pub fn running_on(node: &str, pod: Value) -> Value {
-    merged(pod, json!({"spec": {"nodeName": node}, "status": {"phase": "Running"}}))
-}
-
-pub fn in_group(group: &str, pod: Value) -> Value {
-    merged(pod, json!({"metadata": {"annotations": {"scheduling.k8s.io/group-name": group}}}))
-}
-
-pub fn pod_group(name: &str, minimum: u32) -> Value {
-    json!({
-        "apiVersion": "scheduling.volcano.sh/v1beta1", "kind": "PodGroup",
-        "metadata": {"name": name}, "spec": {"minMember": minimum},
-    })
-}
-
-pub fn namespace(name: &str) -> Value {
-    json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}})
 }
 
 /// Has the API server refuse these requests for pods, until the returned path is deleted.

@@ -1,6 +1,6 @@
 use std::fs;
 
-use berth_testkit::{Cluster, holds_for, merged, node, path_of, pod, wait_until};
+use berth_testkit::{Cluster, holds_for, merged, namespace, node, path_of, pod, wait_until, yunikorn_config};
 use serde_json::{Value, json};
 
 use crate::harness::*;
@@ -23,10 +23,7 @@ fn team_pod(name: &str) -> Value {
 #[test]
 fn a_config_map_is_followed_and_a_bad_edit_changes_nothing_even_after_the_lease_is_lost() {
     let Some(cluster) = Cluster::start() else { return };
-    let map = json!({
-        "apiVersion": "v1", "kind": "ConfigMap",
-        "metadata": {"namespace": "yunikorn", "name": "yunikorn-configs"}, "data": {"queues.yaml": limited_to("1")},
-    });
+    let map = yunikorn_config(&limited_to("1"));
     let edit = |text: String| cluster.patch(&path_of(&map), json!({"data": {"queues.yaml": text}}));
     cluster.create_all(&[namespace("yunikorn"), map.clone(), node("n1", "8"), team_pod("a"), team_pod("b")]);
     let berth = Berth::start(&cluster, &["--lease-duration", "10s"]);

@@ -1,4 +1,4 @@
-use berth_testkit::{Cluster, node, pod};
+use berth_testkit::{Cluster, With, crds, node, pod, pod_group};
 use serde_json::{Value, json};
 
 use crate::harness::*;
@@ -6,10 +6,10 @@ use crate::harness::*;
 #[test]
 fn a_shadow_writes_nothing_and_reports_where_the_scheduler_in_charge_differs() {
     let Some(cluster) = Cluster::start() else { return };
-    cluster.install_crds(&crds());
-    cluster.create_all(&[node("large", "16"), node("small", "2"), pod_group("gang", 2)]);
+    cluster.install_crds(&crds(BERTH));
+    cluster.create_all(&[node("large", "16"), node("small", "2"), pod_group("gang", json!({"minMember": 2}))]);
     cluster.create_all(&[pod("agreed", "1"), pod("crammed", "1"), pod("too-big", "4"), pod("neglected", "1")]);
-    cluster.create(&in_group("gang", pod("alone", "1")));
+    cluster.create(&pod("alone", "1").in_group("gang"));
     let berth = Berth::start(&cluster, &["--shadow", "--log-format", "json"]);
     berth.wait_to_be("shadow");
 

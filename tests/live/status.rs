@@ -1,4 +1,4 @@
-use berth_testkit::{Cluster, holds_for, node, pod, wait_for, wait_until, yaml};
+use berth_testkit::{Cluster, With, crds, holds_for, node, pod, pod_group, wait_for, wait_until, yaml};
 use serde_json::{Value, json};
 
 use crate::harness::*;
@@ -17,7 +17,7 @@ fn a_gang_is_followed_from_admission_to_its_end(pod_group_subresources: Value) {
     berth.wait_to_be("leader");
 
     // The definitions come after Berth has started.
-    for mut crd in yaml(&crds()) {
+    for mut crd in yaml(&crds(BERTH)) {
         if crd["spec"]["names"]["kind"] == "PodGroup" {
             crd["spec"]["versions"][0]["subresources"] = pod_group_subresources.clone();
         }
@@ -27,11 +27,11 @@ fn a_gang_is_followed_from_admission_to_its_end(pod_group_subresources: Value) {
     wait_for_status(&cluster, &format!("{QUEUES}/root"), "state", json!("Open"));
     wait_for_status(&cluster, &queue, "state", json!("Open"));
 
-    cluster.create(&pod_group("gang", 3));
+    cluster.create(&pod_group("gang", json!({"minMember": 3})));
     wait_for_status(&cluster, &gang, "phase", json!("Inqueue"));
-    cluster.create_all(&["a", "b"].map(|name| in_group("gang", pod(name, "1"))));
+    cluster.create_all(&["a", "b"].map(|name| pod(name, "1").in_group("gang")));
     assert!(wait_for_mark(&cluster, "a", "GangIncomplete").contains("of the 3 pods"));
-    cluster.create(&in_group("gang", pod("c", "1")));
+    cluster.create(&pod("c", "1").in_group("gang"));
     for name in ["a", "b", "c"] {
         wait_for_mark(&cluster, name, "Unschedulable");
     }
@@ -76,16 +76,16 @@ fn statuses_follow_a_gang_where_status_is_a_subresource() {
 #[test]
 fn a_half_bound_gang_is_completed_first_and_other_schedulers_groups_are_left_alone() {
     let Some(cluster) = Cluster::start() else { return };
-    cluster.install_crds(&crds());
+    cluster.install_crds(&crds(BERTH));
     cluster.create_all(&[
         node("n1", "2"),
         pod("a-older", "1"),
-        pod_group("half", 2),
-        running_on("n1", in_group("half", pod("half-0", "1"))),
-        in_group("half", pod("half-1", "1")),
-        pod_group("empty", 1),
-        pod_group("theirs", 1),
-        in_group("theirs", with_spec(pod("theirs-0", "1"), json!({"schedulerName": "volcano"}))),
+        pod_group("half", json!({"minMember": 2})),
+        pod("half-0", "1").in_group("half").on("n1"),
+        pod("half-1", "1").in_group("half"),
+        pod_group("empty", json!({"minMember": 1})),
+        pod_group("theirs", json!({"minMember": 1})),
+        pod("theirs-0", "1").with_spec(json!({"schedulerName": "volcano"})).in_group("theirs"),
     ]);
     let _berth = Berth::start(&cluster, &[]);
 

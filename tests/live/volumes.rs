@@ -1,6 +1,6 @@
 use std::collections::BTreeMap;
 
-use berth_testkit::{Cluster, holds_for, merged, node, pod, wait_for, wait_until};
+use berth_testkit::{Cluster, With, crds, holds_for, merged, node, pod, pod_group, wait_for, wait_until};
 use serde_json::{Value, json};
 
 use crate::harness::*;
@@ -38,7 +38,7 @@ fn claim(name: &str, class: &str, size: &str) -> Value {
 }
 
 fn using(claim: &str, pod: Value) -> Value {
-    with_spec(pod, json!({"volumes": [{"name": "data", "persistentVolumeClaim": {"claimName": claim}}]}))
+    pod.with_spec(json!({"volumes": [{"name": "data", "persistentVolumeClaim": {"claimName": claim}}]}))
 }
 
 fn selected_node(claim: &Value) -> Option<&str> {
@@ -59,7 +59,7 @@ fn provision(cluster: &Cluster, claim: &Value, node: &str) {
         let (class, size) = (&spec["storageClassName"], &spec["resources"]["requests"]["storage"]);
         let holder = json!({"namespace": "default", "name": meta["name"], "uid": meta["uid"]});
         let volume = volume(&name, class.as_str().unwrap(), size.as_str().unwrap(), node);
-        cluster.create(&with_spec(volume, json!({"claimRef": holder})));
+        cluster.create(&volume.with_spec(json!({"claimRef": holder})));
     }
 }
 
@@ -67,9 +67,9 @@ fn provision(cluster: &Cluster, claim: &Value, node: &str) {
 fn storage_cases() -> (Vec<Value>, Vec<Value>) {
     let zoned = |name: &str| merged(node(name, "16"), json!({"metadata": {"labels": {ZONE: format!("zone-{name}")}}}));
     let prebound = |name: &str, node, extra: Value| {
-        let claim = with_spec(claim(name, "", "1Gi"), json!({"volumeName": name}));
+        let claim = claim(name, "", "1Gi").with_spec(json!({"volumeName": name}));
         let modes = extra["spec"].get("accessModes").map_or(json!({}), |modes| json!({"accessModes": modes}));
-        [merged(volume(name, "", "1Gi", node), extra), with_spec(claim, modes)]
+        [merged(volume(name, "", "1Gi", node), extra), claim.with_spec(modes)]
     };
     let in_zone =
         |zone: &str| json!({"allowedTopologies": [{"matchLabelExpressions": [{"key": ZONE, "values": [zone]}]}]});
@@ -111,8 +111,8 @@ fn storage_cases() -> (Vec<Value>, Vec<Value>) {
         claim("dynamic", "zoned", "1Gi"),
         claim("measured", "measured", "10Gi"),
         claim("no-capacity", "measured", "100Gi"),
-        running_on("n1", using("single", pod("has-single", "1"))),
-        running_on("n4", using("attached", pod("has-attached", "1"))),
+        using("single", pod("has-single", "1")).on("n1"),
+        using("attached", pod("has-attached", "1")).on("n4"),
     ]);
     let claims = [
         "bound",
@@ -128,7 +128,7 @@ fn storage_cases() -> (Vec<Value>, Vec<Value>) {
     ];
     let mut pods = claims.map(|name| using(name, pod(name, "1"))).to_vec();
     let template = json!({"volumeClaimTemplate": {"spec": claim("", "zoned", "1Gi")["spec"]}});
-    pods.push(with_spec(pod("ephemeral", "1"), json!({"volumes": [{"name": "scratch", "ephemeral": template}]})));
+    pods.push(pod("ephemeral", "1").with_spec(json!({"volumes": [{"name": "scratch", "ephemeral": template}]})));
     (objects, pods)
 }
 
@@ -176,13 +176,13 @@ fn pods_and_claims_end_up_where_kube_scheduler_puts_them() {
 #[test]
 fn a_gang_binds_no_pod_until_all_its_volumes_are_ready() {
     let Some(cluster) = Cluster::start() else { return };
-    cluster.install_crds(&crds());
+    cluster.install_crds(&crds(BERTH));
     let _controllers = cluster.controller_manager(&CONTROLLERS);
-    cluster.create_all(&[node("n1", "8"), class("slow", DRIVER), pod_group("gang", 2)]);
+    cluster.create_all(&[node("n1", "8"), class("slow", DRIVER), pod_group("gang", json!({"minMember": 2}))]);
     for name in ["gang-0", "gang-1"] {
-        cluster.create_all(&[claim(name, "slow", "1Gi"), in_group("gang", using(name, pod(name, "1")))]);
+        cluster.create_all(&[claim(name, "slow", "1Gi"), using(name, pod(name, "1")).in_group("gang")]);
     }
-    cluster.create(&in_group("gang", pod("gang-2", "1")));
+    cluster.create(&pod("gang-2", "1").in_group("gang"));
     let _berth = Berth::start(&cluster, &[]);
     provision(&cluster, &wait_for_selection(&cluster, "gang-0"), "n1");
     wait_until("the first claim to be bound", || {

@@ -1,4 +1,4 @@
-use berth_testkit::{merged, node, pod};
+use berth_testkit::{merged, node, pod, yunikorn_config};
 use serde_json::{Value, json};
 
 pub const MARKUP: &str = "<img src=x onerror=document.title='run'><b>bold</b>";
@@ -19,10 +19,6 @@ pub fn cluster() -> String {
         "partitions: [{name: default, placementrules: [{name: provided}], queues: [{name: root, submitacl: '*',
       queues: [{name: idle}, {name: org, queues: [{name: team, resources: {guaranteed: {vcore: 2}, max: {vcore: 50}}}]},
       {name: spare}]}]}]";
-    let configuration = json!({
-        "apiVersion": "v1", "kind": "ConfigMap",
-        "metadata": {"name": "yunikorn-configs", "namespace": "yunikorn"}, "data": {"queues.yaml": queues},
-    });
     let node = |name, cpu, pool| merged(node(name, cpu), json!({"metadata": {"labels": {"pool": pool}}}));
     let pod = |name, cpu, queue, day| {
         let labels = json!({"applicationId": name, "queue": queue, "note": MARKUP});
@@ -30,7 +26,7 @@ pub fn cluster() -> String {
         merged(pod(name, cpu), json!({"metadata": metadata}))
     };
     list(&[
-        configuration,
+        yunikorn_config(queues),
         node("n1", "1", "old"),
         node("n2", "2", "old"),
         node("n3", "3", MARKUP),

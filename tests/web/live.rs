@@ -1,4 +1,4 @@
-use berth_testkit::{Cluster, merged, node, pod, wait_for, wait_until};
+use berth_testkit::{Cluster, merged, node, pod, priority_class, wait_for, wait_until};
 use serde_json::json;
 
 use crate::server::Server;
@@ -10,8 +10,7 @@ fn the_api_follows_a_running_scheduler() {
     let configuration = cluster.dir().join("scheduler.conf");
     let text = "actions: allocate, preempt\ntiers: [{plugins: [{name: priority}, {name: gang}, {name: predicates}]}]";
     std::fs::write(&configuration, text).unwrap();
-    let class = json!({"apiVersion": "scheduling.k8s.io/v1", "kind": "PriorityClass", "metadata": {"name": "high"}, "value": 9});
-    cluster.create_all(&[class, node("n1", "4"), pod("first", "3"), pod("big", "8")]);
+    cluster.create_all(&[priority_class("high", 9), node("n1", "4"), pod("first", "3"), pod("big", "8")]);
     let server = Server::run(&cluster, &["--config", configuration.to_str().unwrap()]);
     wait_until("Berth to be healthy", || server.json("/ws/v1/scheduler/healthcheck")["Healthy"] == true);
 

@@ -148,11 +148,6 @@ impl Cluster {
         path
     }
 
-    /// For a user who has only the rights that the test grants.
-    pub fn kubeconfig_as(&self, user: &str, groups: &[&str]) -> PathBuf {
-        self.kubeconfig_with(self.port, json!({"token": self.token, "as": user, "as-groups": groups}))
-    }
-
     /// For an administrator whose writes [`Self::audited_writes`] lists.
     pub fn audited_kubeconfig(&self) -> PathBuf {
         self.kubeconfig_with(self.port, json!({"token": format!("{}-audited", self.token)}))

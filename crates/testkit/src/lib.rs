@@ -28,6 +28,9 @@ mod wait;
 pub use api::{Api, Failure, http_get};
 pub use cluster::Cluster;
 pub use kubelet::Kubelet;
-pub use objects::{collection, merged, node, path_of, pod, yaml};
+pub use objects::{
+    With, collection, command, config_map, crds, merged, namespace, node, path_of, pod, pod_group, priority_class,
+    queue, volcano_config, yaml, yunikorn_config,
+};
 pub use process::{Process, free_port, program, skip};
 pub use wait::{holds_for, wait_for, wait_until};

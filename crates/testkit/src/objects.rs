@@ -1,5 +1,8 @@
+use std::process::Command;
+
 use serde_json::{Value, json};
 
+const SCHEDULING: &str = "scheduling.volcano.sh/v1beta1";
 const CLUSTER_SCOPED: [&str; 15] = [
     "CSIDriver",
     "CSINode",
@@ -81,4 +84,95 @@ pub fn pod(name: &str, cpu: &str) -> Value {
             "containers": [{"name": "main", "image": "work", "resources": {"requests": {"cpu": cpu}}}],
         },
     })
+}
+
+pub fn namespace(name: &str) -> Value {
+    json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}})
+}
+
+pub fn priority_class(name: &str, value: i64) -> Value {
+    json!({"apiVersion": "scheduling.k8s.io/v1", "kind": "PriorityClass", "metadata": {"name": name}, "value": value})
+}
+
+pub fn config_map(namespace: &str, name: &str, data: Value) -> Value {
+    json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name, "namespace": namespace}, "data": data})
+}
+
+/// In the namespace `volcano-system`.
+pub fn volcano_config(text: &str) -> Value {
+    config_map("volcano-system", "volcano-scheduler-configmap", json!({"volcano-scheduler.conf": text}))
+}
+
+/// In the namespace `yunikorn`.
+pub fn yunikorn_config(queues: &str) -> Value {
+    config_map("yunikorn", "yunikorn-configs", json!({"queues.yaml": queues}))
+}
+
+pub fn queue(name: &str, spec: Value) -> Value {
+    json!({"apiVersion": SCHEDULING, "kind": "Queue", "metadata": {"name": name}, "spec": spec})
+}
+
+pub fn pod_group(name: &str, spec: Value) -> Value {
+    let metadata = json!({"name": name, "namespace": "default"});
+    json!({"apiVersion": SCHEDULING, "kind": "PodGroup", "metadata": metadata, "spec": spec})
+}
+
+/// For a `Job` or a `Queue`, as vcctl makes them.
+pub fn command(action: &str, kind: &str, name: &str) -> Value {
+    let version = if kind == "Job" { "batch.volcano.sh/v1alpha1" } else { SCHEDULING };
+    json!({
+        "apiVersion": "bus.volcano.sh/v1alpha1", "kind": "Command", "metadata": {"generateName": "command-"},
+        "action": action, "target": {"apiVersion": version, "kind": kind, "name": name, "uid": "any"},
+    })
+}
+
+/// What `berth crds` prints. Only a test of the binary's own package knows its path.
+pub fn crds(berth: &str) -> String {
+    let output = Command::new(berth).arg("crds").output().expect("berth to start");
+    String::from_utf8(output.stdout).expect("UTF-8")
+}
+
+/// What a test changes in an object.
+pub trait With: Sized {
+    fn with(self, patch: Value) -> Self;
+
+    fn with_spec(self, spec: Value) -> Self {
+        self.with(json!({"spec": spec}))
+    }
+
+    fn on(self, node: &str) -> Self {
+        self.with(json!({"spec": {"nodeName": node}, "status": {"phase": "Running"}}))
+    }
+
+    fn labelled(self, key: &str, value: &str) -> Self {
+        self.with(json!({"metadata": {"labels": {key: value}}}))
+    }
+
+    fn annotated(self, key: &str, value: &str) -> Self {
+        self.with(json!({"metadata": {"annotations": {key: value}}}))
+    }
+
+    fn in_queue(self, queue: &str) -> Self {
+        self.annotated("scheduling.volcano.sh/queue-name", queue)
+    }
+
+    fn in_group(self, group: &str) -> Self {
+        self.annotated("scheduling.k8s.io/group-name", group)
+    }
+
+    /// A controller of `apps/v1`.
+    fn owned_by(self, kind: &str, name: &str) -> Self {
+        let owner = json!({"apiVersion": "apps/v1", "kind": kind, "name": name, "uid": name, "controller": true});
+        self.with(json!({"metadata": {"ownerReferences": [owner]}}))
+    }
+
+    fn created_at(self, time: &str) -> Self {
+        self.with(json!({"metadata": {"creationTimestamp": format!("2026-03-01T{time}:00Z")}}))
+    }
+}
+
+impl With for Value {
+    fn with(self, patch: Value) -> Self {
+        merged(self, patch)
+    }
 }
