@@ -6,17 +6,16 @@
 use std::io::{self, Write};
 
 use berth_engine::model::Name;
+use berth_objects::names::{TASK_GROUPS, VOLCANO_KEY, VOLCANO_MAP};
 use berth_objects::{Kind, Problem, SNAPSHOT_VERSION, snapshot_item};
 use serde_json::{Map, Value, json};
 
-const VOLCANO_KEY: &str = "volcano-scheduler.conf";
 /// The plugins whose arguments Berth reads. Another's, such as `extender`'s URL, may hold a password.
 const TUNABLE_PLUGINS: [&str; 7] =
     ["binpack", "nodegroup", "nodeorder", "overcommit", "predicates", "resource-strategy-fit", "sla"];
 const POLICY_GROUP: &str = "service.policyGroup";
 const YUNIKORN_SETTINGS: [&str; 3] =
     [POLICY_GROUP, "service.disableGangScheduling", "admissionController.filtering.generateUniqueAppId"];
-const TASK_GROUPS: &str = "/metadata/annotations/yunikorn.apache.org~1task-groups";
 /// In lower case, since YuniKorn takes them in any.
 const TASK_GROUP_FIELDS: [&str; 8] = [
     "name",
@@ -42,13 +41,15 @@ impl Snapshot {
     pub fn add(&mut self, kind: Kind, json: &[u8]) -> Result<Option<Name>, Problem> {
         let mut item = snapshot_item(kind, json)?;
         if kind == Kind::ConfigMap {
-            if item["metadata"]["name"] == "volcano-scheduler-configmap" {
+            if item["metadata"]["name"] == VOLCANO_MAP {
                 cut_down_volcano(&mut item)?;
             }
             self.config_maps.push(item);
             return Ok(None);
         }
-        if let Some(Value::String(groups)) = item.pointer_mut(TASK_GROUPS) {
+        if let Some(Value::String(groups)) =
+            item.pointer_mut("/metadata/annotations").and_then(|all| all.get_mut(TASK_GROUPS))
+        {
             *groups = cut_down_task_groups(groups);
         }
         self.items.push(item.to_string());

@@ -1,15 +1,13 @@
 use berth_engine::Engine;
 use berth_engine::model::{GroupKey, GroupKind, Key, Name};
 use berth_engine::report::{PodState, PodView};
+use berth_objects::names::JOB_NAME;
 use foldhash::HashMap;
-
-/// The label that Volcano's Job controller gives its pods.
-pub const JOB_NAME_LABEL: &str = "volcano.sh/job-name";
 
 /// The name by which a user knows a pod's group: that of a Volcano Job, whose PodGroup also has the Job's UID in its.
 pub fn job_of(view: &PodView<'_>) -> Option<GroupKey> {
     let group = view.group?;
-    Some(match view.pod.labels.get(JOB_NAME_LABEL) {
+    Some(match view.pod.labels.get(JOB_NAME) {
         Some(job) => GroupKey { key: Key::new(view.pod.key.namespace(), job), kind: group.kind },
         None => known_as(group),
     })

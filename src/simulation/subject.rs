@@ -7,10 +7,11 @@ use std::str::FromStr;
 use berth_engine::Engine;
 use berth_engine::model::{GroupKey, GroupKind, Key, Time};
 use berth_engine::report::{PodState, PodView, Wait};
+use berth_objects::names::JOB_NAME;
 use berth_objects::{Kind, Object};
 
 use crate::failure::BadInput;
-use crate::report::{Explanation, JOB_NAME_LABEL, Plan, known_as};
+use crate::report::{Explanation, Plan, known_as};
 
 /// `[KIND/][NAMESPACE/]NAME`.
 #[derive(Clone, Debug)]
@@ -140,7 +141,7 @@ impl Subject {
         let candidate = |job: &Object| {
             let owned = objects.iter().filter(|object| {
                 let by_label = matches!(object, Object::Pod(pod) if job.kind() == Kind::VolcanoJob
-                    && pod.model.labels.get(JOB_NAME_LABEL).is_some_and(|name| name == job.key().name()));
+                    && pod.model.labels.get(JOB_NAME).is_some_and(|name| name == job.key().name()));
                 let by_owner =
                     object.owner().is_some_and(|it| it.kind == Some(job.kind()) && it.name == job.key().name());
                 (by_label || by_owner) && object.key().namespace() == job.key().namespace()

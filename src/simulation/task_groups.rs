@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use berth_engine::model::{Change, Key, Name, Phase, Time};
 use berth_objects::catalog::Catalog;
-use berth_objects::reservation::{Effect, TASK_GROUP_NAME, TASK_GROUPS, step};
+use berth_objects::names::{TASK_GROUP_NAME, TASK_GROUPS};
+use berth_objects::reservation::{Effect, step};
 use berth_objects::{Decoder, Kind, Object, Pod};
 
 use crate::failure::BadInput;

@@ -5,12 +5,17 @@
 //!                      ├─ json ─ wire ─ decode ─┴─▶ object ─ catalog ─▶ the engine's changes
 //! a cluster's watches ─┘                                        ▲
 //!                                                             config
+//!
+//! job, reservation   what a controller does next for a Volcano Job, and for YuniKorn's task groups
+//! crd                the definitions of Volcano's resources, from the types in object and job
+//! names              the labels, annotations and ConfigMaps that writers and readers agree on
 //! ```
 
 pub mod catalog;
 pub mod config;
 pub mod crd;
 pub mod job;
+pub mod names;
 pub mod reservation;
 
 mod decode;

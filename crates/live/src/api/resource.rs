@@ -2,6 +2,7 @@ use std::fmt;
 
 use berth_engine::model::Key;
 use berth_objects::Kind;
+use berth_objects::names::{VOLCANO_MAP, VOLCANO_NAMESPACE, YUNIKORN_DEFAULTS, YUNIKORN_MAP, YUNIKORN_NAMESPACE};
 
 /// A collection on the API server, across all namespaces, or one object of it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -13,11 +14,8 @@ pub struct Resource {
     only: Option<&'static (&'static str, &'static str)>,
 }
 
-const CONFIGURATIONS: &[(&str, &str)] = &[
-    ("volcano-system", "volcano-scheduler-configmap"),
-    ("yunikorn", "yunikorn-defaults"),
-    ("yunikorn", "yunikorn-configs"),
-];
+const CONFIGURATIONS: &[(&str, &str)] =
+    &[(VOLCANO_NAMESPACE, VOLCANO_MAP), (YUNIKORN_NAMESPACE, YUNIKORN_DEFAULTS), (YUNIKORN_NAMESPACE, YUNIKORN_MAP)];
 
 impl Resource {
     pub(crate) const PODS: Self = Self::new("v1", "Pod", "pods");

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use berth_engine::model::{Key, Name};
 use berth_objects::config::{Config, Dialect};
+use berth_objects::names::YUNIKORN_NAMESPACE;
 use berth_objects::{Kind, Object};
 
 use super::Scheduler;
@@ -33,7 +34,7 @@ impl Configurations {
 }
 
 fn dialect_of(map: &Key) -> Dialect {
-    if map.namespace() == "yunikorn" { Dialect::YuniKorn } else { Dialect::Volcano }
+    if map.namespace() == YUNIKORN_NAMESPACE { Dialect::YuniKorn } else { Dialect::Volcano }
 }
 
 // The catalog's errors are dropped in here because `config_fault` has them, by dialect.

@@ -3,8 +3,8 @@
 use berth_engine::model::Name;
 use foldhash::HashMap;
 
-use super::marks::ALLOW_PREEMPTION;
 use super::{Catalog, Sink};
+use crate::names::ALLOW_PREEMPTION;
 use crate::{Named, PriorityClass};
 
 #[derive(Default)]

@@ -3,10 +3,9 @@
 use berth_engine::model::{Key, Name};
 use smol_str::format_smolstr;
 
-use crate::{Pod, reservation};
+use crate::{Pod, names, reservation};
 
 pub const QUEUE_NAME: &str = "scheduling.volcano.sh/queue-name";
-pub const ALLOW_PREEMPTION: &str = "yunikorn.apache.org/allow-preemption";
 
 /// The application that a pod's labels and annotations put it in, where generated ids are one to a namespace.
 pub fn application_id(pod: &Pod) -> Name {
@@ -42,13 +41,13 @@ impl<'a> Marks<'a> {
         let mut marks = Self::default();
         for (key, value) in pod.model.labels.iter().filter(|(_, value)| !value.is_empty()) {
             *match key.as_str() {
-                "volcano.sh/task-spec" => &mut marks.task,
-                "volcano.sh/preemptable" => &mut marks.preemptable,
-                "yunikorn.apache.org/app-id" => &mut marks.application[0],
+                names::TASK => &mut marks.task,
+                names::PREEMPTABLE => &mut marks.preemptable,
+                names::APPLICATION => &mut marks.application[0],
                 "applicationId" => &mut marks.application[2],
                 "spark-app-selector" => &mut marks.application[3],
-                "yunikorn.apache.org/queue" => &mut marks.yunikorn_queue[0],
-                "queue" => &mut marks.yunikorn_queue[2],
+                names::QUEUE => &mut marks.yunikorn_queue[0],
+                names::BARE_QUEUE => &mut marks.yunikorn_queue[2],
                 other => {
                     marks.driver |= other == "spark-role" && value == "driver";
                     continue;
@@ -57,28 +56,26 @@ impl<'a> Marks<'a> {
         }
         for (key, value) in pod.annotations.iter().filter(|(_, value)| !value.is_empty()) {
             *match key.as_str() {
-                "scheduling.k8s.io/group-name" => &mut marks.pod_group,
+                names::POD_GROUP => &mut marks.pod_group,
                 QUEUE_NAME => &mut marks.volcano_queue,
-                "volcano.sh/task-spec" => &mut marks.task,
+                names::TASK => &mut marks.task,
                 "volcano.sh/task-priority" => &mut marks.task_priority,
-                "volcano.sh/preemptable" => &mut marks.preemptable,
+                names::PREEMPTABLE => &mut marks.preemptable,
                 "volcano.sh/network-topology-mode" => &mut marks.network_mode,
                 "volcano.sh/network-topology-highest-tier" => &mut marks.network_tier,
-                "volcano.sh/numa-topology-policy" => &mut marks.numa_policy,
+                names::NUMA_POLICY => &mut marks.numa_policy,
                 "volcano.sh/resource-strategy-scoring-type" => &mut marks.strategy_type,
                 "volcano.sh/resource-strategy-weight" => &mut marks.strategy_weights,
-                "yunikorn.apache.org/app-id" => &mut marks.application[1],
-                "yunikorn.apache.org/queue" => &mut marks.yunikorn_queue[1],
-                "yunikorn.apache.org/user.info" => &mut marks.user,
-                ALLOW_PREEMPTION => &mut marks.allow_preemption,
-                reservation::TASK_GROUPS => &mut marks.task_groups,
-                reservation::TASK_GROUP_NAME => &mut marks.task_group,
+                names::APPLICATION => &mut marks.application[1],
+                names::QUEUE => &mut marks.yunikorn_queue[1],
+                names::USER => &mut marks.user,
+                names::ALLOW_PREEMPTION => &mut marks.allow_preemption,
+                names::TASK_GROUPS => &mut marks.task_groups,
+                names::TASK_GROUP_NAME => &mut marks.task_group,
                 _ => continue,
             } = Some(value);
         }
-        marks.placeholder = marks.task_group.is_some()
-            && marks.pod_group.is_none()
-            && reservation::is_placeholder(|key| pod.annotations.get(key).map(Name::as_str));
+        marks.placeholder = marks.task_group.is_some() && marks.pod_group.is_none() && reservation::is_placeholder(pod);
         marks
     }
 

@@ -6,7 +6,8 @@ use smol_str::format_smolstr;
 use super::Catalog;
 use super::applications::Application;
 use crate::config::yunikorn::ancestry;
-use crate::reservation::{Stage, TASK_GROUPS, TaskGroups};
+use crate::names::TASK_GROUPS;
+use crate::reservation::{Stage, TaskGroups};
 
 #[derive(Clone, Default, PartialEq, Eq)]
 pub struct Gang {
@@ -73,7 +74,7 @@ impl Catalog {
         let enabled = self.configuration.yunikorn.as_ref().is_none_or(|yunikorn| yunikorn.task_groups);
         let leader = application.leaders.first().filter(|_| enabled).and_then(|first| self.pods.get(first.id));
         let leader = leader.and_then(|entry| Some((&*entry.pod, entry.pod.annotations.get(TASK_GROUPS)?)));
-        let stage = leader.map(|(pod, _)| Stage::of(|key| pod.annotations.get(key).map(Name::as_str)));
+        let stage = leader.map(|(pod, _)| Stage::of(pod));
         let started =
             old.started && counts.live > 0 || counts.bound > 0 || !matches!(stage, None | Some(Stage::Reserving));
 

@@ -10,12 +10,8 @@ use flate2::read::MultiGzDecoder;
 
 use super::yaml::{self, Yaml};
 use super::{Config, Dialect, Note, Source, yunikorn};
+use crate::names::{VOLCANO_KEY, VOLCANO_MAP, YUNIKORN_DEFAULTS, YUNIKORN_KEY, YUNIKORN_MAP};
 
-const VOLCANO_MAP: &str = "volcano-scheduler-configmap";
-const VOLCANO_KEY: &str = "volcano-scheduler.conf";
-const YUNIKORN_MAP: &str = "yunikorn-configs";
-const YUNIKORN_DEFAULTS: &str = "yunikorn-defaults";
-const YUNIKORN_KEY: &str = "queues.yaml";
 /// The most that the compressed keys of one ConfigMap may hold.
 const MAX_UNZIPPED: u64 = 16 << 20;
 

@@ -5,7 +5,7 @@ use berth_engine::model::{
 
 use super::{Decoder, annotation, selector};
 use crate::json::Field;
-use crate::{Meta, Named, Object, wire};
+use crate::{Meta, Named, Object, names, wire};
 
 /// The older way to name a class, which still overrides the field.
 const CLASS_ANNOTATION: &str = "volume.beta.kubernetes.io/storage-class";
@@ -44,7 +44,7 @@ impl Decoder<'_> {
             modes,
             block,
             selector,
-            selected_node: annotation(metadata, "volume.kubernetes.io/selected-node").cloned(),
+            selected_node: annotation(metadata, names::SELECTED_NODE).cloned(),
             fault: fault.map(Name::from),
         }
     }

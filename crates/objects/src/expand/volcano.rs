@@ -4,7 +4,8 @@ use serde_json::Value;
 use super::{Census, Expander};
 use crate::decode::describe;
 use crate::job::Phase::{Pending, Restarting, Running};
-use crate::job::{JOB_NAME, Job, PodState};
+use crate::job::{Job, PodState};
+use crate::names::JOB_NAME;
 use crate::read::Origin;
 use crate::{Error, Facts, Kind, Named, Object, Pod, Problem, format_time};
 

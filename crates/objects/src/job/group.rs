@@ -6,9 +6,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use berth_engine::model::{PODS, Resources};
 use serde_json::{Value, json};
 
-use super::pod::{PARTITION, TASK};
+use super::Job;
+use super::pod::PARTITION;
 use super::spec::Task;
-use super::{Job, SCHEDULER_NAME};
+use crate::names::{SCHEDULER_NAME, TASK};
 use crate::{Problem, ResourceList};
 
 impl Job {

@@ -41,10 +41,6 @@ pub(crate) use spec::Document;
 use crate::Problem;
 
 pub const API_VERSION: &str = "batch.volcano.sh/v1alpha1";
-/// The label that ties a pod to its Job.
-pub const JOB_NAME: &str = "volcano.sh/job-name";
-/// On a Job's PodGroup: the Job's scheduler name, which tells whose the group is while it has no pods.
-pub const SCHEDULER_NAME: &str = "berth/scheduler-name";
 
 /// As many pods as Kubernetes supports in a whole cluster. It bounds what a slip in `replicas` can cost.
 pub(crate) const MAX_PODS: u64 = 150_000;

@@ -6,11 +6,11 @@ use berth_engine::model::Phase as PodPhase;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
+use super::Job;
 use super::spec::{Meta, Task};
-use super::{JOB_NAME, Job};
+use crate::names::{JOB_NAME, NUMA_POLICY, POD_GROUP, PREEMPTABLE, TASK};
 
 pub(super) const JOB_NAMESPACE: &str = "volcano.sh/job-namespace";
-pub(super) const TASK: &str = "volcano.sh/task-spec";
 pub(super) const PARTITION: &str = "volcano.sh/partition-id";
 const VERSION: &str = "volcano.sh/job-version";
 const RETRY_COUNT: &str = "volcano.sh/job-retry-count";
@@ -180,7 +180,7 @@ impl Job {
         set(both, TASK, &task.name);
         set(both, "volcano.sh/task-index", &slot.index.to_string());
         set(label, JOB_NAMESPACE, &job.namespace);
-        set(annotation, "scheduling.k8s.io/group-name", group);
+        set(annotation, POD_GROUP, group);
         set(annotation, VERSION, &self.status.version.to_string());
         set(annotation, RETRY_COUNT, &self.status.retry_count.to_string());
         set(annotation, "volcano.sh/template-uid", &format!("{}-{}", job.name, task.name));
@@ -188,9 +188,9 @@ impl Job {
             set(label, PARTITION, &partition.to_string());
         }
         if let Some(policy) = &task.topology_policy {
-            set(annotation, "volcano.sh/numa-topology-policy", policy);
+            set(annotation, NUMA_POLICY, policy);
         }
-        for key in ["volcano.sh/preemptable", "volcano.sh/cooldown-time"] {
+        for key in [PREEMPTABLE, "volcano.sh/cooldown-time"] {
             job.annotation(key).into_iter().for_each(|value| set(annotation, key, value));
             job.label(key).into_iter().for_each(|value| set(label, key, value));
         }

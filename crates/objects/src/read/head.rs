@@ -9,9 +9,9 @@ use serde_json::value::RawValue;
 
 use crate::Problem;
 use crate::json::{self, Text};
+use crate::names::{VOLCANO_KEY, YUNIKORN_KEY};
 
-const CONFIGURATION_KEYS: [&str; 6] =
-    ["partitions", "queues.yaml", "actions", "tiers", "configurations", "volcano-scheduler.conf"];
+const CONFIGURATION_KEYS: [&str; 6] = ["partitions", YUNIKORN_KEY, "actions", "tiers", "configurations", VOLCANO_KEY];
 
 #[derive(Debug, Default)]
 pub(super) struct Head {

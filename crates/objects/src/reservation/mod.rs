@@ -17,22 +17,20 @@ mod tests;
 
 use berth_engine::model::Time;
 
+use crate::Pod;
 pub use placeholder::{DEFAULT_IMAGE, placeholders};
 pub use step::{ERROR, Effect, Step, TIMEOUT, step};
 pub use task_groups::{Style, TaskGroup, TaskGroups, Terms};
 
-pub const TASK_GROUPS: &str = "yunikorn.apache.org/task-groups";
-pub const TASK_GROUP_NAME: &str = "yunikorn.apache.org/task-group-name";
-pub const PARAMETERS: &str = "yunikorn.apache.org/schedulingPolicyParameters";
-pub const PLACEHOLDER: &str = "internal.yunikorn.apache.org/placeholder";
+const PARAMETERS: &str = "yunikorn.apache.org/schedulingPolicyParameters";
+const PLACEHOLDER: &str = "internal.yunikorn.apache.org/placeholder";
 /// As older releases of YuniKorn spelt it.
 const OLD_PLACEHOLDER: &str = "yunikorn.apache.org/placeholder";
 const STARTED: &str = "berth/reservation-started";
 const ENDED: &str = "berth/reservation-ended";
 
-/// `annotation` reads one of the pod's annotations.
-pub fn is_placeholder<'a>(annotation: impl Fn(&str) -> Option<&'a str>) -> bool {
-    annotation(PLACEHOLDER).or_else(|| annotation(OLD_PLACEHOLDER)) == Some("true")
+pub(crate) fn is_placeholder(pod: &Pod) -> bool {
+    annotation(pod, PLACEHOLDER).or_else(|| annotation(pod, OLD_PLACEHOLDER)) == Some("true")
 }
 
 /// How far a reservation has come. It only moves forward.
@@ -47,10 +45,10 @@ pub enum Stage {
 }
 
 impl Stage {
-    /// `annotation` reads one of the leader's annotations.
-    pub fn of<'a>(annotation: impl Fn(&str) -> Option<&'a str>) -> Self {
-        match annotation(STARTED).and_then(|text| crate::parse_time(text).ok()) {
-            _ if annotation(ENDED).is_some() => Self::Over,
+    /// As this pod's annotations store it.
+    pub(crate) fn of(pod: &Pod) -> Self {
+        match annotation(pod, STARTED).and_then(|text| crate::parse_time(text).ok()) {
+            _ if annotation(pod, ENDED).is_some() => Self::Over,
             Some(time) => Self::Started(time),
             None => Self::Reserving,
         }
@@ -66,6 +64,6 @@ impl Stage {
     }
 }
 
-fn annotations<'a>(pod: &'a crate::Pod) -> impl Fn(&str) -> Option<&'a str> {
-    |key| pod.annotations.get(key).map(|value| value.as_str())
+fn annotation<'a>(pod: &'a Pod, key: &str) -> Option<&'a str> {
+    pod.annotations.get(key).map(|value| value.as_str())
 }

@@ -4,22 +4,18 @@ use std::collections::{BTreeMap, HashSet};
 
 use serde_json::{Value, json};
 
-use super::{
-    PARAMETERS, PLACEHOLDER, TASK_GROUP_NAME, TASK_GROUPS, TaskGroup, TaskGroups, annotations, is_placeholder,
-};
+use super::{PARAMETERS, PLACEHOLDER, TaskGroup, TaskGroups, is_placeholder};
 use crate::job::fingerprint;
+use crate::names::{ALLOW_PREEMPTION, APPLICATION, BARE_QUEUE, POD_GROUP, QUEUE, TASK_GROUP_NAME, TASK_GROUPS, USER};
 use crate::{Pod, ResourceList};
 
 pub const DEFAULT_IMAGE: &str = "registry.k8s.io/pause:3.10";
-const APPLICATION: &str = "yunikorn.apache.org/app-id";
-const QUEUE: &str = "yunikorn.apache.org/queue";
-const USER: &str = "yunikorn.apache.org/user.info";
 /// These say whose a pod is. Berth creates placeholders with its own rights, so they come from the leader alone.
-const IDENTITY: [&str; 5] = [APPLICATION, QUEUE, "queue", USER, "scheduling.k8s.io/group-name"];
+const IDENTITY: [&str; 5] = [APPLICATION, QUEUE, BARE_QUEUE, USER, POD_GROUP];
 
 /// The placeholders that are not yet among `pods`, the pods of that application.
 pub fn placeholders(application: &str, leader: &Pod, groups: &TaskGroups, pods: &[&Pod]) -> Vec<Value> {
-    let existing = || pods.iter().filter(|pod| is_placeholder(annotations(pod)));
+    let existing = || pods.iter().filter(|pod| is_placeholder(pod));
     let taken: HashSet<&str> = existing().map(|pod| pod.model.key.name()).collect();
     let mut missing = Vec::new();
     for group in groups.iter() {
@@ -55,13 +51,13 @@ fn placeholder(name: &str, application: &str, leader: &Pod, group: &TaskGroup) -
             .collect()
     };
     let (mut labels, mut notes) = (free(&group.labels), free(&group.annotations));
-    for key in [QUEUE, "queue"] {
+    for key in [QUEUE, BARE_QUEUE] {
         leader.model.labels.get(key).into_iter().for_each(|value| labels[key] = json!(value));
     }
     if is_label_value(application) {
         labels[APPLICATION] = application.into();
     }
-    for key in [QUEUE, USER, "yunikorn.apache.org/allow-preemption", TASK_GROUPS, PARAMETERS] {
+    for key in [QUEUE, USER, ALLOW_PREEMPTION, TASK_GROUPS, PARAMETERS] {
         leader.annotations.get(key).into_iter().for_each(|value| notes[key] = json!(value));
     }
     notes[APPLICATION] = application.into();

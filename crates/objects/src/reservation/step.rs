@@ -3,9 +3,10 @@
 use berth_engine::model::{Amount, Time};
 use serde_json::Value;
 
-use super::{PARAMETERS, Stage, Style, TASK_GROUP_NAME, TASK_GROUPS, TaskGroup, TaskGroups, Terms};
-use super::{annotations, is_placeholder, placeholders};
+use super::{PARAMETERS, Stage, Style, TaskGroup, TaskGroups, Terms};
+use super::{annotation, is_placeholder, placeholders};
 use crate::Pod;
+use crate::names::{TASK_GROUP_NAME, TASK_GROUPS};
 
 /// The reasons that YuniKorn gives.
 pub const ERROR: &str = "TaskGroupsError";
@@ -36,7 +37,7 @@ pub enum Effect<'a> {
 /// `pods` are the application's placeholders and real pods.
 pub fn step<'a>(application: &str, pods: &[&'a Pod], now: Time) -> Step<'a> {
     let present = pods.iter().copied().filter(|pod| pod.model.deleted_by.is_none());
-    let (held, mut real): (Vec<&Pod>, Vec<&Pod>) = present.partition(|pod| is_placeholder(annotations(pod)));
+    let (held, mut real): (Vec<&Pod>, Vec<&Pod>) = present.partition(|pod| is_placeholder(pod));
     real.retain(|pod| is_live(pod));
     real.sort_by_key(|pod| (pod.model.created, &pod.model.key));
 
@@ -47,7 +48,7 @@ pub fn step<'a>(application: &str, pods: &[&'a Pod], now: Time) -> Step<'a> {
     };
     match TaskGroups::parse(text) {
         Ok(groups) => {
-            let terms = Terms::parse(annotations(leader)(PARAMETERS).unwrap_or_default());
+            let terms = Terms::parse(annotation(leader, PARAMETERS).unwrap_or_default());
             Application { id: application, leader, groups, terms, real, held }.advance(pods, now, &mut step);
         }
         Err(problem) => {
@@ -91,7 +92,7 @@ impl<'a> Application<'a, '_> {
     }
 
     fn stage(&self, now: Time) -> Stage {
-        let stored = self.real.iter().map(|pod| Stage::of(annotations(pod))).max().unwrap_or(Stage::Reserving);
+        let stored = self.real.iter().map(|pod| Stage::of(pod)).max().unwrap_or(Stage::Reserving);
         // The engine binds all placeholders or none, and only then lets a real pod take one over.
         let placed = !self.held.is_empty() && self.held.iter().all(|pod| pod.model.node.is_some());
         let begun = placed || self.real.iter().any(|pod| pod.model.node.is_some() || pod.model.nominated.is_some());
@@ -139,7 +140,7 @@ impl<'a> Application<'a, '_> {
     /// placeholder is left to time.
     fn mark(&self, stage: Stage, step: &mut Step<'a>) {
         let heirs = self.real.iter().filter(|pod| pod.annotations.get(TASK_GROUPS).is_some());
-        let behind = heirs.filter(|pod| match Stage::of(annotations(pod)) {
+        let behind = heirs.filter(|pod| match Stage::of(pod) {
             Stage::Reserving => true,
             Stage::Started(_) => stage == Stage::Over,
             Stage::Over => false,

@@ -8,6 +8,7 @@ use serde_json::{Map, Value};
 
 use crate::Problem;
 use crate::job::{MAX_PODS, amounts, decode};
+use crate::names::TASK_GROUPS;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct TaskGroups(Vec<TaskGroup>);
@@ -26,7 +27,7 @@ pub struct TaskGroup {
 
 impl TaskGroups {
     pub fn parse(text: &str) -> Result<Self, Problem> {
-        Self::read(text).map_err(|problem| problem.within(super::TASK_GROUPS))
+        Self::read(text).map_err(|problem| problem.within(TASK_GROUPS))
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &TaskGroup> {

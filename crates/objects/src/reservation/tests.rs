@@ -3,6 +3,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::*;
+use crate::names::{TASK_GROUP_NAME, TASK_GROUPS};
 use crate::{Kind, Object, Pod};
 
 const GROUPS: &str = r#"[{"name": "driver", "minMember": 1, "minResource": {"cpu": 1}},
@@ -75,7 +76,7 @@ fn a_placeholder_has_its_groups_size_and_its_leaders_queue() {
     assert_eq!(pod["metadata"]["labels"], json!({"queue": "root.a", "yunikorn.apache.org/app-id": "Spark_1"}));
     assert_eq!(pod["spec"]["nodeSelector"], json!({"pool": "spot"}));
     assert_eq!(pod["spec"]["containers"][0]["resources"], json!({"requests": {"cpu": "2"}, "limits": {"cpu": "2"}}));
-    assert!(is_placeholder(annotations(&decoded(pod))));
+    assert!(is_placeholder(&decoded(pod)));
 }
 
 #[test]

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use berth_engine::Engine;
 use berth_engine::model::{Claim, GroupKey, Key, Name};
 use berth_engine::report::VolumeStep;
+use berth_objects::names::SELECTED_NODE;
 use foldhash::{HashMap, HashSet};
 use serde_json::{Value, json};
 use tokio::sync::Semaphore;
@@ -18,7 +19,6 @@ use crate::api::{ApiError, Client, Resource, Verb};
 use crate::clock;
 use crate::scheduler::Outside;
 
-const SELECTED_NODE: &str = "volume.kubernetes.io/selected-node";
 const STEPS_IN_FLIGHT: usize = 16;
 
 pub(super) struct Volumes {

@@ -10,7 +10,8 @@ use serde_json::{Value, json};
 use super::variables_of;
 use crate::job::pod::JOB_NAMESPACE;
 use crate::job::spec::Volume;
-use crate::job::{JOB_NAME, Job, fingerprint};
+use crate::job::{Job, fingerprint};
+use crate::names::JOB_NAME;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Attachment {

@@ -1,0 +1,31 @@
+//! The names that one part of Berth writes or looks up, and another reads. All but `berth/` are other projects'.
+
+// Labels and annotations of Volcano's and Kubernetes'.
+/// Ties a pod to its Volcano Job.
+pub const JOB_NAME: &str = "volcano.sh/job-name";
+pub const TASK: &str = "volcano.sh/task-spec";
+pub const POD_GROUP: &str = "scheduling.k8s.io/group-name";
+pub const PREEMPTABLE: &str = "volcano.sh/preemptable";
+pub const NUMA_POLICY: &str = "volcano.sh/numa-topology-policy";
+pub const SELECTED_NODE: &str = "volume.kubernetes.io/selected-node";
+/// On a Job's PodGroup: the Job's scheduler name, which tells whose the group is while it has no pods.
+pub const SCHEDULER_NAME: &str = "berth/scheduler-name";
+
+// Labels and annotations of YuniKorn's.
+pub const APPLICATION: &str = "yunikorn.apache.org/app-id";
+pub const QUEUE: &str = "yunikorn.apache.org/queue";
+/// The older label for [`QUEUE`].
+pub const BARE_QUEUE: &str = "queue";
+pub const USER: &str = "yunikorn.apache.org/user.info";
+pub const ALLOW_PREEMPTION: &str = "yunikorn.apache.org/allow-preemption";
+pub const TASK_GROUPS: &str = "yunikorn.apache.org/task-groups";
+pub const TASK_GROUP_NAME: &str = "yunikorn.apache.org/task-group-name";
+
+// Where the two schedulers keep their configurations.
+pub const VOLCANO_NAMESPACE: &str = "volcano-system";
+pub const VOLCANO_MAP: &str = "volcano-scheduler-configmap";
+pub const VOLCANO_KEY: &str = "volcano-scheduler.conf";
+pub const YUNIKORN_NAMESPACE: &str = "yunikorn";
+pub const YUNIKORN_MAP: &str = "yunikorn-configs";
+pub const YUNIKORN_DEFAULTS: &str = "yunikorn-defaults";
+pub const YUNIKORN_KEY: &str = "queues.yaml";
