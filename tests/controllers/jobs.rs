@@ -27,6 +27,16 @@ spec:
 ";
 
 #[test]
+fn a_job_runs_where_berth_serves_only_its_own_name() {
+    let Some(stage) = Stage::bare() else { return };
+    stage.install_definitions();
+    stage.run_berth_with(&[]);
+    let story = stage.story("own");
+    story.submit("{schedulerName: berth, tasks: [{name: a, replicas: 2}]}");
+    story.expect("{state: {phase: Running}, running: 2}");
+}
+
+#[test]
 fn a_job_runs_on_the_node_that_it_prefers_even_if_its_definition_comes_late() {
     let Some(stage) = Stage::bare() else { return };
     let cluster = &stage.cluster;

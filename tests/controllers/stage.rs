@@ -43,11 +43,15 @@ impl Stage {
         self.berth.lock().unwrap().take();
     }
 
-    /// In place of the one that runs, if any.
     pub fn run_berth(&self, flags: &[&str]) {
+        self.run_berth_with(&[&["--scheduler-name", "volcano", "--scheduler-name", "yunikorn"], flags].concat());
+    }
+
+    /// In place of the one that runs, if any.
+    pub fn run_berth_with(&self, flags: &[&str]) {
         self.kill_berth();
         let mut command = Command::new(BERTH);
-        command.args(["run", "--no-lease", "--scheduler-name", "volcano", "--scheduler-name", "yunikorn"]).args(flags);
+        command.args(["run", "--no-lease"]).args(flags);
         *self.berth.lock().unwrap() = Some(self.cluster.spawn("berth", &mut command));
     }
 

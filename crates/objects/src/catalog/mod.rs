@@ -28,7 +28,7 @@ mod tests;
 mod tree;
 
 use berth_engine::model::{Change, Key, Labels, Name, StorageChange};
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 
 pub use self::applications::ApplicationView;
 use self::applications::Applications;
@@ -78,8 +78,6 @@ pub struct Catalog {
     namespaces: HashMap<Name, Namespace>,
     queues: Queues,
     tree: Tree,
-    /// The Volcano Jobs that name one of Berth's schedulers.
-    jobs: HashSet<Key>,
     pod_groups: PodGroups,
     applications: Applications,
     pods: Pods,
@@ -116,7 +114,6 @@ impl Catalog {
             namespaces: HashMap::default(),
             queues: Queues::default(),
             tree: Tree::default(),
-            jobs: HashSet::default(),
             pod_groups: PodGroups::default(),
             applications: Applications::default(),
             pods: Pods::default(),
@@ -157,7 +154,6 @@ impl Catalog {
             Object::PriorityClass(class) => self.put_class(class.meta.key.name(), Some(&class), sink),
             Object::Service(service) => self.put_service(&service.meta.key, service.value, sink),
             Object::Workload(owner) => self.put_owner(owner.value.kind, &owner.meta.key, Some(&owner), sink),
-            Object::VolcanoJob(job) => self.put_job(&job.meta.key, Some(&job.value), sink),
             Object::ResourceQuota(quota) => sink(Change::NamespaceQuota(quota.meta.key, Some(quota.value))),
             Object::PodDisruptionBudget(budget) => sink(Change::Budget(budget.meta.key, Some(Box::new(budget.value)))),
             Object::StorageClass(class) => {
@@ -176,6 +172,8 @@ impl Catalog {
             }
             // Admission has already written these into the pods.
             Object::RuntimeClass(_) | Object::LimitRange(_) => {}
+            // Its PodGroup and its pods say all that matters.
+            Object::VolcanoJob(_) => {}
         }
         Ok(())
     }
@@ -198,7 +196,6 @@ impl Catalog {
             Kind::Deployment | Kind::ReplicaSet | Kind::StatefulSet | Kind::DaemonSet | Kind::BatchJob => {
                 self.put_owner(kind, key, None, sink);
             }
-            Kind::VolcanoJob => self.put_job(key, None, sink),
             Kind::ResourceQuota => sink(Change::NamespaceQuota(key.clone(), None)),
             Kind::PodDisruptionBudget => sink(Change::Budget(key.clone(), None)),
             Kind::StorageClass => sink(storage(StorageChange::Class(name, None))),
@@ -207,7 +204,7 @@ impl Catalog {
             Kind::CsiStorageCapacity => sink(storage(StorageChange::Capacity(key.clone(), None))),
             Kind::PersistentVolume => sink(storage(StorageChange::Volume(name, None))),
             Kind::PersistentVolumeClaim => sink(storage(StorageChange::Claim(key.clone(), None))),
-            Kind::RuntimeClass | Kind::LimitRange => {}
+            Kind::RuntimeClass | Kind::LimitRange | Kind::VolcanoJob => {}
         }
     }
 

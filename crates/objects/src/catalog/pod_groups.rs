@@ -6,7 +6,6 @@ use berth_engine::model::{
     CPU, Change, Group, GroupFault, GroupKey, GroupKind, Key, MEMORY, Name, ROOT_QUEUE, Resources, Time,
 };
 use foldhash::{HashMap, HashSet};
-use serde::Deserialize;
 use smol_str::format_smolstr;
 
 use super::applications::Applications;
@@ -14,6 +13,7 @@ use super::member::volcano_queue;
 use super::pods::Entry;
 use super::{Catalog, Sink, Warnings};
 use crate::config::duration;
+use crate::names::SCHEDULER_NAME;
 use crate::volcano::NetworkTopology;
 use crate::{Kind, Meta, Named, PodGroup};
 
@@ -107,18 +107,13 @@ impl PodGroups {
 
 impl Catalog {
     /// Whether Berth writes this PodGroup's status: it has pods of Berth's own, or has none at all and Berth serves
-    /// the name `volcano` or owns its Job.
+    /// the name `volcano` or the one that its Job has left on it.
     pub fn owns_status(&self, pod_group: &Key) -> bool {
         let Some(record @ Record { object: Some(object), .. }) = self.pod_groups.records.get(pod_group) else {
             return false;
         };
-        let owns_job = || job_of(&object.meta).is_some_and(|job| self.jobs.contains(&job));
+        let owns_job = || object.meta.annotations.get(SCHEDULER_NAME).is_some_and(|name| self.serves(name));
         record.own_pods > 0 || record.foreign_pods == 0 && (self.serves("volcano") || owns_job())
-    }
-
-    /// As it was last applied.
-    pub fn pod_group(&self, key: &Key) -> Option<&Named<PodGroup>> {
-        self.pod_groups.records.get(key)?.object.as_deref()
     }
 
     pub(super) fn put_pod_group(&mut self, key: &Key, object: Option<Box<Named<PodGroup>>>, sink: Sink) {
@@ -130,34 +125,6 @@ impl Catalog {
         record.object = object;
         self.pod_groups.touch(key);
         self.settle(sink);
-    }
-
-    pub(super) fn put_job(&mut self, key: &Key, json: Option<&str>, sink: Sink) {
-        #[derive(Default, Deserialize)]
-        #[serde(default)]
-        struct Job {
-            spec: Spec,
-        }
-        #[derive(Default, Deserialize)]
-        #[serde(default, rename_all = "camelCase")]
-        struct Spec {
-            scheduler_name: Option<Name>,
-        }
-        // A Job matters here only for a PodGroup that has no pods, and under this name those are all Berth's.
-        if self.serves("volcano") {
-            return;
-        }
-        let scheduler = json.and_then(|json| serde_json::from_str::<Job>(json).ok()?.spec.scheduler_name);
-        let is_own = scheduler.is_some_and(|name| self.serves(&name));
-        let changed = if is_own { self.jobs.insert(key.clone()) } else { self.jobs.remove(key) };
-        if changed && self.started {
-            let is_its = |group: &Key, meta: &Meta| {
-                group.namespace() == key.namespace()
-                    && meta.owner.as_ref().is_some_and(|owner| owner.name == key.name())
-            };
-            self.pod_groups.touch_where(|group, object| is_its(group, &object.meta));
-            self.settle(sink);
-        }
     }
 
     pub(super) fn settle_pod_groups(&mut self, sink: Sink) {
@@ -222,11 +189,6 @@ impl Catalog {
             ..group
         }
     }
-}
-
-fn job_of(meta: &Meta) -> Option<Key> {
-    let owner = meta.owner.as_ref().filter(|owner| owner.kind == Some(Kind::VolcanoJob))?;
-    Some(Key::new(meta.key.namespace(), &owner.name))
 }
 
 fn unsupported(Named { meta, value }: &Named<PodGroup>) -> Option<Name> {

@@ -112,16 +112,16 @@ fn a_pod_group_that_needs_what_berth_lacks_is_faulty() {
 
 #[test]
 fn a_pod_group_is_berths_by_its_pods_or_else_by_its_job() {
-    let owner =
-        "ownerReferences: [{apiVersion: batch.volcano.sh/v1alpha1, kind: Job, name: j, uid: j, controller: true}]";
-    let (mut world, _) = World::new(Schedulers::Named(vec!["berth".into()]), [pod_group(owner, "")]);
+    let of_job = |scheduler| pod_group(&format!("annotations: {{berth/scheduler-name: {scheduler}}}"), "");
+    let (mut world, _) = World::new(Schedulers::Named(vec!["berth".into()]), []);
     let mut is_owned_after = |object| {
         world.apply(object);
         assert_eq!(the_group(&world).is_some(), world.catalog.owns_status(&Key::new("default", "g")));
         the_group(&world).is_some()
     };
-    assert!(!is_owned_after(object(Kind::VolcanoJob, "j", "", "spec: {}")));
-    assert!(is_owned_after(object(Kind::VolcanoJob, "j", "", "spec: {schedulerName: berth}")));
+    assert!(!is_owned_after(pod_group("", "")));
+    assert!(!is_owned_after(of_job("volcano")));
+    assert!(is_owned_after(of_job("berth")));
     assert!(!is_owned_after(pod("theirs", 0, IN_GROUP, "schedulerName: volcano")));
     assert!(is_owned_after(pod("ours", 0, IN_GROUP, "")));
 }
