@@ -1,4 +1,4 @@
-use berth_testkit::{Cluster, With, holds_for, node, pod, wait_until};
+use berth_testkit::{Cluster, With, holds_for, node, pod, wait_until, yaml};
 use serde_json::{Value, json};
 
 use crate::harness::*;
@@ -97,4 +97,57 @@ fn what_changed_while_it_was_cut_off_is_caught_up_with() {
 
     cluster.create(&node("n2", "1"));
     assert_eq!(wait_for_bind(&cluster, "small"), "n2");
+}
+
+#[test]
+fn the_minimum_on_a_batch_job_or_a_daemon_set_holds() {
+    let Some(cluster) = Cluster::start() else { return };
+    let mut template = json!({"metadata": {"labels": {"app": "a"}}, "spec": pod("", "1")["spec"]});
+    let daemon_set = json!({"selector": {"matchLabels": {"app": "a"}}, "template": template});
+    template["spec"]["restartPolicy"] = "Never".into();
+    for (version, kind, spec) in
+        [("batch/v1", "Job", json!({"template": template})), ("apps/v1", "DaemonSet", daemon_set)]
+    {
+        let name = kind.to_lowercase();
+        let owner = json!({"apiVersion": version, "kind": kind, "metadata": {"name": name}, "spec": spec});
+        let owner = cluster.create(&owner.annotated("scheduling.volcano.sh/group-min-member", "2"));
+        let uid = &owner["metadata"]["uid"];
+        let reference = json!({"apiVersion": version, "kind": kind, "name": name, "uid": uid, "controller": true});
+        cluster.create(&pod(&name, "1").with(json!({"metadata": {"ownerReferences": [reference]}})));
+    }
+    cluster.create(&node("n1", "4"));
+    let _berth = Berth::start(&cluster, &["--no-lease"]);
+    for name in ["job", "daemonset"] {
+        wait_for_mark(&cluster, name, "GangIncomplete");
+        assert_eq!(cluster.node_of(name), None);
+    }
+}
+
+#[test]
+fn without_the_rights_to_batch_jobs_and_daemon_sets_it_warns_and_schedules() {
+    let Some(cluster) = Cluster::start() else { return };
+    cluster.create_all(&yaml(
+        "{apiVersion: v1, kind: ServiceAccount, metadata: {name: berth}}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {name: berth}
+rules:
+- {apiGroups: ['', policy, scheduling.k8s.io, scheduling.volcano.sh, storage.k8s.io], resources: ['*'], verbs: ['*']}
+- {apiGroups: [apps], resources: [replicasets, statefulsets], verbs: [list, watch]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata: {name: berth}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: berth}
+subjects: [{kind: ServiceAccount, name: berth, namespace: default}]",
+    ));
+    cluster.create_all(&[node("n1", "4"), pod("a", "1")]);
+    let user = json!({"token": cluster.service_account_token("default", "berth")});
+    let kubeconfig = cluster.kubeconfig_with(cluster.port(), user);
+    let berth = Berth::start_with(&cluster, &kubeconfig, &["--no-lease", "--no-job-controller"]);
+    assert_eq!(wait_for_bind(&cluster, "a"), "n1");
+    for resource in ["jobs.batch", "daemonsets.apps"] {
+        assert_eq!(berth.log().matches(&format!("grant the rights to list and watch {resource}")).count(), 1);
+    }
 }

@@ -24,7 +24,7 @@ use crate::scheduler::{Input, Keepsakes, Outside, Scheduler};
 use crate::{ConnectError, Handle, Mode, Role, Settings, controller};
 
 /// Everything that a decision depends on.
-const WATCHED: [Kind; 18] = [
+const WATCHED: [Kind; 20] = [
     Kind::ConfigMap,
     Kind::Namespace,
     Kind::PriorityClass,
@@ -40,6 +40,8 @@ const WATCHED: [Kind; 18] = [
     Kind::Service,
     Kind::ReplicaSet,
     Kind::StatefulSet,
+    Kind::DaemonSet,
+    Kind::BatchJob,
     Kind::Queue,
     Kind::PodGroup,
     Kind::Pod,

@@ -67,6 +67,11 @@ impl Resource {
     pub(super) fn is_custom(&self) -> bool {
         self.api_version.contains(".volcano.sh/")
     }
+
+    /// An installation's role may lack the right to read it, and only the annotations of its objects are then missed.
+    pub(super) fn is_optional(&self) -> bool {
+        matches!((self.api_version, self.kind), ("apps/v1", "DaemonSet") | ("batch/v1", "Job"))
+    }
 }
 
 impl fmt::Display for Resource {

@@ -15,6 +15,8 @@ use super::{ApiError, Client, Item, Resource};
 
 /// How often to look for a resource whose definition is not installed.
 const ABSENT_PAUSE: Duration = Duration::from_secs(2);
+/// How often to ask again for an optional resource that is forbidden.
+const FORBIDDEN_PAUSE: Duration = Duration::from_secs(30);
 /// The silence after which a resumed watch is taken to have caught up.
 const SILENCE: Duration = Duration::from_millis(200);
 /// What a watch may run ahead of its reader.
@@ -29,7 +31,8 @@ pub enum News {
     Put(Item),
     /// It was deleted, or was missing from a new list.
     Gone(Key),
-    /// The reader has caught up. A custom resource that is not installed is current, and empty.
+    /// The reader has caught up. A custom resource that is not installed is current, and empty. So is an optional one
+    /// that is forbidden.
     Current,
 }
 
@@ -85,7 +88,7 @@ struct Watch {
 
 impl Watch {
     async fn run(mut self) {
-        let (mut version, mut failures, mut is_absent) = (None, 0, false);
+        let (mut version, mut failures, mut is_absent, mut has_warned) = (None, 0, false, false);
         self.set_current(false).await;
         loop {
             let start = Instant::now();
@@ -106,6 +109,22 @@ impl Watch {
                     is_absent = true;
                     self.forget_all_but(HashSet::default()).await;
                     sleep(ABSENT_PAUSE).await;
+                    continue;
+                }
+                Some(403) if self.resource.is_optional() => {
+                    if !std::mem::replace(&mut has_warned, true) {
+                        tracing::warn!(
+                            "grant the rights to list and watch {}: until then Berth may miss their \
+                             group-min-member and sla-waiting-time, and bind part of a gang",
+                            self.resource
+                        );
+                    }
+                    // Where only the watch is refused, the last list stands until the next.
+                    match version.take() {
+                        Some(_) => self.set_current(true).await,
+                        None => self.forget_all_but(HashSet::default()).await,
+                    }
+                    sleep(FORBIDDEN_PAUSE).await;
                     continue;
                 }
                 // The version is too old for the server's history, or too new for a server that was restored.
