@@ -46,7 +46,7 @@ pub fn reserve(
                         return Err(refuse(format!("the input asks for more than {MOST_PLACEHOLDERS} placeholders")));
                     }
                     for placeholder in placeholders {
-                        let decoded = decoder.decode(Kind::Pod, placeholder.to_string().as_bytes());
+                        let decoded = decoder.decode(Kind::Pod, placeholder.pod().to_string().as_bytes());
                         let decoded = decoded.map_err(|problem| refuse(problem.to_string()))?;
                         if let Object::Pod(mut pod) = decoded.object {
                             pod.model.created = now;

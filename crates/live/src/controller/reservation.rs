@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use berth_engine::model::{Key, Name};
 use berth_objects::catalog::application_id;
 use berth_objects::config::Dialect;
-use berth_objects::reservation::{self, Effect, Stage};
+use berth_objects::reservation::{self, Effect, Placeholder, Stage};
 use berth_objects::{Kind, Object, Pod};
 use foldhash::{HashMap, HashSet};
 use memchr::memmem::Finder;
@@ -23,6 +23,9 @@ static IN_TASK_GROUP: LazyLock<Finder> = LazyLock::new(|| Finder::new("yunikorn.
 /// How long a placeholder must be missing before it is made again. Until then the watch may be behind, on its
 /// creation or on the pod that took it over.
 const DOUBT: Duration = Duration::from_secs(10);
+
+/// How many requests are prepared at once.
+const BATCH: usize = 1024;
 
 #[derive(Default)]
 pub(super) struct Applications {
@@ -111,11 +114,12 @@ impl Turn {
                     self.memory.missing_since = Some(missing_since);
                     next = Next::In(Duration::from_secs(1));
                 }
-                Effect::Reserve { leader, placeholders } => match reserve(tools, &self.id, leader, placeholders).await?
-                {
-                    true => self.memory.reserved_for = Some(leader.model.uid.clone()),
-                    false => next = Next::Retry,
-                },
+                Effect::Reserve { leader, placeholders } => {
+                    match reserve(tools, &self.id, leader, &placeholders).await? {
+                        true => self.memory.reserved_for = Some(leader.model.uid.clone()),
+                        false => next = Next::Retry,
+                    }
+                }
                 Effect::Mark(pod, stage) => mark(tools, pod, stage).await?,
                 Effect::Fail(pod, message) => {
                     // With the version, so that a pod that has just been bound is spared.
@@ -143,7 +147,7 @@ impl Turn {
 }
 
 /// False while the scheduler does not expect them: the application has no queue, or gang scheduling is off.
-async fn reserve(tools: &Tools, id: &str, leader: &Pod, mut placeholders: Vec<Value>) -> Result<bool, ApiError> {
+async fn reserve(tools: &Tools, id: &str, leader: &Pod, placeholders: &[Placeholder<'_>]) -> Result<bool, ApiError> {
     let key = leader.model.key.clone();
     let answer = tools.scheduler.ask(move |state| {
         let application = state.catalog.application_of(&key).filter(|application| application.reserving)?;
@@ -158,19 +162,32 @@ async fn reserve(tools: &Tools, id: &str, leader: &Pod, mut placeholders: Vec<Va
     let Some(stored) = writes::find(&tools.client, &path(leader)).await? else { return Ok(false) };
     let flag_is_given = tools.placeholder_image != reservation::DEFAULT_IMAGE;
     let image = configured_image.as_ref().filter(|_| !flag_is_given).unwrap_or(&tools.placeholder_image);
-    for placeholder in &mut placeholders {
-        placeholder["spec"]["containers"][0]["image"] = json!(image);
-        placeholder["spec"]["imagePullSecrets"] = stored["spec"]["imagePullSecrets"].clone();
-    }
-    let collection = &Resource::PODS.collection(leader.model.key.namespace());
-    let creations =
-        placeholders.iter().map(|pod| async move { writes::create(&tools.client, collection, pod).await.map(drop) });
-    match writes::each(creations.collect()).await {
+    match create(tools, leader, placeholders, image, &stored["spec"]["imagePullSecrets"]).await {
         Err(error) if matches!(error.code(), Some(400 | 403 | 422)) => {
             give_up(tools, leader, &format!("a placeholder was refused: {error}")).await
         }
         outcome => outcome.map(|()| true),
     }
+}
+
+async fn create(
+    tools: &Tools,
+    leader: &Pod,
+    placeholders: &[Placeholder<'_>],
+    image: &str,
+    pull_secrets: &Value,
+) -> Result<(), ApiError> {
+    let collection = &Resource::PODS.collection(leader.model.key.namespace());
+    for batch in placeholders.chunks(BATCH) {
+        let creations = batch.iter().map(|placeholder| async move {
+            let mut pod = placeholder.pod();
+            pod["spec"]["containers"][0]["image"] = image.into();
+            pod["spec"]["imagePullSecrets"] = pull_secrets.clone();
+            writes::create(&tools.client, collection, &pod).await.map(drop)
+        });
+        writes::each(creations.collect()).await?;
+    }
+    Ok(())
 }
 
 async fn give_up(tools: &Tools, leader: &Pod, why: &str) -> Result<bool, ApiError> {

@@ -18,7 +18,7 @@ mod tests;
 use berth_engine::model::Time;
 
 use crate::Pod;
-pub use placeholder::{DEFAULT_IMAGE, placeholders};
+pub use placeholder::{DEFAULT_IMAGE, Placeholder};
 pub use step::{ERROR, Effect, Step, TIMEOUT, step};
 pub use task_groups::{Style, TaskGroup, TaskGroups, Terms};
 

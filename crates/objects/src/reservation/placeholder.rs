@@ -1,7 +1,9 @@
 //! Placeholders: pause pods of the size of the pods that they stand for.
 
 use std::collections::{BTreeMap, HashSet};
+use std::sync::Arc;
 
+use berth_engine::model::Name;
 use serde_json::{Value, json};
 
 use super::{PARAMETERS, PLACEHOLDER, TaskGroup, TaskGroups, is_placeholder};
@@ -13,8 +15,28 @@ pub const DEFAULT_IMAGE: &str = "registry.k8s.io/pause:3.10";
 /// These say whose a pod is. Berth creates placeholders with its own rights, so they come from the leader alone.
 const IDENTITY: [&str; 5] = [APPLICATION, QUEUE, BARE_QUEUE, USER, POD_GROUP];
 
+/// One that is yet to be made. Its pod has a copy of the leader's annotations, so all of a gang's could fill gigabytes.
+#[derive(Debug, PartialEq)]
+pub struct Placeholder<'a> {
+    name: String,
+    application: Name,
+    leader: &'a Pod,
+    group: Arc<TaskGroup>,
+}
+
+impl Placeholder<'_> {
+    pub fn pod(&self) -> Value {
+        pod(&self.name, &self.application, self.leader, &self.group)
+    }
+}
+
 /// The placeholders that are not yet among `pods`, the pods of that application.
-pub fn placeholders(application: &str, leader: &Pod, groups: &TaskGroups, pods: &[&Pod]) -> Vec<Value> {
+pub(super) fn placeholders<'a>(
+    application: &str,
+    leader: &'a Pod,
+    groups: &TaskGroups,
+    pods: &[&Pod],
+) -> Vec<Placeholder<'a>> {
     let existing = || pods.iter().filter(|pod| is_placeholder(pod));
     let taken: HashSet<&str> = existing().map(|pod| pod.model.key.name()).collect();
     let mut missing = Vec::new();
@@ -25,7 +47,13 @@ pub fn placeholders(application: &str, leader: &Pod, groups: &TaskGroups, pods: 
         let wanted = (group.min_member as usize).saturating_sub(held.count());
         let names = (0..group.min_member).map(|index| name(application, leader, group, index));
         let names = names.filter(|name| !taken.contains(name.as_str())).take(wanted);
-        missing.extend(names.map(|name| placeholder(&name, application, leader, group)));
+        let (application, group) = (Name::from(application), Arc::new(group.clone()));
+        missing.extend(names.map(|name| Placeholder {
+            name,
+            application: application.clone(),
+            leader,
+            group: group.clone(),
+        }));
     }
     missing
 }
@@ -42,7 +70,7 @@ fn name(application: &str, leader: &Pod, group: &TaskGroup, index: u32) -> Strin
     format!("tg-{}-{}-{suffix}{index:04x}", plain(application, 28), plain(&group.name, 20))
 }
 
-fn placeholder(name: &str, application: &str, leader: &Pod, group: &TaskGroup) -> Value {
+fn pod(name: &str, application: &str, leader: &Pod, group: &TaskGroup) -> Value {
     let free = |given: &BTreeMap<String, String>| -> Value {
         given
             .iter()

@@ -1,10 +1,10 @@
 //! A reservation's life, as a pure function from an application's pods to effects.
 
 use berth_engine::model::{Amount, Time};
-use serde_json::Value;
 
+use super::placeholder::{Placeholder, placeholders};
 use super::{PARAMETERS, Stage, Style, TaskGroup, TaskGroups, Terms};
-use super::{annotation, is_placeholder, placeholders};
+use super::{annotation, is_placeholder};
 use crate::Pod;
 use crate::names::{TASK_GROUP_NAME, TASK_GROUPS};
 
@@ -23,7 +23,7 @@ pub struct Step<'a> {
 #[derive(Debug, PartialEq)]
 pub enum Effect<'a> {
     /// Create these placeholders, if the leader's queue has taken the application.
-    Reserve { leader: &'a Pod, placeholders: Vec<Value> },
+    Reserve { leader: &'a Pod, placeholders: Vec<Placeholder<'a>> },
     /// Store the stage on this pod.
     Mark(&'a Pod, Stage),
     /// End a pod that has no node, with the reason [`TIMEOUT`] and this message.

@@ -2,6 +2,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
+use super::placeholder::placeholders;
 use super::*;
 use crate::names::{TASK_GROUP_NAME, TASK_GROUPS};
 use crate::{Kind, Object, Pod};
@@ -45,7 +46,12 @@ fn bound(mut pod: Pod) -> Pod {
 }
 
 fn made() -> Vec<Value> {
-    placeholders("Spark_1", &driver("Soft", Stage::Reserving), &TaskGroups::parse(GROUPS).unwrap(), &[])
+    made_for("Spark_1", GROUPS)
+}
+
+fn made_for(application: &str, groups: &str) -> Vec<Value> {
+    let (leader, groups) = (driver("Soft", Stage::Reserving), TaskGroups::parse(groups).unwrap());
+    placeholders(application, &leader, &groups, &[]).iter().map(Placeholder::pod).collect()
 }
 
 /// The three placeholders, made at 100 seconds; the driver's comes first.
@@ -83,8 +89,7 @@ fn a_placeholder_has_its_groups_size_and_its_leaders_queue() {
 fn a_group_cannot_give_its_placeholders_another_user_or_application() {
     let groups = r#"[{"name": "a", "minMember": 1, "minResource": {}, "labels": {"yunikorn.apache.org/app-id": "other", "tier": "x"},
         "annotations": {"yunikorn.apache.org/user.info": "{}"}}]"#;
-    let made =
-        placeholders("no label value", &driver("Soft", Stage::Reserving), &TaskGroups::parse(groups).unwrap(), &[]);
+    let made = made_for("no label value", groups);
     assert_eq!(made[0]["metadata"]["labels"], json!({"queue": "root.a", "tier": "x"}));
     assert!(made[0]["metadata"]["annotations"]["yunikorn.apache.org/user.info"].is_null());
 }
@@ -95,6 +100,13 @@ fn only_missing_placeholders_are_made() {
     assert_eq!(effects(&driver, [], 100), "reserve 3");
     assert_eq!(effects(&driver, held().take(2), 100), "reserve 1, wake 160");
     assert_eq!(effects(&driver, held(), 100), "wake 160");
+}
+
+/// As pods, these would take 9 GB.
+#[test]
+fn a_step_does_not_build_the_pods_that_it_asks_for() {
+    let groups = format!(r#"[{{"name": "a", "minMember": 150000, "minResource": {{}}}}]{}"#, " ".repeat(60_000));
+    assert_eq!(effects(&[member("driver", "a", 0, json!({TASK_GROUPS: groups}))], [], 0), "reserve 150000");
 }
 
 #[test]
