@@ -1,6 +1,6 @@
 //! A reservation's life, as a pure function from an application's pods to effects.
 
-use berth_engine::model::{Amount, Time};
+use berth_engine::model::{Amount, Key, Time};
 
 use super::placeholder::{Placeholder, placeholders};
 use super::{PARAMETERS, Stage, Style, TaskGroup, TaskGroups, Terms};
@@ -124,7 +124,10 @@ impl<'a> Application<'a, '_> {
             }
             // The leader goes last, since its end is what frees the others to be scheduled.
             Style::Hard => {
-                let others = self.real.iter().rev().filter(|pod| pod.model.key != self.leader.model.key);
+                // Anyone can reuse an application's id, but must not end another namespace's pods by that.
+                let leader = &self.leader.model.key;
+                let is_other = |key: &Key| key != leader && key.namespace() == leader.namespace();
+                let others = self.real.iter().rev().filter(|pod| is_other(&pod.model.key));
                 step.effects.extend(others.chain([&self.leader]).map(|pod| Effect::Fail(pod, what.clone())));
                 step.release(self.held.clone());
             }

@@ -126,6 +126,13 @@ fn a_gang_that_never_fits_times_out_from_when_it_asked() {
 }
 
 #[test]
+fn a_hard_timeout_spares_the_pods_of_other_namespaces() {
+    let mut stranger = at(1, executor("stranger", 2));
+    stranger.model.key = berth_engine::model::Key::new("other", "stranger");
+    assert_eq!(effects(&[driver("Hard", Stage::Reserving), stranger], held(), 160), "fail driver, release 3");
+}
+
+#[test]
 fn unused_room_is_given_back_without_failing_anything() {
     let driver = [bound(driver("Hard", STARTED_AT_110))];
     assert_eq!(effects(&driver, held().skip(1).map(bound), 169), "wake 170");
