@@ -160,12 +160,12 @@ impl<'a> Controller<'a> {
     /// How many objects each of its pods counts as.
     fn cost(self) -> u64 {
         let ephemeral = self.template.spec.volumes.iter().filter(|volume| volume.ephemeral.is_some()).count();
-        cost(self.spec) + (ephemeral + self.spec.volume_claim_templates.len()) as u64
+        1 + json_bytes(self.spec) / TEMPLATE_BYTES + (ephemeral + self.spec.volume_claim_templates.len()) as u64
     }
 }
 
-fn cost(template: &impl Serialize) -> u64 {
-    1 + serde_json::to_vec(template).map_or(0, |json| json.len() as u64) / TEMPLATE_BYTES
+fn json_bytes(value: &impl Serialize) -> u64 {
+    serde_json::to_vec(value).map_or(0, |json| json.len() as u64)
 }
 
 fn reference(kind: Kind, meta: &Meta) -> wire::OwnerReference {

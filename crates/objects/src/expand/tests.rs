@@ -134,3 +134,14 @@ fn too_many_replicas_are_refused_before_any_is_made() {
         assert!(error.field == field && error.message.contains("limit of"), "{error}");
     }
 }
+
+#[test]
+fn a_volcano_jobs_volumes_count_toward_the_limit() {
+    let list = |count, item: fn(u32) -> String| (0..count).map(item).collect::<Vec<_>>().join(", ");
+    let ephemeral = list(10, |at| format!("{{name: v{at}, ephemeral: {{volumeClaimTemplate: {{}}}}}}"));
+    let shared = list(1000, |at| format!("{{mountPath: /{at}, volumeClaimName: c{at}}}"));
+    for (before, volumes) in [("containers", ephemeral), ("tasks", shared)] {
+        let error = refusal(&volcano_job(150_000).replace(before, &format!("volumes: [{volumes}], {before}")));
+        assert!(error.field == "spec.tasks[0].replicas" && error.message.contains("limit of"), "{error}");
+    }
+}

@@ -1,10 +1,11 @@
 use berth_engine::model::{Key, Name, Phase};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
-use super::{Census, Expander};
+use super::{Census, Expander, json_bytes};
 use crate::decode::describe;
 use crate::job::Phase::{Pending, Restarting, Running};
 use crate::job::{Job, PodState};
+use crate::limits::TEMPLATE_BYTES;
 use crate::names::JOB_NAME;
 use crate::read::Origin;
 use crate::{Error, Facts, Kind, Named, Object, Pod, Problem, format_time};
@@ -22,8 +23,9 @@ impl<'f> Expander<'_, '_, 'f> {
             Ok(job) if !matches!(job.status.state.phase, None | Some(Pending | Running | Restarting)) => Ok(None),
             Ok(mut job) => {
                 let mut existing = census.owned(Kind::VolcanoJob, &named.meta.key).len() as u64;
+                let volume_bytes = json_bytes(&job.spec.volumes);
                 for (index, task) in job.spec.tasks.iter().enumerate() {
-                    let each = super::cost(&task.template);
+                    let each = cost(&task.template, volume_bytes);
                     let field = format!("spec.tasks[{index}].replicas");
                     let missing = u64::from(task.replicas).saturating_sub(existing);
                     existing = existing.saturating_sub(task.replicas.into());
@@ -65,6 +67,15 @@ impl<'f> Expander<'_, '_, 'f> {
         }
         Ok(())
     }
+}
+
+/// How many objects each pod of a task counts as. The Job's own volumes are written into each pod, and again into
+/// each of its containers.
+fn cost(template: &Map<String, Value>, volume_bytes: u64) -> u64 {
+    let each = |list| template.get("spec").and_then(|spec| spec.get(list)?.as_array()).into_iter().flatten();
+    let ephemeral = each("volumes").filter(|volume| volume.get("ephemeral").is_some()).count() as u64;
+    let copies = 1 + each("containers").count() as u64;
+    1 + (json_bytes(template) + copies * volume_bytes) / TEMPLATE_BYTES + ephemeral
 }
 
 /// The Job under the identity that reading has given it.

@@ -1,6 +1,6 @@
 //! A Job's pods: which are missing, and what each looks like. Templates stay JSON, so no field of a user's is lost.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use berth_engine::model::Phase as PodPhase;
 use jiff::Timestamp;
@@ -149,14 +149,13 @@ impl Job {
         if spec["hostNetwork"] == true {
             set_if_unset(spec, "dnsPolicy", "ClusterFirstWithHostNet");
         }
-        let mut claims = Vec::new();
+        let mut numbers = HashMap::new();
         for volume in &self.spec.volumes {
-            let claim = self.claim_name(volume);
-            let known = claims.iter().position(|other| *other == claim);
-            let name = format!("job-volume-{}", known.unwrap_or(claims.len()));
-            if known.is_none() {
+            let (claim, next) = (self.claim_name(volume), numbers.len());
+            let number = *numbers.entry(claim.clone()).or_insert(next);
+            let name = format!("job-volume-{number}");
+            if number == next {
                 append(spec, "volumes", json!({"name": name, "persistentVolumeClaim": {"claimName": claim}}));
-                claims.push(claim);
             }
             add_to(spec, MAIN, "volumeMounts", &json!({"name": name, "mountPath": volume.mount_path}));
         }
