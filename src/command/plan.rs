@@ -66,6 +66,7 @@ pub fn run(args: Args) -> anyhow::Result<()> {
     let change = args.what_if.spelt();
     let unchanged = change.is_some().then(|| scene.clone());
     let drained = args.what_if.change(&mut scene, configs)?;
+    let lost = drained.iter().filter(|each| each.fate == Fate::Lost).count();
     let residents = if change.is_some() { scene.residents() } else { Default::default() };
     let (mut after, catalog, warnings) = settle(scene, args.output != Format::Json || args.serve.is_some())?;
     args.output.warn(warnings);
@@ -93,7 +94,7 @@ pub fn run(args: Args) -> anyhow::Result<()> {
     if let Some(address) = args.serve {
         return web::serve(web::Paper { settled: after, catalog: ManuallyDrop::into_inner(catalog), now }, address);
     }
-    let verdict = args.fail_on.iter().try_for_each(|failure| failure.check(plan));
+    let verdict = args.fail_on.iter().try_for_each(|failure| failure.check(plan, lost));
     // Freeing a million pods one by one would only keep the user waiting.
     std::mem::forget((before, after));
     verdict
@@ -108,9 +109,8 @@ fn settle(scene: Scene, with_roster: bool) -> anyhow::Result<(Settled, ManuallyD
 }
 
 impl Failure {
-    fn check(self, plan: &Plan) -> anyhow::Result<()> {
-        let drained = plan.difference.iter().flat_map(|found| &found.drained);
-        let lost = drained.filter(|each| each.fate == Fate::Lost).count();
+    /// `lost` counts the pods that a drain loses, which is known even where the plan has no difference.
+    fn check(self, plan: &Plan, lost: usize) -> anyhow::Result<()> {
         let (pods, fate) = match (self, &plan.difference) {
             (Self::NewPending, Some(found)) => (found.pending.len(), "newly pending"),
             (Self::NewEvictions, Some(found)) => (found.evictions.len() + lost, "newly evicted"),

@@ -136,6 +136,17 @@ fn fail_on_exits_with_1_after_printing_the_plan() {
 }
 
 #[test]
+fn a_drain_that_loses_a_pod_fails_even_with_no_plan_to_compare_with() {
+    let cluster = [&two_nodes()[..], &[volcano_config("tiers: 3")]].concat();
+    let mended = file(&volcano_text("", &[]));
+    for what in ["evictions", "new-evictions"] {
+        let said =
+            berth_on(&format!("plan --drain old --fail-on {what}"), &cluster).arg("--config").arg(&mended).fails(1);
+        assert!(said.contains("no difference is shown") && said.contains("1 pod would be evicted"), "{said}");
+    }
+}
+
+#[test]
 fn a_change_that_names_nothing_is_bad_input() {
     for flags in
         ["--drain pool=none", "--drain =", "--add-nodes 2:none", "--add-nodes old", "--add-nodes 2000000000:old"]
