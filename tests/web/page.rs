@@ -90,7 +90,9 @@ fn the_keyboard_reaches_views_nodes_search_and_the_theme() {
 fn a_link_opens_any_view_and_empty_and_failed_views_say_so() {
     let Some(mut browser) = Browser::start() else { return };
     let (busy, bare) = (Server::plan(&example("volcano-reclaim")), Server::plan(&list(&[])));
+    let spark = Server::plan(&example("yunikorn-spark"));
     for (server, view, text) in [
+        (&spark, "pods/spark/weekly-driver", "after its placeholders"),
         (&busy, "", "Next in line"),
         (&busy, "queues?resource=memory", "128\u{a0}GiB"),
         (&busy, "evictions", "production/finetune-worker-0"),
