@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use berth_engine::model::{Change, Key, Name, Phase, Time};
 use berth_objects::catalog::Catalog;
-use berth_objects::reservation::{Effect, TASK_GROUP_NAME, TASK_GROUPS, step};
+use berth_objects::names::{TASK_GROUP_NAME, TASK_GROUPS};
+use berth_objects::reservation::{Effect, step};
 use berth_objects::{Decoder, Kind, Object, Pod};
 
 use crate::failure::BadInput;
@@ -45,7 +46,7 @@ pub fn reserve(
                         return Err(refuse(format!("the input asks for more than {MOST_PLACEHOLDERS} placeholders")));
                     }
                     for placeholder in placeholders {
-                        let decoded = decoder.decode(Kind::Pod, placeholder.to_string().as_bytes());
+                        let decoded = decoder.decode(Kind::Pod, placeholder.pod().to_string().as_bytes());
                         let decoded = decoded.map_err(|problem| refuse(problem.to_string()))?;
                         if let Object::Pod(mut pod) = decoded.object {
                             pod.model.created = now;

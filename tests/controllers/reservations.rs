@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use berth_testkit::{holds_for, merged, wait_until};
+use berth_testkit::{config_map, holds_for, merged, namespace, wait_until};
 use serde_json::{Value, json};
 
 use crate::play;
@@ -9,11 +9,8 @@ use crate::stage::{Stage, Story, text};
 /// No definitions: YuniKorn's users have none of Volcano's.
 fn stage() -> Option<Stage> {
     let stage = Stage::bare()?;
-    let metadata = json!({"name": "yunikorn-configs", "namespace": "yunikorn"});
-    stage.cluster.create_all(&[
-        json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "yunikorn"}}),
-        json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": {"service.placeholderImage": "example.com/pause"}}),
-    ]);
+    let settings = json!({"service.placeholderImage": "example.com/pause"});
+    stage.cluster.create_all(&[namespace("yunikorn"), config_map("yunikorn", "yunikorn-configs", settings)]);
     stage.run_berth(&[]);
     Some(stage)
 }
@@ -67,6 +64,17 @@ fn task_groups_reserve_room() {
         a_larger_pod_is_scheduled_normally,
         a_bad_annotation_means_no_gang,
     );
+}
+
+#[test]
+fn the_flags_image_stands_over_the_configured_one_even_if_it_is_the_default() {
+    const IMAGE: &str = "registry.k8s.io/pause:3.10";
+    let Some(stage) = stage() else { return };
+    stage.run_berth(&["--placeholder-image", IMAGE]);
+    let story = stage.story("image");
+    story.driver("app", 1, "");
+    story.expect_running("app", 1);
+    assert_eq!(story.placeholders()[0]["spec"]["containers"][0]["image"], IMAGE);
 }
 
 fn executors_take_over_the_room(story: &Story) {

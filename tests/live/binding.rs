@@ -1,4 +1,4 @@
-use berth_testkit::{Cluster, holds_for, node, pod, wait_until};
+use berth_testkit::{Cluster, With, holds_for, node, pod, wait_until, yaml};
 use serde_json::{Value, json};
 
 use crate::harness::*;
@@ -8,7 +8,7 @@ fn every_pod_is_bound_once_and_gets_its_own_event() {
     let Some(cluster) = Cluster::start() else { return };
     cluster.create_many(&(0..10).map(|n| node(&format!("n{n}"), "12")).collect::<Vec<_>>());
     cluster.create_many(&(0..120).map(|n| pod(&format!("p{n}"), "1")).collect::<Vec<_>>());
-    cluster.create(&with_spec(pod("foreign", "1"), json!({"schedulerName": "default-scheduler"})));
+    cluster.create(&pod("foreign", "1").with_spec(json!({"schedulerName": "default-scheduler"})));
     let berth = Berth::start(&cluster, &[]);
 
     let scheduled = || cluster.list("/api/v1/events?fieldSelector=reason%3DScheduled");
@@ -53,7 +53,7 @@ fn pods_that_fit_nowhere_are_marked_once_and_then_left_alone() {
     let Some(cluster) = Cluster::start() else { return };
     cluster.create(&node("n1", "2"));
     cluster.create_many(&(0..60).map(|n| pod(&format!("big{n}"), "8")).collect::<Vec<_>>());
-    cluster.create(&with_spec(pod("gated", "1"), json!({"schedulingGates": [{"name": "example.com/wait"}]})));
+    cluster.create(&pod("gated", "1").with_spec(json!({"schedulingGates": [{"name": "example.com/wait"}]})));
     let berth = Berth::start(&cluster, &["--no-lease"]);
 
     assert_eq!(wait_for_mark(&cluster, "big0", "Unschedulable"), "0/1 nodes are available: 1 Insufficient cpu.");
@@ -81,7 +81,7 @@ fn pods_that_fit_nowhere_are_marked_once_and_then_left_alone() {
 #[test]
 fn what_changed_while_it_was_cut_off_is_caught_up_with() {
     let Some(cluster) = Cluster::start() else { return };
-    cluster.create_all(&[node("n1", "2"), node("n2", "1"), running_on("n1", pod("old", "2")), pod("waiting", "2")]);
+    cluster.create_all(&[node("n1", "2"), node("n2", "1"), pod("old", "2").on("n1"), pod("waiting", "2")]);
     let berth = Berth::start(&cluster, &["--no-lease"]);
     wait_for_mark(&cluster, "waiting", "Unschedulable");
 
@@ -97,4 +97,57 @@ fn what_changed_while_it_was_cut_off_is_caught_up_with() {
 
     cluster.create(&node("n2", "1"));
     assert_eq!(wait_for_bind(&cluster, "small"), "n2");
+}
+
+#[test]
+fn the_minimum_on_a_batch_job_or_a_daemon_set_holds() {
+    let Some(cluster) = Cluster::start() else { return };
+    let mut template = json!({"metadata": {"labels": {"app": "a"}}, "spec": pod("", "1")["spec"]});
+    let daemon_set = json!({"selector": {"matchLabels": {"app": "a"}}, "template": template});
+    template["spec"]["restartPolicy"] = "Never".into();
+    for (version, kind, spec) in
+        [("batch/v1", "Job", json!({"template": template})), ("apps/v1", "DaemonSet", daemon_set)]
+    {
+        let name = kind.to_lowercase();
+        let owner = json!({"apiVersion": version, "kind": kind, "metadata": {"name": name}, "spec": spec});
+        let owner = cluster.create(&owner.annotated("scheduling.volcano.sh/group-min-member", "2"));
+        let uid = &owner["metadata"]["uid"];
+        let reference = json!({"apiVersion": version, "kind": kind, "name": name, "uid": uid, "controller": true});
+        cluster.create(&pod(&name, "1").with(json!({"metadata": {"ownerReferences": [reference]}})));
+    }
+    cluster.create(&node("n1", "4"));
+    let _berth = Berth::start(&cluster, &["--no-lease"]);
+    for name in ["job", "daemonset"] {
+        wait_for_mark(&cluster, name, "GangIncomplete");
+        assert_eq!(cluster.node_of(name), None);
+    }
+}
+
+#[test]
+fn without_the_rights_to_batch_jobs_and_daemon_sets_it_warns_and_schedules() {
+    let Some(cluster) = Cluster::start() else { return };
+    cluster.create_all(&yaml(
+        "{apiVersion: v1, kind: ServiceAccount, metadata: {name: berth}}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {name: berth}
+rules:
+- {apiGroups: ['', policy, scheduling.k8s.io, scheduling.volcano.sh, storage.k8s.io], resources: ['*'], verbs: ['*']}
+- {apiGroups: [apps], resources: [replicasets, statefulsets], verbs: [list, watch]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata: {name: berth}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: berth}
+subjects: [{kind: ServiceAccount, name: berth, namespace: default}]",
+    ));
+    cluster.create_all(&[node("n1", "4"), pod("a", "1")]);
+    let user = json!({"token": cluster.service_account_token("default", "berth")});
+    let kubeconfig = cluster.kubeconfig_with(cluster.port(), user);
+    let berth = Berth::start_with(&cluster, &kubeconfig, &["--no-lease", "--no-job-controller"]);
+    assert_eq!(wait_for_bind(&cluster, "a"), "n1");
+    for resource in ["jobs.batch", "daemonsets.apps"] {
+        assert_eq!(berth.log().matches(&format!("grant the rights to list and watch {resource}")).count(), 1);
+    }
 }

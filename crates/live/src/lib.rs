@@ -11,19 +11,19 @@
 
 mod api;
 mod clock;
-mod context;
+mod config_files;
 mod controller;
 mod events;
 mod handle;
 mod lease;
 mod metrics;
-mod reload;
 mod scheduler;
 mod service;
 mod settings;
 mod snapshot;
 
 pub use api::{ApiError, ConnectError, Item, Target};
+pub use clock::now;
 pub use handle::{Handle, RecentEviction, Role, State};
 pub use service::{Monitor, Service, StartError, decline_huge_pages};
 pub use settings::{Mode, Settings};

@@ -15,16 +15,16 @@ use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep, timeout};
 
 use crate::api::{CatchUp, Client, News, Resource};
-use crate::context::Context;
+use crate::config_files::ConfigFiles;
+use crate::controller::Context;
 use crate::events::Events;
 use crate::lease::Election;
 use crate::metrics::Metrics;
-use crate::reload::ConfigFiles;
 use crate::scheduler::{Input, Keepsakes, Outside, Scheduler};
 use crate::{ConnectError, Handle, Mode, Role, Settings, controller};
 
 /// Everything that a decision depends on.
-const WATCHED: [Kind; 18] = [
+const WATCHED: [Kind; 20] = [
     Kind::ConfigMap,
     Kind::Namespace,
     Kind::PriorityClass,
@@ -40,6 +40,8 @@ const WATCHED: [Kind; 18] = [
     Kind::Service,
     Kind::ReplicaSet,
     Kind::StatefulSet,
+    Kind::DaemonSet,
+    Kind::BatchJob,
     Kind::Queue,
     Kind::PodGroup,
     Kind::Pod,

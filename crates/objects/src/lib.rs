@@ -5,12 +5,17 @@
 //!                      ├─ json ─ wire ─ decode ─┴─▶ object ─ catalog ─▶ the engine's changes
 //! a cluster's watches ─┘                                        ▲
 //!                                                             config
+//!
+//! job, reservation   what a controller does next for a Volcano Job, and for YuniKorn's task groups
+//! crd                the definitions of Volcano's resources, from the types in object and job
+//! names              the labels, annotations and ConfigMaps that writers and readers agree on
 //! ```
 
 pub mod catalog;
 pub mod config;
 pub mod crd;
 pub mod job;
+pub mod names;
 pub mod reservation;
 
 mod decode;
@@ -25,9 +30,8 @@ mod time;
 mod wire;
 mod yaml;
 
-pub use decode::{Decoded, Decoder, SNAPSHOT_VERSION, decode, pod_request, snapshot_item};
+pub use decode::{Decoded, Decoder, SNAPSHOT_VERSION, decode, snapshot_item};
 pub use diagnostic::{Error, Problem, Warning};
-pub use json::parse;
 pub use object::*;
 pub use quantity::{NotAQuantity, Quantity, ResourceList};
 pub use read::{Input, Progress, Reading, Source, read, read_text};

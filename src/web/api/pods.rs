@@ -9,8 +9,8 @@ use super::list::{Filter, Page, accepts, text};
 use super::{LabelMap, Stamp};
 use crate::report::{Amounts, Explanation, Fit, NodeVerdict, Text};
 use crate::web::dashboard::Dashboard;
+use crate::web::picture::{Pod, State};
 use crate::web::reply::{Fault, Reply, json};
-use crate::web::snapshot::{Pod, State};
 
 type PodPath = Result<Path<(String, String)>, PathRejection>;
 type Shared = extract::State<Dashboard>;
@@ -50,25 +50,30 @@ impl<'a> Row<'a> {
 
 pub async fn list(dashboard: Shared, filter: Filter) -> Reply {
     filter.allow(&["queue", "state", "node", "job"])?;
-    let reply = dashboard.answer(move |snapshot| {
-        let in_queue = filter.in_queue(snapshot);
-        let found = snapshot.pods.iter().filter(|pod| {
+    let reply = dashboard.answer(move |picture| {
+        let in_queue = filter.in_queue(picture);
+        let found = picture.pods.iter().filter(|pod| {
             let group = pod.group.as_ref().map_or("", |group| group.key.as_str());
             filter.state.is_none_or(|state| state == pod.state)
                 && accepts(&filter.node, pod.node.as_deref())
                 && in_queue(pod.queue.as_ref())
                 && filter
                     .finds([pod.spec.key.as_str(), group, text(&pod.queue), text(&pod.node)], Some(&pod.spec.labels))
-                && filter.job.as_ref().is_none_or(|wanted| pod.job().is_some_and(|job| job.to_string() == *wanted))
+                && filter.job.as_ref().is_none_or(|wanted| is_in_job(pod, wanted))
         });
         json(filter.page(found, Row::new))
     });
     reply.await
 }
 
+/// A Volcano Job goes by its own name, and in a node's `heldFor` by that of its PodGroup.
+fn is_in_job(pod: &Pod, name: &str) -> bool {
+    pod.job().iter().chain(&pod.group).any(|job| job.to_string() == name)
+}
+
 pub async fn get(dashboard: Shared, path: PodPath) -> Reply {
     let (key, moment) = (key(path)?, dashboard.moment().await?);
-    json(Row::new(moment.snapshot.pod(&key).ok_or_else(|| Fault::not_found(format!("there is no pod {key}")))?))
+    json(Row::new(moment.picture.pod(&key).ok_or_else(|| Fault::not_found(format!("there is no pod {key}")))?))
 }
 
 /// As `berth explain -o json` prints it, but for the order of `nodes`, which are paged.

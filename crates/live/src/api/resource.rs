@@ -2,6 +2,7 @@ use std::fmt;
 
 use berth_engine::model::Key;
 use berth_objects::Kind;
+use berth_objects::names::{VOLCANO_MAP, VOLCANO_NAMESPACE, YUNIKORN_DEFAULTS, YUNIKORN_MAP, YUNIKORN_NAMESPACE};
 
 /// A collection on the API server, across all namespaces, or one object of it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -13,11 +14,8 @@ pub struct Resource {
     only: Option<&'static (&'static str, &'static str)>,
 }
 
-const CONFIGURATIONS: &[(&str, &str)] = &[
-    ("volcano-system", "volcano-scheduler-configmap"),
-    ("yunikorn", "yunikorn-defaults"),
-    ("yunikorn", "yunikorn-configs"),
-];
+const CONFIGURATIONS: &[(&str, &str)] =
+    &[(VOLCANO_NAMESPACE, VOLCANO_MAP), (YUNIKORN_NAMESPACE, YUNIKORN_DEFAULTS), (YUNIKORN_NAMESPACE, YUNIKORN_MAP)];
 
 impl Resource {
     pub(crate) const PODS: Self = Self::new("v1", "Pod", "pods");
@@ -68,6 +66,11 @@ impl Resource {
     /// Its definition may be installed late, or never.
     pub(super) fn is_custom(&self) -> bool {
         self.api_version.contains(".volcano.sh/")
+    }
+
+    /// An installation's role may lack the right to read it, and only the annotations of its objects are then missed.
+    pub(super) fn is_optional(&self) -> bool {
+        matches!((self.api_version, self.kind), ("apps/v1", "DaemonSet") | ("batch/v1", "Job"))
     }
 }
 

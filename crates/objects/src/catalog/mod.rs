@@ -2,8 +2,8 @@
 //!
 //! ```text
 //! ConfigMap, file ─ configuration ─┬─ Policy
-//! Queue ─────────── queues ────────┼─ Queue      under Volcano's configuration
-//!                   tree ──────────┘             under YuniKorn's, grown by applications
+//! Queue ─────── volcano_queues ────┼─ Queue      under Volcano's configuration
+//!               yunikorn_queues ───┘             under YuniKorn's, grown by applications
 //! Pod ── pods ──┬── applications ──┬─ Group
 //! PodGroup ─────┼── pod_groups ────┘
 //!               └── member ────────── Pod        with what its namespace holds: owners, Services
@@ -21,14 +21,14 @@ mod member;
 mod namespace;
 mod pod_groups;
 mod pods;
-mod queues;
 mod task_groups;
 #[cfg(test)]
 mod tests;
-mod tree;
+mod volcano_queues;
+mod yunikorn_queues;
 
 use berth_engine::model::{Change, Key, Labels, Name, StorageChange};
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 
 pub use self::applications::ApplicationView;
 use self::applications::Applications;
@@ -39,10 +39,11 @@ use self::member::Recent;
 use self::namespace::Namespace;
 use self::pod_groups::PodGroups;
 use self::pods::Pods;
-use self::queues::Queues;
-pub use self::tree::Standing;
-use self::tree::Tree;
+use self::volcano_queues::Queues;
+pub use self::yunikorn_queues::Standing;
+use self::yunikorn_queues::Tree;
 use crate::config::Note;
+use crate::decode::describe;
 use crate::{Kind, Object, Pod};
 
 type Sink<'a> = &'a mut dyn FnMut(Change);
@@ -78,8 +79,6 @@ pub struct Catalog {
     namespaces: HashMap<Name, Namespace>,
     queues: Queues,
     tree: Tree,
-    /// The Volcano Jobs that name one of Berth's schedulers.
-    jobs: HashSet<Key>,
     pod_groups: PodGroups,
     applications: Applications,
     pods: Pods,
@@ -95,9 +94,8 @@ impl Warnings {
     const MOST: usize = 200;
 
     fn about(&mut self, kind: Kind, key: &Key, message: impl Into<String>) {
-        let origin = format_args!("{kind} {}", key.as_str().trim_start_matches('/'));
         let note = match self.0.len() {
-            ..Self::MOST => Note::about(origin, message),
+            ..Self::MOST => Note::about(describe(kind, key), message),
             _ => Note::about("objects", "there are more warnings than are shown"),
         };
         if !self.0.contains(&note) {
@@ -116,7 +114,6 @@ impl Catalog {
             namespaces: HashMap::default(),
             queues: Queues::default(),
             tree: Tree::default(),
-            jobs: HashSet::default(),
             pod_groups: PodGroups::default(),
             applications: Applications::default(),
             pods: Pods::default(),
@@ -157,7 +154,6 @@ impl Catalog {
             Object::PriorityClass(class) => self.put_class(class.meta.key.name(), Some(&class), sink),
             Object::Service(service) => self.put_service(&service.meta.key, service.value, sink),
             Object::Workload(owner) => self.put_owner(owner.value.kind, &owner.meta.key, Some(&owner), sink),
-            Object::VolcanoJob(job) => self.put_job(&job.meta.key, Some(&job.value), sink),
             Object::ResourceQuota(quota) => sink(Change::NamespaceQuota(quota.meta.key, Some(quota.value))),
             Object::PodDisruptionBudget(budget) => sink(Change::Budget(budget.meta.key, Some(Box::new(budget.value)))),
             Object::StorageClass(class) => {
@@ -176,6 +172,8 @@ impl Catalog {
             }
             // Admission has already written these into the pods.
             Object::RuntimeClass(_) | Object::LimitRange(_) => {}
+            // Its PodGroup and its pods say all that matters.
+            Object::VolcanoJob(_) => {}
         }
         Ok(())
     }
@@ -198,7 +196,6 @@ impl Catalog {
             Kind::Deployment | Kind::ReplicaSet | Kind::StatefulSet | Kind::DaemonSet | Kind::BatchJob => {
                 self.put_owner(kind, key, None, sink);
             }
-            Kind::VolcanoJob => self.put_job(key, None, sink),
             Kind::ResourceQuota => sink(Change::NamespaceQuota(key.clone(), None)),
             Kind::PodDisruptionBudget => sink(Change::Budget(key.clone(), None)),
             Kind::StorageClass => sink(storage(StorageChange::Class(name, None))),
@@ -207,7 +204,7 @@ impl Catalog {
             Kind::CsiStorageCapacity => sink(storage(StorageChange::Capacity(key.clone(), None))),
             Kind::PersistentVolume => sink(storage(StorageChange::Volume(name, None))),
             Kind::PersistentVolumeClaim => sink(storage(StorageChange::Claim(key.clone(), None))),
-            Kind::RuntimeClass | Kind::LimitRange => {}
+            Kind::RuntimeClass | Kind::LimitRange | Kind::VolcanoJob => {}
         }
     }
 

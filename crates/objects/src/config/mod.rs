@@ -19,8 +19,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub use note::Note;
-pub use sources::load;
 pub(crate) use sources::{MapData, Sources};
+pub use sources::{is_volcano, load};
 use volcano::Volcano;
 use yunikorn::YuniKorn;
 
@@ -164,6 +164,17 @@ impl Config {
     pub(crate) fn says_the_same_as(&self, other: &Self) -> bool {
         self.text() == other.text() && self.0.source.settings == other.0.source.settings
     }
+}
+
+/// Of the configurations that flags name, each replaces the one of its dialect, so no two may share one.
+pub fn check_one_per_dialect(configs: &[Config]) -> Result<(), String> {
+    for dialect in Dialect::ALL {
+        let mut origins = configs.iter().filter(|config| config.dialect() == dialect).map(Config::origin);
+        if let Some((first, second)) = origins.next().zip(origins.next()) {
+            return Err(format!("--config: {first} and {second} are both for {dialect}"));
+        }
+    }
+    Ok(())
 }
 
 /// A duration above zero, in Go's syntax: `90s`, `1h30m`.

@@ -10,12 +10,8 @@ use flate2::read::MultiGzDecoder;
 
 use super::yaml::{self, Yaml};
 use super::{Config, Dialect, Note, Source, yunikorn};
+use crate::names::{VOLCANO_KEY, VOLCANO_MAP, YUNIKORN_DEFAULTS, YUNIKORN_KEY, YUNIKORN_MAP};
 
-const VOLCANO_MAP: &str = "volcano-scheduler-configmap";
-const VOLCANO_KEY: &str = "volcano-scheduler.conf";
-const YUNIKORN_MAP: &str = "yunikorn-configs";
-const YUNIKORN_DEFAULTS: &str = "yunikorn-defaults";
-const YUNIKORN_KEY: &str = "queues.yaml";
 /// The most that the compressed keys of one ConfigMap may hold.
 const MAX_UNZIPPED: u64 = 16 << 20;
 
@@ -242,8 +238,10 @@ fn role(name: &str, map: &MapData) -> Option<Role> {
     }
 }
 
-/// Volcano's Helm chart names the key after the file that it was given.
-fn is_volcano(key: &str, text: &str) -> bool {
+/// Whether a ConfigMap's key holds Volcano's configuration.
+///
+/// Its Helm chart names the key after the file that it was given.
+pub fn is_volcano(key: &str, text: &str) -> bool {
     let has = |field: &str| text.lines().any(|line| line.starts_with(field));
     key == VOLCANO_KEY || key.ends_with(".conf") && has("actions:") && has("tiers:")
 }

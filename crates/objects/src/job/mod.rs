@@ -23,28 +23,22 @@ mod tests;
 
 use std::collections::BTreeMap;
 
-use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-pub use lifecycle::{Effect, Facts, GroupState, Step};
+pub use lifecycle::{Effect, GroupState, Observed, Step};
 pub use plugin::{Attachment, KeyPair};
 pub use pod::{PodState, Slot};
-pub use spec::{Action, Command, Event, JobSpec, Meta, Target};
+pub use spec::{Action, Command, Event, JobSpec, ObjectMeta, Target};
 pub use status::{JobStatus, Phase};
 pub use validate::is_object_name;
 
-pub(crate) use group::amounts;
 use plugin::Plugins;
-pub(crate) use pod::append;
 pub(crate) use spec::Document;
 
 use crate::Problem;
+use crate::json::from_value;
 
 pub const API_VERSION: &str = "batch.volcano.sh/v1alpha1";
-/// The label that ties a pod to its Job.
-pub const JOB_NAME: &str = "volcano.sh/job-name";
-/// On a Job's PodGroup: the Job's scheduler name, which tells whose the group is while it has no pods.
-pub const SCHEDULER_NAME: &str = "berth/scheduler-name";
 
 /// As many pods as Kubernetes supports in a whole cluster. It bounds what a slip in `replicas` can cost.
 pub(crate) const MAX_PODS: u64 = 150_000;
@@ -52,7 +46,7 @@ pub(crate) const MAX_PODS: u64 = 150_000;
 /// A Job that Volcano's webhooks would let in, with the defaults that they would give it.
 #[derive(Clone, Debug)]
 pub struct Job {
-    pub meta: Meta,
+    pub meta: ObjectMeta,
     pub spec: JobSpec,
     pub status: JobStatus,
     /// The values of [`Job::ranking_classes`], for a caller that knows them. Without, tasks count in their order.
@@ -91,7 +85,7 @@ impl<'a> IntoIterator for Pods<'a> {
 
 impl Job {
     pub fn from_value(document: Value) -> Result<Self, Problem> {
-        let Document { metadata: mut meta, mut spec, status } = decode(&without_nulls(document))?;
+        let Document { metadata: mut meta, mut spec, status } = from_value(&without_nulls(document))?;
         meta.fill_defaults();
         spec.fill_defaults();
         validate::check(&meta, &spec)?;
@@ -102,10 +96,6 @@ impl Job {
     /// The scheduler that a Job's document asks for, whether or not the Job is valid.
     pub fn scheduler_of(document: &Value) -> &str {
         document["spec"]["schedulerName"].as_str().filter(|name| !name.is_empty()).unwrap_or(spec::DEFAULT_SCHEDULER)
-    }
-
-    pub fn scheduler_name(&self) -> &str {
-        &self.spec.scheduler_name
     }
 
     pub fn replicas(&self) -> u64 {
@@ -127,11 +117,14 @@ impl Job {
         &self.plugins.ignored
     }
 
+    /// It has neither ended nor been suspended.
+    pub(crate) fn is_active(&self) -> bool {
+        matches!(self.status.state.phase, None | Some(Phase::Pending | Phase::Running | Phase::Restarting))
+    }
+
     /// The PodGroup, and the pods that the controller would add to `existing` once the group is admitted.
     pub fn expand(&self, existing: &[PodState]) -> Expansion<'_> {
-        let active =
-            matches!(self.status.state.phase, None | Some(Phase::Pending | Phase::Running | Phase::Restarting));
-        if !active || self.meta.deletion_timestamp.is_some() {
+        if !self.is_active() || self.meta.deletion_timestamp.is_some() {
             return Expansion::default();
         }
         let (missing, mut notes) = self.missing_pods(existing);
@@ -165,11 +158,6 @@ impl Job {
             }],
         })
     }
-}
-
-pub(crate) fn decode<T: DeserializeOwned>(value: &Value) -> Result<T, Problem> {
-    serde_path_to_error::deserialize(value)
-        .map_err(|error| Problem::new(error.path().to_string().trim_start_matches('.'), error.inner().to_string()))
 }
 
 /// To Kubernetes a null field is an absent one. A plugin with null for its arguments is still asked for.

@@ -1,16 +1,17 @@
 //! A Job's pods: which are missing, and what each looks like. Templates stay JSON, so no field of a user's is lost.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use berth_engine::model::Phase as PodPhase;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::spec::{Meta, Task};
-use super::{JOB_NAME, Job};
+use super::Job;
+use super::spec::{ObjectMeta, Task};
+use crate::json::append;
+use crate::names::{JOB_NAME, NUMA_POLICY, POD_GROUP, PREEMPTABLE, TASK};
 
 pub(super) const JOB_NAMESPACE: &str = "volcano.sh/job-namespace";
-pub(super) const TASK: &str = "volcano.sh/task-spec";
 pub(super) const PARTITION: &str = "volcano.sh/partition-id";
 const VERSION: &str = "volcano.sh/job-version";
 const RETRY_COUNT: &str = "volcano.sh/job-retry-count";
@@ -40,7 +41,7 @@ pub struct PodState {
 }
 
 impl PodState {
-    pub fn read(meta: &Meta, status: &Value) -> Self {
+    pub fn read(meta: &ObjectMeta, status: &Value) -> Self {
         let each = |list: &str| status[list].as_array().into_iter().flatten();
         let number = |key| meta.annotation(key).and_then(|text| text.parse().ok());
         let restarts = each("containerStatuses").chain(each("initContainerStatuses"));
@@ -149,14 +150,13 @@ impl Job {
         if spec["hostNetwork"] == true {
             set_if_unset(spec, "dnsPolicy", "ClusterFirstWithHostNet");
         }
-        let mut claims = Vec::new();
+        let mut numbers = HashMap::new();
         for volume in &self.spec.volumes {
-            let claim = self.claim_name(volume);
-            let known = claims.iter().position(|other| *other == claim);
-            let name = format!("job-volume-{}", known.unwrap_or(claims.len()));
-            if known.is_none() {
+            let (claim, next) = (self.claim_name(volume), numbers.len());
+            let number = *numbers.entry(claim.clone()).or_insert(next);
+            let name = format!("job-volume-{number}");
+            if number == next {
                 append(spec, "volumes", json!({"name": name, "persistentVolumeClaim": {"claimName": claim}}));
-                claims.push(claim);
             }
             add_to(spec, MAIN, "volumeMounts", &json!({"name": name, "mountPath": volume.mount_path}));
         }
@@ -180,7 +180,7 @@ impl Job {
         set(both, TASK, &task.name);
         set(both, "volcano.sh/task-index", &slot.index.to_string());
         set(label, JOB_NAMESPACE, &job.namespace);
-        set(annotation, "scheduling.k8s.io/group-name", group);
+        set(annotation, POD_GROUP, group);
         set(annotation, VERSION, &self.status.version.to_string());
         set(annotation, RETRY_COUNT, &self.status.retry_count.to_string());
         set(annotation, "volcano.sh/template-uid", &format!("{}-{}", job.name, task.name));
@@ -188,9 +188,9 @@ impl Job {
             set(label, PARTITION, &partition.to_string());
         }
         if let Some(policy) = &task.topology_policy {
-            set(annotation, "volcano.sh/numa-topology-policy", policy);
+            set(annotation, NUMA_POLICY, policy);
         }
-        for key in ["volcano.sh/preemptable", "volcano.sh/cooldown-time"] {
+        for key in [PREEMPTABLE, "volcano.sh/cooldown-time"] {
             job.annotation(key).into_iter().for_each(|value| set(annotation, key, value));
             job.label(key).into_iter().for_each(|value| set(label, key, value));
         }
@@ -213,13 +213,6 @@ pub(super) const ALL: &[&str] = &["initContainers", "containers"];
 pub(super) fn set_if_unset(spec: &mut Value, field: &str, value: &str) {
     if !value.is_empty() && spec[field].as_str().is_none_or(str::is_empty) {
         spec[field] = value.into();
-    }
-}
-
-pub(crate) fn append(parent: &mut Value, list: &str, item: Value) {
-    match &mut parent[list] {
-        Value::Array(items) => items.push(item),
-        absent => *absent = Value::Array(vec![item]),
     }
 }
 

@@ -4,8 +4,8 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 
-use super::spec::{Event, JobSpec, Meta, NetworkTopology, Policy, Task};
-use crate::Problem;
+use super::spec::{Event, JobSpec, NetworkTopology, ObjectMeta, Policy, Task};
+use crate::{Problem, quantity};
 
 /// `require!(what must hold, field, message as for format!)`
 macro_rules! require {
@@ -21,7 +21,7 @@ macro_rules! require {
 const MAX_NAME: usize = 63;
 const NAME_RULE: &str = "must be lower-case letters, digits and '-', with no '-' at either end";
 
-pub(super) fn check(meta: &Meta, spec: &JobSpec) -> Result<(), Problem> {
+pub(super) fn check(meta: &ObjectMeta, spec: &JobSpec) -> Result<(), Problem> {
     require!(is_object_name(&meta.name), "metadata.name", "{:?} {NAME_RULE}", meta.name);
     require!(!spec.tasks.is_empty(), "spec.tasks", "a Job needs at least one task");
     let mut names = HashSet::new();
@@ -109,8 +109,7 @@ fn check_template(task: &Task) -> Result<(), Problem> {
 fn check_container(container: &Value, task: &Task) -> Result<(), Problem> {
     check_lists(container, &["env", "ports", "volumeMounts"])?;
     let amounts = |part: &str| {
-        super::group::amounts(&container["resources"][part])
-            .map_err(|problem| problem.within(&format!("resources.{part}")))
+        quantity::amounts(&container["resources"][part]).map_err(|problem| problem.within(&format!("resources.{part}")))
     };
     let (requests, limits) = (amounts("requests")?, amounts("limits")?);
     for (resource, wanted) in requests.iter() {
@@ -157,7 +156,7 @@ fn check_topology(topology: Option<&NetworkTopology>) -> Result<(), Problem> {
     Ok(())
 }
 
-fn check_volumes(meta: &Meta, spec: &JobSpec) -> Result<(), Problem> {
+fn check_volumes(meta: &ObjectMeta, spec: &JobSpec) -> Result<(), Problem> {
     let mut paths = HashSet::new();
     for (at, volume) in spec.volumes.iter().enumerate() {
         let (field, path) = (format!("spec.volumes[{at}]"), &volume.mount_path);
