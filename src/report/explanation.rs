@@ -191,7 +191,7 @@ impl Explanation {
         } else {
             (Verdict::Admitted, "its queue admits it; where its pods go depends on what they ask for".into())
         };
-        let line = view.queue.map(|queue| engine.line(queue)).unwrap_or_default();
+        let line = engine.lines(view.queue).pop().unwrap_or_default();
         Some(Self {
             job: Some(Text(group.clone())),
             queue: view.queue.cloned(),

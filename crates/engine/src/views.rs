@@ -1,8 +1,10 @@
 //! The state, as plain values for reports.
 
+use foldhash::HashMap;
+
 use crate::Engine;
 use crate::arena::{GroupId, NodeId, PodId, QueueId};
-use crate::model::{GroupKey, Key, Resources};
+use crate::model::{GroupKey, Key, Name, Resources};
 use crate::queue::Ticket;
 use crate::report::{GroupView, NodeView, PodCounts, PodState, PodView, QueueView, Reason};
 use crate::state::Stand;
@@ -139,16 +141,27 @@ impl Engine {
         self.state.groups.changed.take().into_iter().map(|id| self.state.groups[id].key.clone()).collect()
     }
 
-    /// The groups with waiting pods in a leaf, in the order that it would serve them.
-    pub fn line(&self, queue: &str) -> Vec<GroupKey> {
-        let line = self.state.queues.find(queue).into_iter().flat_map(|queue| self.waiting_line(queue));
-        line.map(|group| self.state.groups[group].key.clone()).collect()
+    /// For each of these leaves, its groups with waiting pods, in the order that it would serve them.
+    pub fn lines<'a>(&self, queues: impl IntoIterator<Item = &'a Name>) -> Vec<Vec<GroupKey>> {
+        let (state, mut waiting) = (&self.state, HashMap::<_, Vec<GroupId>>::default());
+        for (id, group) in state.groups.iter().filter(|(_, group)| group.counts.waiting > 0) {
+            waiting.entry(group.queue).or_default().push(id);
+        }
+        let line = |name: &Name| {
+            let groups = state.queues.find(name).and_then(|queue| waiting.remove(&Some(queue))).unwrap_or_default();
+            self.in_order(groups).into_iter().map(|group| state.groups[group].key.clone()).collect()
+        };
+        queues.into_iter().map(line).collect()
     }
 
     pub(crate) fn waiting_line(&self, queue: QueueId) -> Vec<GroupId> {
+        let all = self.state.groups.iter();
+        let waiting = all.filter(|(_, group)| group.queue == Some(queue) && group.counts.waiting > 0);
+        self.in_order(waiting.map(|(id, _)| id).collect())
+    }
+
+    fn in_order(&self, mut groups: Vec<GroupId>) -> Vec<GroupId> {
         let state = &self.state;
-        let waiting = state.groups.iter().filter(|(_, group)| group.queue == Some(queue) && group.counts.waiting > 0);
-        let mut groups: Vec<GroupId> = waiting.map(|(id, _)| id).collect();
         self.sort_by_age(&mut groups);
         groups.sort_by_cached_key(|&id| {
             let waiting = state.groups[id].pods.iter().filter(|&&pod| state.pods[pod].stand == Stand::Waiting);

@@ -115,7 +115,7 @@ impl Picture {
         });
         let has_line = |queue: &&Queue| queue.report.leaf && queue.report.waiting.0.iter().any(|(_, sum)| sum > 0);
         Unsorted {
-            lines: queues.iter().filter(has_line).map(|queue| engine.line(&queue.spec.name)).collect(),
+            lines: engine.lines(queues.iter().filter(has_line).map(|queue| &queue.spec.name)),
             picture: Self {
                 time: sight.now,
                 role: sight.role,
