@@ -3,6 +3,8 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use berth_engine::model::{Key, Name};
 use foldhash::HashMap;
+use futures::StreamExt;
+use futures::stream::FuturesUnordered;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 use tokio::sync::Notify;
@@ -11,7 +13,10 @@ use crate::api::{Client, Resource, Verb};
 
 /// Past this many unsent events, the oldest are dropped.
 const BACKLOG: usize = 200_000;
-const WRITERS: usize = 8;
+/// Enough that their answers come in batches.
+const WRITERS: usize = 32;
+/// So many of them keep writing, slowly, while binds go on.
+const STEADY_WRITERS: usize = 8;
 /// The API server's limit is 1,024 bytes for events of the newer kind. The same keeps these readable.
 const LONGEST_MESSAGE: usize = 1024;
 
@@ -81,12 +86,16 @@ impl Events {
 
     /// Writes events as they come, for ever. `instance` names this process in them.
     pub async fn write(&self, client: &Client, instance: &str) {
-        let writer = async || {
+        let writer = async |number| {
             loop {
                 while self.backlog().order.is_empty() {
                     self.0.1.notified().await;
                 }
-                client.lull().await;
+                if number < STEADY_WRITERS {
+                    client.lull().await
+                } else {
+                    client.quiet().await
+                }
                 let Some((topic, note)) = self.backlog().pop() else { continue };
                 self.backlog().being_written += 1;
                 let _written = Written(self);
@@ -97,7 +106,7 @@ impl Events {
                 }
             }
         };
-        futures::future::join_all(std::iter::repeat_with(writer).take(WRITERS)).await;
+        (0..WRITERS).map(|number| writer(number)).collect::<FuturesUnordered<_>>().next().await;
     }
 
     fn backlog(&self) -> MutexGuard<'_, Backlog> {

@@ -60,13 +60,6 @@ pub enum StartError {
     Config(String),
 }
 
-/// Call it before starting any thread. The allocator asks for huge pages, which suit a plan of a million pods. Here
-/// they would be a third of the process's memory, mostly empty, and gain nothing.
-pub fn decline_huge_pages() {
-    #[cfg(target_os = "linux")]
-    let _ = rustix::thread::disable_transparent_huge_pages(true);
-}
-
 /// The scheduler and its controllers, ready to run.
 pub struct Service {
     outside: Outside,

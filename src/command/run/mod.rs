@@ -145,10 +145,8 @@ impl Args {
 }
 
 pub fn run(args: Args) -> anyhow::Result<()> {
-    berth_live::decline_huge_pages();
+    let runtime = berth_live::runtime()?;
     args.start_log();
-    // The engine has a thread of its own. One more is plenty for the network, and a second only adds wake-ups.
-    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
     let outcome = runtime.block_on(async {
         let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
         let service = Service::new(args.settings()).await.map_err(BadInput::error)?;

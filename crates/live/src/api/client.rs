@@ -14,6 +14,7 @@ use super::connect::{Body, Connection, connection};
 use super::error::with_causes;
 use super::fence::Fence;
 use super::{ApiError, ConnectError, Target};
+use crate::runtime::InFlight;
 
 const JSON: &str = "application/json";
 /// For one object, or the start of a watch.
@@ -144,7 +145,12 @@ impl Client {
 
     /// Gives way to binds and evictions, for a second at most. Call it before a write that can wait.
     pub(crate) async fn lull(&self) {
-        let _ = timeout(LONGEST_YIELD, self.0.urgent.subscribe().wait_for(|&count| count == 0)).await;
+        let _ = timeout(LONGEST_YIELD, self.quiet()).await;
+    }
+
+    /// Gives way to them for as long as they go on.
+    pub(crate) async fn quiet(&self) {
+        let _ = self.0.urgent.subscribe().wait_for(|&count| count == 0).await;
     }
 }
 
@@ -171,6 +177,7 @@ fn request(method: Method, path: &str, content: &'static str, body: Vec<u8>) -> 
 }
 
 async fn exchange(over: &Connection, request: Request<Full<Bytes>>, limit: Duration) -> Result<Bytes, ApiError> {
+    let _in_flight = InFlight::new();
     let reply = async { collect(send(over, request).await?).await };
     timeout(limit, reply).await.map_err(|error| ApiError::lost(&error))?
 }
