@@ -277,9 +277,13 @@ impl Engine {
             }
             seated
         });
+        let skewed = placed.as_ref().and_then(|pods| self.nominee_skewed_by(unit, pods));
         self.state.roll_back(mark);
         if placed.is_some() {
-            return Wait::NextCycle;
+            return skewed.map_or(Wait::NextCycle, |(pod, node)| Wait::KeptForNominee {
+                node: self.state.nodes[node].spec.name.clone(),
+                pod: self.state.pods[pod].spec.key.clone(),
+            });
         }
         if let Some(wait) = over_limit.or_else(|| self.room_kept_for_others(unit)) {
             return wait;

@@ -183,6 +183,37 @@ impl Engine {
         self.plan_eviction(unit, &outranked).map(|plan| self.enact(unit.group, plan)).is_some()
     }
 
+    /// A nomination whose hard spread these pods, placed in a trial, have broken. They must then wait for it, or a
+    /// victim's replacement could take the victim's place in the count and be evicted in its turn, for ever.
+    pub(super) fn nominee_skewed_by(&mut self, unit: &Unit, pods: &[PodId]) -> Option<Seat> {
+        if self.nominations.is_empty() {
+            return None;
+        }
+        let state = &self.state;
+        let matched: HashSet<_> =
+            pods.iter().flat_map(|&pod| state.census.selectors_of(state.pods[pod].cohort)).collect();
+        if matched.is_empty() {
+            return None;
+        }
+        let counts_them = |&(nominee, _): &Seat| {
+            let spread = &state.classes.profile(state.pods[nominee].class).spread;
+            spread.iter().any(|(spread, selector)| spread.hard && matched.contains(selector))
+        };
+        let all = self.nominees();
+        let mut exposed: Vec<Seat> = all.iter().copied().filter(counts_them).collect();
+        if exposed.is_empty() {
+            return None;
+        }
+        let outranked = self.outranked_by(unit);
+        exposed.retain(|seat| !outranked.contains(seat));
+        let mark = self.state.mark();
+        self.lift(&all);
+        self.lift_leaving();
+        let left_out = self.reseat(&all);
+        self.state.roll_back(mark);
+        exposed.into_iter().find(|(nominee, _)| left_out.contains(nominee))
+    }
+
     pub(crate) fn seats_of(&self, pods: &[PodId]) -> Vec<Seat> {
         pods.iter().filter_map(|&pod| Some((pod, self.state.pods[pod].stand.node()?))).collect()
     }
@@ -260,6 +291,10 @@ impl Engine {
                 self.state.set_stand(pod, Stand::Placed(node));
                 self.state.pods[pod].until = self.now;
                 self.state.pods[pod].group.into_iter().for_each(|group| self.attention.wake(group));
+                // Others may have waited so as not to break its spread.
+                if self.state.classes.profile(self.state.pods[pod].class).relies_on_others() {
+                    self.attention.wake_all();
+                }
             }
             self.bind(&seats.iter().map(|&(pod, _)| pod).collect::<Seated>());
         }

@@ -70,11 +70,17 @@ impl Engine {
         if self.take_over(unit) {
             return true;
         }
-        if self.may_fit_now(unit)
-            && let Some(pods) = self.place(unit)
-        {
-            self.bind(&pods);
-            return true;
+        if self.may_fit_now(unit) {
+            let mark = self.state.mark();
+            if let Some(pods) = self.place(unit) {
+                let is_harmless = self.nominee_skewed_by(unit, &pods).is_none();
+                if is_harmless {
+                    self.bind(&pods)
+                } else {
+                    self.state.roll_back(mark)
+                }
+                return is_harmless;
+            }
         }
         if self.claim_room(unit) {
             return true;

@@ -122,7 +122,8 @@ fn no_victim_is_needless() {
 
 #[test]
 fn with_victims_recreated_evictions_stop() {
-    for seed in seeds(50) {
+    // In the last, the replacements of the victims count in the spread of the gang that evicted them.
+    for seed in seeds(50).chain([191]) {
         let rng = &mut Rng::with_seed(seed);
         let mut world = crowded(rng);
         (0..8).for_each(|at| submit_any_job(rng, &mut world, &format!("new{at}"), 8));
