@@ -1,5 +1,5 @@
 use assert_cmd::Command;
-use berth_testkit::{node, pod};
+use berth_testkit::{With, node, pod, pod_group};
 use serde_json::{Value, json};
 
 use crate::fixture::{cluster, column, example, list};
@@ -66,6 +66,19 @@ apiVersion: scheduling.volcano.sh/v1beta1\nkind: Queue\nmetadata: {name: small}\
     let row = server.json("/api/v1/waiting?q=huge")["items"][0].take();
     assert_eq!(json!([row["job"], row["pods"], row["reason"]]), json!(["default/huge", 0, "QueueLimit"]));
     assert!(row["message"].as_str().unwrap().contains("limit 2"), "{row}");
+}
+
+#[test]
+fn a_job_is_found_by_its_pod_group_and_counts_once_whatever_its_reasons() {
+    let member = |name| pod(name, "9").in_group("train-1234").labelled("volcano.sh/job-name", "train");
+    let gated = member("b").with_spec(json!({"schedulingGates": [{"name": "example.com/wait"}]}));
+    let group = pod_group("train-1234", json!({"minMember": 1}));
+    let server = Server::plan(&list(&[node("n1", "4"), group, member("a"), gated]));
+    for job in ["default/train", "default/train-1234"] {
+        assert_eq!(server.json(&format!("/api/v1/pods?job={job}"))["total"], 2, "{job}");
+    }
+    assert_eq!(server.json("/api/v1/waiting")["total"], 2);
+    assert_eq!(server.json("/api/v1/summary")["waitingJobs"], 1);
 }
 
 #[test]

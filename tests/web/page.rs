@@ -115,6 +115,22 @@ fn a_link_opens_any_view_and_empty_and_failed_views_say_so() {
     assert_eq!(browser.complaints, Vec::<Value>::new());
 }
 
+/// A scheduler gives this verdict only until its next cycle, so the test writes it into the answer.
+#[test]
+fn a_driver_whose_placeholders_have_room_has_a_page() {
+    let Some(mut browser) = Browser::start() else { return };
+    let server = Server::plan(&example("yunikorn-spark"));
+    browser.open(&format!("http://{}/", server.address));
+    browser.evaluate(
+        "const real = fetch;
+        window.fetch = async (...asked) =>
+            new Response((await (await real(...asked)).text()).replace('MustWait', 'Reserves'));
+        location.hash = '#/pods/spark/weekly-driver'",
+    );
+    browser.wait_to_see("main", "It starts after its placeholders");
+    assert_eq!(browser.complaints, Vec::<Value>::new());
+}
+
 #[test]
 fn a_live_view_refreshes_itself_and_outlasts_the_scheduler() {
     let Some(mut browser) = Browser::start() else { return };

@@ -59,11 +59,16 @@ pub async fn list(dashboard: Shared, filter: Filter) -> Reply {
                 && in_queue(pod.queue.as_ref())
                 && filter
                     .finds([pod.spec.key.as_str(), group, text(&pod.queue), text(&pod.node)], Some(&pod.spec.labels))
-                && filter.job.as_ref().is_none_or(|wanted| pod.job().is_some_and(|job| job.to_string() == *wanted))
+                && filter.job.as_ref().is_none_or(|wanted| is_in_job(pod, wanted))
         });
         json(filter.page(found, Row::new))
     });
     reply.await
+}
+
+/// A Volcano Job goes by its own name, and in a node's `heldFor` by that of its PodGroup.
+fn is_in_job(pod: &Pod, name: &str) -> bool {
+    pod.job().iter().chain(&pod.group).any(|job| job.to_string() == name)
 }
 
 pub async fn get(dashboard: Shared, path: PodPath) -> Reply {

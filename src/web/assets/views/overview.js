@@ -14,7 +14,7 @@ export async function overview({ summary }) {
   const capacity = summary.nodes ? meters(summary.used, summary.capacity) : empty('No nodes');
   return [
     h('h1.unseen', 'Overview'),
-    tiles(summary, waiting.total),
+    tiles(summary),
     h(
       'div.columns',
       card('Capacity requested', link(to('nodes'), 'Heat map'), capacity),
@@ -25,14 +25,14 @@ export async function overview({ summary }) {
   ];
 }
 
-function tiles({ nodes, cordoned, placedPods, waitingPods, evictions, role }, jobs) {
+function tiles({ nodes, cordoned, placedPods, waitingPods, waitingJobs, evictions, role }) {
   const tile = (href, text, value, note) =>
     h('a.card.tile', { href }, h('span', text), h('strong', number(value)), h('span.faint', note));
   return h(
     'div.tiles',
     tile(to('nodes'), 'Nodes', nodes, `${cordoned ? number(cordoned) : 'none'} cordoned`),
     tile(to('pods', { state: 'Placed' }), 'Pods placed', placedPods, 'in Berth’s queues'),
-    tile(to('waiting'), 'Pods waiting', waitingPods, `in ${count(jobs, 'job')}`),
+    tile(to('waiting'), 'Pods waiting', waitingPods, `in ${count(waitingJobs, 'job')}`),
     tile(to('evictions'), 'Evictions', evictions, role === 'Plan' ? 'in this plan' : 'recently'),
   );
 }

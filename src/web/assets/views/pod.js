@@ -32,6 +32,7 @@ const COLOURS = 8;
 const VERDICTS = {
   Fits: ['good', 'It fits'],
   Preempts: ['info', 'It fits once others are evicted'],
+  Reserves: ['good', 'It starts after its placeholders, for which there is room'],
   MustWait: ['warn', 'It must wait for other pods to end'],
   Blocked: ['other', 'It is blocked by something other than room'],
   NeverFits: ['bad', 'It can never fit this cluster as it is'],
