@@ -66,6 +66,17 @@ fn task_groups_reserve_room() {
     );
 }
 
+#[test]
+fn the_flags_image_stands_over_the_configured_one_even_if_it_is_the_default() {
+    const IMAGE: &str = "registry.k8s.io/pause:3.10";
+    let Some(stage) = stage() else { return };
+    stage.run_berth(&["--placeholder-image", IMAGE]);
+    let story = stage.story("image");
+    story.driver("app", 1, "");
+    story.expect_running("app", 1);
+    assert_eq!(story.placeholders()[0]["spec"]["containers"][0]["image"], IMAGE);
+}
+
 fn executors_take_over_the_room(story: &Story) {
     story.driver("app", 3, "");
     story.expect_running("app", 3);

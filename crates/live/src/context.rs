@@ -21,5 +21,5 @@ pub(crate) struct Context {
     pub scheduler_names: Vec<Name>,
     /// Whether to act on Volcano's Jobs and Commands.
     pub job_controller: bool,
-    pub placeholder_image: String,
+    pub placeholder_image: Option<String>,
 }

@@ -20,7 +20,8 @@ pub struct Settings {
     /// How long a pod's volumes may take to be bound or provisioned.
     pub volume_timeout: Duration,
     pub job_controller: bool,
-    pub placeholder_image: String,
+    /// It stands over the one in YuniKorn's configuration.
+    pub placeholder_image: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -59,9 +59,10 @@ pub struct Args {
     /// Leave Volcano's Jobs and Commands to Volcano's own controller
     #[arg(long, help_heading = "Controllers")]
     no_job_controller: bool,
-    /// The image of the pods that reserve room for task groups
-    #[arg(long, help_heading = "Controllers", value_name = "IMAGE", default_value = "registry.k8s.io/pause:3.10")]
-    placeholder_image: String,
+    /// The image of the pods that reserve room for task groups [default: YuniKorn's service.placeholderImage, or
+    /// registry.k8s.io/pause:3.10]
+    #[arg(long, help_heading = "Controllers", value_name = "IMAGE")]
+    placeholder_image: Option<String>,
 
     /// Where the Lease is kept. Every instance must name the same
     #[arg(long, help_heading = "Lease", value_name = "NAME", default_value = "kube-system", value_parser = object_name)]

@@ -50,7 +50,7 @@ struct Tools {
     client: Client,
     events: Events,
     scheduler: Handle,
-    placeholder_image: String,
+    placeholder_image: Option<String>,
 }
 
 #[derive(Clone, Copy)]

@@ -160,8 +160,8 @@ async fn reserve(tools: &Tools, id: &str, leader: &Pod, placeholders: &[Placehol
         return give_up(tools, leader, "its id is generated for this one pod, so no other can join it").await;
     }
     let Some(stored) = writes::find(&tools.client, &path(leader)).await? else { return Ok(false) };
-    let flag_is_given = tools.placeholder_image != reservation::DEFAULT_IMAGE;
-    let image = configured_image.as_ref().filter(|_| !flag_is_given).unwrap_or(&tools.placeholder_image);
+    let image =
+        tools.placeholder_image.as_deref().or(configured_image.as_deref()).unwrap_or(reservation::DEFAULT_IMAGE);
     match create(tools, leader, placeholders, image, &stored["spec"]["imagePullSecrets"]).await {
         Err(error) if matches!(error.code(), Some(400 | 403 | 422)) => {
             give_up(tools, leader, &format!("a placeholder was refused: {error}")).await
