@@ -6,6 +6,7 @@
 use std::io::{self, Write};
 
 use berth_engine::model::Name;
+use berth_objects::config::is_volcano;
 use berth_objects::names::{TASK_GROUPS, VOLCANO_KEY, VOLCANO_MAP};
 use berth_objects::{Kind, Problem, SNAPSHOT_VERSION, snapshot_item};
 use serde_json::{Map, Value, json};
@@ -86,8 +87,8 @@ fn keep_only_configuration(config_maps: &mut [Value]) {
 /// Keeps `actions` and `tiers`. Its `metrics` section is where the password of a monitoring system goes.
 fn cut_down_volcano(config_map: &mut Value) -> Result<(), Problem> {
     let Some(data) = config_map.get_mut("data").and_then(Value::as_object_mut) else { return Ok(()) };
-    // Volcano's Helm chart names the key after the file that it was given.
-    let other = || data.iter().find(|(key, _)| key.ends_with(".conf")).map(|(_, text)| text);
+    let other =
+        || data.iter().find(|(key, text)| is_volcano(key, text.as_str().unwrap_or_default())).map(|(_, text)| text);
     let Some(text) = data.get(VOLCANO_KEY).or_else(other).and_then(Value::as_str) else { return Ok(()) };
     let invalid = || Problem::new("data", "its configuration is not valid YAML");
     let mut config = Value::Object(serde_saphyr::from_str::<Map<_, _>>(text).map_err(|_| invalid())?);
@@ -121,4 +122,17 @@ fn keep(object: Option<&mut Value>, is_allowed: impl Fn(&str) -> bool) {
 
 fn items(list: Option<&mut Value>) -> impl Iterator<Item = &mut Value> {
     list.and_then(Value::as_array_mut).into_iter().flatten()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn volcanos_configuration_is_taken_from_the_key_that_run_reads() {
+        let mut map = json!({"data": {"a.conf": "level: 4", "b.conf": "actions: allocate\ntiers: []"}});
+        cut_down_volcano(&mut map).unwrap();
+        let kept: Value = serde_json::from_str(map["data"][VOLCANO_KEY].as_str().unwrap()).unwrap();
+        assert_eq!(kept, json!({"actions": "allocate", "tiers": []}));
+    }
 }

@@ -19,8 +19,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub use note::Note;
-pub use sources::load;
 pub(crate) use sources::{MapData, Sources};
+pub use sources::{is_volcano, load};
 use volcano::Volcano;
 use yunikorn::YuniKorn;
 

@@ -238,8 +238,10 @@ fn role(name: &str, map: &MapData) -> Option<Role> {
     }
 }
 
-/// Volcano's Helm chart names the key after the file that it was given.
-fn is_volcano(key: &str, text: &str) -> bool {
+/// Whether a ConfigMap's key holds Volcano's configuration.
+///
+/// Its Helm chart names the key after the file that it was given.
+pub fn is_volcano(key: &str, text: &str) -> bool {
     let has = |field: &str| text.lines().any(|line| line.starts_with(field));
     key == VOLCANO_KEY || key.ends_with(".conf") && has("actions:") && has("tiers:")
 }
