@@ -38,7 +38,7 @@ enum Command {
     Snapshot(snapshot::Args),
     Run(Box<run::Args>),
     /// Print the resource definitions, for a cluster that has never had Volcano
-    #[command(after_help = "Example:\n  berth crds | kubectl create -f -")]
+    #[command(after_help = "Example:\n  berth crds | kubectl apply -f -")]
     Crds,
     /// Print a shell's completion script
     #[command(after_help = "Example:\n  source <(berth completions bash)")]

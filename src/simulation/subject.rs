@@ -203,7 +203,9 @@ impl Subject {
                 return Ok(candidates.swap_remove(at));
             }
         }
-        let elsewhere = candidates.iter().map(|each| &each.key).min().map(|key| format!("; there is {key}"));
+        // An application has no namespace.
+        let elsewhere = candidates.iter().map(|each| &each.key).min().map(|key| key.as_str().trim_start_matches('/'));
+        let elsewhere = elsewhere.map(|name| format!("; there is {name}"));
         let hint = elsewhere.unwrap_or_else(|| "; `berth plan` lists those that are placed or wait".into());
         Err(BadInput::error(format!("found no pod, Job, PodGroup or application {self}{hint}")))
     }

@@ -203,4 +203,5 @@ fn a_name_is_looked_for_in_default_and_then_wherever_it_is_unique() {
     assert!(berth_on("explain c", &cluster).fails(2).contains("x/c, y/c"));
     assert!(berth_on("explain y/b", &cluster).fails(2).contains("there is x/b"));
     assert!(berth_on("explain nobody", &cluster).fails(2).contains("nobody"));
+    assert!(berth("explain app/spark/daily -f examples/yunikorn-spark").fails(2).contains("there is daily"));
 }

@@ -235,7 +235,7 @@ impl fmt::Display for Event {
     }
 }
 
-/// A request to act on a Job or a Queue, as vcctl makes them. It is deleted, then carried out.
+/// A request to act on a Job or a Queue, as vcctl makes them. It is carried out, then deleted.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Command {
