@@ -30,9 +30,8 @@ mod time;
 mod wire;
 mod yaml;
 
-pub use decode::{Decoded, Decoder, SNAPSHOT_VERSION, decode, pod_request, snapshot_item};
+pub use decode::{Decoded, Decoder, SNAPSHOT_VERSION, decode, snapshot_item};
 pub use diagnostic::{Error, Problem, Warning};
-pub use json::parse;
 pub use object::*;
 pub use quantity::{NotAQuantity, Quantity, ResourceList};
 pub use read::{Input, Progress, Reading, Source, read, read_text};

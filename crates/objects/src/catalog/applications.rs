@@ -26,12 +26,8 @@ pub struct ApplicationView<'a> {
     pub queue: Option<&'a Name>,
     /// Why it is rejected.
     pub rejection: Option<&'a Name>,
-    /// The pod whose task groups it has, or else the one that founded it, which may be gone.
-    pub first_pod: &'a Key,
     /// Its pods wait for placeholders, which are to be made if they do not exist.
     pub reserving: bool,
-    /// Its task groups hold: it is reserving, or its pods may still take placeholders over.
-    pub reserved: bool,
 }
 
 #[derive(Default)]
@@ -178,9 +174,7 @@ impl Application {
             groups: &origin.user.groups,
             queue: origin.queue.as_ref().ok().filter(|_| rejection.is_none()),
             rejection,
-            first_pod: self.gang.leader().unwrap_or(&origin.pod),
             reserving: rejection.is_none() && self.gang.is_reserving(),
-            reserved: rejection.is_none() && self.gang.holds(),
         })
     }
 

@@ -27,7 +27,7 @@ pub struct Queues {
 
 impl Catalog {
     /// As it was last applied.
-    pub fn queue(&self, name: &str) -> Option<&Named<Queue>> {
+    fn queue(&self, name: &str) -> Option<&Named<Queue>> {
         self.queues.objects.get(name).map(|queue| &**queue)
     }
 

@@ -30,10 +30,6 @@ struct Plan {
 }
 
 impl Gang {
-    pub fn leader(&self) -> Option<&Key> {
-        self.plan.as_ref().map(|plan| &plan.leader)
-    }
-
     pub fn refusal(&self) -> Option<&Name> {
         self.plan.as_ref()?.refusal.as_ref()
     }

@@ -30,7 +30,6 @@ use crate::json::{self, Field, Findings};
 use crate::{Kind, Meta, Named, Object, Owner, PodGroup, Problem, Queue, Warning, wire};
 pub(crate) use admission::Admission;
 pub(crate) use pod::pinned_node;
-pub use request::pod_request;
 pub use snapshot::{SNAPSHOT_VERSION, snapshot_item};
 
 /// How many unreadable fields of one object are passed over before the rest of it is given up.

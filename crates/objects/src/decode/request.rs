@@ -3,24 +3,16 @@
 use berth_engine::model::{Amount, CPU, MEMORY, Name, Request, Resources};
 use smallvec::SmallVec;
 
-use crate::json::{self, Field};
+use crate::json::Field;
 use crate::limits::REQUEST_STEPS;
 use crate::wire::{self, Container, ContainerStatus};
-use crate::{LimitRange, Problem, Quantity};
+use crate::{LimitRange, Quantity};
 
 /// What `leastrequested` and `mostrequested` count for a container that names no amount.
 const SCORING_CPU: i64 = 100;
 const SCORING_MEMORY: i64 = 200 << 20;
 
 pub(super) const EXCESSIVE: &str = "has more containers and resource names than the limit";
-
-/// The effective request of a pod with this spec, before admission.
-pub fn pod_request(spec: &serde_json::Value) -> Result<Resources, Problem> {
-    let spec: wire::PodSpec = json::parse(&spec.to_string())?;
-    let overhead = spec.overhead.to_resources();
-    let demand = Demand { spec: &spec, status: &wire::PodStatus::default(), ranges: &[], overhead: &overhead };
-    Ok(demand.request().ok_or_else(|| Problem::new("containers", EXCESSIVE))?.amounts)
-}
 
 pub(super) struct Demand<'a> {
     pub spec: &'a wire::PodSpec,

@@ -80,7 +80,7 @@ fn cost(template: &Map<String, Value>, volume_bytes: u64) -> u64 {
 
 /// The Job under the identity that reading has given it.
 fn job_of(Named { meta, value: json }: &Named<String>) -> Result<Job, Problem> {
-    let mut document: Value = crate::parse(json)?;
+    let mut document: Value = crate::json::parse(json)?;
     if let Some(metadata) = document.get_mut("metadata").and_then(Value::as_object_mut) {
         metadata.insert("name".into(), meta.key.name().into());
         metadata.insert("uid".into(), meta.uid.as_str().into());

@@ -100,10 +100,6 @@ impl Job {
         document["spec"]["schedulerName"].as_str().filter(|name| !name.is_empty()).unwrap_or(spec::DEFAULT_SCHEDULER)
     }
 
-    pub fn scheduler_name(&self) -> &str {
-        &self.spec.scheduler_name
-    }
-
     pub fn replicas(&self) -> u64 {
         self.spec.replicas()
     }

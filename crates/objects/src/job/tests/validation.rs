@@ -5,7 +5,7 @@ fn defaults_are_those_of_volcanos_webhook() {
     let job = job("{plugins: {mpi: [--master=default0]}, tasks: [{replicas: 2}, {replicas: 3, minAvailable: 1}]}");
     let spec = &job.spec;
     assert_eq!(
-        (job.scheduler_name(), spec.queue.as_str(), spec.min_available, spec.max_retry),
+        (spec.scheduler_name.as_str(), spec.queue.as_str(), spec.min_available, spec.max_retry),
         ("volcano", "default", 3, 3)
     );
     assert_eq!(spec.tasks[1].name, "default1");
