@@ -78,7 +78,7 @@ pub struct InputFlags {
 impl InputFlags {
     /// A stored Volcano Job has no pods until its queue admits it. Those that `expands` picks get theirs at once.
     pub fn read(&self, expands: impl Fn(&Key) -> bool) -> anyhow::Result<Scene> {
-        let now = self.now.unwrap_or_else(|| Time(jiff::Timestamp::now().as_millisecond()));
+        let now = self.now.unwrap_or_else(berth_live::now);
         let (base, warnings) = if self.live { cluster::objects(&self.cluster.target())? } else { Default::default() };
         let stored_jobs = base.iter().filter_map(|object| match object {
             Object::VolcanoJob(job) if expands(&job.meta.key) => {
@@ -126,16 +126,11 @@ impl WhatIfFlags {
     }
 
     pub fn configs(&self) -> anyhow::Result<Vec<Config>> {
-        let mut configs: Vec<Config> = Vec::new();
+        let mut configs = Vec::new();
         for path in &self.config {
-            for config in load_configs(path)? {
-                if let Some(first) = configs.iter().find(|first| first.dialect() == config.dialect()) {
-                    let (first, second, dialect) = (first.origin(), config.origin(), config.dialect());
-                    return Err(BadInput::error(format!("--config: {first} and {second} are both for {dialect}")));
-                }
-                configs.push(config);
-            }
+            configs.extend(load_configs(path)?);
         }
+        config::check_one_per_dialect(&configs).map_err(BadInput::error)?;
         Ok(configs)
     }
 

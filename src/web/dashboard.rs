@@ -12,7 +12,7 @@ use tokio::sync::{Mutex, Semaphore};
 use super::api::Explained;
 use super::reply::{Fault, Reply};
 use super::snapshot::Snapshot;
-use super::source::{self, Role, Source};
+use super::source::{Role, Source};
 use crate::report::Explanation;
 
 /// A snapshot serves for at least this long, and for this many times as long as it took to copy.
@@ -48,7 +48,7 @@ impl Dashboard {
     pub fn new(source: Source) -> Self {
         Self(Arc::new(Parts {
             source,
-            started: source::now(),
+            started: berth_live::now(),
             current: Mutex::default(),
             workers: Arc::new(Semaphore::new(MOST_WORKERS)),
             explanations: Semaphore::new(MOST_EXPLANATIONS),

@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use berth_engine::Engine;
 use berth_engine::model::{Name, Time};
-use berth_live::{Handle, RecentEviction};
+use berth_live::{Handle, RecentEviction, now};
 use berth_objects::catalog::Catalog;
 use serde::Serialize;
 
@@ -116,10 +116,6 @@ fn ask_paper<T>(paper: &mut Paper, question: impl FnOnce(Sight<'_>) -> T) -> T {
     };
     let evictions = &|| plan.outcome.evictions.iter().rev().map(report).collect();
     question(Sight { engine, catalog: &paper.catalog, role: Role::Plan, now: paper.now, evictions })
-}
-
-pub fn now() -> Time {
-    Time(jiff::Timestamp::now().as_millisecond())
 }
 
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

@@ -4,7 +4,8 @@ use berth_engine::model::Time;
 use jiff::Timestamp;
 use tokio::time::Instant;
 
-pub(crate) fn now() -> Time {
+/// The wall clock.
+pub fn now() -> Time {
     Time(Timestamp::now().as_millisecond())
 }
 

@@ -24,6 +24,7 @@ mod settings;
 mod snapshot;
 
 pub use api::{ApiError, ConnectError, Item, Target};
+pub use clock::now;
 pub use handle::{Handle, RecentEviction, Role, State};
 pub use service::{Monitor, Service, StartError, decline_huge_pages};
 pub use settings::{Mode, Settings};

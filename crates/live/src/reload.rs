@@ -30,18 +30,12 @@ impl ConfigFiles {
         for (path, text) in self.paths.iter().zip(&self.texts) {
             let origin = path.display().to_string();
             for config in config::load(&origin, text.as_ref()?).map_err(|note| note.to_string())? {
-                if let Some(first) = all.iter().find(|first| first.dialect() == config.dialect()) {
-                    return Err(format!(
-                        "{origin}: a second {} configuration, after {}",
-                        config.dialect(),
-                        first.origin()
-                    ));
-                }
                 // Some pass YuniKorn's validator and still cannot be loaded.
                 Catalog::new(Schedulers::Unnamed).pin(config.clone(), &mut drop).map_err(|note| note.to_string())?;
                 all.push(config);
             }
         }
+        config::check_one_per_dialect(&all)?;
         Ok(all)
     }
 

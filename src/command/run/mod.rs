@@ -11,6 +11,7 @@ use std::time::Duration;
 
 use berth_engine::model::{Name, Options};
 use berth_live::{Mode, Service, Settings};
+use berth_objects::job::is_object_name;
 use tokio::signal::unix::{SignalKind, signal};
 use tracing_subscriber::EnvFilter;
 
@@ -95,9 +96,7 @@ enum LogFormat {
 }
 
 fn object_name(text: &str) -> Result<Name, &'static str> {
-    let is_allowed = |letter: char| letter.is_ascii_lowercase() || letter.is_ascii_digit() || letter == '-';
-    let is_label = |label: &str| !label.is_empty() && label.trim_matches('-') == label && label.chars().all(is_allowed);
-    let is_valid = text.len() <= 240 && text.split('.').all(is_label);
+    let is_valid = text.len() <= 240 && is_object_name(text);
     is_valid.then(|| text.into()).ok_or("expected a Kubernetes name: lower-case letters, digits, '-' and '.'")
 }
 
@@ -166,4 +165,18 @@ pub fn run(args: Args) -> anyhow::Result<()> {
     });
     runtime.shutdown_background();
     outcome
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::{Args as _, Command, FromArgMatches};
+
+    use super::*;
+
+    #[test]
+    fn the_default_times_are_those_that_a_plan_has() {
+        let matches = Args::augment_args(Command::new("run")).get_matches_from(["run"]);
+        let (given, planned) = (Args::from_arg_matches(&matches).unwrap().settings().options, Options::default());
+        assert_eq!((given.gang_timeout, given.hold_time), (planned.gang_timeout, planned.hold_time));
+    }
 }

@@ -203,7 +203,7 @@ async fn mark(tools: &Tools, pod: &Pod, stage: Stage) -> Result<(), ApiError> {
 }
 
 fn warn(tools: &Tools, pod: &Pod, reason: &'static str, message: &str) {
-    let subject = Subject { resource: &Resource::PODS, key: pod.model.key.clone(), uid: pod.model.uid.clone() };
+    let subject = Subject::pod(&pod.model.key, &pod.model.uid);
     tracing::warn!(pod = %subject.key, reason, "{message}");
     tools.events.warning(subject, reason, message);
 }

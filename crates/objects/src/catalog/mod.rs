@@ -43,6 +43,7 @@ use self::queues::Queues;
 pub use self::tree::Standing;
 use self::tree::Tree;
 use crate::config::Note;
+use crate::decode::describe;
 use crate::{Kind, Object, Pod};
 
 type Sink<'a> = &'a mut dyn FnMut(Change);
@@ -93,9 +94,8 @@ impl Warnings {
     const MOST: usize = 200;
 
     fn about(&mut self, kind: Kind, key: &Key, message: impl Into<String>) {
-        let origin = format_args!("{kind} {}", key.as_str().trim_start_matches('/'));
         let note = match self.0.len() {
-            ..Self::MOST => Note::about(origin, message),
+            ..Self::MOST => Note::about(describe(kind, key), message),
             _ => Note::about("objects", "there are more warnings than are shown"),
         };
         if !self.0.contains(&note) {

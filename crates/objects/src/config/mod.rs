@@ -166,6 +166,17 @@ impl Config {
     }
 }
 
+/// Of the configurations that flags name, each replaces the one of its dialect, so no two may share one.
+pub fn check_one_per_dialect(configs: &[Config]) -> Result<(), String> {
+    for dialect in Dialect::ALL {
+        let mut origins = configs.iter().filter(|config| config.dialect() == dialect).map(Config::origin);
+        if let Some((first, second)) = origins.next().zip(origins.next()) {
+            return Err(format!("--config: {first} and {second} are both for {dialect}"));
+        }
+    }
+    Ok(())
+}
+
 /// A duration above zero, in Go's syntax: `90s`, `1h30m`.
 pub(crate) fn duration(text: &str) -> Option<Duration> {
     // jiff also reads `1 hour` and `PT1H`, which neither scheduler does.

@@ -3,7 +3,6 @@ use serde_json::{Map, Value};
 
 use super::{Census, Expander, json_bytes};
 use crate::decode::describe;
-use crate::job::Phase::{Pending, Restarting, Running};
 use crate::job::{Job, PodState};
 use crate::limits::TEMPLATE_BYTES;
 use crate::names::JOB_NAME;
@@ -20,7 +19,7 @@ impl<'f> Expander<'_, '_, 'f> {
     ) -> Result<Option<Job>, Error> {
         match job_of(named) {
             _ if named.meta.fault.is_some() => Ok(None),
-            Ok(job) if !matches!(job.status.state.phase, None | Some(Pending | Running | Restarting)) => Ok(None),
+            Ok(job) if !job.is_active() => Ok(None),
             Ok(mut job) => {
                 let mut existing = census.owned(Kind::VolcanoJob, &named.meta.key).len() as u64;
                 let volume_bytes = json_bytes(&job.spec.volumes);

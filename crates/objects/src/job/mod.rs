@@ -119,11 +119,14 @@ impl Job {
         &self.plugins.ignored
     }
 
+    /// It has neither ended nor been suspended.
+    pub(crate) fn is_active(&self) -> bool {
+        matches!(self.status.state.phase, None | Some(Phase::Pending | Phase::Running | Phase::Restarting))
+    }
+
     /// The PodGroup, and the pods that the controller would add to `existing` once the group is admitted.
     pub fn expand(&self, existing: &[PodState]) -> Expansion<'_> {
-        let active =
-            matches!(self.status.state.phase, None | Some(Phase::Pending | Phase::Running | Phase::Restarting));
-        if !active || self.meta.deletion_timestamp.is_some() {
+        if !self.is_active() || self.meta.deletion_timestamp.is_some() {
             return Expansion::default();
         }
         let (missing, mut notes) = self.missing_pods(existing);

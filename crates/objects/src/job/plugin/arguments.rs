@@ -2,6 +2,8 @@
 
 use std::str::FromStr;
 
+use crate::config::boolean;
+
 pub(super) struct Arguments<'a> {
     plugin: &'a str,
     words: &'a [String],
@@ -22,12 +24,7 @@ impl<'a> Arguments<'a> {
     }
 
     pub fn switch(&mut self, name: &str, default: bool) -> bool {
-        let read = |text: &str| match text {
-            "1" | "t" | "T" | "true" | "True" | "TRUE" => Some(true),
-            "0" | "f" | "F" | "false" | "False" | "FALSE" => Some(false),
-            _ => None,
-        };
-        self.take(name, Some("true"), read).unwrap_or(default)
+        self.take(name, Some("true"), boolean).unwrap_or(default)
     }
 
     /// Names each by its position alone, since one may be a private key.
