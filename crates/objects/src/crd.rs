@@ -9,6 +9,7 @@ use schemars::{JsonSchema, Schema};
 use serde_json::{Value, json};
 
 use crate::job::{self, Command};
+use crate::json::append;
 use crate::{Kind, PodGroup, Queue};
 
 /// The API server prices a rule by the longest list that it could meet, so the rules on tasks need a bound.
@@ -191,7 +192,7 @@ fn field<'a>(schema: &'a mut Value, path: &str) -> &'a mut Value {
 }
 
 fn rule(schema: &mut Value, rule: &str, message: &str) {
-    job::append(schema, "x-kubernetes-validations", json!({"rule": rule, "message": message}));
+    append(schema, "x-kubernetes-validations", json!({"rule": rule, "message": message}));
 }
 
 fn one_tier_field(topology: &mut Value) {

@@ -9,8 +9,10 @@ use berth_engine::model::{Amount, CPU, Resources};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::de::{self, Deserializer, Visitor};
 use serde::{Deserialize, Serialize, Serializer};
+use serde_json::Value;
 
 use crate::wire::Quantities;
+use crate::{Problem, json};
 
 const UNIT: u128 = 1000;
 const LARGEST: u128 = i64::MAX as u128 * UNIT;
@@ -186,6 +188,17 @@ impl ResourceList {
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
+}
+
+/// A map of Kubernetes quantities, or null.
+pub(crate) fn amounts(list: &Value) -> Result<Resources, Problem> {
+    let list: Option<ResourceList> = json::from_value(list)?;
+    let amounts = list.unwrap_or_default().0;
+    let negative = amounts
+        .iter()
+        .find(|(_, amount)| *amount < 0)
+        .map(|(name, _)| Problem::new(name.as_str(), "must not be negative"));
+    negative.map_or(Ok(amounts), Err)
 }
 
 impl<'de> Deserialize<'de> for ResourceList {

@@ -9,8 +9,9 @@ use serde_json::{Value, json};
 use super::Job;
 use super::pod::PARTITION;
 use super::spec::Task;
+use crate::ResourceList;
 use crate::names::{SCHEDULER_NAME, TASK};
-use crate::{Problem, ResourceList};
+use crate::quantity::amounts;
 
 impl Job {
     /// A Job in a file may have no UID yet.
@@ -139,15 +140,4 @@ fn pod_total(spec: &Value, read: impl Fn(&Value) -> Resources) -> Resources {
     peak.raise(&running);
     read(&spec["resources"]).iter().for_each(|(resource, amount)| peak.set(resource, amount));
     peak
-}
-
-/// A map of Kubernetes quantities, or null.
-pub(crate) fn amounts(list: &Value) -> Result<Resources, Problem> {
-    let list: Option<ResourceList> = super::decode(list)?;
-    let amounts = list.unwrap_or_default().0;
-    let negative = amounts
-        .iter()
-        .find(|(_, amount)| *amount < 0)
-        .map(|(name, _)| Problem::new(name.as_str(), "must not be negative"));
-    negative.map_or(Ok(amounts), Err)
 }

@@ -23,7 +23,6 @@ mod tests;
 
 use std::collections::BTreeMap;
 
-use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 pub use lifecycle::{Effect, Facts, GroupState, Step};
@@ -33,12 +32,11 @@ pub use spec::{Action, Command, Event, JobSpec, Meta, Target};
 pub use status::{JobStatus, Phase};
 pub use validate::is_object_name;
 
-pub(crate) use group::amounts;
 use plugin::Plugins;
-pub(crate) use pod::append;
 pub(crate) use spec::Document;
 
 use crate::Problem;
+use crate::json::from_value;
 
 pub const API_VERSION: &str = "batch.volcano.sh/v1alpha1";
 
@@ -87,7 +85,7 @@ impl<'a> IntoIterator for Pods<'a> {
 
 impl Job {
     pub fn from_value(document: Value) -> Result<Self, Problem> {
-        let Document { metadata: mut meta, mut spec, status } = decode(&without_nulls(document))?;
+        let Document { metadata: mut meta, mut spec, status } = from_value(&without_nulls(document))?;
         meta.fill_defaults();
         spec.fill_defaults();
         validate::check(&meta, &spec)?;
@@ -160,11 +158,6 @@ impl Job {
             }],
         })
     }
-}
-
-pub(crate) fn decode<T: DeserializeOwned>(value: &Value) -> Result<T, Problem> {
-    serde_path_to_error::deserialize(value)
-        .map_err(|error| Problem::new(error.path().to_string().trim_start_matches('.'), error.inner().to_string()))
 }
 
 /// To Kubernetes a null field is an absent one. A plugin with null for its arguments is still asked for.

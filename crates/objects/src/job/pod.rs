@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 
 use super::Job;
 use super::spec::{Meta, Task};
+use crate::json::append;
 use crate::names::{JOB_NAME, NUMA_POLICY, POD_GROUP, PREEMPTABLE, TASK};
 
 pub(super) const JOB_NAMESPACE: &str = "volcano.sh/job-namespace";
@@ -212,13 +213,6 @@ pub(super) const ALL: &[&str] = &["initContainers", "containers"];
 pub(super) fn set_if_unset(spec: &mut Value, field: &str, value: &str) {
     if !value.is_empty() && spec[field].as_str().is_none_or(str::is_empty) {
         spec[field] = value.into();
-    }
-}
-
-pub(crate) fn append(parent: &mut Value, list: &str, item: Value) {
-    match &mut parent[list] {
-        Value::Array(items) => items.push(item),
-        absent => *absent = Value::Array(vec![item]),
     }
 }
 

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use serde_json::Value;
 
 use super::spec::{Event, JobSpec, Meta, NetworkTopology, Policy, Task};
-use crate::Problem;
+use crate::{Problem, quantity};
 
 /// `require!(what must hold, field, message as for format!)`
 macro_rules! require {
@@ -109,8 +109,7 @@ fn check_template(task: &Task) -> Result<(), Problem> {
 fn check_container(container: &Value, task: &Task) -> Result<(), Problem> {
     check_lists(container, &["env", "ports", "volumeMounts"])?;
     let amounts = |part: &str| {
-        super::group::amounts(&container["resources"][part])
-            .map_err(|problem| problem.within(&format!("resources.{part}")))
+        quantity::amounts(&container["resources"][part]).map_err(|problem| problem.within(&format!("resources.{part}")))
     };
     let (requests, limits) = (amounts("requests")?, amounts("limits")?);
     for (resource, wanted) in requests.iter() {

@@ -15,6 +15,8 @@ mod slip;
 use std::cell::RefCell;
 
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
 
 use crate::Problem;
 pub(crate) use field::{Field, Findings};
@@ -22,7 +24,7 @@ pub(crate) use locate::{Members, Text, locate, offset_in};
 pub(crate) use slip::is_near;
 
 /// Like `serde_json::from_str`, but a fault names its field, and `null` is an empty value as it is in Go.
-pub fn parse<'a, T: Deserialize<'a>>(json: &'a str) -> Result<T, Problem> {
+pub(crate) fn parse<'a, T: Deserialize<'a>>(json: &'a str) -> Result<T, Problem> {
     parse_noting(json, &RefCell::default())
 }
 
@@ -36,6 +38,20 @@ pub(crate) fn parse_noting<'a, T: Deserialize<'a>>(json: &'a str, findings: &Ref
             None => Problem::new(field, message),
         }
     })
+}
+
+/// Like `serde_json::from_value`, but a fault names its field.
+pub(crate) fn from_value<T: DeserializeOwned>(value: &Value) -> Result<T, Problem> {
+    serde_path_to_error::deserialize(value)
+        .map_err(|error| Problem::new(error.path().to_string().trim_start_matches('.'), error.inner().to_string()))
+}
+
+/// Adds to a list of an object, which need not have one yet.
+pub(crate) fn append(parent: &mut Value, list: &str, item: Value) {
+    match &mut parent[list] {
+        Value::Array(items) => items.push(item),
+        absent => *absent = Value::Array(vec![item]),
+    }
 }
 
 pub(crate) fn without_position(error: &serde_json::Error) -> String {

@@ -7,8 +7,10 @@ use berth_engine::model::{Name, PODS, Resources};
 use serde_json::{Map, Value};
 
 use crate::Problem;
-use crate::job::{MAX_PODS, amounts, decode};
+use crate::job::MAX_PODS;
+use crate::json::from_value;
 use crate::names::TASK_GROUPS;
+use crate::quantity::amounts;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct TaskGroups(Vec<TaskGroup>);
@@ -64,7 +66,8 @@ impl TaskGroup {
             entry.iter().find(|(given, value)| given.eq_ignore_ascii_case(key) && !value.is_null()).map(|it| it.1)
         };
         let required = |key: &str| field(key).ok_or_else(|| Problem::new(key, "is missing"));
-        let strings = |key: &str| field(key).map_or(Ok(BTreeMap::new()), decode).map_err(|problem| problem.within(key));
+        let strings =
+            |key: &str| field(key).map_or(Ok(BTreeMap::new()), from_value).map_err(|problem| problem.within(key));
 
         let name = required("name")?.as_str().filter(|name| !name.is_empty());
         let name = name.ok_or_else(|| Problem::new("name", "expected some text"))?;

@@ -8,9 +8,10 @@ use serde_json::{Map, Value, json};
 pub use attachment::{Attachment, KeyPair};
 
 use super::Job;
-use super::pod::{ALL, MAIN, Slot, add_to, append, containers, set_if_unset};
+use super::pod::{ALL, MAIN, Slot, add_to, containers, set_if_unset};
 use super::spec::{JobSpec, Task};
 use crate::Problem;
+use crate::json::append;
 use arguments::Arguments;
 
 #[derive(Clone, Debug, Default)]
