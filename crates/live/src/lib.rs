@@ -11,13 +11,12 @@
 
 mod api;
 mod clock;
-mod context;
+mod config_files;
 mod controller;
 mod events;
 mod handle;
 mod lease;
 mod metrics;
-mod reload;
 mod scheduler;
 mod service;
 mod settings;

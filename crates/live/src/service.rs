@@ -15,11 +15,11 @@ use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep, timeout};
 
 use crate::api::{CatchUp, Client, News, Resource};
-use crate::context::Context;
+use crate::config_files::ConfigFiles;
+use crate::controller::Context;
 use crate::events::Events;
 use crate::lease::Election;
 use crate::metrics::Metrics;
-use crate::reload::ConfigFiles;
 use crate::scheduler::{Input, Keepsakes, Outside, Scheduler};
 use crate::{ConnectError, Handle, Mode, Role, Settings, controller};
 

@@ -17,12 +17,11 @@ mod writes;
 use std::sync::Arc;
 
 use berth_engine::model::{Key, Name};
-use tokio::sync::mpsc;
+use tokio::sync::{mpsc, watch};
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep_until};
 
 use crate::api::{Client, News, Resource};
-use crate::context::Context;
 use crate::events::Events;
 use crate::handle::Handle;
 use agenda::{Agenda, Next};
@@ -30,6 +29,25 @@ use command::Commands;
 
 /// How many Jobs and applications are worked on at once.
 const TASKS: usize = 16;
+
+/// What the controllers get from the scheduler that they run beside.
+///
+/// They start on a standby too, to keep warm. When the Lease is lost they are dropped, and started afresh.
+pub(crate) struct Context {
+    pub client: Client,
+    pub events: Events,
+    pub scheduler: Handle,
+    /// Turns true once, when this instance holds the Lease and its pods are up to date.
+    pub leading: watch::Receiver<bool>,
+    /// Copies of the scheduler's own watches. They are unbounded so that no controller can stall it: keep draining.
+    pub pods: mpsc::UnboundedReceiver<News>,
+    pub pod_groups: mpsc::UnboundedReceiver<News>,
+    pub queues: mpsc::UnboundedReceiver<News>,
+    pub scheduler_names: Vec<Name>,
+    /// Whether to act on Volcano's Jobs and Commands.
+    pub job_controller: bool,
+    pub placeholder_image: Option<String>,
+}
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 enum Work {

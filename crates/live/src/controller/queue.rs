@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use berth_engine::model::{Key, Name};
-use berth_objects::job::{Command, Meta};
+use berth_objects::job::{Command, ObjectMeta};
 use foldhash::HashMap;
 use serde::Deserialize;
 use serde_json::json;
@@ -62,7 +62,7 @@ impl Queues {
         #[derive(Default, Deserialize)]
         #[serde(default)]
         struct Stored {
-            metadata: Meta,
+            metadata: ObjectMeta,
             spec: Fields,
             status: Fields,
         }

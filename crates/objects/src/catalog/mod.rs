@@ -2,8 +2,8 @@
 //!
 //! ```text
 //! ConfigMap, file ─ configuration ─┬─ Policy
-//! Queue ─────────── queues ────────┼─ Queue      under Volcano's configuration
-//!                   tree ──────────┘             under YuniKorn's, grown by applications
+//! Queue ─────── volcano_queues ────┼─ Queue      under Volcano's configuration
+//!               yunikorn_queues ───┘             under YuniKorn's, grown by applications
 //! Pod ── pods ──┬── applications ──┬─ Group
 //! PodGroup ─────┼── pod_groups ────┘
 //!               └── member ────────── Pod        with what its namespace holds: owners, Services
@@ -21,11 +21,11 @@ mod member;
 mod namespace;
 mod pod_groups;
 mod pods;
-mod queues;
 mod task_groups;
 #[cfg(test)]
 mod tests;
-mod tree;
+mod volcano_queues;
+mod yunikorn_queues;
 
 use berth_engine::model::{Change, Key, Labels, Name, StorageChange};
 use foldhash::HashMap;
@@ -39,9 +39,9 @@ use self::member::Recent;
 use self::namespace::Namespace;
 use self::pod_groups::PodGroups;
 use self::pods::Pods;
-use self::queues::Queues;
-pub use self::tree::Standing;
-use self::tree::Tree;
+use self::volcano_queues::Queues;
+pub use self::yunikorn_queues::Standing;
+use self::yunikorn_queues::Tree;
 use crate::config::Note;
 use crate::decode::describe;
 use crate::{Kind, Object, Pod};

@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 use super::marks::QUEUE_NAME;
 use super::pod_groups::waiting_time;
 use super::pods::PodId;
-use super::tree::NamespaceTerms;
+use super::yunikorn_queues::NamespaceTerms;
 use super::{Catalog, Sink};
 use crate::{Facts, Kind, Named, Owner, Pod, Workload};
 

@@ -16,7 +16,7 @@ use crate::quantity::amounts;
 impl Job {
     /// A Job in a file may have no UID yet.
     pub fn group_name(&self) -> String {
-        let super::Meta { name, uid, .. } = &self.meta;
+        let super::ObjectMeta { name, uid, .. } = &self.meta;
         if uid.is_empty() { name.clone() } else { format!("{name}-{uid}") }
     }
 

@@ -23,7 +23,7 @@ const PLUGIN: &str = "plugin-";
 
 /// What the cluster holds for a Job.
 #[derive(Clone, Copy, Debug)]
-pub struct Facts<'a> {
+pub struct Observed<'a> {
     pub pods: &'a [PodState],
     pub group: Option<&'a GroupState>,
     /// The oldest one for this Job.
@@ -72,36 +72,36 @@ pub enum Effect {
 }
 
 impl Job {
-    pub fn step(&self, facts: &Facts) -> Step {
+    pub fn step(&self, observed: &Observed) -> Step {
         let mut step = Step { effects: Vec::new(), status: self.status.clone(), wake: None };
         if self.meta.deletion_timestamp.is_some() {
             return step;
         }
-        match (self.status.state.phase, facts.command) {
+        match (self.status.state.phase, observed.command) {
             (None, _) => {
-                step.status.enter(Phase::Pending, facts.now);
+                step.status.enter(Phase::Pending, observed.now);
                 self.note_attachments(&mut step.status);
             }
-            (Some(phase), Some(command)) => self.obey(command, phase, facts, &mut step),
-            (Some(Phase::Pending | Phase::Running), None) => self.run(facts, &mut step),
-            (Some(Phase::Restarting), None) => self.restart(facts, &mut step),
-            (Some(phase), None) => self.wind_down(phase, facts, &mut step),
+            (Some(phase), Some(command)) => self.obey(command, phase, observed, &mut step),
+            (Some(Phase::Pending | Phase::Running), None) => self.run(observed, &mut step),
+            (Some(Phase::Restarting), None) => self.restart(observed, &mut step),
+            (Some(phase), None) => self.wind_down(phase, observed, &mut step),
         }
         // The counts of a Job that is over stay as they were, whatever becomes of its pods.
         let old = &self.status;
         if !(old.state.phase.is_some_and(Phase::is_final)
             && [old.pending, old.running, old.terminating, old.unknown] == [0; 4])
         {
-            self.count(facts.pods, &mut step.status);
+            self.count(observed.pods, &mut step.status);
         }
         if step.status.state.phase != old.state.phase && step.status.state.phase.is_some_and(Phase::is_final) {
-            let ran = self.meta.creation_timestamp.map(|created| Span(facts.now.duration_since(created)));
+            let ran = self.meta.creation_timestamp.map(|created| Span(observed.now.duration_since(created)));
             step.status.running_duration = ran.map(|span| span.to_string());
         }
         step
     }
 
-    fn obey(&self, command: &Command, phase: Phase, facts: &Facts, step: &mut Step) {
+    fn obey(&self, command: &Command, phase: Phase, observed: &Observed, step: &mut Step) {
         let status = &mut step.status;
         if status.controlled_resources.insert(COMMAND.into(), command.metadata.uid.clone()).as_ref()
             == Some(&command.metadata.uid)
@@ -116,7 +116,7 @@ impl Job {
             _ => false,
         };
         if applies {
-            self.take(action, None, facts.now, status);
+            self.take(action, None, observed.now, status);
             status.explain("CommandIssued", format!("{action:?}, by the Command {}", command.metadata.name));
         }
     }
@@ -215,24 +215,24 @@ impl Job {
     }
 
     /// Pending and Running.
-    fn run(&self, facts: &Facts, step: &mut Step) {
+    fn run(&self, observed: &Observed, step: &mut Step) {
         let status = &mut step.status;
-        let verdict = self.consult_policies(facts);
+        let verdict = self.consult_policies(observed);
         step.wake = verdict.wake;
         status.controlled_resources.retain(|key, _| !key.starts_with(TIMER));
         status.controlled_resources.extend(verdict.timers);
         if let Some((action, signal)) = verdict.due {
-            self.take(action, signal.slot, facts.now, status);
+            self.take(action, signal.slot, observed.now, status);
             return status.explain(signal.event.to_string(), format!("{action:?}, since {}", self.describe(signal)));
         }
-        self.count(facts.pods, status);
+        self.count(observed.pods, status);
         if let Some((phase, reason, message)) = self.progress(status) {
-            status.enter(phase, facts.now);
+            status.enter(phase, observed.now);
             return status.explain(reason, message);
         }
         self.note_attachments(status);
         if status.controlled_resources == self.status.controlled_resources {
-            self.supply(facts, step);
+            self.supply(observed, step);
         }
     }
 
@@ -270,9 +270,9 @@ impl Job {
     }
 
     /// Makes what is missing: first the PodGroup, and once that is admitted the pods.
-    fn supply(&self, facts: &Facts, step: &mut Step) {
+    fn supply(&self, observed: &Observed, step: &mut Step) {
         let Step { effects, status, .. } = step;
-        let Some(group) = facts.group else {
+        let Some(group) = observed.group else {
             let samples = (0..self.spec.tasks.len()).filter_map(|task| self.slots(task).next());
             effects.extend([Effect::TryPods(samples.collect()), Effect::Attach]);
             effects.push(Effect::CreateGroup(self.pod_group(&self.group_name())));
@@ -287,13 +287,13 @@ impl Job {
             return effects.extend([Effect::Attach, Effect::NameClaims(json!(named.collect::<Vec<_>>()))]);
         }
         let change = self.group_change(&group.spec);
-        let unwanted = self.delete_unwanted(facts.pods);
-        let (mut missing, held_back) = self.missing_pods(facts.pods);
-        if matches!(group.phase.as_str(), "" | "Pending") && (!missing.is_empty() || facts.pods.is_empty()) {
+        let unwanted = self.delete_unwanted(observed.pods);
+        let (mut missing, held_back) = self.missing_pods(observed.pods);
+        if matches!(group.phase.as_str(), "" | "Pending") && (!missing.is_empty() || observed.pods.is_empty()) {
             missing.clear();
             self.await_admission(group.refusal.as_deref(), status);
         } else {
-            self.explain_wait(facts.pods, &held_back, status);
+            self.explain_wait(observed.pods, &held_back, status);
         }
         if change.is_some() || unwanted.is_some() || !missing.is_empty() {
             effects.push(Effect::Attach);
@@ -349,31 +349,32 @@ impl Job {
         }
     }
 
-    fn restart(&self, facts: &Facts, step: &mut Step) {
+    fn restart(&self, observed: &Observed, step: &mut Step) {
         let Step { effects, status, .. } = step;
         if status.retry_count >= self.spec.max_retry {
             let message =
                 format!("maxRetry {} is reached; the last retry was {}", self.spec.max_retry, status.state.message);
-            status.enter(Phase::Failed, facts.now);
+            status.enter(Phase::Failed, observed.now);
             return status.explain("MaxRetryReached", message);
         }
-        effects.extend(self.delete_unwanted(facts.pods));
+        effects.extend(self.delete_unwanted(observed.pods));
         // A Job that starts over queues again.
-        if facts.group.is_some() && status.controlled_resources.get(WHOLE_JOB) == Some(&status.retry_count.to_string())
+        if observed.group.is_some()
+            && status.controlled_resources.get(WHOLE_JOB) == Some(&status.retry_count.to_string())
         {
             effects.push(Effect::DeleteGroup);
         }
-        let terminating = facts.pods.iter().filter(|pod| pod.terminating).count() as u64;
+        let terminating = observed.pods.iter().filter(|pod| pod.terminating).count() as u64;
         if effects.is_empty() && self.replicas().saturating_sub(terminating) >= self.spec.min_available.into() {
-            status.enter(Phase::Pending, facts.now);
+            status.enter(Phase::Pending, observed.now);
         }
     }
 
     /// Every phase in which no pod should run.
-    fn wind_down(&self, phase: Phase, facts: &Facts, step: &mut Step) {
+    fn wind_down(&self, phase: Phase, observed: &Observed, step: &mut Step) {
         let Step { effects, status, wake } = step;
-        effects.extend(self.delete_unwanted(facts.pods));
-        effects.extend(facts.group.map(|_| Effect::DeleteGroup));
+        effects.extend(self.delete_unwanted(observed.pods));
+        effects.extend(observed.group.map(|_| Effect::DeleteGroup));
         if status.controlled_resources.keys().any(|key| key.starts_with(PLUGIN)) {
             effects.push(Effect::Detach);
             status.controlled_resources.retain(|key, _| !key.starts_with(PLUGIN));
@@ -381,17 +382,17 @@ impl Job {
         if !effects.is_empty() {
             return;
         }
-        let at_rest = facts.pods.iter().all(|pod| pod.phase.is_finished() && !pod.terminating);
+        let at_rest = observed.pods.iter().all(|pod| pod.phase.is_finished() && !pod.terminating);
         match phase {
-            Phase::Aborting if at_rest => status.enter(Phase::Aborted, facts.now),
-            Phase::Terminating if at_rest => status.enter(Phase::Terminated, facts.now),
-            Phase::Completing if at_rest => status.enter(Phase::Completed, facts.now),
+            Phase::Aborting if at_rest => status.enter(Phase::Aborted, observed.now),
+            Phase::Terminating if at_rest => status.enter(Phase::Terminated, observed.now),
+            Phase::Completing if at_rest => status.enter(Phase::Completed, observed.now),
             _ => {}
         }
         let lifetime = self.spec.ttl_seconds_after_finished.filter(|_| phase.is_final());
         let ended = lifetime.zip(status.state.last_transition_time);
         match ended.and_then(|(seconds, at)| at.checked_add(SignedDuration::from_secs(seconds.into())).ok()) {
-            Some(expiry) if expiry <= facts.now => effects.push(Effect::DeleteJob),
+            Some(expiry) if expiry <= observed.now => effects.push(Effect::DeleteJob),
             expiry => *wake = expiry,
         }
     }

@@ -25,10 +25,10 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-pub use lifecycle::{Effect, Facts, GroupState, Step};
+pub use lifecycle::{Effect, GroupState, Observed, Step};
 pub use plugin::{Attachment, KeyPair};
 pub use pod::{PodState, Slot};
-pub use spec::{Action, Command, Event, JobSpec, Meta, Target};
+pub use spec::{Action, Command, Event, JobSpec, ObjectMeta, Target};
 pub use status::{JobStatus, Phase};
 pub use validate::is_object_name;
 
@@ -46,7 +46,7 @@ pub(crate) const MAX_PODS: u64 = 150_000;
 /// A Job that Volcano's webhooks would let in, with the defaults that they would give it.
 #[derive(Clone, Debug)]
 pub struct Job {
-    pub meta: Meta,
+    pub meta: ObjectMeta,
     pub spec: JobSpec,
     pub status: JobStatus,
     /// The values of [`Job::ranking_classes`], for a caller that knows them. Without, tasks count in their order.

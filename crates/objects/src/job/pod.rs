@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::Job;
-use super::spec::{Meta, Task};
+use super::spec::{ObjectMeta, Task};
 use crate::json::append;
 use crate::names::{JOB_NAME, NUMA_POLICY, POD_GROUP, PREEMPTABLE, TASK};
 
@@ -41,7 +41,7 @@ pub struct PodState {
 }
 
 impl PodState {
-    pub fn read(meta: &Meta, status: &Value) -> Self {
+    pub fn read(meta: &ObjectMeta, status: &Value) -> Self {
         let each = |list: &str| status[list].as_array().into_iter().flatten();
         let number = |key| meta.annotation(key).and_then(|text| text.parse().ok());
         let restarts = each("containerStatuses").chain(each("initContainerStatuses"));

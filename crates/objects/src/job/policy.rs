@@ -10,7 +10,7 @@ use berth_engine::model::Phase as PodPhase;
 use jiff::Timestamp;
 
 use super::Job;
-use super::lifecycle::Facts;
+use super::lifecycle::Observed;
 use super::pod::{PodState, Slot};
 use super::spec::{Action, Event, Policy};
 
@@ -36,11 +36,11 @@ pub(super) struct Verdict {
 }
 
 impl Job {
-    pub(super) fn consult_policies(&self, facts: &Facts) -> Verdict {
+    pub(super) fn consult_policies(&self, observed: &Observed) -> Verdict {
         let mut verdict = Verdict::default();
-        let mut signals = self.signals(facts);
+        let mut signals = self.signals(observed);
         // Workers often fail because their master has finished, so the earlier event decides.
-        signals.sort_by_key(|signal| signal.began.unwrap_or(facts.now));
+        signals.sort_by_key(|signal| signal.began.unwrap_or(observed.now));
         for signal in signals {
             let Some(policy) = self.policy_for(&signal).filter(|policy| self.can_take(policy.action, signal.slot))
             else {
@@ -50,12 +50,12 @@ impl Job {
                 let began = signal.began.unwrap_or_else(|| {
                     let key = self.timer_key(signal.event, signal.slot);
                     let first_seen = self.status.controlled_resources.get(&key).and_then(|text| text.parse().ok());
-                    let first_seen = first_seen.unwrap_or(facts.now);
+                    let first_seen = first_seen.unwrap_or(observed.now);
                     verdict.timers.insert(key, first_seen.to_string());
                     first_seen
                 });
                 let due = began.checked_add(timeout.0).unwrap_or(Timestamp::MAX);
-                if due > facts.now {
+                if due > observed.now {
                     verdict.wake = Some(verdict.wake.map_or(due, |other| other.min(due)));
                     continue;
                 }
@@ -115,9 +115,9 @@ impl Job {
         format!("{TIMER}{event}.{subject}")
     }
 
-    fn signals(&self, facts: &Facts) -> Vec<Signal> {
+    fn signals(&self, observed: &Observed) -> Vec<Signal> {
         let mut by_task = vec![Vec::new(); self.spec.tasks.len()];
-        for pod in facts.pods {
+        for pod in observed.pods {
             if let Some(slot) = self.wanted_slot(&self.status, pod) {
                 by_task[slot.task].push((slot, pod));
             }
@@ -126,7 +126,7 @@ impl Job {
         by_task.iter_mut().for_each(|pods| pods.sort_by_key(|(slot, _)| *slot));
         by_task.iter().enumerate().for_each(|(task, pods)| self.task_signals(task, pods, &mut signals));
         signals.sort_by_key(|signal| signal.event != Event::TaskCompleted);
-        if facts.group.is_some_and(|group| group.phase == "Unknown") {
+        if observed.group.is_some_and(|group| group.phase == "Unknown") {
             signals.push(Signal { event: Event::Unknown, slot: None, exit_code: None, began: None });
         }
         signals

@@ -18,7 +18,7 @@ const DEFAULT_MAX_RETRY: u32 = 3;
 #[derive(Deserialize, JsonSchema)]
 pub(crate) struct Document {
     #[schemars(skip)]
-    pub metadata: Meta,
+    pub metadata: ObjectMeta,
     pub spec: JobSpec,
     #[serde(default)]
     pub status: JobStatus,
@@ -27,7 +27,7 @@ pub(crate) struct Document {
 /// The part of an object's metadata that controllers read.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub struct Meta {
+pub struct ObjectMeta {
     pub name: String,
     pub generate_name: String,
     pub namespace: String,
@@ -40,7 +40,7 @@ pub struct Meta {
     pub owner_references: Vec<Target>,
 }
 
-impl Meta {
+impl ObjectMeta {
     pub fn label(&self, key: &str) -> Option<&str> {
         self.labels.get(key).map(String::as_str)
     }
@@ -240,7 +240,7 @@ impl fmt::Display for Event {
 #[serde(default)]
 pub struct Command {
     #[schemars(skip)]
-    pub metadata: Meta,
+    pub metadata: ObjectMeta,
     /// For a Job, an action as in its policies. For a Queue, OpenQueue or CloseQueue.
     pub action: String,
     /// The Job or the Queue.

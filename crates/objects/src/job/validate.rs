@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 
-use super::spec::{Event, JobSpec, Meta, NetworkTopology, Policy, Task};
+use super::spec::{Event, JobSpec, NetworkTopology, ObjectMeta, Policy, Task};
 use crate::{Problem, quantity};
 
 /// `require!(what must hold, field, message as for format!)`
@@ -21,7 +21,7 @@ macro_rules! require {
 const MAX_NAME: usize = 63;
 const NAME_RULE: &str = "must be lower-case letters, digits and '-', with no '-' at either end";
 
-pub(super) fn check(meta: &Meta, spec: &JobSpec) -> Result<(), Problem> {
+pub(super) fn check(meta: &ObjectMeta, spec: &JobSpec) -> Result<(), Problem> {
     require!(is_object_name(&meta.name), "metadata.name", "{:?} {NAME_RULE}", meta.name);
     require!(!spec.tasks.is_empty(), "spec.tasks", "a Job needs at least one task");
     let mut names = HashSet::new();
@@ -156,7 +156,7 @@ fn check_topology(topology: Option<&NetworkTopology>) -> Result<(), Problem> {
     Ok(())
 }
 
-fn check_volumes(meta: &Meta, spec: &JobSpec) -> Result<(), Problem> {
+fn check_volumes(meta: &ObjectMeta, spec: &JobSpec) -> Result<(), Problem> {
     let mut paths = HashSet::new();
     for (at, volume) in spec.volumes.iter().enumerate() {
         let (field, path) = (format!("spec.volumes[{at}]"), &volume.mount_path);

@@ -2,7 +2,7 @@
 //! the same name is used as it is, and never changed or deleted.
 
 use berth_engine::model::Key;
-use berth_objects::job::{self, Attachment, Job, KeyPair, Meta};
+use berth_objects::job::{self, Attachment, Job, KeyPair, ObjectMeta};
 use rsa::pkcs1::EncodeRsaPrivateKey;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -74,7 +74,7 @@ pub(super) async fn remove(client: &Client, job: &Job) -> Result<(), ApiError> {
 
 /// The UID of the Job that owns an object.
 pub(super) fn owner_of(object: &Value) -> Option<String> {
-    Meta::deserialize(&object["metadata"]).ok()?.owning_job().map(|job::Target { uid, .. }| uid.clone())
+    ObjectMeta::deserialize(&object["metadata"]).ok()?.owning_job().map(|job::Target { uid, .. }| uid.clone())
 }
 
 fn locate(job: &Job, attachment: &Attachment) -> (Resource, Key) {

@@ -7,7 +7,7 @@ mod turn;
 use std::sync::{Arc, LazyLock};
 
 use berth_engine::model::{Key, Name};
-use berth_objects::job::{self, Command, GroupState, Job, Meta, PodState};
+use berth_objects::job::{self, Command, GroupState, Job, ObjectMeta, PodState};
 use foldhash::HashMap;
 use memchr::memmem::Finder;
 use serde::Deserialize;
@@ -47,7 +47,7 @@ struct Owned<T> {
 
 #[derive(Deserialize)]
 struct Parts<Spec, Status> {
-    metadata: Meta,
+    metadata: ObjectMeta,
     #[serde(default)]
     spec: Spec,
     #[serde(default)]

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use berth_engine::model::{Key, Name};
-use berth_objects::job::{Command, Effect, Facts, GroupState, Job, JobStatus, Phase, PodState, Slot};
+use berth_objects::job::{Command, Effect, GroupState, Job, JobStatus, Observed, Phase, PodState, Slot};
 use foldhash::HashSet;
 use foldhash::fast::FixedState;
 use jiff::Timestamp;
@@ -107,7 +107,7 @@ impl Turn {
         self.forget_confirmed();
         let now = Timestamp::now();
         let step =
-            job.step(&Facts { pods: &self.pods, group: self.group.as_ref(), command: self.command.as_ref(), now });
+            job.step(&Observed { pods: &self.pods, group: self.group.as_ref(), command: self.command.as_ref(), now });
         let mut status = step.status;
         let wake = step.wake.map(|at| Duration::try_from(at.duration_since(now)).unwrap_or_default());
         let mut blocked = None;

@@ -32,7 +32,7 @@ const ACTIONS: [&str; 8] =
 pub struct Volcano {
     pub policy: Policy,
     pub group_order: Vec<GroupOrder>,
-    pub tree: Tree,
+    pub parentage: Parentage,
     /// A plugin reads the amounts in Queues.
     pub limits: bool,
     pub sla: Option<Sla>,
@@ -41,7 +41,7 @@ pub struct Volcano {
 
 /// Where a queue's parent comes from.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Tree {
+pub enum Parentage {
     #[default]
     Flat,
     /// `spec.parent`.
@@ -196,13 +196,13 @@ impl Volcano {
             findings.warn(line, format!("plugin {other}: queues' shares and order come from `{chosen}` instead"));
         }
         self.policy.sharing = *sharing;
-        self.tree = match sharing {
-            Sharing::Deserved { hierarchical: true } => Tree::Parents,
-            Sharing::WeightedTree => Tree::Annotations,
-            _ => Tree::Flat,
+        self.parentage = match sharing {
+            Sharing::Deserved { hierarchical: true } => Parentage::Parents,
+            Sharing::WeightedTree => Parentage::Annotations,
+            _ => Parentage::Flat,
         };
         if chosen.switch("enableQueueOrder") {
-            let by_tree = self.tree == Tree::Annotations;
+            let by_tree = self.parentage == Parentage::Annotations;
             self.policy.queue_order = if by_tree { QueueOrder::HierarchicalDrf } else { QueueOrder::Share };
         }
         if chosen.switch("enableReclaimable") && actions.has("reclaim") {

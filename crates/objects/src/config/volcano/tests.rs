@@ -49,9 +49,12 @@ fn warnings(text: &str) -> Vec<String> {
 #[test]
 fn every_supported_plugin_reaches_the_policy_without_a_warning() {
     assert_each_holds(&warnings(EVERYTHING), &[]);
-    let Volcano { policy, group_order, tree, limits, sla, node_groups } = read(EVERYTHING);
+    let Volcano { policy, group_order, parentage, limits, sla, node_groups } = read(EVERYTHING);
     assert_eq!(group_order, [GroupOrder::Deadline, GroupOrder::Priority, GroupOrder::DominantShare]);
-    assert_eq!((tree, limits, policy.sharing), (Tree::Parents, true, Sharing::Deserved { hierarchical: true }));
+    assert_eq!(
+        (parentage, limits, policy.sharing),
+        (Parentage::Parents, true, Sharing::Deserved { hierarchical: true })
+    );
     assert_eq!(sla, Some(Sla { patience: Some(Duration::from_hours(1)) }));
     assert!(node_groups.is_some_and(|plugin| !plugin.strict));
     assert_eq!(policy.admission, Some(Admission { overcommit: Some(2.0), namespace_quotas: true }));

@@ -5,7 +5,7 @@ use berth_engine::model::Phase as PodPhase;
 use jiff::{SignedDuration, Timestamp};
 
 use super::*;
-use crate::job::{Command, Effect, Facts, GroupState, Meta, PodState};
+use crate::job::{Command, Effect, GroupState, ObjectMeta, Observed, PodState};
 
 #[rustfmt::skip]
 const TABLE: &[(&str, &str, &str)] = &[
@@ -158,7 +158,7 @@ impl World {
                 self.job = Job::from_value(self.document.clone()).unwrap();
             }
             ["command", action] => {
-                let metadata = Meta { uid: at.to_string(), ..Meta::default() };
+                let metadata = ObjectMeta { uid: at.to_string(), ..ObjectMeta::default() };
                 self.command = Some(Command { metadata, action: action.into(), ..Command::default() });
             }
             _ => panic!("{event:?}"),
@@ -175,9 +175,13 @@ impl World {
 
     fn settle(&mut self) {
         for _ in 0..200 {
-            let facts =
-                Facts { pods: &self.pods, group: self.group.as_ref(), command: self.command.as_ref(), now: self.now };
-            let step = self.job.step(&facts);
+            let observed = Observed {
+                pods: &self.pods,
+                group: self.group.as_ref(),
+                command: self.command.as_ref(),
+                now: self.now,
+            };
+            let step = self.job.step(&observed);
             self.wake = step.wake;
             if self.deleted || (step.effects.is_empty() && step.status == self.job.status) {
                 if !self.pods.iter().any(|pod| pod.terminating) {
@@ -204,7 +208,7 @@ impl World {
             Effect::DeleteGroup => self.group = None,
             Effect::CreatePods(slots) => {
                 for slot in slots {
-                    let meta: Meta = serde_json::from_value(self.job.pod(slot, "g")["metadata"].take()).unwrap();
+                    let meta: ObjectMeta = serde_json::from_value(self.job.pod(slot, "g")["metadata"].take()).unwrap();
                     assert!(self.attached && self.pods.iter().all(|pod| pod.name != meta.name));
                     self.pods.push(PodState { created: Some(self.now), ..PodState::read(&meta, &Value::Null) });
                     if self.stops() {

@@ -7,7 +7,7 @@ use berth_engine::model::{
 };
 
 use super::{Catalog, Sink, Warnings};
-use crate::config::volcano::{NodeGroups, Tree, Volcano};
+use crate::config::volcano::{NodeGroups, Parentage, Volcano};
 use crate::volcano::QueueAffinity;
 use crate::{Kind, Named, Queue, ResourceList};
 
@@ -41,7 +41,8 @@ impl Catalog {
             (&old.meta, &old.value.spec, is_closed(&old)) == (&new.meta, &new.value.spec, is_closed(new))
         });
         let Some(volcano) = self.configuration.volcano_queues().filter(|_| self.started && !is_same) else { return };
-        let bears_on_others = volcano.tree == Tree::Annotations || volcano.node_groups.is_some_and(|it| it.inherited);
+        let bears_on_others =
+            volcano.parentage == Parentage::Annotations || volcano.node_groups.is_some_and(|it| it.inherited);
         let queues = &mut self.queues;
         if bears_on_others {
             queues.emit_all(volcano, &mut Warnings::default(), sink);
@@ -109,17 +110,18 @@ impl Queues {
         if let Some(fault) = &meta.fault {
             warn(&format!("it counts as closed, since it is invalid: {fault}"));
         }
-        if is_root && volcano.tree != Tree::Parents {
+        if is_root && volcano.parentage != Parentage::Parents {
             return Some(queue);
         }
 
         let has_parent = !spec.parent.is_empty() && spec.parent != ROOT_QUEUE;
-        match volcano.tree {
-            Tree::Parents if has_parent => queue.parent = spec.parent.as_str().into(),
-            Tree::Annotations => hang(&mut queue, object, inner, &mut warn),
+        match volcano.parentage {
+            Parentage::Parents if has_parent => queue.parent = spec.parent.as_str().into(),
+            Parentage::Annotations => hang(&mut queue, object, inner, &mut warn),
             _ => {}
         }
-        if has_parent && volcano.tree != Tree::Parents && !volcano.node_groups.is_some_and(|it| it.inherited) {
+        if has_parent && volcano.parentage != Parentage::Parents && !volcano.node_groups.is_some_and(|it| it.inherited)
+        {
             warn("`parent` is ignored without the plugin `capacity` and its `enableHierarchy: true`");
         }
 
