@@ -2,8 +2,8 @@
 //!
 //! ```text
 //! guard ─┬─ assets                                         the page, compiled in
-//!        ├─ api ──────┬─ dashboard ─ snapshot ─ source     one shared copy of the state, taken on demand
-//!        └─ yunikorn ─┘                           └ budget the share of the scheduler's time that all this may take
+//!        ├─ api ──────┬─ dashboard ─ picture ─ source      one shared copy of the state, taken on demand
+//!        └─ yunikorn ─┘                          └ budget  the share of the scheduler's time that all this may take
 //! ```
 
 mod api;
@@ -11,8 +11,8 @@ mod assets;
 mod budget;
 mod dashboard;
 mod guard;
+mod picture;
 mod reply;
-mod snapshot;
 mod source;
 mod yunikorn;
 

@@ -7,8 +7,8 @@ use super::LabelMap;
 use super::list::Filter;
 use crate::report::{Amounts, Text};
 use crate::web::dashboard::Dashboard;
+use crate::web::picture::Node;
 use crate::web::reply::{Fault, Reply, json};
-use crate::web::snapshot::Node;
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -38,8 +38,8 @@ impl<'a> Row<'a> {
 
 pub async fn list(State(dashboard): State<Dashboard>, filter: Filter) -> Reply {
     filter.allow(&["label"])?;
-    let reply = dashboard.answer(move |snapshot| {
-        let found = snapshot.nodes.iter().filter(|node| filter.finds([node.name.as_str()], Some(&node.labels)));
+    let reply = dashboard.answer(move |picture| {
+        let found = picture.nodes.iter().filter(|node| filter.finds([node.name.as_str()], Some(&node.labels)));
         json(filter.page(found, |node| Row::new(node, filter.label.as_deref())))
     });
     reply.await
@@ -47,6 +47,6 @@ pub async fn list(State(dashboard): State<Dashboard>, filter: Filter) -> Reply {
 
 pub async fn get(State(dashboard): State<Dashboard>, path: Result<Path<String>, PathRejection>) -> Reply {
     let (Path(name), moment) = (path?, dashboard.moment().await?);
-    let node = moment.snapshot.node(&name).ok_or_else(|| Fault::not_found(format!("there is no node {name}")))?;
+    let node = moment.picture.node(&name).ok_or_else(|| Fault::not_found(format!("there is no node {name}")))?;
     json(Row::new(node, None))
 }

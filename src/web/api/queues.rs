@@ -6,9 +6,9 @@ use crate::web::reply::{Reply, json};
 
 pub async fn list(State(dashboard): State<Dashboard>, filter: Filter) -> Reply {
     filter.allow(&["queue"])?;
-    let reply = dashboard.answer(move |snapshot| {
-        let in_queue = filter.in_queue(snapshot);
-        let queues = snapshot.queues.iter().map(|queue| &queue.report);
+    let reply = dashboard.answer(move |picture| {
+        let in_queue = filter.in_queue(picture);
+        let queues = picture.queues.iter().map(|queue| &queue.report);
         let found = queues.filter(|queue| in_queue(Some(&queue.name)) && filter.finds([queue.name.as_str()], None));
         json(filter.page(found, |queue| queue))
     });

@@ -10,8 +10,8 @@ use serde::Serialize;
 use super::Stamp;
 use crate::report::{Amounts, Text};
 use crate::web::dashboard::Dashboard;
+use crate::web::picture::{self, Picture};
 use crate::web::reply::{Reply, json};
-use crate::web::snapshot::{self, Snapshot};
 use crate::web::source::Role;
 
 /// A label with more values than this names nodes rather than groups them.
@@ -46,45 +46,43 @@ struct Tally {
 
 pub async fn get(State(dashboard): State<Dashboard>) -> Reply {
     let moment = dashboard.moment().await?;
-    dashboard
-        .work(move || json(moment.summary.get_or_init(|| serde_json::json!(Summary::of(&moment.snapshot)))))
-        .await?
+    dashboard.work(move || json(moment.summary.get_or_init(|| serde_json::json!(Summary::of(&moment.picture))))).await?
 }
 
 impl<'a> Summary<'a> {
-    fn of(snapshot: &'a Snapshot) -> Self {
+    fn of(picture: &'a Picture) -> Self {
         let mut reasons = BTreeMap::new();
-        for row in &snapshot.waiting {
+        for row in &picture.waiting {
             let reason = row.reason.map(Reason::as_str);
             let tally = reasons.entry(row.reason).or_insert(Tally { reason, jobs: 0, pods: 0 });
             tally.jobs += 1;
             tally.pods += row.pods;
         }
-        let placed = snapshot.pods.iter().filter(|pod| pod.state == snapshot::State::Placed && pod.group.is_some());
+        let placed = picture.pods.iter().filter(|pod| pod.state == picture::State::Placed && pod.group.is_some());
         Self {
             version: env!("CARGO_PKG_VERSION"),
-            time: Stamp(snapshot.time),
-            role: snapshot.role,
-            dialect: Text(snapshot.dialect),
-            faults: &snapshot.faults,
-            nodes: snapshot.nodes.len(),
-            cordoned: snapshot.nodes.iter().filter(|node| node.cordoned).count(),
-            capacity: Amounts(snapshot.capacity.clone()),
-            used: Amounts(snapshot.used()),
+            time: Stamp(picture.time),
+            role: picture.role,
+            dialect: Text(picture.dialect),
+            faults: &picture.faults,
+            nodes: picture.nodes.len(),
+            cordoned: picture.nodes.iter().filter(|node| node.cordoned).count(),
+            capacity: Amounts(picture.capacity.clone()),
+            used: Amounts(picture.used()),
             placed_pods: placed.count(),
             waiting_pods: reasons.values().map(|tally| tally.pods).sum(),
-            waiting_jobs: snapshot.waiting.iter().map(|row| &row.job.key).collect::<HashSet<_>>().len(),
+            waiting_jobs: picture.waiting.iter().map(|row| &row.job.key).collect::<HashSet<_>>().len(),
             reasons: reasons.into_values().collect(),
-            evictions: snapshot.evictions.len(),
-            node_labels: grouping_labels(snapshot),
+            evictions: picture.evictions.len(),
+            node_labels: grouping_labels(picture),
         }
     }
 }
 
 /// The keys of the labels that several nodes share a value of.
-fn grouping_labels(snapshot: &Snapshot) -> Vec<&Name> {
+fn grouping_labels(picture: &Picture) -> Vec<&Name> {
     let mut keys: BTreeMap<&Name, (usize, HashSet<&Name>)> = BTreeMap::new();
-    for (key, value) in snapshot.nodes.iter().flat_map(|node| node.labels.iter()) {
+    for (key, value) in picture.nodes.iter().flat_map(|node| node.labels.iter()) {
         let (nodes, values) = keys.entry(key).or_default();
         *nodes += 1;
         if values.len() <= MOST_GROUPS {

@@ -8,27 +8,27 @@ use serde::{Deserialize, Serialize};
 use super::wire::{Allocation, Resource, application_id, nanoseconds};
 use super::{Answer, Names, PARTITION, answer};
 use crate::web::dashboard::Dashboard;
+use crate::web::picture::{self, Picture, Pod};
 use crate::web::reply::{Fault, json};
-use crate::web::snapshot::{self, Pod, Snapshot};
 
 const ACTIVE_STATES: [&str; 6] = ["new", "accepted", "running", "completing", "failing", "resuming"];
 
 /// The unfinished pods of one application.
 pub struct Application<'a> {
     id: Name,
-    record: Option<&'a snapshot::Application>,
+    record: Option<&'a picture::Application>,
     pods: Vec<&'a Pod>,
 }
 
 /// By id.
-pub fn gather(snapshot: &Snapshot) -> impl Iterator<Item = Application<'_>> {
+pub fn gather(picture: &Picture) -> impl Iterator<Item = Application<'_>> {
     let mut pods: BTreeMap<Name, Vec<&Pod>> = BTreeMap::new();
-    for pod in snapshot.pods.iter().filter(|pod| pod.state != snapshot::State::Ended) {
+    for pod in picture.pods.iter().filter(|pod| pod.state != picture::State::Ended) {
         if let Some(id) = application_id(pod) {
             pods.entry(id).or_default().push(pod);
         }
     }
-    pods.into_iter().map(|(id, pods)| Application { record: snapshot.applications.get(&id), id, pods })
+    pods.into_iter().map(|(id, pods)| Application { record: picture.applications.get(&id), id, pods })
 }
 
 #[derive(Serialize)]
@@ -120,25 +120,25 @@ pub async fn list(
     if states.is_empty() {
         return Err(Fault::bad_request(format!("status: expected one of {}", ACTIVE_STATES.join(", "))).into());
     }
-    let reply = answer(&dashboard, move |snapshot| {
+    let reply = answer(&dashboard, move |picture| {
         let is_wanted = |found: &Application<'_>| states.iter().any(|state| state.eq_ignore_ascii_case(found.state()));
-        json(in_queue(snapshot, names.queue.as_deref())?.filter(is_wanted).map(Application::row).collect::<Vec<_>>())
+        json(in_queue(picture, names.queue.as_deref())?.filter(is_wanted).map(Application::row).collect::<Vec<_>>())
     });
     reply.await
 }
 
 pub async fn one(State(dashboard): State<Dashboard>, names: Names) -> Answer {
-    let reply = answer(&dashboard, move |snapshot| {
+    let reply = answer(&dashboard, move |picture| {
         let id = names.application.unwrap_or_default();
-        let found = in_queue(snapshot, names.queue.as_deref())?.find(|application| application.id == id);
+        let found = in_queue(picture, names.queue.as_deref())?.find(|application| application.id == id);
         json(found.ok_or_else(|| Fault::not_found("Application not found"))?.row())
     });
     reply.await
 }
 
-fn in_queue<'a>(snapshot: &'a Snapshot, queue: Option<&str>) -> Result<impl Iterator<Item = Application<'a>>, Fault> {
-    if queue.is_some_and(|queue| snapshot.subtree(queue).is_empty()) {
+fn in_queue<'a>(picture: &'a Picture, queue: Option<&str>) -> Result<impl Iterator<Item = Application<'a>>, Fault> {
+    if queue.is_some_and(|queue| picture.subtree(queue).is_empty()) {
         return Err(Fault::not_found("Queue not found"));
     }
-    Ok(gather(snapshot).filter(move |application| queue.is_none_or(|queue| application.queue() == queue)))
+    Ok(gather(picture).filter(move |application| queue.is_none_or(|queue| application.queue() == queue)))
 }

@@ -16,8 +16,8 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::dashboard::Dashboard;
+use super::picture::Picture;
 use super::reply::{Fault, Reply};
-use super::snapshot::Snapshot;
 
 /// The only one that YuniKorn uses on Kubernetes.
 const PARTITION: &str = "default";
@@ -84,6 +84,6 @@ impl<S: Send + Sync> FromRequestParts<S> for Names {
     }
 }
 
-async fn answer(dashboard: &Dashboard, reply: impl FnOnce(&Snapshot) -> Reply + Send + 'static) -> Answer {
+async fn answer(dashboard: &Dashboard, reply: impl FnOnce(&Picture) -> Reply + Send + 'static) -> Answer {
     Ok(dashboard.answer(reply).await?)
 }

@@ -14,7 +14,7 @@ pub use self::waiting::Waiting;
 use super::source::{Evicted, Role, Sight};
 use crate::report::{self, job_of};
 
-pub struct Snapshot {
+pub struct Picture {
     pub time: Time,
     pub role: Role,
     pub dialect: Dialect,
@@ -79,14 +79,14 @@ pub struct Application {
     pub rejection: Option<Name>,
 }
 
-/// A snapshot that is not yet in order.
-pub struct Copy {
-    snapshot: Snapshot,
+/// A picture that is not yet in order.
+pub struct Unsorted {
+    picture: Picture,
     lines: Vec<Vec<GroupKey>>,
 }
 
-impl Snapshot {
-    pub fn copy(sight: &Sight<'_>) -> Copy {
+impl Picture {
+    pub fn copy(sight: &Sight<'_>) -> Unsorted {
         let (engine, catalog, dialect) = (&*sight.engine, sight.catalog, sight.catalog.dialect());
         let queues = engine.queues().into_iter().map(|view| Queue {
             spec: view.queue.clone(),
@@ -114,9 +114,9 @@ impl Snapshot {
             (view.id.clone(), Application { created: view.created, user, groups, rejection })
         });
         let has_line = |queue: &&Queue| queue.report.leaf && queue.report.waiting.0.iter().any(|(_, sum)| sum > 0);
-        Copy {
+        Unsorted {
             lines: queues.iter().filter(has_line).map(|queue| engine.line(&queue.spec.name)).collect(),
-            snapshot: Self {
+            picture: Self {
                 time: sight.now,
                 role: sight.role,
                 dialect,
@@ -162,13 +162,13 @@ impl Snapshot {
     }
 }
 
-impl Copy {
-    pub fn arrange(self) -> Snapshot {
-        let Self { mut snapshot, lines } = self;
-        snapshot.nodes.sort_by_cached_key(|node| node.name.clone());
-        snapshot.pods.sort_by_cached_key(|pod| pod.spec.key.clone());
-        waiting::line_up(&mut snapshot.waiting, &snapshot.pods, &lines);
-        snapshot
+impl Unsorted {
+    pub fn arrange(self) -> Picture {
+        let Self { mut picture, lines } = self;
+        picture.nodes.sort_by_cached_key(|node| node.name.clone());
+        picture.pods.sort_by_cached_key(|pod| pod.spec.key.clone());
+        waiting::line_up(&mut picture.waiting, &picture.pods, &lines);
+        picture
     }
 }
 
