@@ -4,9 +4,10 @@ use std::path::{Path, PathBuf};
 
 use clap::ValueHint;
 
-use super::flags::{Format, load_configs};
+use super::flags::Format;
 use crate::failure::BadInput;
 use crate::report::{Checked, Checks};
+use crate::simulation::input::load_configs;
 use crate::table::count;
 use crate::terminal;
 

@@ -1,20 +1,19 @@
 //! The flags that several commands share.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use berth_engine::model::{Key, Name, Time};
 use berth_live::Target;
-use berth_objects::catalog::Schedulers;
-use berth_objects::config::{self, Config};
-use berth_objects::{Object, Reading, Source, parse_time};
+use berth_objects::config::Config;
+use berth_objects::parse_time;
 use clap::{ValueEnum, ValueHint};
 
-use crate::failure::BadInput;
 use crate::report::Drained;
+use crate::simulation::Scene;
+use crate::simulation::input::replacement_configs;
 use crate::simulation::selector::NodeChoice;
 use crate::simulation::what_if::NewNodes;
-use crate::simulation::{Scene, cluster};
-use crate::terminal::{self, Progress};
+use crate::terminal;
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub enum Format {
@@ -76,27 +75,10 @@ pub struct InputFlags {
 }
 
 impl InputFlags {
-    /// A stored Volcano Job has no pods until its queue admits it. Those that `expands` picks get theirs at once.
     pub fn read(&self, expands: impl Fn(&Key) -> bool) -> anyhow::Result<Scene> {
+        let cluster = self.live.then(|| self.cluster.target());
         let now = self.now.unwrap_or_else(berth_live::now);
-        let (base, warnings) = if self.live { cluster::objects(&self.cluster.target())? } else { Default::default() };
-        let stored_jobs = base.iter().filter_map(|object| match object {
-            Object::VolcanoJob(job) if expands(&job.meta.key) => {
-                Some(Source::Bytes { name: format!("Job {}", job.meta.key), bytes: job.value.clone().into() })
-            }
-            _ => None,
-        });
-        let sources: Vec<_> = stored_jobs.chain(self.filename.iter().cloned().map(Source::Path)).collect();
-
-        let line = Progress::start();
-        let progress = &|read: berth_objects::Progress<'_>| {
-            line.show(format_args!("reading {}: {}%", read.source, read.done.saturating_mul(100) / read.total.max(1)));
-        };
-        let mut input = berth_objects::read(&sources, Reading { now, base, progress }).map_err(BadInput::error)?;
-        input.warnings.extend(warnings);
-        let named = (!self.scheduler_name.is_empty()).then(|| self.scheduler_name.clone());
-        let schedulers = named.or(input.scheduler_names.take()).map_or(Schedulers::Unnamed, Schedulers::Named);
-        Ok(Scene { input, configs: Vec::new(), schedulers, now })
+        Scene::read(cluster.as_ref(), &self.filename, &self.scheduler_name, now, expands)
     }
 }
 
@@ -126,12 +108,7 @@ impl WhatIfFlags {
     }
 
     pub fn configs(&self) -> anyhow::Result<Vec<Config>> {
-        let mut configs = Vec::new();
-        for path in &self.config {
-            configs.extend(load_configs(path)?);
-        }
-        config::check_one_per_dialect(&configs).map_err(BadInput::error)?;
-        Ok(configs)
+        replacement_configs(&self.config)
     }
 
     /// Nodes are added after the drain, so that copies can replace the nodes that they are like.
@@ -141,9 +118,4 @@ impl WhatIfFlags {
         self.add_nodes.iter().try_for_each(|new| scene.add_nodes(new))?;
         Ok(drained)
     }
-}
-
-pub fn load_configs(path: &Path) -> anyhow::Result<Vec<Config>> {
-    let text = berth_objects::read_text(path).map_err(BadInput::error)?;
-    config::load(&path.display().to_string(), &text).map_err(BadInput::error)
 }

@@ -2,10 +2,11 @@
 //!
 //! ```text
 //! cluster ─┐
-//! files ───┴─ Scene ─ what_if (selector) ─ Catalog (task_groups) ─ Engine ─ subject
+//! files ───┴─ input ─ Scene ─ what_if (selector) ─ Catalog (task_groups) ─ Engine ─ subject
 //! ```
 
 pub mod cluster;
+pub mod input;
 pub mod selector;
 pub mod subject;
 mod task_groups;
