@@ -12,7 +12,7 @@ pub const NOW: &str = "2026-03-01T12:00:00Z";
 
 /// `berth` with these words, in the project's folder, with no cluster in reach.
 pub fn berth(words: &str) -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_berth"));
+    let mut command = Command::from_std(berth_testkit::binary());
     command.current_dir(env!("CARGO_MANIFEST_DIR")).args(words.split_whitespace());
     command.env("KUBECONFIG", "/nonexistent").env_remove("KUBERNETES_SERVICE_HOST");
     command.env_remove("CLICOLOR_FORCE").env_remove("NO_COLOR");

@@ -1,7 +1,5 @@
 //! `snapshot` and `--live`, on a real API server.
 
-use std::process::Command;
-
 use berth_testkit::{Cluster, namespace, wait_until};
 use serde_json::{Value, json};
 
@@ -98,7 +96,7 @@ fn a_snapshot_keeps_no_secret_and_its_plan_agrees_with_run() {
     let plan = berth("plan -f -").write_stdin(text).json();
     assert_is_the_busy_clusters(&plan);
 
-    let _berth = cluster.spawn("berth", Command::new(env!("CARGO_BIN_EXE_berth")).arg("run"));
+    let _berth = cluster.spawn("berth", berth_testkit::binary().arg("run"));
     let reason = |pod| Some(cluster.pod(pod)?["status"]["conditions"][0]["reason"].as_str()?.to_owned());
     wait_until("the plan to come true", || {
         ["pair-0", "pair-1"].iter().all(|pod| cluster.node_of(pod).as_deref() == Some("n2"))

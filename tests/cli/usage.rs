@@ -37,7 +37,7 @@ fn a_closed_pipe_is_no_error() {
     for words in ["plan -f examples/quickstart", "plan -f examples/quickstart -o json", "crds", "completions bash"] {
         let (reader, writer) = std::io::pipe().unwrap();
         drop(reader);
-        let mut command = Command::new(env!("CARGO_BIN_EXE_berth"));
+        let mut command = berth_testkit::binary();
         let output = command.args(words.split(' ')).stdout(writer).stderr(Stdio::piped()).output().unwrap();
         assert!(output.status.success() && output.stderr.is_empty(), "{words}: {output:?}");
     }

@@ -1,8 +1,6 @@
 use berth_testkit::{Cluster, collection, crds, merged, yaml};
 use serde_json::{Value, json};
 
-use crate::stage::BERTH;
-
 const JOBS: &str = "/apis/batch.volcano.sh/v1alpha1/namespaces/default/jobs";
 
 fn job(spec: &str) -> Value {
@@ -13,8 +11,8 @@ fn job(spec: &str) -> Value {
 #[test]
 fn berths_definitions_default_check_and_keep_unknown_fields() {
     let Some(cluster) = Cluster::start() else { return };
-    cluster.install_crds(&crds(BERTH));
-    cluster.kubectl(&["apply", "-f", "-"], &crds(BERTH));
+    cluster.install_crds(&crds());
+    cluster.kubectl(&["apply", "-f", "-"], &crds());
 
     let denied = [
         ("{minAvailable: 2}", "more than the replicas"),

@@ -1,13 +1,10 @@
 //! A cluster with Berth on it, and a namespace for each story.
 
-use std::process::Command;
 use std::sync::Mutex;
 use std::{env, fs, thread};
 
 use berth_testkit::{Cluster, Kubelet, Process, command, crds, merged, node, wait_for, yaml};
 use serde_json::{Value, json};
-
-pub const BERTH: &str = env!("CARGO_BIN_EXE_berth");
 
 pub struct Stage {
     berth: Mutex<Option<Process>>,
@@ -30,7 +27,7 @@ impl Stage {
     }
 
     pub fn install_definitions(&self) {
-        let Some(folder) = env::var_os("BERTH_TEST_CRDS") else { return self.cluster.install_crds(&crds(BERTH)) };
+        let Some(folder) = env::var_os("BERTH_TEST_CRDS") else { return self.cluster.install_crds(&crds()) };
         let files = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
         let texts: Vec<_> = files
             .filter(|path| path.extension().is_some_and(|it| it == "yaml"))
@@ -50,7 +47,7 @@ impl Stage {
     /// In place of the one that runs, if any.
     pub fn run_berth_with(&self, flags: &[&str]) {
         self.kill_berth();
-        let mut command = Command::new(BERTH);
+        let mut command = berth_testkit::binary();
         command.args(["run", "--no-lease"]).args(flags);
         *self.berth.lock().unwrap() = Some(self.cluster.spawn("berth", &mut command));
     }

@@ -8,8 +8,6 @@ use serde_json::{Value, json};
 
 use crate::proxy::Proxy;
 
-pub const BERTH: &str = env!("CARGO_BIN_EXE_berth");
-
 pub fn text(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
 }
@@ -64,7 +62,7 @@ impl<'a> Installation<'a> {
         let container = &self.deployment()["spec"]["template"]["spec"]["containers"][0];
         let (open, address) = (format!("0.0.0.0:{}", container["ports"][0]["containerPort"]), free_port());
         let arguments = container["args"].as_array().unwrap().iter();
-        let mut command = Command::new(BERTH);
+        let mut command = berth_testkit::binary();
         command.args(arguments.map(|argument| text(argument).replace(&open, &format!("127.0.0.1:{address}"))));
         command.args(flags).env("KUBECONFIG", kubeconfig).env("HOSTNAME", name);
         let mut process = self.cluster.spawn(name, &mut command);

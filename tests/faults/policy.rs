@@ -6,7 +6,7 @@ use berth_testkit::{Cluster, collection, crds, merged, node, path_of, program, w
 use serde_json::{Value, json};
 
 use crate::history::PODS;
-use crate::install::{BERTH, folder, text};
+use crate::install::{folder, text};
 
 const USER_INFO: &str = "yunikorn.apache.org/user.info";
 const KINDS: [(&str, &str); 9] = [
@@ -66,7 +66,7 @@ fn assert_refused(reply: Result<(), String>, words: &str, case: &str) {
 #[test]
 fn a_user_can_claim_only_their_own_name_and_groups() {
     let Some(cluster) = Cluster::start() else { return };
-    cluster.install_crds(&crds(BERTH));
+    cluster.install_crds(&crds());
     cluster.kubectl(&["apply", "-k", &folder("base")], "");
     let (alice, bob) = (User(&cluster, "alice"), User(&cluster, "bob"));
     let pod = |info: &str| workload(KINDS[0], Some(info));

@@ -9,7 +9,7 @@ use berth_testkit::{
 use serde_json::{Value, json};
 
 use crate::history::PODS;
-use crate::install::{BERTH, Installation, Instance, folder, text};
+use crate::install::{Installation, Instance, folder, text};
 
 const JOB: &str = "/apis/batch.volcano.sh/v1alpha1/namespaces/default/jobs/train";
 const QUEUES: &str = "/apis/scheduling.volcano.sh/v1beta1/queues";
@@ -18,7 +18,7 @@ const QUEUES: &str = "/apis/scheduling.volcano.sh/v1beta1/queues";
 fn each_overlay_grants_what_berth_uses_and_no_more() {
     let Some(cluster) = Cluster::start() else { return };
     let _kubelet = cluster.kubelet();
-    cluster.install_crds(&crds(BERTH));
+    cluster.install_crds(&crds());
     let configuration = "{actions: 'enqueue, allocate, preempt', tiers: [{plugins: [{name: priority}, {name: gang}]}]}";
     cluster.create_all(&[namespace("volcano-system"), volcano_config(configuration)]);
     cluster.create(&node("n1", "16"));

@@ -13,7 +13,6 @@ use fastrand::Rng;
 use serde_json::{Value, json};
 
 use crate::history::{PODS, Pod};
-use crate::install::BERTH;
 
 pub const NODES: usize = 8;
 pub const NODE_CORES: i64 = 8;
@@ -32,7 +31,7 @@ tiers:
 
 /// Creates the nodes and queues. `dialect` is `volcano` or `yunikorn`.
 pub fn furnish(cluster: &Cluster, dialect: &str) {
-    cluster.install_crds(&crds(BERTH));
+    cluster.install_crds(&crds());
     for name in node_names() {
         cluster.create(&node(&name, &NODE_CORES.to_string()));
     }

@@ -77,7 +77,7 @@ fn a_slow_victim_and_a_restart_cost_no_second_eviction() {
 #[test]
 fn evictions_that_a_crash_left_marked_are_finished_and_take_the_whole_gang() {
     let Some(cluster) = preempting_cluster() else { return };
-    cluster.install_crds(&crds(BERTH));
+    cluster.install_crds(&crds());
     let marked = |message: &str, pod: Value| {
         let mark = json!({"type": "DisruptionTarget", "status": "True", "reason": "PreemptionByScheduler", "message": message});
         merged(pod.on("n1"), json!({"status": {"conditions": [mark]}}))
@@ -122,7 +122,7 @@ fn a_victim_that_may_not_be_deleted_is_unmarked_and_tried_again_later() {
 #[test]
 fn once_part_of_a_gang_is_deleted_the_rest_stays_marked_until_it_is_too() {
     let Some(cluster) = preempting_cluster() else { return };
-    cluster.install_crds(&crds(BERTH));
+    cluster.install_crds(&crds());
     cluster.create_all(&[node("n1", "2"), pod_group("gang", json!({"minMember": 2})), urgent("urgent", "1")]);
     cluster.create_all(&["gang-0", "gang-1"].map(|name| pod(name, "1").in_group("gang").on("n1")));
     let is_refused = || cluster.call("DELETE", &format!("{PODS}/gang-1?dryRun=All"), None).is_err();

@@ -1,12 +1,9 @@
 use std::ops::{Deref, DerefMut};
 use std::path::Path;
-use std::process::Command;
 use std::time::Duration;
 
 use berth_testkit::{Cluster, Process, wait_for, wait_until};
 use serde_json::{Value, json};
-
-pub const BERTH: &str = env!("CARGO_BIN_EXE_berth");
 pub const PODS: &str = "/api/v1/namespaces/default/pods";
 pub const POD_GROUPS: &str = "/apis/scheduling.volcano.sh/v1beta1/namespaces/default/podgroups";
 pub const QUEUES: &str = "/apis/scheduling.volcano.sh/v1beta1/queues";
@@ -40,7 +37,7 @@ impl Berth {
     }
 
     pub fn start_with(cluster: &Cluster, kubeconfig: &Path, flags: &[&str]) -> Self {
-        let mut command = Command::new(BERTH);
+        let mut command = berth_testkit::binary();
         command.args(["run", "--metrics-address", "127.0.0.1:0"]).args(flags).env("KUBECONFIG", kubeconfig);
         let mut process = cluster.spawn("berth", &mut command);
         let address = wait_for("Berth to listen", || {

@@ -6,7 +6,7 @@ use crate::harness::*;
 #[test]
 fn a_shadow_writes_nothing_and_reports_where_the_scheduler_in_charge_differs() {
     let Some(cluster) = Cluster::start() else { return };
-    cluster.install_crds(&crds(BERTH));
+    cluster.install_crds(&crds());
     cluster.create_all(&[node("large", "16"), node("small", "2"), pod_group("gang", json!({"minMember": 2}))]);
     cluster.create_all(&[pod("agreed", "1"), pod("crammed", "1"), pod("too-big", "4"), pod("neglected", "1")]);
     cluster.create(&pod("alone", "1").in_group("gang"));

@@ -3,13 +3,10 @@
 use std::fs;
 use std::net::TcpListener;
 use std::path::PathBuf;
-use std::process::Command;
 
 use berth_testkit::{Process, free_port, http_get, wait_for, wait_until};
 use serde_json::json;
 use tempfile::TempDir;
-
-use crate::harness::BERTH;
 
 /// For a server of the test's own that never answers.
 fn kubeconfig() -> (TempDir, PathBuf, TcpListener) {
@@ -37,7 +34,7 @@ fn bad_flags_and_files_exit_with_2_and_name_the_fault() {
         (["--lease-duration", "0s"], "such as 30s"),
         (["--gang-timeout", "5"], "such as 30s"),
     ] {
-        let output = Command::new(BERTH)
+        let output = berth_testkit::binary()
             .arg("run")
             .args(flags)
             .current_dir(&dir)
@@ -53,7 +50,7 @@ fn bad_flags_and_files_exit_with_2_and_name_the_fault() {
 fn without_an_answer_from_the_cluster_it_is_alive_but_not_ready_and_stops_when_told() {
     let (dir, kubeconfig, _server) = kubeconfig();
     let address = format!("127.0.0.1:{}", free_port());
-    let mut command = Command::new(BERTH);
+    let mut command = berth_testkit::binary();
     command.args(["run", "--metrics-address", &address]).env("KUBECONFIG", &kubeconfig);
     let mut berth = Process::start(&mut command, dir.path().join("log"));
     wait_until("it to listen", || berth.log().contains(&address));
@@ -71,7 +68,8 @@ fn without_an_answer_from_the_cluster_it_is_alive_but_not_ready_and_stops_when_t
 fn a_default_port_that_is_taken_is_only_a_warning() {
     let (dir, kubeconfig, _server) = kubeconfig();
     let start = |log| {
-        let berth = Process::start(Command::new(BERTH).arg("run").env("KUBECONFIG", &kubeconfig), dir.path().join(log));
+        let berth =
+            Process::start(berth_testkit::binary().arg("run").env("KUBECONFIG", &kubeconfig), dir.path().join(log));
         wait_until("it to start", || berth.log().contains("starting"));
         berth
     };

@@ -17,7 +17,7 @@ fn a_gang_is_followed_from_admission_to_its_end(pod_group_subresources: Value) {
     berth.wait_to_be("leader");
 
     // The definitions come after Berth has started.
-    for mut crd in yaml(&crds(BERTH)) {
+    for mut crd in yaml(&crds()) {
         if crd["spec"]["names"]["kind"] == "PodGroup" {
             crd["spec"]["versions"][0]["subresources"] = pod_group_subresources.clone();
         }
@@ -76,7 +76,7 @@ fn statuses_follow_a_gang_where_status_is_a_subresource() {
 #[test]
 fn a_half_bound_gang_is_completed_first_and_other_schedulers_groups_are_left_alone() {
     let Some(cluster) = Cluster::start() else { return };
-    cluster.install_crds(&crds(BERTH));
+    cluster.install_crds(&crds());
     cluster.create_all(&[
         node("n1", "2"),
         pod("a-older", "1"),

@@ -176,7 +176,7 @@ fn pods_and_claims_end_up_where_kube_scheduler_puts_them() {
 #[test]
 fn a_gang_binds_no_pod_until_all_its_volumes_are_ready() {
     let Some(cluster) = Cluster::start() else { return };
-    cluster.install_crds(&crds(BERTH));
+    cluster.install_crds(&crds());
     let _controllers = cluster.controller_manager(&CONTROLLERS);
     cluster.create_all(&[node("n1", "8"), class("slow", DRIVER), pod_group("gang", json!({"minMember": 2}))]);
     for name in ["gang-0", "gang-1"] {

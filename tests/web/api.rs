@@ -1,19 +1,19 @@
 use assert_cmd::Command;
-use berth_testkit::{With, node, pod, pod_group};
+use berth_testkit::{Dashboard, With, binary, node, pod, pod_group};
 use serde_json::{Value, json};
 
 use crate::fixture::{cluster, column, example, list};
-use crate::server::{BERTH, Server};
 
 fn printed(arguments: &[&str], objects: &str) -> Value {
-    let output = Command::new(BERTH).args(arguments).args(["-o", "json", "-f", "-"]).write_stdin(objects).unwrap();
+    let output =
+        Command::from_std(binary()).args(arguments).args(["-o", "json", "-f", "-"]).write_stdin(objects).unwrap();
     serde_json::from_slice(&output.stdout).unwrap()
 }
 
 #[test]
 fn queues_and_evictions_are_those_that_plan_prints() {
     let objects = example("volcano-reclaim");
-    let (server, plan) = (Server::plan(&objects), printed(&["plan"], &objects));
+    let (server, plan) = (Dashboard::plan(&objects), printed(&["plan"], &objects));
     assert_eq!(server.json("/api/v1/queues")["items"], plan["queues"]);
 
     let mut expected = plan["evictions"].as_array().unwrap().clone();
@@ -29,7 +29,7 @@ fn queues_and_evictions_are_those_that_plan_prints() {
 #[test]
 fn an_explanation_is_the_one_that_explain_prints_with_the_best_node_first() {
     let objects = list(&[node("a", "1"), node("b", "4"), node("c", "16"), pod("p", "2")]);
-    let (server, mut expected) = (Server::plan(&objects), printed(&["explain", "p"], &objects));
+    let (server, mut expected) = (Dashboard::plan(&objects), printed(&["explain", "p"], &objects));
     let found = server.json("/api/v1/pods/default/p/explanation");
     expected["nodes"].as_array_mut().unwrap().reverse();
     assert_eq!(expected["best"], "c");
@@ -43,7 +43,7 @@ fn an_explanation_is_the_one_that_explain_prints_with_the_best_node_first() {
 
 #[test]
 fn waiting_work_has_its_place_reason_and_message() {
-    let server = Server::plan(&cluster());
+    let server = Dashboard::plan(&cluster());
     let rows = server.json("/api/v1/waiting?queue=root.org")["items"].take();
     assert_eq!(column(&rows, "pod"), json!(["default/big", "default/bigger"]));
     assert_eq!(column(&rows, "place"), json!([1, 2]));
@@ -62,7 +62,7 @@ fn a_group_that_has_no_pods_until_it_is_admitted_is_waiting_work() {
     let group = "apiVersion: scheduling.volcano.sh/v1beta1\nkind: PodGroup\nmetadata: {name: huge}
 spec: {queue: small, minMember: 2, minResources: {cpu: '9'}}\n---
 apiVersion: scheduling.volcano.sh/v1beta1\nkind: Queue\nmetadata: {name: small}\nspec: {capability: {cpu: '2'}}\n---\n";
-    let server = Server::plan(&(group.to_owned() + &example("volcano-reclaim")));
+    let server = Dashboard::plan(&(group.to_owned() + &example("volcano-reclaim")));
     let row = server.json("/api/v1/waiting?q=huge")["items"][0].take();
     assert_eq!(json!([row["job"], row["pods"], row["reason"]]), json!(["default/huge", 0, "QueueLimit"]));
     assert!(row["message"].as_str().unwrap().contains("limit 2"), "{row}");
@@ -73,7 +73,7 @@ fn a_job_is_found_by_its_pod_group_and_counts_once_whatever_its_reasons() {
     let member = |name| pod(name, "9").in_group("train-1234").labelled("volcano.sh/job-name", "train");
     let gated = member("b").with_spec(json!({"schedulingGates": [{"name": "example.com/wait"}]}));
     let group = pod_group("train-1234", json!({"minMember": 1}));
-    let server = Server::plan(&list(&[node("n1", "4"), group, member("a"), gated]));
+    let server = Dashboard::plan(&list(&[node("n1", "4"), group, member("a"), gated]));
     for job in ["default/train", "default/train-1234"] {
         assert_eq!(server.json(&format!("/api/v1/pods?job={job}"))["total"], 2, "{job}");
     }
@@ -84,7 +84,7 @@ fn a_job_is_found_by_its_pod_group_and_counts_once_whatever_its_reasons() {
 #[test]
 fn pages_cover_a_list_exactly_once() {
     let names: Vec<_> = (0..250).map(|at| format!("n{at:03}")).collect();
-    let server = Server::plan(&list(&Vec::from_iter(names.iter().rev().map(|name| node(name, "1")))));
+    let server = Dashboard::plan(&list(&Vec::from_iter(names.iter().rev().map(|name| node(name, "1")))));
     let (mut seen, mut offset) = (Vec::new(), json!(0));
     while !offset.is_null() {
         let mut page = server.json(&format!("/api/v1/nodes?offset={offset}"));
@@ -100,7 +100,7 @@ fn pages_cover_a_list_exactly_once() {
 
 #[test]
 fn lists_are_narrowed_by_words_labels_and_fields() {
-    let server = Server::plan(&cluster());
+    let server = Dashboard::plan(&cluster());
     let pods = |query: &str| column(&server.json(&format!("/api/v1/pods?{query}"))["items"], "pod");
     assert_eq!(pods("q=BIG+team"), json!(["default/big", "default/bigger"]));
     assert_eq!(pods("q=applicationId%3Dbig"), json!(["default/big"]));
@@ -116,7 +116,7 @@ fn lists_are_narrowed_by_words_labels_and_fields() {
 
 #[test]
 fn a_bad_request_is_told_what_is_wrong() {
-    let server = Server::plan(&cluster());
+    let server = Dashboard::plan(&cluster());
     for (path, status, named) in [
         ("pods?limit=5001", 400, "limit"),
         ("pods?offset=-1", 400, "offset"),

@@ -1,13 +1,13 @@
 use assert_cmd::Command;
 
 use crate::fixture::cluster;
-use crate::server::{BERTH, Server};
+use berth_testkit::{Dashboard, binary};
 
 const ROUTES: [&str; 5] = ["/", "/assets/main.js", "/api/v1/pods", "/ws/v1/partitions", "/missing"];
 
 #[test]
 fn on_loopback_a_foreign_host_is_refused() {
-    let server = Server::plan(&cluster());
+    let server = Dashboard::plan(&cluster());
     for route in ROUTES {
         let status = |host| server.send(&format!("GET {route}"), host, b"").status;
         for host in ["example.com", "localhost.example.com:9080", "127.0.0.1.example.com", "192.0.2.1", ""] {
@@ -21,7 +21,7 @@ fn on_loopback_a_foreign_host_is_refused() {
 
 #[test]
 fn every_response_has_a_strict_policy_and_none_is_open_to_other_origins() {
-    let server = Server::plan(&cluster());
+    let server = Dashboard::plan(&cluster());
     let refused = server.send("GET /", "example.com", b"");
     for head in ROUTES.map(|route| server.get(route).head).into_iter().chain([refused.head]) {
         assert!(head.contains("content-security-policy: default-src 'none'; script-src 'self';"), "{head}");
@@ -32,7 +32,7 @@ fn every_response_has_a_strict_policy_and_none_is_open_to_other_origins() {
 
 #[test]
 fn no_route_takes_a_write() {
-    let server = Server::plan(&cluster());
+    let server = Dashboard::plan(&cluster());
     for method in ["POST", "PUT", "PATCH", "DELETE"] {
         for route in ["/api/v1/pods/default/big", "/api/v1/queues", "/ws/v1/partition/default/queues"] {
             assert_eq!(server.send(&format!("{method} {route}"), "localhost", b"").status, 405, "{method} {route}");
@@ -42,7 +42,7 @@ fn no_route_takes_a_write() {
 
 #[test]
 fn requests_are_bounded_in_size() {
-    let server = Server::plan(&cluster());
+    let server = Dashboard::plan(&cluster());
     let validate = |bytes| server.send("POST /ws/v1/validate-conf", "localhost", &vec![b'#'; bytes]).status;
     assert_eq!([validate(1 << 20), validate((1 << 20) + 1)], [200, 413]);
     let search = |bytes| server.get(&format!("/api/v1/pods?q={}", "a".repeat(bytes))).status;
@@ -51,8 +51,8 @@ fn requests_are_bounded_in_size() {
 
 #[test]
 fn an_address_that_was_asked_for_and_is_taken_is_an_error() {
-    let server = Server::plan(&cluster());
-    let mut second = Command::new(BERTH);
+    let server = Dashboard::plan(&cluster());
+    let mut second = Command::from_std(binary());
     let output = second.args(["plan", "-f", "-", "--serve", &server.address]).write_stdin(cluster()).output().unwrap();
     assert_eq!(output.status.code(), Some(1));
     assert!(String::from_utf8_lossy(&output.stderr).contains(&format!("cannot listen on {}", server.address)));

@@ -1,7 +1,5 @@
-use berth_testkit::{Cluster, merged, node, pod, priority_class, wait_for, wait_until};
+use berth_testkit::{Cluster, Dashboard, merged, node, pod, priority_class, wait_for, wait_until};
 use serde_json::json;
-
-use crate::server::Server;
 
 #[test]
 fn the_api_follows_a_running_scheduler() {
@@ -11,7 +9,7 @@ fn the_api_follows_a_running_scheduler() {
     let text = "actions: allocate, preempt\ntiers: [{plugins: [{name: priority}, {name: gang}, {name: predicates}]}]";
     std::fs::write(&configuration, text).unwrap();
     cluster.create_all(&[priority_class("high", 9), node("n1", "4"), pod("first", "3"), pod("big", "8")]);
-    let server = Server::run(&cluster, &["--config", configuration.to_str().unwrap()]);
+    let server = Dashboard::run(&cluster, &["--config", configuration.to_str().unwrap()]);
     wait_until("Berth to be healthy", || server.json("/ws/v1/scheduler/healthcheck")["Healthy"] == true);
 
     let row = wait_for("big to have a reason", || {

@@ -2,10 +2,8 @@
 //! skipped aloud where those are missing.
 
 mod api;
-mod browser;
 mod fixture;
 mod guard;
 mod live;
 mod page;
-mod server;
 mod yunikorn;

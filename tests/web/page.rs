@@ -1,11 +1,9 @@
 //! The page, in a real browser.
 
-use berth_testkit::{Cluster, node, pod, wait_until};
+use berth_testkit::{Browser, Cluster, Dashboard, node, pod, wait_until};
 use serde_json::{Value, json};
 
-use crate::browser::Browser;
 use crate::fixture::{MARKUP, cluster, example, list};
-use crate::server::Server;
 
 impl Browser {
     fn click(&mut self, text: &str) {
@@ -34,7 +32,7 @@ impl Browser {
 #[test]
 fn a_user_goes_from_a_waiting_pod_to_its_reason_and_its_queue_and_markup_stays_text() {
     let Some(mut browser) = Browser::start() else { return };
-    let server = Server::plan(&cluster());
+    let server = Dashboard::plan(&cluster());
     browser.open(&format!("http://{}/", server.address));
 
     browser.click("Waiting");
@@ -60,7 +58,7 @@ fn a_user_goes_from_a_waiting_pod_to_its_reason_and_its_queue_and_markup_stays_t
 #[test]
 fn the_keyboard_reaches_views_nodes_search_and_the_theme() {
     let Some(mut browser) = Browser::start() else { return };
-    let server = Server::plan(&cluster());
+    let server = Dashboard::plan(&cluster());
     browser.open(&format!("http://{}/#/nodes?by=-", server.address));
     browser.evaluate("document.querySelector('.cells a').focus()");
     browser.press("ArrowRight Enter");
@@ -89,8 +87,8 @@ fn the_keyboard_reaches_views_nodes_search_and_the_theme() {
 #[test]
 fn a_link_opens_any_view_and_empty_and_failed_views_say_so() {
     let Some(mut browser) = Browser::start() else { return };
-    let (busy, bare) = (Server::plan(&example("volcano-reclaim")), Server::plan(&list(&[])));
-    let spark = Server::plan(&example("yunikorn-spark"));
+    let (busy, bare) = (Dashboard::plan(&example("volcano-reclaim")), Dashboard::plan(&list(&[])));
+    let spark = Dashboard::plan(&example("yunikorn-spark"));
     for (server, view, text) in [
         (&spark, "pods/spark/weekly-driver", "after its placeholders"),
         (&busy, "", "Next in line"),
@@ -121,7 +119,7 @@ fn a_link_opens_any_view_and_empty_and_failed_views_say_so() {
 #[test]
 fn a_driver_whose_placeholders_have_room_has_a_page() {
     let Some(mut browser) = Browser::start() else { return };
-    let server = Server::plan(&example("yunikorn-spark"));
+    let server = Dashboard::plan(&example("yunikorn-spark"));
     browser.open(&format!("http://{}/", server.address));
     browser.evaluate(
         "const real = fetch;
@@ -138,7 +136,7 @@ fn a_live_view_refreshes_itself_and_outlasts_the_scheduler() {
     let Some(mut browser) = Browser::start() else { return };
     let Some(cluster) = Cluster::start() else { return };
     cluster.create_all(&[node("n1", "4"), pod("big", "8")]);
-    let server = Server::run(&cluster, &[]);
+    let server = Dashboard::run(&cluster, &[]);
     browser.open(&format!("http://{}/#/waiting", server.address));
     browser.wait_to_see("main", "1 Insufficient cpu");
 

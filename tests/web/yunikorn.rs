@@ -1,13 +1,13 @@
+use berth_testkit::Dashboard;
 use serde_json::{Value, json};
 
 use crate::fixture::{cluster, column, example};
-use crate::server::Server;
 
 const PARTITION: &str = "/ws/v1/partition/default";
 
 #[test]
 fn the_cluster_has_one_healthy_partition() {
-    let server = Server::plan(&cluster());
+    let server = Dashboard::plan(&cluster());
     assert_eq!(server.json("/ws/v1/clusters")[0]["partition"], "default");
     let partition = server.json("/ws/v1/partitions")[0].take();
     assert_eq!(partition["capacity"]["capacity"]["vcore"], 6000);
@@ -19,7 +19,7 @@ fn the_cluster_has_one_healthy_partition() {
 
 #[test]
 fn queues_are_nested_below_the_root() {
-    let server = Server::plan(&cluster());
+    let server = Dashboard::plan(&cluster());
     let root = server.json(&format!("{PARTITION}/queues"));
     assert_eq!(column(&root["children"], "queuename"), json!(["root.idle", "root.org", "root.spare"]));
     let team = &root["children"][1]["children"][0];
@@ -34,7 +34,7 @@ fn queues_are_nested_below_the_root() {
 
 #[test]
 fn applications_list_their_allocations_and_requests() {
-    let server = Server::plan(&cluster());
+    let server = Dashboard::plan(&cluster());
     let ids = |route: &str| column(&server.json(&format!("{PARTITION}/{route}")), "applicationID");
     assert_eq!(ids("queue/root.org.team/applications"), json!(["big", "bigger", "small"]));
     assert_eq!(ids("queue/root.idle/applications/active"), json!([]));
@@ -52,7 +52,7 @@ fn applications_list_their_allocations_and_requests() {
 
 #[test]
 fn placeholders_belong_to_their_application() {
-    let server = Server::plan(&example("yunikorn-spark"));
+    let server = Dashboard::plan(&example("yunikorn-spark"));
     let daily = server.json(&format!("{PARTITION}/application/daily"));
     let allocations = daily["allocations"].as_array().unwrap();
     let held = allocations.iter().filter(|each| each["placeholder"] == true && each["taskGroupName"] == "executor");
@@ -61,7 +61,7 @@ fn placeholders_belong_to_their_application() {
 
 #[test]
 fn nodes_have_their_accounts() {
-    let server = Server::plan(&cluster());
+    let server = Dashboard::plan(&cluster());
     let nodes = server.json(&format!("{PARTITION}/nodes"));
     assert_eq!(column(&nodes, "nodeID"), json!(["n1", "n2", "n3"]));
     assert_eq!(server.json(&format!("{PARTITION}/node/n3")), nodes[2]);
@@ -75,7 +75,7 @@ fn nodes_have_their_accounts() {
 
 #[test]
 fn a_configuration_is_judged_with_status_200_either_way() {
-    let server = Server::plan(&cluster());
+    let server = Dashboard::plan(&cluster());
     let verdict = |text: &[u8]| {
         let response = server.send("POST /ws/v1/validate-conf", "localhost", text);
         assert_eq!(response.status, 200);
@@ -93,7 +93,7 @@ fn a_configuration_is_judged_with_status_200_either_way() {
 
 #[test]
 fn errors_have_yunikorns_form() {
-    let server = Server::plan(&cluster());
+    let server = Dashboard::plan(&cluster());
     for (route, status) in [
         ("partition/other/queues", 404),
         ("partition/default/queue/root.none", 404),

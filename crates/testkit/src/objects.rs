@@ -1,5 +1,3 @@
-use std::process::Command;
-
 use serde_json::{Value, json};
 
 const SCHEDULING: &str = "scheduling.volcano.sh/v1beta1";
@@ -124,12 +122,6 @@ pub fn command(action: &str, kind: &str, name: &str) -> Value {
         "apiVersion": "bus.volcano.sh/v1alpha1", "kind": "Command", "metadata": {"generateName": "command-"},
         "action": action, "target": {"apiVersion": version, "kind": kind, "name": name, "uid": "any"},
     })
-}
-
-/// What `berth crds` prints. Only a test of the binary's own package knows its path.
-pub fn crds(berth: &str) -> String {
-    let output = Command::new(berth).arg("crds").output().expect("berth to start");
-    String::from_utf8(output.stdout).expect("UTF-8")
 }
 
 /// What a test changes in an object.

@@ -1,48 +1,24 @@
 //! How long the dashboard's views take to open, and what its clients cost a scheduler that is binding.
-//!
-//! ```sh
-//! cargo bench --bench dashboard -- [plan | live] [NODES PODS]
-//! ```
-//!
-//! Both parts need Chromium, and `live` needs etcd and kube-apiserver: `export K8S_BIN=$(scripts/kubernetes)`.
-
-#[path = "../tests/web/browser.rs"]
-mod browser;
-#[path = "../tests/web/server.rs"]
-mod server;
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use berth_testkit::{Cluster, free_port, http_get, merged, wait_until};
+use berth_testkit::{Browser, Cluster, Dashboard, free_port, http_get, merged, wait_until};
 use serde_json::{Value, json};
 
-use self::browser::Browser;
-use self::server::Server;
-
+const NODES: usize = 5_000;
+const PODS: usize = 50_000;
 const CLIENTS: usize = 10;
 /// The page itself asks every 5 seconds.
 const PAUSE: Duration = Duration::from_secs(1);
 /// Whether each round has clients. In this order, a steady drift favours neither kind.
 const ROUNDS: [bool; 8] = [false, true, true, false, true, false, false, true];
 
-fn main() {
-    let arguments: Vec<String> = std::env::args().skip(1).collect();
-    let is_named = |part: &str| arguments.iter().any(|argument| argument == part);
-    // `cargo test --all-targets` runs benchmarks too, without this flag.
-    if !is_named("--bench") {
-        return;
-    }
-    let mut sizes = arguments.iter().filter_map(|argument| argument.parse().ok());
-    let (nodes, pods) = (sizes.next().unwrap_or(5000), sizes.next().unwrap_or(50_000));
-    println!("{nodes} nodes, {pods} pods");
-    if !is_named("live") {
-        plan(nodes, pods);
-    }
-    if !is_named("plan") {
-        live(nodes, pods);
-    }
+pub fn run() {
+    println!("\nThe dashboard, with {NODES} nodes and {PODS} pods\n");
+    plan();
+    live();
 }
 
 fn node(at: usize) -> Value {
@@ -62,17 +38,17 @@ fn fits(pod: usize) -> bool {
     !pod.is_multiple_of(50)
 }
 
-fn plan(nodes: usize, pods: usize) {
+fn plan() {
     println!("berth plan --serve");
-    let objects: Vec<_> = (0..nodes).map(node).chain((0..pods).map(pod)).collect();
-    let server = Server::plan(&json!({"apiVersion": "v1", "kind": "List", "items": objects}).to_string());
+    let objects: Vec<_> = (0..NODES).map(node).chain((0..PODS).map(pod)).collect();
+    let server = Dashboard::plan(&json!({"apiVersion": "v1", "kind": "List", "items": objects}).to_string());
     let start = Instant::now();
     server.json("/api/v1/summary");
     println!("{:>6} ms  to copy and arrange the state", start.elapsed().as_millis());
     open_views(&server);
 }
 
-fn open_views(server: &Server) {
+fn open_views(server: &Dashboard) {
     let Some(mut browser) = Browser::start() else { return };
     // So that the browser's own start is not charged to the first view.
     browser.open(&format!("http://{}/#/search", server.address));
@@ -88,17 +64,17 @@ fn open_views(server: &Server) {
     }
 }
 
-fn live(nodes: usize, pods: usize) {
+fn live() {
     println!("berth run");
     let Some(cluster) = Cluster::start() else { return };
-    let batch = pods / 25;
-    let resident = pods - batch * ROUNDS.len();
-    cluster.create_many(&Vec::from_iter((0..nodes).map(node)));
-    let seat = |at| if fits(at) { json!({"spec": {"nodeName": format!("node-{}", at % nodes)}}) } else { json!({}) };
+    let batch = PODS / 25;
+    let resident = PODS - batch * ROUNDS.len();
+    cluster.create_many(&Vec::from_iter((0..NODES).map(node)));
+    let seat = |at| if fits(at) { json!({"spec": {"nodeName": format!("node-{}", at % NODES)}}) } else { json!({}) };
     cluster.create_many(&Vec::from_iter((0..resident).map(|at| merged(pod(at), seat(at)))));
 
     let metrics = format!("127.0.0.1:{}", free_port());
-    let server = Server::run(&cluster, &["--metrics-address", &metrics]);
+    let server = Dashboard::run(&cluster, &["--metrics-address", &metrics]);
     wait_until("Berth to be ready", || server.get("/api/v1/summary").status == 200);
     let metric = |series: &str| -> usize {
         let (_, text) = http_get(&format!("http://{metrics}/metrics"));
@@ -137,7 +113,7 @@ fn live(nodes: usize, pods: usize) {
 }
 
 /// Goes round the views with the page's own requests, and counts them.
-fn poll(server: &Server, client: usize, done: &AtomicBool) -> usize {
+fn poll(server: &Dashboard, client: usize, done: &AtomicBool) -> usize {
     let explanation = format!("pods/default/pod-{}/explanation?limit=15", client * 25);
     let views: [&[&str]; 7] = [
         &["queues?limit=5000", "waiting?limit=5"],

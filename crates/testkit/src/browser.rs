@@ -3,9 +3,10 @@
 use std::io::{BufRead, BufReader, Write};
 use std::process::{Child, ChildStdout, Command, Stdio};
 
-use berth_testkit::{program, skip, wait_until};
 use serde_json::{Value, json};
 use tempfile::TempDir;
+
+use crate::{program, skip, wait_until};
 
 /// Chromium wants the pipe on descriptors 3 and 4, and will not start as root with its sandbox.
 const LAUNCH: &str = r#"

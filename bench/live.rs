@@ -1,14 +1,13 @@
 //! Schedulers on a real API server.
 
-use std::process::Command;
 use std::sync::mpsc::{Receiver, channel};
 use std::time::{Duration, Instant};
 
-use berth_testkit::{Cluster, Process};
+use berth_testkit::{Cluster, Process, binary};
 use serde_json::{Value, json};
 
+use crate::process;
 use crate::workload::{Shape, generate, pod};
-use crate::{BERTH, process};
 
 const PATIENCE: Duration = Duration::from_secs(300);
 
@@ -35,7 +34,7 @@ impl Contestant {
         match self {
             Self::BareBinder => None,
             Self::KubeScheduler(percentage) => Some(cluster.kube_scheduler("berth", percentage)),
-            Self::Berth => Some(cluster.spawn("berth", Command::new(BERTH).arg("run"))),
+            Self::Berth => Some(cluster.spawn("berth", binary().arg("run"))),
         }
     }
 }
@@ -69,7 +68,7 @@ fn bindings(cluster: &Cluster) -> Receiver<Instant> {
 
 fn heat(contestant: Contestant, objects: &[Value]) -> Option<Heat> {
     let cluster = Cluster::start()?;
-    cluster.install_crds(&berth_objects::crd::definitions().expect("definitions"));
+    cluster.install_crds(&berth_testkit::crds());
     let of_kind = |kind: &str| objects.iter().filter(|object| object["kind"] == kind).cloned().collect::<Vec<_>>();
     ["Node", "Queue", "PodGroup", "Pod"].into_iter().for_each(|kind| cluster.create_many(&of_kind(kind)));
     let (times, pods, nodes) = (bindings(&cluster), of_kind("Pod"), of_kind("Node"));
@@ -134,11 +133,7 @@ pub fn race() {
                 return;
             };
             let cost = cost.map_or("| |".to_owned(), |(cpu, peak)| format!("{:.2} | {peak} | {events}", cpu * 1e3));
-            println!(
-                "| {} | {} | {pods_a_second:.0} | {cost} |",
-                format!("{shape:?}").to_lowercase(),
-                contestant.name()
-            );
+            println!("| {} | {} | {pods_a_second:.0} | {cost} |", shape.name(), contestant.name());
         }
     }
 }

@@ -4,13 +4,12 @@ use std::io::{Read, Write};
 use std::net::TcpStream;
 use std::process::Command;
 
-use berth_testkit::{Process, wait_for};
 use serde_json::Value;
 use tempfile::TempDir;
 
-pub const BERTH: &str = env!("CARGO_BIN_EXE_berth");
+use crate::{Cluster, Process, binary, wait_for};
 
-pub struct Server {
+pub struct Dashboard {
     pub process: Process,
     pub address: String,
     _folder: TempDir,
@@ -23,16 +22,16 @@ pub struct Response {
     pub body: String,
 }
 
-impl Server {
+impl Dashboard {
     pub fn plan(objects: &str) -> Self {
         let folder = TempDir::new().unwrap();
         let file = folder.path().join("objects");
         std::fs::write(&file, objects).unwrap();
-        Self::start(Command::new(BERTH).args(["plan", "--serve", "127.0.0.1:0", "-f"]).arg(file), folder)
+        Self::start(binary().args(["plan", "--serve", "127.0.0.1:0", "-f"]).arg(file), folder)
     }
 
-    pub fn run(cluster: &berth_testkit::Cluster, flags: &[&str]) -> Self {
-        let mut command = Command::new(BERTH);
+    pub fn run(cluster: &Cluster, flags: &[&str]) -> Self {
+        let mut command = binary();
         command.args(["run", "--no-lease", "--dashboard-address", "127.0.0.1:0"]).args(flags);
         Self::start(command.env("KUBECONFIG", cluster.kubeconfig()), TempDir::new().unwrap())
     }

@@ -32,6 +32,16 @@ pub enum Shape {
 impl Shape {
     pub const ALL: [Self; 5] = [Self::Uniform, Self::Pools, Self::Unique, Self::Spread, Self::Gangs];
 
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Uniform => "uniform",
+            Self::Pools => "pools",
+            Self::Unique => "unique",
+            Self::Spread => "spread",
+            Self::Gangs => "gangs",
+        }
+    }
+
     fn has_pools(self) -> bool {
         matches!(self, Self::Pools | Self::Unique | Self::Gangs)
     }
@@ -99,6 +109,27 @@ pub fn generate(shape: Shape, nodes: usize, pods: usize, emit: &mut dyn FnMut(Va
             }
             emit(pod);
         }
+    }
+}
+
+/// Passes objects on, with the pods of each job given to a controller of this kind. Its pods then share a group, and the
+/// groups take turns.
+pub fn owned_by(kind: &str, emit: &mut dyn FnMut(Value)) -> impl FnMut(Value) {
+    let (version, mut last) = (if kind == "Job" { "batch/v1" } else { "apps/v1" }, Value::Null);
+    move |mut object| {
+        if object["kind"] == "Pod" {
+            let labels = object["metadata"]["labels"].clone();
+            let job = &labels["applicationId"];
+            if std::mem::replace(&mut last, job.clone()) != *job {
+                emit(
+                    json!({"apiVersion": version, "kind": kind, "metadata": {"name": job, "namespace": "default", "uid": job},
+                    "spec": {"selector": {"matchLabels": labels}, "template": {"metadata": {"labels": labels}, "spec": object["spec"]}}}),
+                );
+            }
+            object["metadata"]["ownerReferences"] =
+                json!([{"apiVersion": version, "kind": kind, "name": job, "uid": job, "controller": true}]);
+        }
+        emit(object);
     }
 }
 
