@@ -75,6 +75,11 @@ impl Ask {
         node.has_room(&self.need) && (self.is_plain && node.held_for.is_none() || self.passes_rare_filters(state, node))
     }
 
+    /// Whether [`Self::has_room`] comes down to the amounts, on every node.
+    pub fn needs_only_amounts(&self) -> bool {
+        self.is_plain && self.passes.holds == HoldPass::All
+    }
+
     fn passes_rare_filters(&self, state: &State, node: &NodeEntry) -> bool {
         self.port_clash(state, node).is_none()
             && self.headroom_refusal(state, node).is_none()

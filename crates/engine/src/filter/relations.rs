@@ -201,7 +201,7 @@ impl Relations {
         if self.rules.is_empty() {
             return;
         }
-        let Some(changed) = state.nodes.changed_since(self.position, atlas.len().max(64)) else {
+        let Some(changed) = state.nodes.changed_since(self.position, 16 + self.occupied_nodes()) else {
             return self.recount(state, atlas);
         };
         let count = |counted, node: NodeId| state.census.tally(counted).get(&node).copied().unwrap_or(0);
@@ -209,6 +209,11 @@ impl Relations {
             self.rules.iter_mut().for_each(|rule| rule.set(atlas.rank(node), count(rule.counted, node)));
         }
         self.position = state.nodes.position();
+    }
+
+    /// The most nodes that any one rule counts pods on.
+    pub fn occupied_nodes(&self) -> usize {
+        self.rules.iter().map(|rule| rule.by_node.len()).max().unwrap_or(0)
     }
 
     pub fn refusals(&self, rank: Rank) -> impl Iterator<Item = Refusal> {

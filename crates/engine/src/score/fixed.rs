@@ -36,16 +36,22 @@ impl FixedScorer {
         Self { rules: ask.rules.clone(), node_groups: ask.passes.node_groups.clone(), images, containers }
     }
 
-    pub fn traits(&self, state: &State, nodes: usize, node: &NodeEntry) -> Traits {
+    /// `preferred` are the weights of the preferred terms that the node matches.
+    pub fn traits(
+        &self,
+        state: &State,
+        nodes: usize,
+        node: &NodeEntry,
+        preferred: impl Iterator<Item = i32>,
+    ) -> Traits {
         let (spec, rules) = (&node.spec, &self.rules);
         let soft = spec.taints.iter().filter(|taint| taint.effect == Effect::PreferNoSchedule);
-        let preferred = rules.preferred.iter().filter(|(_, term)| term.matches(&spec.name, &spec.labels));
         let mut bonus = Score::default();
         self.each(state, nodes, node, |_, score| bonus = bonus + score);
         Traits {
             taints: soft.filter(|taint| !rules.tolerations.iter().any(|toleration| toleration.tolerates(taint))).count()
                 as i64,
-            affinity: preferred.map(|&(weight, _)| i64::from(weight.max(0))).sum(),
+            affinity: preferred.map(|weight| i64::from(weight.max(0))).sum(),
             bonus,
         }
     }

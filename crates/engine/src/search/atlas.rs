@@ -278,7 +278,8 @@ impl Atlas {
         selector.0.iter().for_each(|Requirement { key, test }| self.topology(state, key).narrow(nodes, test));
     }
 
-    fn matching(&mut self, state: &State, term: &NodeTerm) -> FixedBitSet {
+    /// Of a term that is not empty.
+    pub(super) fn matching(&mut self, state: &State, term: &NodeTerm) -> FixedBitSet {
         let mut nodes = self.all();
         self.narrow(state, &mut nodes, &term.labels);
         for test in &term.name {

@@ -15,7 +15,8 @@ use crate::state::State;
 
 /// A percentage is off by less than 1e-4 in single precision.
 const NUDGE: f32 = 1e-3;
-const FULL: f32 = 1.0 + 1e-5;
+/// A fraction of a node is off by less than this.
+const DOUBT: f32 = 1e-5;
 
 /// What a pod asks of one resource.
 #[derive(Clone, Copy)]
@@ -27,6 +28,7 @@ struct Asked {
     full: f32,
 }
 
+#[derive(Clone)]
 pub struct Bound {
     cpu: Asked,
     memory: Asked,
@@ -46,7 +48,7 @@ impl Bound {
         let asked = |resource| Asked {
             amount: scorer.need.get(resource) as f32,
             slope: slopes().filter(|(each, _)| *each == resource).map(|(_, slope)| slope).sum::<f64>() as f32,
-            full: if scorer.need.get(resource) > 0 { FULL } else { f32::INFINITY },
+            full: if scorer.need.get(resource) > 0 { 1.0 + DOUBT } else { f32::INFINITY },
         };
         let whole_points = [scorer.least, scorer.most, scorer.balance]
             .map(|weight| 100.0 * f64::from(weight.abs()))
@@ -69,6 +71,14 @@ impl Bound {
             most: scorer.most as f32,
             balance: scorer.balance as f32,
         }
+    }
+
+    /// One that gives minus infinity to every node but those that surely have room.
+    pub fn cautious(&self) -> Self {
+        let mut bound = self.clone();
+        let others = bound.others.iter_mut().map(|(_, asked)| asked);
+        [&mut bound.cpu, &mut bound.memory].into_iter().chain(others).for_each(|asked| asked.full -= 2.0 * DOUBT);
+        bound
     }
 
     /// A score that `count` of these nodes are likely to beat, and few others. It may be minus infinity.
@@ -133,7 +143,7 @@ pub fn bound_rows(bound: &Bound, layout: &Layout, rows: Range<usize>, bounds: &m
 
 /// A value that at least `count` of the bounds reach, near the highest such.
 ///
-/// The bounds are dealt into lanes and each lane's peak is kept, which costs one instruction for eight of them.
+/// The bounds are dealt into lanes and each lane's peak is kept, which is far cheaper than a selection.
 #[multiversion(targets("x86_64+avx2+fma"))]
 fn nth_peak(bounds: &[f32], count: usize) -> f32 {
     const LANES: usize = 256;
@@ -141,7 +151,7 @@ fn nth_peak(bounds: &[f32], count: usize) -> f32 {
         return f32::NEG_INFINITY;
     }
     let raise = |peaks: &mut [f32], by: &[f32]| {
-        peaks.iter_mut().zip(by).for_each(|(peak, &other)| *peak = if other > *peak { other } else { *peak });
+        peaks.iter_mut().zip(by).for_each(|(peak, &other)| *peak = peak.max(other));
     };
     let mut peaks = &mut [f32::NEG_INFINITY; LANES][..];
     for chunk in bounds.chunks(LANES) {

@@ -21,7 +21,10 @@ impl Search {
             let mut refusals = ask.node_refusals(state, &node.spec).collect();
             ask.load_refusals(state, node, rank, false, &mut refusals);
             if refusals.is_empty() {
-                feasible.push(Contender::new(rank, 1, fixed.traits(state, nodes, node), load.total(state, node)));
+                let terms =
+                    ask.rules.preferred.iter().filter(|(_, term)| term.matches(&node.spec.name, &node.spec.labels));
+                let traits = fixed.traits(state, nodes, node, terms.map(|&(weight, _)| weight));
+                feasible.push(Contender::new(rank, 1, traits, load.total(state, node)));
             }
             verdicts.push(NodeVerdict { name: node.spec.name.clone(), refusals, scores: Vec::new(), total: 0.0 });
         }

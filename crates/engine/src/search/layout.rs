@@ -73,10 +73,13 @@ impl Layout {
     pub fn new(state: &State, atlas: &mut Atlas, key: &LayoutKey, candidates: &Candidates) -> Self {
         let topologies: Vec<_> =
             key.keys.iter().map(|(name, per_node)| (atlas.topology(state, name), *per_node)).collect();
+        let terms = key.fixed.rules.preferred.iter().filter(|(_, term)| !term.is_empty());
+        let preferred: Vec<_> = terms.map(|(weight, term)| (*weight, atlas.matching(state, term))).collect();
         let mut numbers: HashMap<(Traits, SmallVec<[Place; 2]>), usize> = HashMap::default();
         let mut members: Vec<(Traits, Vec<Rank>)> = Vec::new();
         for rank in candidates.ranks() {
-            let traits = key.fixed.traits(state, atlas.len(), &state.nodes[atlas.node(rank)]);
+            let weights = preferred.iter().filter(|(_, nodes)| nodes.contains(rank.index())).map(|&(weight, _)| weight);
+            let traits = key.fixed.traits(state, atlas.len(), &state.nodes[atlas.node(rank)], weights);
             let places = topologies
                 .iter()
                 .map(|(topology, per_node)| topology.domain(rank).map(|domain| (!per_node).then_some(domain)));

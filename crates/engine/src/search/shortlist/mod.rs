@@ -5,13 +5,15 @@
 //! its bar, and scans its cell again, for more, when those run out. A cell that could not win even with a perfect load
 //! score is never scanned.
 
+mod scan;
+
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use foldhash::HashMap;
 use smallvec::SmallVec;
 
-use super::bound::{Bound, bound_rows};
+use super::bound::Bound;
 use super::layout::{Cell, Layout};
 use super::{Atlas, Rank};
 use crate::filter::{Ask, RuleKind};
@@ -112,16 +114,7 @@ impl Shortlist {
             scorer,
         };
         if counts_nodes {
-            let mut band_of = vec![NO_BAND; ground.layout.ranks.len()];
-            for (band, cell) in list.bands.iter_mut().zip(&ground.layout.cells) {
-                let node = |row: usize| &ground.state.nodes[ground.atlas.node(ground.layout.ranks[row])];
-                for row in cell.rows.clone().filter(|&row| list.ask.has_room(ground.state, node(row))) {
-                    band_of[row] = band.cell as u32;
-                    band.nodes += 1;
-                }
-            }
-            ground.work.visited += band_of.len();
-            list.band_of = Some(band_of);
+            list.count_nodes(ground);
         }
         occupied.into_iter().for_each(|rank| list.file(rank, ground));
         list
@@ -135,7 +128,8 @@ impl Shortlist {
     /// Takes in the nodes that have changed. Returns false if starting afresh would cost less.
     pub fn catch_up(&mut self, ground: &mut Ground) -> bool {
         let rows = ground.layout.ranks.len();
-        let most = 32 + if self.ask.relations.rules.is_empty() { rows / 32 } else { rows / 4 };
+        // A new list scans, and files each node that has pods which count.
+        let most = 32 + rows / ROWS_A_NODE + self.ask.relations.occupied_nodes();
         let Some(changed) = ground.state.nodes.changed_since(self.position, most) else { return false };
         self.ask.relations.catch_up(ground.state, ground.atlas);
         changed.for_each(|node| self.file(ground.atlas.rank(node), ground));
@@ -266,73 +260,6 @@ impl Shortlist {
             band.heap.retain(|entry| entry.is_current(ground));
             band.tidy_at = 64 + 2 * band.heap.len();
         }
-    }
-
-    /// Finds the best nodes of a cell.
-    fn scan(&mut self, at: usize, ground: &mut Ground) {
-        let (rows, quota) = (ground.layout.cells[at].rows.clone(), self.bands[at].quota);
-        ground.layout.refresh(ground.state, ground.atlas, &self.ask.need, rows.clone());
-        ground.work.visited += rows.len();
-        let mut room = std::mem::take(ground.bounds);
-        room.resize(room.len().max(rows.len()), 0.0);
-        let bounds = &mut room[..rows.len()];
-        bound_rows(&self.bound, ground.layout, rows.clone(), bounds);
-        let mut found = self.sift(rows.start, bounds, quota, self.bound.floor(bounds, quota), ground);
-        if found.0.is_empty() && !matches!(found.1, Reach::Complete) {
-            // The bounds know nothing of ports, volumes or holds, which have ruled out all that they favour.
-            found = self.sift(rows.start, bounds, quota, f32::NEG_INFINITY, ground);
-        }
-        *ground.bounds = room;
-        let band = &mut self.bands[at];
-        (band.heap, band.reach) = found;
-        band.quota = self.pods.clamp(2 * quota, 8 * quota).min(rows.len() + 1);
-        band.tidy_at = 64 + 2 * band.heap.len();
-    }
-
-    /// The best `quota` nodes above `floor`. They are met in name order, so only a strictly higher score displaces one.
-    fn sift(
-        &self,
-        first_row: usize,
-        bounds: &[f32],
-        quota: usize,
-        floor: f32,
-        ground: &mut Ground,
-    ) -> (BinaryHeap<Entry>, Reach) {
-        const CHUNK: usize = 16;
-        let least = Score::of(floor.into());
-        let mut kept: BinaryHeap<Reverse<(Entry, u64)>> = BinaryHeap::with_capacity(quota.min(bounds.len()));
-        // Once the quota is full: the score of the worst node kept, and its fingerprint, since its twins score the same.
-        let (mut bar, mut twin) = (floor, None);
-        let (chunks, rest) = bounds.as_chunks::<CHUNK>();
-        for (at, start) in (first_row..).step_by(CHUNK).take(chunks.len() + 1).enumerate() {
-            let chunk = match chunks.get(at) {
-                Some(chunk) if !chunk.iter().fold(false, |any, &bound| any | (bound > bar)) => continue,
-                Some(chunk) => chunk,
-                None => rest,
-            };
-            for (row, &bound) in (start..).zip(chunk) {
-                if bound <= bar || twin == Some(ground.layout.fingerprints[row]) {
-                    continue;
-                }
-                let entry = self.evaluate_uncounted(ground.layout.ranks[row], ground);
-                let Some(entry) = entry.filter(|entry| entry.load > least) else { continue };
-                let found = Reverse((entry, ground.layout.fingerprints[row]));
-                if kept.len() < quota {
-                    kept.push(found);
-                } else if let Some(mut worst) = kept.peek_mut().filter(|worst| found < **worst) {
-                    *worst = found;
-                }
-                if let Some(Reverse((worst, fingerprint))) = kept.peek().filter(|_| kept.len() == quota) {
-                    (bar, twin) = (worst.load.points() as f32, Some(*fingerprint));
-                }
-            }
-        }
-        let reach = match kept.peek() {
-            Some(Reverse((worst, _))) if kept.len() == quota => Reach::Above(worst.load, worst.rank),
-            _ if floor == f32::NEG_INFINITY => Reach::Complete,
-            _ => Reach::Above(least, Reverse(Rank::at(0))),
-        };
-        (kept.into_iter().map(|Reverse((entry, _))| entry).collect(), reach)
     }
 }
 
