@@ -1,5 +1,5 @@
 use berth_engine::Engine;
-use berth_engine::model::{GroupKey, GroupKind, Key, Name};
+use berth_engine::model::{GroupKey, Key, Name};
 use berth_engine::report::{PodState, PodView};
 use berth_objects::names::JOB_NAME;
 use foldhash::HashMap;
@@ -9,16 +9,8 @@ pub fn job_of(view: &PodView<'_>) -> Option<GroupKey> {
     let group = view.group?;
     Some(match view.pod.labels.get(JOB_NAME) {
         Some(job) => GroupKey { key: Key::new(view.pod.key.namespace(), job), kind: group.kind },
-        None => known_as(group),
+        None => GroupKey { key: group.shown(), kind: group.kind },
     })
-}
-
-/// A controller's group without the kind and UID that follow its name.
-pub fn known_as(group: &GroupKey) -> GroupKey {
-    match group.key.name().split_once(' ').filter(|_| group.kind == GroupKind::Controller) {
-        Some((name, _)) => GroupKey { key: Key::new(group.key.namespace(), name), kind: group.kind },
-        None => group.clone(),
-    }
 }
 
 /// Berth's own pods as they were before a plan, which forgets those that it evicts.

@@ -11,7 +11,7 @@ use berth_objects::names::JOB_NAME;
 use berth_objects::{Kind, Object};
 
 use crate::failure::BadInput;
-use crate::report::{Explanation, Plan, known_as};
+use crate::report::{Explanation, Plan};
 
 /// `[KIND/][NAMESPACE/]NAME`.
 #[derive(Clone, Debug)]
@@ -163,19 +163,17 @@ impl Subject {
         let pods =
             pods.map(|key| Candidate { sort: Sort::Pod, key: key.clone(), pods: vec![key.clone()], group: None });
         let groups =
-            engine.groups().map(|view| view.key).filter(|group| self.has_name(&known_as(group).key)).filter_map(
-                |group| {
-                    let sort = match group.kind {
-                        GroupKind::PodGroup => Sort::PodGroup,
-                        GroupKind::Application => Sort::Application,
-                        // A table shows a controller's pods as a job.
-                        GroupKind::Controller => Sort::Job,
-                        GroupKind::Reservation | GroupKind::Pod => return None,
-                    };
-                    let pods = engine.members(group).map(|view| view.pod.key.clone()).collect();
-                    Some(Candidate { sort, key: known_as(group).key, pods, group: Some(group.clone()) })
-                },
-            );
+            engine.groups().map(|view| view.key).filter(|group| self.has_name(&group.shown())).filter_map(|group| {
+                let sort = match group.kind {
+                    GroupKind::PodGroup => Sort::PodGroup,
+                    GroupKind::Application => Sort::Application,
+                    // A table shows a controller's pods as a job.
+                    GroupKind::Controller => Sort::Job,
+                    GroupKind::Reservation | GroupKind::Pod => return None,
+                };
+                let pods = engine.members(group).map(|view| view.pod.key.clone()).collect();
+                Some(Candidate { sort, key: group.shown(), pods, group: Some(group.clone()) })
+            });
         pods.chain(groups).collect()
     }
 

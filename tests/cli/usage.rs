@@ -1,6 +1,6 @@
 //! Exit statuses, pipes, colour and help.
 
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 
 use crate::berth::{Run, berth};
 

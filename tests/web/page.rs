@@ -5,28 +5,8 @@ use serde_json::{Value, json};
 
 use crate::fixture::{MARKUP, cluster, example, list};
 
-impl Browser {
-    fn click(&mut self, text: &str) {
-        let link = format!("[...document.links].find((link) => link.textContent === {})", json!(text));
-        wait_until(&format!("a link {text}"), || self.evaluate(&format!("{link}.click(), true")) == true);
-    }
-
-    fn press(&mut self, keys: &str) {
-        for key in keys.split(' ') {
-            let text = if key == "Enter" { "\r" } else { Some(key).filter(|key| key.len() == 1).unwrap_or_default() };
-            self.call("Input.dispatchKeyEvent", json!({"type": "keyDown", "key": key, "text": text}));
-            self.call("Input.dispatchKeyEvent", json!({"type": "keyUp", "key": key}));
-        }
-    }
-
-    #[track_caller]
-    fn wait_to_see(&mut self, selector: &str, text: &str) {
-        wait_until(&format!("{selector} to show {text}"), || self.text(selector).contains(text));
-    }
-
-    fn shows_markup_as_text(&mut self) -> bool {
-        self.text("main").contains(MARKUP) && self.evaluate("document.querySelectorAll('main img').length") == 0
-    }
+fn shows_markup_as_text(browser: &mut Browser) -> bool {
+    browser.text("main").contains(MARKUP) && browser.evaluate("document.querySelectorAll('main img').length") == 0
 }
 
 #[test]
@@ -40,7 +20,7 @@ fn a_user_goes_from_a_waiting_pod_to_its_reason_and_its_queue_and_markup_stays_t
     browser.click("bigger");
     browser.wait_to_see(".verdict", "0/3 nodes are available: 3 Insufficient cpu.");
     assert!(browser.text("main").contains("cpu: 9 wanted"));
-    assert!(browser.shows_markup_as_text());
+    assert!(shows_markup_as_text(&mut browser));
 
     browser.click("Queues");
     browser.wait_to_see("h1", "Queues");
@@ -51,7 +31,7 @@ fn a_user_goes_from_a_waiting_pod_to_its_reason_and_its_queue_and_markup_stays_t
 
     browser.click("Nodes");
     browser.wait_to_see("h1", "Nodes");
-    assert!(browser.shows_markup_as_text());
+    assert!(shows_markup_as_text(&mut browser));
     assert_eq!(browser.complaints, Vec::<Value>::new());
 }
 

@@ -1,5 +1,6 @@
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 
 use berth_engine::model::{Key, Name};
 use foldhash::HashMap;
@@ -8,6 +9,7 @@ use futures::stream::FuturesUnordered;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 use tokio::sync::Notify;
+use tokio::time::timeout;
 
 use crate::api::{Client, Resource, Verb};
 
@@ -15,8 +17,8 @@ use crate::api::{Client, Resource, Verb};
 const BACKLOG: usize = 200_000;
 /// Enough that their answers come in batches.
 const WRITERS: usize = 32;
-/// So many of them keep writing, slowly, while binds go on.
-const STEADY_WRITERS: usize = 8;
+/// How long each gives way to binds, so that together they take little from a burst and yet are never starved.
+const LONGEST_YIELD: Duration = Duration::from_secs(4);
 /// The API server's limit is 1,024 bytes for events of the newer kind. The same keeps these readable.
 const LONGEST_MESSAGE: usize = 1024;
 
@@ -86,16 +88,12 @@ impl Events {
 
     /// Writes events as they come, for ever. `instance` names this process in them.
     pub async fn write(&self, client: &Client, instance: &str) {
-        let writer = async |number| {
+        let writer = async || {
             loop {
                 while self.backlog().order.is_empty() {
                     self.0.1.notified().await;
                 }
-                if number < STEADY_WRITERS {
-                    client.lull().await
-                } else {
-                    client.quiet().await
-                }
+                let _ = timeout(LONGEST_YIELD, client.quiet()).await;
                 let Some((topic, note)) = self.backlog().pop() else { continue };
                 self.backlog().being_written += 1;
                 let _written = Written(self);
@@ -106,7 +104,7 @@ impl Events {
                 }
             }
         };
-        (0..WRITERS).map(|number| writer(number)).collect::<FuturesUnordered<_>>().next().await;
+        std::iter::repeat_with(writer).take(WRITERS).collect::<FuturesUnordered<_>>().next().await;
     }
 
     fn backlog(&self) -> MutexGuard<'_, Backlog> {

@@ -87,6 +87,24 @@ impl Browser {
         let text = self.evaluate(&format!("document.querySelector({}).innerText", json!(selector)));
         text.as_str().unwrap_or_default().to_owned()
     }
+
+    pub fn click(&mut self, text: &str) {
+        let link = format!("[...document.links].find((link) => link.textContent === {})", json!(text));
+        wait_until(&format!("a link {text}"), || self.evaluate(&format!("{link}.click(), true")) == true);
+    }
+
+    pub fn press(&mut self, keys: &str) {
+        for key in keys.split(' ') {
+            let text = if key == "Enter" { "\r" } else { Some(key).filter(|key| key.len() == 1).unwrap_or_default() };
+            self.call("Input.dispatchKeyEvent", json!({"type": "keyDown", "key": key, "text": text}));
+            self.call("Input.dispatchKeyEvent", json!({"type": "keyUp", "key": key}));
+        }
+    }
+
+    #[track_caller]
+    pub fn wait_to_see(&mut self, selector: &str, text: &str) {
+        wait_until(&format!("{selector} to show {text}"), || self.text(selector).contains(text));
+    }
 }
 
 impl Drop for Browser {

@@ -23,10 +23,19 @@ pub enum GroupKind {
     Pod,
 }
 
+impl GroupKey {
+    /// The key as users know it: a controller's without what only tells such groups apart.
+    pub fn shown(&self) -> Key {
+        match self.key.name().split_once(' ').filter(|_| self.kind == GroupKind::Controller) {
+            Some((name, _)) => Key::new(self.key.namespace(), name),
+            None => self.key.clone(),
+        }
+    }
+}
+
 impl fmt::Display for GroupKey {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let name = self.key.as_str().trim_start_matches('/');
-        f.pad(name.split_once(' ').filter(|_| self.kind == GroupKind::Controller).map_or(name, |(shown, _)| shown))
+        f.pad(self.shown().as_str().trim_start_matches('/'))
     }
 }
 

@@ -29,6 +29,11 @@ fn work(scores: Scores, edit: impl Fn(&mut Rng, &Labels, Pod) -> Pod) -> Stats {
     world.engine.stats()
 }
 
+fn unique(rng: &mut Rng, pod: Pod) -> Pod {
+    let amounts = Resources::from_iter([(CPU, rng.i64(100..2000)), (MEMORY, rng.i64(1 << 28..1 << 32))]);
+    Pod { request: request(amounts), ..pod }
+}
+
 #[track_caller]
 fn assert_a_pod_costs_at_most(stats: Stats, evaluated: u64, scored: u64) {
     assert!(
@@ -39,7 +44,17 @@ fn assert_a_pod_costs_at_most(stats: Stats, evaluated: u64, scored: u64) {
 
 #[test]
 fn the_pods_of_a_job_share_a_few_scans() {
-    assert_a_pod_costs_at_most(work(Policy::default().scores, |_, _, pod| pod), 70, 6);
+    assert_a_pod_costs_at_most(work(Policy::default().scores, |_, _, pod| pod), 45, 3);
+}
+
+#[test]
+fn nodes_outside_a_preferred_zone_are_not_scanned() {
+    let prefers_a_zone = |rng: &mut Rng, _: &Labels, pod| {
+        let labels = LabelSelector::of(&Labels::from_iter([(ZONE_LABEL, rng.u8(..3).to_string())]));
+        let preferred_nodes = vec![(50, NodeTerm { labels, name: Vec::new() })];
+        Pod { constraints: Shared::new(Constraints { preferred_nodes, ..Constraints::default() }), ..unique(rng, pod) }
+    };
+    assert_a_pod_costs_at_most(work(Policy::default().scores, prefers_a_zone), NODES / 3 + 10, 4);
 }
 
 #[test]
@@ -65,18 +80,15 @@ fn spread_and_anti_affinity_need_no_more_scans() {
             ..pod
         }
     };
-    assert_a_pod_costs_at_most(work(Policy::default().scores, spread_out), 70, 13);
+    assert_a_pod_costs_at_most(work(Policy::default().scores, spread_out), 45, 4);
 }
 
 #[test]
 fn a_pod_unlike_any_other_is_scored_in_full_on_few_nodes_even_with_fractional_scores() {
-    let unique = |rng: &mut Rng, _: &Labels, pod| Pod {
-        request: request(Resources::from_iter([(CPU, rng.i64(100..2000)), (MEMORY, rng.i64(1 << 28..1 << 32))])),
-        ..pod
-    };
+    let unique = |rng: &mut Rng, _: &Labels, pod| unique(rng, pod);
     let binpack = Some(Binpack { weight: 1, resources: vec![(CPU.into(), 1), (MEMORY.into(), 1)] });
-    assert_a_pod_costs_at_most(work(Policy::default().scores, unique), NODES, 8);
-    assert_a_pod_costs_at_most(work(Scores { binpack, ..Policy::default().scores }, unique), NODES, 12);
+    assert_a_pod_costs_at_most(work(Policy::default().scores, unique), NODES, 3);
+    assert_a_pod_costs_at_most(work(Scores { binpack, ..Policy::default().scores }, unique), NODES, 4);
 }
 
 #[test]
