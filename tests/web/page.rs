@@ -1,7 +1,7 @@
 //! The page, in a real browser.
 
 use berth_testkit::{Browser, Cluster, Dashboard, node, pod, wait_until};
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use crate::fixture::{MARKUP, cluster, example, list};
 
