@@ -3,7 +3,7 @@
 use std::sync::mpsc::{Receiver, channel};
 use std::time::{Duration, Instant};
 
-use berth_testkit::{Cluster, Process, binary};
+use berth_testkit::{Api, Cluster, Process, binary};
 use serde_json::{Value, json};
 
 use crate::process;
@@ -54,14 +54,21 @@ fn objects(shape: Shape, nodes: usize, pods: usize) -> Vec<Value> {
 
 /// The time of each binding from now on.
 fn bindings(cluster: &Cluster) -> Receiver<Instant> {
-    let version =
-        cluster.get("/api/v1/pods?limit=1")["metadata"]["resourceVersion"].as_str().expect("a version").to_owned();
-    let events = cluster
-        .watch(&format!("/api/v1/pods?watch=1&fieldSelector=spec.nodeName%3D&resourceVersion={version}"))
-        .expect("a watch");
+    let version_of = |object: &Value| object["metadata"]["resourceVersion"].as_str().map(str::to_owned);
+    let (api, mut version) = (Api::clone(cluster), version_of(&cluster.get("/api/v1/pods?limit=1")));
     let (sender, times) = channel();
-    std::thread::spawn(move || {
-        events.filter(|event| event["type"] == "DELETED").try_for_each(|_| sender.send(Instant::now()))
+    std::thread::spawn(move || -> Option<()> {
+        // A busy server ends a watch that falls behind, and it is then taken up where it stopped.
+        loop {
+            let path = format!("/api/v1/pods?watch=1&fieldSelector=spec.nodeName%3D&resourceVersion={}", version?);
+            version = None;
+            for event in api.watch(&path).ok()? {
+                version = version_of(&event["object"]);
+                if event["type"] == "DELETED" {
+                    sender.send(Instant::now()).ok()?;
+                }
+            }
+        }
     });
     times
 }

@@ -17,7 +17,8 @@ const BINPACK: &str = "
 actions: enqueue, allocate, backfill
 tiers:
 - plugins: [{name: priority}, {name: gang}]
-- plugins: [{name: drf}, {name: predicates}, {name: proportion}, {name: nodeorder}, {name: binpack, arguments: {binpack.weight: 10}}]";
+- plugins: [{name: drf}, {name: predicates}, {name: proportion}, {name: nodeorder},
+    {name: binpack, arguments: {binpack.weight: 10, binpack.resources: nvidia.com/gpu}}]";
 const ONE_QUEUE: &str =
     "partitions: [{name: default, queues: [{name: root, submitacl: '*', queues: [{name: default}]}]}]";
 

@@ -23,7 +23,12 @@ use clap::Parser;
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
+/// The allocator seldom cuts a large free block up for small ones. Given back at once, the text of an input is no part of
+/// the plan's peak.
+const LARGE_BLOCK_KIB: std::ffi::c_long = 4096;
+
 fn main() -> ExitCode {
+    mimalloc::option_set(mimalloc::sys::mi_option_arena_purge_immediate_size, LARGE_BLOCK_KIB);
     match command::Cli::parse().run() {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => failure::report(&error),

@@ -107,7 +107,8 @@ impl Search {
     pub fn best(&mut self, state: &State, pod: PodId, passes: Passes) -> Option<NodeId> {
         self.sync(state);
         let (serial, variant) = (state.class(pod).serial, Variant::of(state, pod, passes));
-        let mut work = Work::default();
+        let (mut work, waiting) = (Work::default(), state.class(pod).waiting as usize);
+        let mut expected = waiting;
         if let Some(all) = self.shortlists.get_mut(&serial)
             && let Some(at) = all.iter().position(|cached| cached.variant == variant)
         {
@@ -125,7 +126,8 @@ impl Search {
                 return self.conclude(best, &work, rows);
             }
             work = ground.work;
-            all.remove(at);
+            // Where many groups take turns, a list is outdated after every pod. The next is likely to fare the same.
+            expected = waiting.min(all.remove(at).list.served);
         }
 
         self.make_room();
@@ -134,12 +136,11 @@ impl Search {
         let layout = self.layout_for(state, &ask);
         let mut ground =
             Ground { state, atlas: &self.atlas, layout: &mut self.layouts[layout], bounds: &mut self.bounds, work };
-        let pods = state.class(pod).waiting as usize;
-        let mut list = Shortlist::new(ask, scorer, pods, &mut ground);
+        let mut list = Shortlist::new(ask, scorer, expected, &mut ground);
         let best = list.best(&mut ground);
         let (work, rows) = (ground.work, ground.layout.ranks.len());
         // A failure is worth keeping even for a lone pod: its next try then looks only at the nodes that changed.
-        if pods > 1 || best.is_none() {
+        if waiting > 1 || best.is_none() {
             self.bytes += list.bytes();
             let all = self.shortlists.entry(serial).or_default();
             all.drain(..all.len().saturating_sub(MAX_VARIANTS - 1));

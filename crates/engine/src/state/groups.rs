@@ -51,30 +51,32 @@ impl Counts {
     }
 }
 
+/// A cycle passes over every waiting group several times. What those passes read comes first, and stays there.
+#[repr(C)]
 pub struct GroupEntry {
-    pub key: GroupKey,
-    /// `None` for an implied group, and for one that pods name but that does not exist.
-    pub spec: Option<Box<Group>>,
+    pub counts: Counts,
     /// `None` while it does not exist.
     pub queue: Option<QueueId>,
-    pub quotas: SmallVec<[QuotaId; 4]>,
-    pub created: Time,
-    pub patience: Option<Duration>,
     pub min_pods: i32,
-    pub roles: Box<[Role]>,
-    /// What admission keeps for it. For an implied group, what its minimum of pods like its first would take.
-    pub minimum: Amounts,
-    pub pods: SmallVec<[PodId; 4]>,
-    pub counts: Counts,
-    /// By its placed and nominated pods.
-    pub used: Totals,
-    /// By the pods of a declared group that are terminating, or that a trial has taken away.
-    pub(super) departing: Option<Box<Totals>>,
     pub admitted: bool,
     /// It has had its minimum bound.
     pub started: bool,
     /// It has had pods on nodes since it was admitted.
     pub ran: bool,
+    /// `None` for an implied group, and for one that pods name but that does not exist.
+    pub spec: Option<Box<Group>>,
+    pub roles: Box<[Role]>,
+    pub patience: Option<Duration>,
+    pub created: Time,
+    pub key: GroupKey,
+    pub pods: SmallVec<[PodId; 4]>,
+    /// By its placed and nominated pods.
+    pub used: Totals,
+    pub quotas: SmallVec<[QuotaId; 4]>,
+    /// What admission keeps for it. For an implied group, what its minimum of pods like its first would take.
+    pub minimum: Amounts,
+    /// By the pods of a declared group that are terminating, or that a trial has taken away.
+    pub(super) departing: Option<Box<Totals>>,
     /// No nodes are held for it before then.
     pub no_hold_before: Time,
     /// These remember [`Self::oldest_placed`] and [`Self::lowest_on_nodes`] until one of its pods on a node changes.

@@ -34,6 +34,8 @@ impl Stand {
     }
 }
 
+/// In this order, the engine's own fields share a cache line.
+#[repr(C)]
 pub struct PodEntry {
     pub stand: Stand,
     pub class: ClassId,
@@ -43,15 +45,15 @@ pub struct PodEntry {
     pub(super) slot: u32,
     /// No node would hold it, even empty.
     pub impossible: bool,
-    /// The cycle that bound it, until the cluster confirms that.
-    pub bound_in: Option<u64>,
     /// Berth has evicted it.
     pub evicted: bool,
+    reason: Option<Reason>,
+    /// The cycle that bound it, until the cluster confirms that.
+    pub bound_in: Option<u64>,
     /// The last cycle in which it had its turn and failed.
     pub failed_in: u64,
     /// Waiting, it rests until then. Nominated, its room is kept until then. Leaving, it should be gone by then.
     pub until: Time,
-    reason: Option<Reason>,
     pub spec: Pod,
 }
 

@@ -14,7 +14,7 @@ use foldhash::HashMap;
 use smallvec::SmallVec;
 
 use super::bound::Bound;
-use super::layout::{Cell, Layout};
+use super::layout::Layout;
 use super::{Atlas, Rank};
 use crate::filter::{Ask, RuleKind};
 use crate::score::{Contender, LoadScorer, Score, score_relative};
@@ -54,8 +54,10 @@ type Counts = SmallVec<[i32; 4]>;
 
 const NO_BAND: u32 = u32::MAX;
 
-/// Keeping one node costs about as much as bounding this many.
+/// Filing one node costs about as much as bounding this many.
 const ROWS_A_NODE: usize = 64;
+/// A first scan keeps no more nodes than this, since the list may be outdated before they are used.
+const MOST_AT_FIRST: usize = 100;
 
 /// Work done for one pod.
 #[derive(Default)]
@@ -86,12 +88,13 @@ pub struct Shortlist {
     counted_bands: HashMap<(usize, Counts), usize>,
     /// Each row's band, kept only if a score needs the number of feasible nodes.
     band_of: Option<Vec<u32>>,
-    /// How many pods are likely to ask.
-    pods: usize,
+    /// How many pods have asked.
+    pub served: usize,
     position: u64,
 }
 
 impl Shortlist {
+    /// `pods` are likely to ask before it is outdated.
     pub fn new(ask: Ask, scorer: LoadScorer, pods: usize, ground: &mut Ground) -> Self {
         let rules = &ask.relations.rules;
         let counts_nodes = rules.iter().any(|rule| rule.per_node && matches!(rule.kind, RuleKind::SoftSpread { .. }));
@@ -99,16 +102,17 @@ impl Shortlist {
             rules.iter().filter(|rule| rule.per_node).flat_map(|rule| rule.occupied()).collect();
         occupied.sort_unstable();
         occupied.dedup();
-        // Many lists serve one pod before they are outdated. So a first scan spends no more on keeping than on bounding.
-        let quota = |cell: &Cell| pods.min(cell.rows.len() / ROWS_A_NODE).max(1);
-        let cells = ground.layout.cells.iter().enumerate();
+        // A rule tends to deal the pods over all the cells. Without one, they go to a few.
+        let cells = ground.layout.cells.len();
+        let rivals = if rules.is_empty() { cells.div_ceil(4) } else { cells }.max(1);
+        let quota = (pods.div_ceil(rivals) + usize::from(pods > 1)).clamp(1, MOST_AT_FIRST);
         let mut list = Self {
             bound: Bound::new(ground.state, &scorer),
             ceiling: scorer.ceiling(ground.state),
-            bands: cells.map(|(at, cell)| Band::new(at, Reach::Unscanned(None), quota(cell))).collect(),
+            bands: (0..cells).map(|cell| Band::new(cell, Reach::Unscanned(None), quota)).collect(),
             counted_bands: HashMap::default(),
             band_of: None,
-            pods,
+            served: 0,
             position: ground.state.nodes.position(),
             ask,
             scorer,
@@ -138,6 +142,7 @@ impl Shortlist {
     }
 
     pub fn best(&mut self, ground: &mut Ground) -> Option<Rank> {
+        self.served += 1;
         let mut contenders: SmallVec<[Contender; 4]> = SmallVec::new();
         // Each contender that stands in for an unscanned band, with that band.
         let mut stand_ins: SmallVec<[(usize, usize); 4]> = SmallVec::new();

@@ -46,7 +46,7 @@ impl Shortlist {
         *ground.bounds = room;
         let band = &mut self.bands[at];
         (band.heap, band.reach) = found;
-        band.quota = self.pods.clamp(2 * quota, 8 * quota).min(rows.len() + 1);
+        band.quota = (4 * quota).min(rows.len() + 1);
         band.tidy_at = 64 + 2 * band.heap.len();
     }
 
