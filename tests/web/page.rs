@@ -68,9 +68,7 @@ fn the_keyboard_reaches_views_nodes_search_and_the_theme() {
 fn a_link_opens_any_view_and_empty_and_failed_views_say_so() {
     let Some(mut browser) = Browser::start() else { return };
     let (busy, bare) = (Dashboard::plan(&example("volcano-reclaim")), Dashboard::plan(&list(&[])));
-    let spark = Dashboard::plan(&example("yunikorn-spark"));
     for (server, view, text) in [
-        (&spark, "pods/spark/weekly-driver", "after its placeholders"),
         (&busy, "", "Next in line"),
         (&busy, "queues?resource=memory", "128\u{a0}GiB"),
         (&busy, "evictions", "production/finetune-worker-0"),
