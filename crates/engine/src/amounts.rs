@@ -1,5 +1,7 @@
 //! Resources by id, for arithmetic.
 
+use std::cmp::Ordering;
+
 use foldhash::HashMap;
 use smallvec::SmallVec;
 
@@ -166,6 +168,57 @@ impl Totals {
 fn saturate(sum: i128) -> i64 {
     i64::try_from(sum).unwrap_or(i64::MAX)
 }
+
+/// A sum of fractions of the cluster's resources, in fixed point.
+///
+/// The fractions of different resources are rounded differently, so sums are compared without their lowest bits. Those
+/// that are equal on paper then tie.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Size(u128);
+
+impl Size {
+    pub const ZERO: Self = Self(0);
+    pub const MAX: Self = Self(u128::MAX);
+    /// All that the cluster has of one resource.
+    pub const WHOLE: Self = Self(1 << 112);
+
+    /// One of `count` equal parts, or nothing if there are none.
+    pub fn part(self, count: i64) -> Self {
+        Self(self.0.checked_div(count as u128).unwrap_or(0))
+    }
+
+    pub fn times(self, count: u64) -> Self {
+        Self(self.0.saturating_mul(count.into()))
+    }
+
+    pub fn and(self, other: Self) -> Self {
+        Self(self.0.saturating_add(other.0))
+    }
+
+    fn rounded(self) -> u128 {
+        self.0.saturating_add(1 << 55) >> 56
+    }
+}
+
+impl Ord for Size {
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.rounded().cmp(&other.rounded())
+    }
+}
+
+impl PartialOrd for Size {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl PartialEq for Size {
+    fn eq(&self, other: &Self) -> bool {
+        self.rounded() == other.rounded()
+    }
+}
+
+impl Eq for Size {}
 
 /// A fair share, which is fractional. A resource that it does not name is not shared out.
 #[derive(Clone, Debug, Default, PartialEq)]

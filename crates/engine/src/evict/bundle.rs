@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use smallvec::SmallVec;
 
 use super::rights::Rights;
-use crate::amounts::{Amounts, Resource};
+use crate::amounts::{Amounts, Resource, Size};
 use crate::arena::{BudgetId, GroupId, PodId, QueueId};
 use crate::model::Time;
 use crate::report::Shield;
@@ -19,7 +19,7 @@ pub struct Cost {
     pub victim_class: u8,
     pub priority: i32,
     pub pods: u32,
-    pub freed: u128,
+    pub freed: Size,
     pub oldest: Reverse<Time>,
 }
 
@@ -29,7 +29,7 @@ impl Cost {
         victim_class: 0,
         priority: i32::MIN,
         pods: 0,
-        freed: 0,
+        freed: Size::ZERO,
         oldest: Reverse(Time(i64::MAX)),
     };
 
@@ -53,7 +53,7 @@ impl Cost {
             victim_class: self.victim_class.max(other.victim_class),
             priority: self.priority.max(other.priority),
             pods: self.pods.saturating_add(other.pods),
-            freed: self.freed.saturating_add(other.freed),
+            freed: self.freed.and(other.freed),
             oldest: self.oldest.max(other.oldest),
         }
     }

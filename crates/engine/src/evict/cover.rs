@@ -6,6 +6,7 @@ use smallvec::SmallVec;
 
 use super::bundle::{Bundle, Cost, broken_budgets, objection};
 use super::rights::Rights;
+use crate::amounts::Size;
 use crate::arena::{ClassId, GroupId, QueueId, SelectorId};
 use crate::state::{Resident, State};
 
@@ -23,7 +24,7 @@ struct Tail {
     largest: Closes,
     together: Closes,
     least_pods: u32,
-    least_freed: u128,
+    least_freed: Size,
 }
 
 /// The search's working space, kept from node to node.
@@ -94,7 +95,7 @@ impl Cover {
             largest: Closes::from_elem(0, gaps.len()),
             together: Closes::from_elem(0, gaps.len()),
             least_pods: u32::MAX,
-            least_freed: u128::MAX,
+            least_freed: Size::MAX,
         };
         self.tails.clear();
         for offer in self.offers.iter().rev() {
@@ -115,7 +116,7 @@ impl Cover {
         let Some(more) = fewest(open, &tail.largest, &tail.together) else { return false };
         let at_least = so_far.and(Cost {
             pods: tail.least_pods.saturating_mul(more),
-            freed: tail.least_freed.saturating_mul(more.into()),
+            freed: tail.least_freed.times(more.into()),
             ..Cost::NONE
         });
         bar.is_none_or(|bar| at_least < bar)

@@ -8,7 +8,7 @@ use std::cmp::{Ordering, Reverse};
 use super::bundle::Cost;
 use super::cover::fewest;
 use super::rights::Rights;
-use crate::amounts::{Amounts, Resource};
+use crate::amounts::{Amounts, Resource, Size};
 use crate::arena::{GroupId, Id, NodeId, QueueId};
 use crate::model::Time;
 use crate::state::{NodeEntry, State};
@@ -17,7 +17,7 @@ use crate::state::{NodeEntry, State};
 pub type Room = [i64; 3];
 
 /// The part of a [`Cost`] that comes after class and priority: pods, freed, oldest.
-type Harm = (u32, u128, Reverse<Time>);
+type Harm = (u32, Size, Reverse<Time>);
 
 /// The pods on a node that can only go together.
 struct Lot {
@@ -34,7 +34,7 @@ struct Best {
     largest: Room,
     together: Room,
     pods: u32,
-    freed: u128,
+    freed: Size,
 }
 
 #[derive(Default)]
@@ -161,7 +161,7 @@ impl Summary {
         let (bar, count) = ((bar.pods, bar.freed, bar.oldest), count.max(2));
         let pair_beats = |a: &Lot, b: &Lot| {
             closes(gaps, combine(a.frees, b.frees, i64::saturating_add))
-                && (a.harm.0 + b.harm.0, a.harm.1.saturating_add(b.harm.1), a.harm.2.max(b.harm.2)) < bar
+                && (a.harm.0 + b.harm.0, a.harm.1.and(b.harm.1), a.harm.2.max(b.harm.2)) < bar
         };
         lots.clone().any(|lot| closes(gaps, lot.frees) && lot.harm < bar)
             || match best.times(count).cmp(&(bar.0, bar.1)) {
@@ -178,7 +178,7 @@ impl Summary {
 impl Best {
     #[inline]
     fn of<'a>(lots: impl Iterator<Item = &'a Lot>) -> Self {
-        lots.fold(Self { pods: u32::MAX, freed: u128::MAX, ..Self::default() }, |best, lot| Self {
+        lots.fold(Self { pods: u32::MAX, freed: Size::MAX, ..Self::default() }, |best, lot| Self {
             largest: combine(best.largest, lot.frees, i64::max),
             together: combine(best.together, lot.frees, i64::saturating_add),
             pods: best.pods.min(lot.harm.0),
@@ -193,7 +193,7 @@ impl Best {
 
     /// The least that this many lots come to, in pods and in what they free.
     #[inline]
-    fn times(&self, count: u32) -> (u32, u128) {
-        (self.pods.saturating_mul(count), self.freed.saturating_mul(count.into()))
+    fn times(&self, count: u32) -> (u32, Size) {
+        (self.pods.saturating_mul(count), self.freed.times(count.into()))
     }
 }

@@ -29,7 +29,7 @@ pub use nodes::{NodeEntry, Nodes, Resident};
 pub use pods::{PodEntry, Pods, Stand};
 pub use storage::{ClaimState, Storage};
 
-use crate::amounts::{Amounts, ResourceNames};
+use crate::amounts::{Amounts, ResourceNames, Size};
 use crate::arena::{GroupId, PodId};
 use crate::model::Policy;
 use crate::queue::{NamespaceQuotas, Queues, Quotas};
@@ -69,9 +69,9 @@ impl State {
         total
     }
 
-    /// The sum, over resources, of the fraction of the cluster's total. It is in fixed point, so that sums tie exactly.
-    pub fn size(&self, need: &Amounts) -> u128 {
-        need.iter().map(|(resource, amount)| self.nodes.fraction(resource, amount)).fold(0, u128::saturating_add)
+    /// The sum, over resources, of the fraction of the cluster's total.
+    pub fn size(&self, need: &Amounts) -> Size {
+        need.iter().map(|(resource, amount)| self.nodes.fraction(resource, amount)).fold(Size::ZERO, Size::and)
     }
 
     pub fn group_of(&self, pod: PodId) -> Option<(GroupId, &GroupEntry)> {

@@ -3,7 +3,7 @@ use std::ops::{Index, IndexMut};
 
 use foldhash::HashMap;
 
-use crate::amounts::{Amounts, Resource, ResourceNames, Totals};
+use crate::amounts::{Amounts, Resource, ResourceNames, Size, Totals};
 use crate::arena::{Arena, ClassId, CohortId, GroupId, NodeId, PodId, QueueId};
 use crate::model::{HostPort, Name, Node, Time};
 use crate::report::Shield;
@@ -70,7 +70,7 @@ pub struct Nodes {
     /// The allocatable resources of the nodes that are present.
     pub capacity: Totals,
     /// By resource index: what fraction of `capacity` one unit is, and that capacity.
-    prices: Vec<(u128, i64)>,
+    prices: Vec<(Size, i64)>,
     pub used: Totals,
     /// Rises when a node comes, goes or is edited, which outdates everything derived from the set of nodes.
     pub epoch: u64,
@@ -101,10 +101,12 @@ impl Nodes {
         self.entries.iter().filter(|(_, node)| node.present)
     }
 
-    /// Of the cluster's total, where 2^90 is the whole.
+    /// Of the cluster's total.
     #[inline]
-    pub fn fraction(&self, resource: Resource, amount: i64) -> u128 {
-        self.prices.get(resource.index()).map_or(0, |&(price, total)| price * u128::from(amount.clamp(0, total) as u64))
+    pub fn fraction(&self, resource: Resource, amount: i64) -> Size {
+        self.prices
+            .get(resource.index())
+            .map_or(Size::ZERO, |&(price, total)| price.times(amount.clamp(0, total) as u64))
     }
 
     pub fn span(&self) -> usize {
@@ -143,7 +145,7 @@ impl Nodes {
             }
         }
         (node.spec, node.present) = (spec, present);
-        let price = |total: i64| ((1_u128 << 90).checked_div(total as u128).unwrap_or(0), total);
+        let price = |total: i64| (Size::WHOLE.part(total), total);
         self.prices.clear();
         self.prices.extend(resources.all().map(|resource| price(self.capacity.get(resource))));
         self.epoch += 1;

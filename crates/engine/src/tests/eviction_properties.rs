@@ -168,7 +168,8 @@ fn harm(world: &World, victims: &[&Pod], budget: usize) -> (bool, u8, i32, usize
 #[test]
 fn brute_force_finds_no_better_victims_on_any_node() {
     let mut checked = 0;
-    for seed in seeds(300) {
+    // With seed 1426, two sets free the same on paper, in different resources.
+    for seed in seeds(300).chain([1426]) {
         let rng = &mut Rng::with_seed(seed);
         let mut world = World::new(Policy {
             eviction: EvictionPolicy { priority: true, ..EvictionPolicy::default() },
