@@ -137,8 +137,10 @@ impl<I, K, V> Default for Interner<I, K, V> {
 impl<I: Id, K: Clone + Eq + Hash, V> Interner<I, K, V> {
     /// Takes one more reference to the key's value, if it has one.
     pub fn share(&mut self, key: &K) -> Option<I> {
-        self.latest = Some(*self.ids.get(key)?);
-        self.share_latest(|_| true)
+        let id = *self.ids.get(key)?;
+        self.entries[id].1 += 1;
+        self.latest = Some(id);
+        Some(id)
     }
 
     /// The same for the key last shared or added, if that is the one. Like pods come in runs, and then no key need be

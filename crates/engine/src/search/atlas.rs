@@ -265,11 +265,7 @@ impl Atlas {
         self.narrow(state, nodes, &rules.selector);
         if let Some(required) = &rules.required {
             let mut any = FixedBitSet::with_capacity(self.len());
-            required
-                .0
-                .iter()
-                .filter(|term| !term.is_empty())
-                .for_each(|term| any.union_with(&self.matching(state, term)));
+            required.0.iter().for_each(|term| any.union_with(&self.matching(state, term)));
             nodes.intersect_with(&any);
         }
     }
@@ -278,8 +274,11 @@ impl Atlas {
         selector.0.iter().for_each(|Requirement { key, test }| self.topology(state, key).narrow(nodes, test));
     }
 
-    /// Of a term that is not empty.
+    /// The nodes that [`NodeTerm::matches`] accepts.
     pub(super) fn matching(&mut self, state: &State, term: &NodeTerm) -> FixedBitSet {
+        if term.is_empty() {
+            return FixedBitSet::with_capacity(self.len());
+        }
         let mut nodes = self.all();
         self.narrow(state, &mut nodes, &term.labels);
         for test in &term.name {

@@ -73,7 +73,7 @@ impl Layout {
     pub fn new(state: &State, atlas: &mut Atlas, key: &LayoutKey, candidates: &Candidates) -> Self {
         let topologies: Vec<_> =
             key.keys.iter().map(|(name, per_node)| (atlas.topology(state, name), *per_node)).collect();
-        let terms = key.fixed.rules.preferred.iter().filter(|(_, term)| !term.is_empty());
+        let terms = key.fixed.rules.preferred.iter();
         let preferred: Vec<_> = terms.map(|(weight, term)| (*weight, atlas.matching(state, term))).collect();
         let mut numbers: HashMap<(Traits, SmallVec<[Place; 2]>), usize> = HashMap::default();
         let mut members: Vec<(Traits, Vec<Rank>)> = Vec::new();
