@@ -89,7 +89,10 @@ fn check(path: &Path) -> Result<(), String> {
 }
 
 fn all() -> Vec<PathBuf> {
-    ["nodes", "queues", "preemption"].iter().flat_map(|kind| data_files(&format!("scenarios/{kind}"))).collect()
+    ["nodes", "queues", "preemption", "cascades"]
+        .iter()
+        .flat_map(|kind| data_files(&format!("scenarios/{kind}")))
+        .collect()
 }
 
 #[test]
@@ -105,6 +108,11 @@ fn queues_and_gangs_share_the_cluster() {
 #[test]
 fn the_right_pods_are_evicted() {
     check_each(&data_files("scenarios/preemption"), check);
+}
+
+#[test]
+fn one_eviction_leads_to_no_others() {
+    check_each(&data_files("scenarios/cascades"), check);
 }
 
 #[test]

@@ -67,7 +67,8 @@ impl Engine {
         let pods = self.turn_of(id, group);
         let unit = Unit::new(&self.state, group, &pods);
         explanation.never_fits |= self.is_too_large(group, &unit);
-        let plan = if self.may_take_turns(group) { self.plan_eviction(&unit, &self.outranked_by(&unit)) } else { None };
+        let outranked = self.outranked_by(&unit);
+        let plan = if self.may_take_turns(group) { self.plan_eviction(&unit, &outranked) } else { None };
         match plan {
             Some(plan) => {
                 let seat = plan.seats.iter().find(|&&(pod, _)| pod == id).or(plan.seats.first());

@@ -25,8 +25,6 @@ pub struct Nominations {
     pods: Vec<PodId>,
     /// The pod that each victim makes way for.
     victims: HashMap<PodId, PodId>,
-    /// No nominated pod has a lower priority.
-    lowest: i32,
     /// Pods whose stored status names a node.
     pub to_adopt: IdSet<PodId>,
     /// Terminating pods that are kept out of the way from one turn to the next.
@@ -131,7 +129,6 @@ impl Engine {
             .for_each(|(pod, node)| self.keep_room(pod, node, self.now));
         self.state.commit();
         let (pods, attention) = (self.nominations.pods.iter(), &mut self.attention);
-        self.nominations.lowest = pods.clone().map(|&pod| self.state.priority(pod)).min().unwrap_or(i32::MAX);
         pods.for_each(|&pod| attention.wake_all_at(self.state.pods[pod].until));
     }
 
@@ -142,7 +139,6 @@ impl Engine {
         self.attention.wake_all_at(until);
         self.state.set_stand(pod, Stand::Nominated(node));
         self.nominations.pods.push(pod);
-        self.nominations.lowest = self.nominations.lowest.min(self.state.priority(pod));
     }
 
     pub(crate) fn withdraw_nomination(&mut self, id: PodId) {
@@ -158,7 +154,7 @@ impl Engine {
         self.attention.wake_all();
     }
 
-    /// For a unit that does not fit: takes room that is kept for lower priorities, or else evicts.
+    /// For a unit that does not fit: takes room that is kept for pods that it could evict, or else evicts.
     pub(super) fn claim_room(&mut self, unit: &Unit) -> bool {
         let outranked = self.outranked_by(unit);
         if !outranked.is_empty() {
@@ -189,6 +185,9 @@ impl Engine {
         if self.nominations.is_empty() {
             return None;
         }
+        if let Some(partner) = self.nominee_relied_on(pods) {
+            return Some(partner);
+        }
         let state = &self.state;
         let matched: HashSet<_> =
             pods.iter().flat_map(|&pod| state.census.selectors_of(state.pods[pod].cohort)).collect();
@@ -218,19 +217,33 @@ impl Engine {
         pods.iter().filter_map(|&pod| Some((pod, self.state.pods[pod].stand.node()?))).collect()
     }
 
-    /// The nominations that yield to a unit. One that could simply reclaim the room again does not, or the two would
-    /// take turns for ever.
-    pub(crate) fn outranked_by(&self, unit: &Unit) -> Vec<Seat> {
-        let priority = unit.priority(&self.state);
-        if self.nominations.is_empty() || priority <= self.nominations.lowest {
+    /// The nominations that yield to a unit: those of the pods that it could evict if they ran.
+    pub(crate) fn outranked_by(&mut self, unit: &Unit) -> Vec<Seat> {
+        if self.nominations.is_empty() {
             return Vec::new();
         }
-        let yields = |&(pod, _): &Seat| {
-            self.state.priority(pod) < priority
-                && self.state.pods[pod].group != Some(unit.group)
-                && !self.could_reclaim_from(pod, unit)
+        let Ok(rights) = self.rights(unit) else { return Vec::new() };
+        let mut nominees = self.nominees();
+        nominees
+            .retain(|&(pod, _)| !rights.is_own_pod(&self.state, pod) && rights.could_evict_nominee(&self.state, pod));
+        nominees
+    }
+
+    /// A nominated pod that these pods, placed in a trial, rely on for their required affinity. It may never start.
+    pub(super) fn nominee_relied_on(&mut self, pods: &[PodId]) -> Option<Seat> {
+        let nominees = self.nominees();
+        let state = &self.state;
+        let is_partner_of = |pod: PodId, nominee: PodId| {
+            let affinity = state.classes.profile(state.pods[pod].class).affinity;
+            affinity.is_some_and(|selector| state.census.selectors_of(state.pods[nominee].cohort).contains(&selector))
         };
-        self.nominees().into_iter().filter(yields).collect()
+        let partner = *nominees.iter().find(|&&(nominee, _)| pods.iter().any(|&pod| is_partner_of(pod, nominee)))?;
+        let (mark, seats) = (self.state.mark(), self.seats_of(pods));
+        self.lift(&nominees);
+        self.lift(&seats);
+        let left_out = self.reseat(&seats);
+        self.state.roll_back(mark);
+        (!left_out.is_empty()).then_some(partner)
     }
 
     /// Nominates the plan's pods and evicts its victims.

@@ -80,7 +80,8 @@ impl Engine {
         if seats.len() < unit.pods.len() && seated != unit.first_choice.iter().copied().collect() {
             let pods: Vec<PodId> = seats.iter().map(|&(pod, _)| pod).collect();
             let exact = Unit::new(&self.state, unit.group, &pods);
-            return self.plan_eviction(&exact, &self.outranked_by(&exact));
+            let outranked = self.outranked_by(&exact);
+            return self.plan_eviction(&exact, &outranked);
         }
         let evictions = victims.iter().flat_map(|victims| victims.pods.iter().map(move |&pod| (pod, victims.whole)));
         let victims =

@@ -1,5 +1,6 @@
 //! Who may take from whom.
 
+use super::bundle::{Bundle, objection};
 use crate::Engine;
 use crate::amounts::{Amounts, Resource};
 use crate::arena::{GroupId, Id, PodId, QueueId};
@@ -66,6 +67,19 @@ impl Rights {
 
     pub fn is_own(&self, group: GroupId) -> bool {
         self.group == group
+    }
+
+    pub fn is_own_pod(&self, state: &State, pod: PodId) -> bool {
+        state.pods[pod].group == Some(self.group)
+    }
+
+    /// Whether a nominated pod could be evicted, were it running.
+    pub fn could_evict_nominee(&self, state: &State, pod: PodId) -> bool {
+        let mut running = state.resident(pod);
+        running.shield.take_if(|shield| *shield == Shield::NotRunning);
+        running.in_gang = false;
+        self.shield(state, &running).is_none()
+            && objection(state, self, [].into_iter(), &Bundle::one(state, &running)).is_none()
     }
 
     /// Whether any pod anywhere is within its reach. Most waiting pods stop here.
@@ -140,23 +154,6 @@ impl Engine {
                 && group.lowest_on_nodes(&state.pods) < own
         });
         Ok(Rights { group: unit.group, siblings_below, access, local_only: false })
-    }
-
-    /// Whether a nominated pod could reclaim from the unit, were that to take its room.
-    pub(crate) fn could_reclaim_from(&self, nominee: PodId, unit: &Unit) -> bool {
-        let state = &self.state;
-        let queue = state.group_of(nominee).and_then(|(_, group)| group.queue).filter(|&queue| queue != unit.queue);
-        let Some((queue, kind)) = queue.zip(state.policy.eviction.reclaim) else { return false };
-        let in_reach = |up_to| i64::from(unit.priority(state)) <= up_to;
-        !state.is_entitled(kind, unit.queue, &unit.need)
-            && state.is_entitled(
-                kind,
-                queue,
-                &Amounts::from_iter(state.need(nominee).iter().map(|(resource, _)| (resource, 0))),
-            )
-            && state.queues[unit.queue].spec.reclaimable
-            && (kind == Reclaim::Share
-                || state.highest_victim(queue, state.priority(nominee).into(), unit.queue).is_some_and(in_reach))
     }
 }
 

@@ -47,6 +47,29 @@ fn kept_room_yields_to_a_higher_priority() {
 }
 
 #[test]
+fn kept_room_does_not_yield_to_a_higher_priority_that_could_not_evict_its_pod() {
+    let mut world = mid_preemption();
+    world.queue(Queue::new("other"));
+    world.pods([pod("urgent", 2).priority(100).in_queue("other", None)]);
+    world.remove("low-1");
+    assert_eq!(world.run(), []);
+    assert_eq!((world.node_of("high"), world.node_of("urgent")), (Some("n1"), None));
+}
+
+#[test]
+fn a_nominated_pod_meets_no_required_affinity_until_it_is_bound() {
+    let mut world = preempting();
+    world.nodes([node("n1", 4)]);
+    world.pods([pod("low", 3).on("n1"), pod("server", 2).priority(10).labelled("server")]);
+    world.pods([pod("client", 0).beside("server")]);
+    assert_eq!(names(world.run()), ["Priority low"]);
+    assert_eq!(world.node_of("client"), None);
+    world.remove("low");
+    world.run();
+    assert_eq!(["server", "client"].map(|pod| world.node_of(pod)), [Some("n1"); 2]);
+}
+
+#[test]
 fn a_nomination_lapses_a_minute_after_its_victims_grace_period() {
     let mut world = mid_preemption();
     assert_eq!(world.run_after(89), []);
