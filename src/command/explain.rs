@@ -33,10 +33,10 @@ pub struct Args {
 
 pub fn run(args: Args) -> anyhow::Result<()> {
     let configs = args.what_if.configs()?;
-    let mut scene = args.input.read(|job| args.subject.may_be_job(job))?;
-    args.what_if.change(&mut scene, configs)?;
-    let (now, candidates) = (scene.now, args.subject.among(&scene.input.objects));
-    let (mut engine, _, warnings) = scene.stage()?;
+    let mut plan_input = args.input.read(|job| args.subject.may_be_job(job))?;
+    args.what_if.change(&mut plan_input, configs)?;
+    let (now, candidates) = (plan_input.now, args.subject.among(&plan_input.input.objects));
+    let (mut engine, _, warnings) = plan_input.stage()?;
     args.output.warn(warnings);
     let explanation = args.subject.explain(candidates, &mut engine, now)?;
     // Freeing a million pods one by one would only keep the user waiting.

@@ -9,7 +9,7 @@ use berth_objects::parse_time;
 use clap::{ValueEnum, ValueHint};
 
 use crate::report::Drained;
-use crate::simulation::Scene;
+use crate::simulation::PlanInput;
 use crate::simulation::input::replacement_configs;
 use crate::simulation::selector::NodeChoice;
 use crate::simulation::what_if::NewNodes;
@@ -75,10 +75,10 @@ pub struct InputFlags {
 }
 
 impl InputFlags {
-    pub fn read(&self, expands: impl Fn(&Key) -> bool) -> anyhow::Result<Scene> {
+    pub fn read(&self, expands: impl Fn(&Key) -> bool) -> anyhow::Result<PlanInput> {
         let cluster = self.live.then(|| self.cluster.target());
         let now = self.now.unwrap_or_else(berth_live::now);
-        Scene::read(cluster.as_ref(), &self.filename, &self.scheduler_name, now, expands)
+        PlanInput::read(cluster.as_ref(), &self.filename, &self.scheduler_name, now, expands)
     }
 }
 
@@ -112,10 +112,10 @@ impl WhatIfFlags {
     }
 
     /// Nodes are added after the drain, so that copies can replace the nodes that they are like.
-    pub fn change(&self, scene: &mut Scene, configs: Vec<Config>) -> anyhow::Result<Vec<Drained>> {
-        scene.configs = configs;
-        let drained = if self.drain.is_empty() { Vec::new() } else { scene.drain(&self.drain)? };
-        self.add_nodes.iter().try_for_each(|new| scene.add_nodes(new))?;
+    pub fn change(&self, plan_input: &mut PlanInput, configs: Vec<Config>) -> anyhow::Result<Vec<Drained>> {
+        plan_input.configs = configs;
+        let drained = if self.drain.is_empty() { Vec::new() } else { plan_input.drain(&self.drain)? };
+        self.add_nodes.iter().try_for_each(|new| plan_input.add_nodes(new))?;
         Ok(drained)
     }
 }

@@ -9,7 +9,7 @@ use clap::ValueEnum;
 
 use super::flags::{Format, InputFlags, WhatIfFlags};
 use crate::report::{Difference, Fate, Plan, Roster, Settled};
-use crate::simulation::Scene;
+use crate::simulation::PlanInput;
 use crate::table::count;
 use crate::{terminal, web};
 
@@ -60,17 +60,17 @@ enum Failure {
 
 pub fn run(args: Args) -> anyhow::Result<()> {
     let configs = args.what_if.configs()?;
-    let mut scene = args.input.read(|_| false)?;
-    let (started, now) = (Instant::now(), scene.now);
+    let mut plan_input = args.input.read(|_| false)?;
+    let (started, now) = (Instant::now(), plan_input.now);
 
     let change = args.what_if.spelt();
-    let unchanged = change.is_some().then(|| scene.clone());
-    let drained = args.what_if.change(&mut scene, configs)?;
+    let unchanged = change.is_some().then(|| plan_input.clone());
+    let drained = args.what_if.change(&mut plan_input, configs)?;
     let lost = drained.iter().filter(|each| each.fate == Fate::Lost).count();
-    let residents = if change.is_some() { scene.residents() } else { Default::default() };
-    let (mut after, catalog, warnings) = settle(scene, args.output != Format::Json || args.serve.is_some())?;
+    let residents = if change.is_some() { plan_input.residents() } else { Default::default() };
+    let (mut after, catalog, warnings) = settle(plan_input, args.output != Format::Json || args.serve.is_some())?;
     args.output.warn(warnings);
-    let before = match unchanged.map(|scene| settle(scene, true)).transpose() {
+    let before = match unchanged.map(|plan_input| settle(plan_input, true)).transpose() {
         Ok(before) => before.map(|(before, ..)| before),
         // `--config` is also how a broken configuration is replaced.
         Err(error) => {
@@ -100,9 +100,9 @@ pub fn run(args: Args) -> anyhow::Result<()> {
     verdict
 }
 
-fn settle(scene: Scene, with_roster: bool) -> anyhow::Result<(Settled, ManuallyDrop<Catalog>, Vec<String>)> {
-    let now = scene.now;
-    let (mut engine, catalog, warnings) = scene.stage()?;
+fn settle(plan_input: PlanInput, with_roster: bool) -> anyhow::Result<(Settled, ManuallyDrop<Catalog>, Vec<String>)> {
+    let now = plan_input.now;
+    let (mut engine, catalog, warnings) = plan_input.stage()?;
     let roster = if with_roster { Roster::of(&engine) } else { Roster::default() };
     let plan = Plan::settle(&mut engine, now);
     Ok((Settled { engine, plan, roster }, catalog, warnings))

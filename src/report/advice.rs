@@ -24,7 +24,7 @@ pub fn for_wait(wait: &Wait, engine: &Engine) -> Option<String> {
             let create = format!("create {} more of {group}'s{role} pods", need.saturating_sub(*have));
             if *have == 0 { create } else { format!("{create}, or lower that minimum from {need} to {have}") }
         }
-        Wait::Reserving { cause, .. } => return for_wait(cause.as_ref()?, engine),
+        Wait::ForPlaceholders { cause, .. } => return for_wait(cause.as_ref()?, engine),
         Wait::OverLimit(excess) => {
             let Excess { account, resource, limit, wanted, .. } = excess;
             let (from, to) = (Amount(resource, *limit), at_least(resource, needed(excess)));
@@ -40,7 +40,7 @@ pub fn for_wait(wait: &Wait, engine: &Engine) -> Option<String> {
             format!("lower the {resource} guarantee of queue {queues} by {lacking}, or add that much to the cluster")
         }
         Wait::ClusterCommitted(excess) => format!("add or free {} {} in the cluster", lacking(excess), excess.resource),
-        Wait::HeldForOverdue { group, .. } => format!("give it a higher priority than {group}"),
+        Wait::ReservedForOverdue { group, .. } => format!("give it a higher priority than {group}"),
         Wait::KeptForNominee { pod, .. } => format!("give it a higher priority than {pod}"),
         Wait::GangDoesNotFit { group, need, fit, pod, .. } => {
             let short = need.saturating_sub(*fit);
@@ -127,7 +127,7 @@ fn for_refusal(refusal: &Refusal, pod: &Pod, node: &Node) -> String {
         Refusal::PodAffinity => format!("start the pods that its required affinity names beside node {name}"),
         Refusal::PodAntiAffinity => "make its required pod anti-affinity a preference, or add a node".into(),
         Refusal::OthersAntiAffinity => format!("end the pods whose anti-affinity keeps it off node {name}"),
-        Refusal::Held(group) => format!("give it a higher priority than {group}"),
+        Refusal::Reserved(group) => format!("give it a higher priority than {group}"),
     }
 }
 

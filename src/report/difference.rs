@@ -141,7 +141,7 @@ fn broken_gangs(before: &Settled, after: &Engine, displaced: &HashSet<&Key>) -> 
         |view: PodView<'_>| matches!(view.state, PodState::Placed(_)) || view.pod.phase == Phase::Succeeded;
     let mut gangs: BTreeMap<GroupKey, Counts> = BTreeMap::new();
     for view in before.engine.pods() {
-        let Some(job) = job_of(&view).filter(|job| job.kind != GroupKind::Reservation) else { continue };
+        let Some(job) = job_of(&view).filter(|job| job.kind != GroupKind::Placeholders) else { continue };
         let pod = &view.pod.key;
         let gang =
             gangs.entry(job).or_insert_with(|| Counts { minimum: minimum(&before.engine, &view), ..Counts::default() });

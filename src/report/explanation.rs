@@ -29,7 +29,7 @@ pub struct Explanation {
     /// Steps that are all needed.
     pub smallest_change: Vec<String>,
     pub preemption: Option<Preemption>,
-    pub shields: Vec<Shield>,
+    pub shields: Vec<ProtectedPods>,
     pub ahead: Vec<Ahead>,
     /// The job's part of the whole cluster's plan. It takes a cluster that may be changed, so it is left to the caller.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -65,9 +65,9 @@ pub struct Preemption {
 
 /// What keeps this many running pods from being evicted for the waiting one.
 #[derive(Debug, Serialize)]
-pub struct Shield {
+pub struct ProtectedPods {
     pub pods: usize,
-    pub message: Text<report::Shield>,
+    pub message: Text<report::Protection>,
 }
 
 /// A job that its queue serves first.
@@ -115,7 +115,7 @@ impl Explanation {
         // Something like a missing claim is no fault of the nodes, nor of the pods on them.
         let is_own_fault = found.no_fit.as_ref().is_some_and(|no_fit| no_fit.everywhere.is_some());
         let misses = if is_own_fault { Vec::new() } else { miss::misses(&found.nodes) };
-        found.shields.retain(|_| !is_own_fault);
+        found.protections.retain(|_| !is_own_fault);
         let verdict = match (&found.preemption, &found.wait) {
             (Some(_), _) => Verdict::Preempts,
             _ if is_own_fault => Verdict::Blocked,
@@ -150,7 +150,11 @@ impl Explanation {
             },
             refusals: misses.iter().map(refused).collect(),
             nodes: found.nodes.iter().map(NodeVerdict::from).collect(),
-            shields: found.shields.iter().map(|&(shield, pods)| Shield { pods, message: Text(shield) }).collect(),
+            shields: found
+                .protections
+                .iter()
+                .map(|&(protection, pods)| ProtectedPods { pods, message: Text(protection) })
+                .collect(),
             ahead: Ahead::list(engine, &found.ahead),
             wait: found.wait.map(Cause::from),
             preemption: found.preemption.map(|(node, victims)| Preemption {
@@ -208,13 +212,13 @@ impl Explanation {
 
 /// A pod that waits for its application's placeholders fares as they would in their turn. Returns whether they fit.
 fn try_placeholders(found: &mut report::Explanation, engine: &mut Engine, now: Time) -> bool {
-    let Some(Wait::Reserving { group, cause }) = &mut found.wait else { return false };
+    let Some(Wait::ForPlaceholders { group, cause }) = &mut found.wait else { return false };
     let waiting = engine.members(group).filter(|view| matches!(view.state, PodState::Waiting(_)));
     let first = waiting.map(|view| view.pod.key.clone()).min();
     let Some(theirs) = first.and_then(|placeholder| engine.explain(&placeholder, now)) else { return false };
     *cause = theirs.wait.map(Box::new);
     found.never_fits |= theirs.never_fits;
-    (found.preemption, found.shields) = (theirs.preemption, theirs.shields);
+    (found.preemption, found.protections) = (theirs.preemption, theirs.protections);
     cause.is_none()
 }
 
@@ -242,7 +246,7 @@ fn smallest_change(
     let lacks_only_room = nearest.is_some_and(|node| !node.refusals.iter().any(report::Refusal::is_permanent));
     let is_gang = matches!(found.wait, Some(Wait::GangDoesNotFit { .. }));
     // Room that is kept for another is why no node fits, and not a second thing to mend.
-    let is_kept = matches!(found.wait, Some(Wait::HeldForOverdue { .. } | Wait::KeptForNominee { .. }));
+    let is_kept = matches!(found.wait, Some(Wait::ReservedForOverdue { .. } | Wait::KeptForNominee { .. }));
     let for_wait = found.wait.as_ref().and_then(|wait| advice::for_wait(wait, engine));
     match &found.no_fit {
         _ if matches!(found.wait, Some(Wait::Nominated { .. })) => Vec::new(),
@@ -258,7 +262,7 @@ fn smallest_change(
 impl Verdict {
     fn waiting(wait: &Wait) -> Self {
         match (wait, wait.reason()) {
-            (Wait::Reserving { cause, .. }, _) => cause.as_deref().map_or(Self::MustWait, Self::waiting),
+            (Wait::ForPlaceholders { cause, .. }, _) => cause.as_deref().map_or(Self::MustWait, Self::waiting),
             (_, Reason::Gated | Reason::Unsupported | Reason::QueueUnusable | Reason::GangIncomplete) => Self::Blocked,
             _ => Self::MustWait,
         }
@@ -268,7 +272,7 @@ impl Verdict {
 impl Ahead {
     /// An application stands for its placeholders too.
     fn list<'a>(engine: &Engine, line: impl IntoIterator<Item = &'a GroupKey>) -> Vec<Self> {
-        let jobs = line.into_iter().filter(|group| group.kind != GroupKind::Reservation);
+        let jobs = line.into_iter().filter(|group| group.kind != GroupKind::Placeholders);
         jobs.map(|group| Self::of(engine, group)).collect()
     }
 

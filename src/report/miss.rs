@@ -86,7 +86,7 @@ pub fn detail(refusal: &Refusal) -> String {
         Refusal::NodeGroup => "in no node group open to the queue".into(),
         Refusal::Headroom(resource) => format!("keeps its cpu and memory for idle {resource}"),
         Refusal::AttachLimit => "can attach no more volumes".into(),
-        Refusal::Held(group) => format!("held for {group}"),
+        Refusal::Reserved(group) => format!("held for {group}"),
         other => other.to_string().trim_start_matches("node(s) ").into(),
     }
 }

@@ -133,7 +133,7 @@ impl Plan {
 }
 
 fn placeholders(engine: &Engine) -> BTreeMap<Key, Placeholder> {
-    let reservations = engine.group_keys().filter(|group| group.kind == GroupKind::Reservation);
+    let reservations = engine.group_keys().filter(|group| group.kind == GroupKind::Placeholders);
     let found = reservations.flat_map(|group| engine.members(group)).filter_map(|view| {
         let group = view.group?;
         let (state, node) = match view.state {

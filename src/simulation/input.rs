@@ -8,11 +8,11 @@ use berth_objects::catalog::Schedulers;
 use berth_objects::config::{self, Config};
 use berth_objects::{Object, Reading, Source};
 
-use super::{Scene, cluster};
+use super::{PlanInput, cluster};
 use crate::failure::BadInput;
 use crate::terminal::Progress;
 
-impl Scene {
+impl PlanInput {
     /// The files, on top of the cluster if there is one.
     ///
     /// A stored Volcano Job has no pods until its queue admits it. Those that `expands` picks get theirs at once.

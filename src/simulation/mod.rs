@@ -24,7 +24,7 @@ use crate::failure::BadInput;
 
 /// All that a plan depends on.
 #[derive(Clone)]
-pub struct Scene {
+pub struct PlanInput {
     pub input: Input,
     /// Each replaces the input's configuration of its dialect.
     pub configs: Vec<Config>,
@@ -32,7 +32,7 @@ pub struct Scene {
     pub now: Time,
 }
 
-impl Scene {
+impl PlanInput {
     /// An engine that knows the scene and has decided nothing yet, its catalog, and the warnings that came up.
     pub fn stage(self) -> anyhow::Result<(Engine, ManuallyDrop<Catalog>, Vec<String>)> {
         let mut engine = Engine::new(Options { skip_delays: true, ..Options::default() });

@@ -169,7 +169,7 @@ impl Subject {
                     GroupKind::Application => Sort::Application,
                     // A table shows a controller's pods as a job.
                     GroupKind::Controller => Sort::Job,
-                    GroupKind::Reservation | GroupKind::Pod => return None,
+                    GroupKind::Placeholders | GroupKind::Pod => return None,
                 };
                 let pods = engine.members(group).map(|view| view.pod.key.clone()).collect();
                 Some(Candidate { sort, key: group.shown(), pods, group: Some(group.clone()) })

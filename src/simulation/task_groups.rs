@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use berth_engine::model::{Change, Key, Name, Phase, Time};
 use berth_objects::catalog::Catalog;
 use berth_objects::names::{TASK_GROUP_NAME, TASK_GROUPS};
-use berth_objects::reservation::{Effect, step};
+use berth_objects::placeholders::{Effect, step};
 use berth_objects::{Decoder, Kind, Object, Pod};
 
 use crate::failure::BadInput;

@@ -7,7 +7,7 @@ use berth_engine::model::{HOSTNAME_LABEL, Key, Name, Node, Phase};
 use berth_objects::{Kind, Object, Pod};
 use foldhash::HashSet;
 
-use super::Scene;
+use super::PlanInput;
 use super::selector::NodeChoice;
 use crate::failure::BadInput;
 use crate::report::{Drained, Fate};
@@ -38,7 +38,7 @@ impl fmt::Display for NewNodes {
     }
 }
 
-impl Scene {
+impl PlanInput {
     /// Cordons the chosen nodes and takes their pods off, as `kubectl drain --force --ignore-daemonsets` would.
     pub fn drain(&mut self, choices: &[NodeChoice]) -> anyhow::Result<Vec<Drained>> {
         if let Some(idle) = choices.iter().find(|choice| !self.nodes().any(|node| choice.takes(node))) {

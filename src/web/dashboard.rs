@@ -1,4 +1,4 @@
-//! What all requests share: the latest picture, the answers that go with it, and the limits on work.
+//! What all requests share: the latest view, the answers that go with it, and the limits on work.
 
 use std::collections::VecDeque;
 use std::sync::{Arc, OnceLock};
@@ -10,16 +10,16 @@ use foldhash::HashMap;
 use tokio::sync::{Mutex, Semaphore};
 
 use super::api::Explained;
-use super::picture::Picture;
+use super::cluster_view::ClusterView;
 use super::reply::{Fault, Reply};
 use super::source::{Role, Source};
 use crate::report::Explanation;
 
-/// A picture serves for at least this long, and for this many times as long as it took to copy.
+/// A view serves for at least this long, and for this many times as long as it took to copy.
 const LIFETIME: (Duration, u32) = (Duration::from_secs(2), 50);
 /// Threads that sort, search and serialise.
 const MOST_WORKERS: usize = 2;
-/// Explanations that may be waiting for their turn, and as many are kept with a picture.
+/// Explanations that may be waiting for their turn, and as many are kept with a view.
 const MOST_EXPLANATIONS: usize = 16;
 /// The longest that the scheduler works out messages at a stretch.
 const SLICE: Duration = Duration::from_millis(20);
@@ -35,9 +35,9 @@ struct Parts {
     explanations: Semaphore,
 }
 
-/// A picture, with the answers that were too dear to take with it and have been asked for since.
+/// A view, with the answers that were too dear to take with it and have been asked for since.
 pub struct Moment {
-    pub picture: Picture,
+    pub cluster_view: ClusterView,
     /// Every view asks for it, and it takes a pass over all pods and nodes.
     pub summary: OnceLock<serde_json::Value>,
     waits: Mutex<HashMap<Key, Option<Wait>>>,
@@ -71,15 +71,15 @@ impl Dashboard {
         }
         let copy = self.0.source.ask(|sight| {
             let start = Instant::now();
-            (Picture::copy(&sight), start.elapsed())
+            (ClusterView::copy(&sight), start.elapsed())
         });
         let (copy, took) = copy.await?;
-        let picture = self.work(|| copy.arrange()).await?;
-        if picture.role != Role::Plan {
+        let cluster_view = self.work(|| copy.arrange()).await?;
+        if cluster_view.role != Role::Plan {
             tokio::spawn(self.clone().expire(LIFETIME.0.max(took * LIFETIME.1)));
         }
         let moment =
-            Moment { picture, summary: OnceLock::new(), waits: Mutex::default(), explanations: Mutex::default() };
+            Moment { cluster_view, summary: OnceLock::new(), waits: Mutex::default(), explanations: Mutex::default() };
         Ok(Arc::clone(current.insert(Arc::new(moment))))
     }
 
@@ -100,12 +100,12 @@ impl Dashboard {
         done.await.map_err(|_| Fault::stopping())
     }
 
-    pub async fn answer(&self, reply: impl FnOnce(&Picture) -> Reply + Send + 'static) -> Reply {
+    pub async fn answer(&self, reply: impl FnOnce(&ClusterView) -> Reply + Send + 'static) -> Reply {
         let moment = self.moment().await?;
-        self.work(move || reply(&moment.picture)).await?
+        self.work(move || reply(&moment.cluster_view)).await?
     }
 
-    /// Why each of these pods waits. A pod that has stopped waiting since the picture is left out.
+    /// Why each of these pods waits. A pod that has stopped waiting since the view is left out.
     pub async fn waits(&self, moment: &Moment, pods: Vec<Key>) -> Result<HashMap<Key, Wait>, Fault> {
         loop {
             let mut known = moment.waits.lock().await;

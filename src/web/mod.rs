@@ -2,16 +2,16 @@
 //!
 //! ```text
 //! guard ─┬─ assets                                         the page, compiled in
-//!        ├─ api ──────┬─ dashboard ─ picture ─ source      one shared copy of the state, taken on demand
+//!        ├─ api ──────┬─ dashboard ─ view ─ source      one shared copy of the state, taken on demand
 //!        └─ yunikorn ─┘                          └ budget  the share of the scheduler's time that all this may take
 //! ```
 
 mod api;
 mod assets;
 mod budget;
+mod cluster_view;
 mod dashboard;
 mod guard;
-mod picture;
 mod reply;
 mod source;
 mod yunikorn;

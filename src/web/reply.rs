@@ -8,7 +8,7 @@ use serde_json::json;
 
 pub type Reply = Result<Response, Fault>;
 
-/// Serialises at once, so the value may borrow from a picture.
+/// Serialises at once, so the value may borrow from a view.
 pub fn json(value: impl Serialize) -> Reply {
     Ok(Json(value).into_response())
 }

@@ -6,5 +6,5 @@
 mod commands;
 mod definitions;
 mod jobs;
-mod reservations;
+mod placeholders;
 mod stage;

@@ -31,7 +31,7 @@ macro_rules! ids {
     )*};
 }
 
-ids!(NodeId, PodId, GroupId, QueueId, QuotaId, ClassId, ProfileId, CohortId, SelectorId, TermId, BudgetId);
+ids!(NodeId, PodId, GroupId, QueueId, QuotaId, ShapeId, ConstraintSetId, LabelSetId, SelectorId, TermId, BudgetId);
 
 /// Entries to a page.
 const PAGE: usize = 64;

@@ -12,16 +12,16 @@ pub mod report;
 
 mod amounts;
 mod arena;
+mod cluster;
 mod cycle;
 mod engine;
-mod evict;
 mod explain;
 mod filter;
+mod index;
 mod intake;
+mod preempt;
 mod queue;
 mod score;
-mod search;
-mod state;
 mod views;
 
 #[cfg(test)]

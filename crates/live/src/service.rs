@@ -14,13 +14,13 @@ use tokio::sync::{Mutex, mpsc, watch};
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep, timeout};
 
-use crate::api::{CatchUp, Client, News, Resource};
+use crate::api::{CatchUp, Client, Resource, WatchEvent};
 use crate::config_files::ConfigFiles;
 use crate::controller::Context;
 use crate::events::Events;
 use crate::lease::Election;
 use crate::metrics::Metrics;
-use crate::scheduler::{Input, Keepsakes, Outside, Scheduler};
+use crate::scheduler::{CarryOver, Input, Outside, Scheduler};
 use crate::{ConnectError, Handle, Mode, Role, Settings, controller};
 
 /// Everything that a decision depends on.
@@ -66,7 +66,7 @@ pub struct Service {
     identity: String,
     files: Arc<Mutex<ConfigFiles>>,
     handle: Handle,
-    keepsakes: Keepsakes,
+    keepsakes: CarryOver,
 }
 
 /// What the probes and Prometheus ask. Cheap to clone.
@@ -108,7 +108,7 @@ impl Service {
             identity: format!("{host}_{:016x}", fastrand::u64(..)),
             files: Arc::new(Mutex::new(files)),
             handle,
-            keepsakes: Keepsakes::new(questions, pinned),
+            keepsakes: CarryOver::new(questions, pinned),
         })
     }
 
@@ -159,8 +159,8 @@ impl Term {
         outside: &Outside,
         handle: &Handle,
         files: &Arc<Mutex<ConfigFiles>>,
-        keepsakes: Keepsakes,
-    ) -> (Self, tokio::task::JoinHandle<Keepsakes>) {
+        keepsakes: CarryOver,
+    ) -> (Self, tokio::task::JoinHandle<CarryOver>) {
         let Outside { client, events, settings, .. } = outside;
         let (inbox, inputs) = mpsc::channel(1024);
         let (mut tasks, mut controllers) = (JoinSet::new(), JoinSet::new());
@@ -277,35 +277,35 @@ impl Term {
 async fn forward(
     kind: Kind,
     resource: Resource,
-    mut watch: mpsc::Receiver<News>,
+    mut watch: mpsc::Receiver<WatchEvent>,
     catch_up: Arc<CatchUp>,
     inbox: mpsc::Sender<Input>,
-    tap: Option<mpsc::UnboundedSender<News>>,
+    tap: Option<mpsc::UnboundedSender<WatchEvent>>,
 ) {
     let (inbox, tap) = (&inbox, &tap);
-    let pass_on = |news: News| async move {
-        let copy = tap.as_ref().map(|tap| (tap, news.clone()));
+    let pass_on = |event: WatchEvent| async move {
+        let copy = tap.as_ref().map(|tap| (tap, event.clone()));
         // The scheduler hears first, so a controller that asks it about this news finds it there.
-        let _ = inbox.send(Input::News(kind, resource, news)).await;
-        if let Some((tap, news)) = copy {
-            let _ = tap.send(news);
+        let _ = inbox.send(Input::Watch(kind, resource, event)).await;
+        if let Some((tap, event)) = copy {
+            let _ = tap.send(event);
         }
     };
     loop {
-        let news = tokio::select! {
-            Some(news) = watch.recv() => news,
+        let event = tokio::select! {
+            Some(event) = watch.recv() => event,
             () = catch_up.done.notified() => {
                 // The scheduler must have all of that before it leads.
                 for _ in 0..watch.len() {
-                    if let Ok(news) = watch.try_recv() {
-                        pass_on(news).await;
+                    if let Ok(event) = watch.try_recv() {
+                        pass_on(event).await;
                     }
                 }
                 let _ = inbox.send(Input::Lead).await;
                 continue;
             }
         };
-        pass_on(news).await;
+        pass_on(event).await;
     }
 }
 

@@ -16,7 +16,7 @@ pub mod config;
 pub mod crd;
 pub mod job;
 pub mod names;
-pub mod reservation;
+pub mod placeholders;
 
 mod decode;
 mod diagnostic;

@@ -19,9 +19,9 @@ struct Row<'a> {
 
 pub async fn list(State(dashboard): State<Dashboard>, filter: Filter) -> Reply {
     filter.allow(&["queue", "node"])?;
-    let reply = dashboard.answer(move |picture| {
-        let in_queue = filter.in_queue(picture);
-        let found = picture.evictions.iter().filter(|Evicted { eviction, queue, .. }| {
+    let reply = dashboard.answer(move |cluster_view| {
+        let in_queue = filter.in_queue(cluster_view);
+        let found = cluster_view.evictions.iter().filter(|Evicted { eviction, queue, .. }| {
             let for_pod = eviction.for_pod.as_ref().map_or("", Key::as_str);
             let texts = [eviction.pod.as_str(), for_pod, &eviction.node, text(queue), eviction.reason.as_str()];
             in_queue(queue.as_ref()) && accepts(&filter.node, Some(&eviction.node)) && filter.finds(texts, None)

@@ -5,7 +5,7 @@ use axum::http::request::Parts;
 use berth_engine::model::{Labels, Name};
 use serde::{Deserialize, Serialize};
 
-use crate::web::picture::{Picture, State};
+use crate::web::cluster_view::{ClusterView, State};
 use crate::web::reply::Fault;
 
 const DEFAULT_LIMIT: usize = 100;
@@ -86,8 +86,8 @@ impl Filter {
     }
 
     /// The test of `queue`, which takes in the queues below it.
-    pub fn in_queue(&self, picture: &Picture) -> impl Fn(Option<&Name>) -> bool + use<> {
-        let names = self.queue.as_ref().map(|queue| picture.names_within(queue));
+    pub fn in_queue(&self, cluster_view: &ClusterView) -> impl Fn(Option<&Name>) -> bool + use<> {
+        let names = self.queue.as_ref().map(|queue| cluster_view.names_within(queue));
         move |queue| names.as_ref().is_none_or(|names| queue.is_some_and(|queue| names.contains(queue)))
     }
 

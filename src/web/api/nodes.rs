@@ -6,8 +6,8 @@ use serde::Serialize;
 use super::LabelMap;
 use super::list::Filter;
 use crate::report::{Amounts, Text};
+use crate::web::cluster_view::Node;
 use crate::web::dashboard::Dashboard;
-use crate::web::picture::Node;
 use crate::web::reply::{Fault, Reply, json};
 
 #[derive(Serialize)]
@@ -31,15 +31,15 @@ impl<'a> Row<'a> {
             cordoned: node.cordoned,
             allocatable: Amounts(node.allocatable.clone()),
             used: Amounts(node.used.clone()),
-            held_for: node.held_for.as_ref().map(Text),
+            held_for: node.reserved_for.as_ref().map(Text),
         }
     }
 }
 
 pub async fn list(State(dashboard): State<Dashboard>, filter: Filter) -> Reply {
     filter.allow(&["label"])?;
-    let reply = dashboard.answer(move |picture| {
-        let found = picture.nodes.iter().filter(|node| filter.finds([node.name.as_str()], Some(&node.labels)));
+    let reply = dashboard.answer(move |cluster_view| {
+        let found = cluster_view.nodes.iter().filter(|node| filter.finds([node.name.as_str()], Some(&node.labels)));
         json(filter.page(found, |node| Row::new(node, filter.label.as_deref())))
     });
     reply.await
@@ -47,6 +47,6 @@ pub async fn list(State(dashboard): State<Dashboard>, filter: Filter) -> Reply {
 
 pub async fn get(State(dashboard): State<Dashboard>, path: Result<Path<String>, PathRejection>) -> Reply {
     let (Path(name), moment) = (path?, dashboard.moment().await?);
-    let node = moment.picture.node(&name).ok_or_else(|| Fault::not_found(format!("there is no node {name}")))?;
+    let node = moment.cluster_view.node(&name).ok_or_else(|| Fault::not_found(format!("there is no node {name}")))?;
     json(Row::new(node, None))
 }

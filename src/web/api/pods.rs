@@ -8,8 +8,8 @@ use serde_json::{Map, Value};
 use super::list::{Filter, Page, accepts, text};
 use super::{LabelMap, Stamp};
 use crate::report::{Amounts, Explanation, Fit, NodeVerdict, Text};
+use crate::web::cluster_view::{Pod, State};
 use crate::web::dashboard::Dashboard;
-use crate::web::picture::{Pod, State};
 use crate::web::reply::{Fault, Reply, json};
 
 type PodPath = Result<Path<(String, String)>, PathRejection>;
@@ -50,9 +50,9 @@ impl<'a> Row<'a> {
 
 pub async fn list(dashboard: Shared, filter: Filter) -> Reply {
     filter.allow(&["queue", "state", "node", "job"])?;
-    let reply = dashboard.answer(move |picture| {
-        let in_queue = filter.in_queue(picture);
-        let found = picture.pods.iter().filter(|pod| {
+    let reply = dashboard.answer(move |cluster_view| {
+        let in_queue = filter.in_queue(cluster_view);
+        let found = cluster_view.pods.iter().filter(|pod| {
             let group = pod.group.as_ref().map_or("", |group| group.key.as_str());
             filter.state.is_none_or(|state| state == pod.state)
                 && accepts(&filter.node, pod.node.as_deref())
@@ -73,7 +73,7 @@ fn is_in_job(pod: &Pod, name: &str) -> bool {
 
 pub async fn get(dashboard: Shared, path: PodPath) -> Reply {
     let (key, moment) = (key(path)?, dashboard.moment().await?);
-    json(Row::new(moment.picture.pod(&key).ok_or_else(|| Fault::not_found(format!("there is no pod {key}")))?))
+    json(Row::new(moment.cluster_view.pod(&key).ok_or_else(|| Fault::not_found(format!("there is no pod {key}")))?))
 }
 
 /// As `berth explain -o json` prints it, but for the order of `nodes`, which are paged.

@@ -9,8 +9,8 @@ use serde::Serialize;
 
 use super::Stamp;
 use crate::report::{Amounts, Text};
+use crate::web::cluster_view::{self, ClusterView};
 use crate::web::dashboard::Dashboard;
-use crate::web::picture::{self, Picture};
 use crate::web::reply::{Reply, json};
 use crate::web::source::Role;
 
@@ -46,43 +46,46 @@ struct Tally {
 
 pub async fn get(State(dashboard): State<Dashboard>) -> Reply {
     let moment = dashboard.moment().await?;
-    dashboard.work(move || json(moment.summary.get_or_init(|| serde_json::json!(Summary::of(&moment.picture))))).await?
+    dashboard
+        .work(move || json(moment.summary.get_or_init(|| serde_json::json!(Summary::of(&moment.cluster_view)))))
+        .await?
 }
 
 impl<'a> Summary<'a> {
-    fn of(picture: &'a Picture) -> Self {
+    fn of(cluster_view: &'a ClusterView) -> Self {
         let mut reasons = BTreeMap::new();
-        for row in &picture.waiting {
+        for row in &cluster_view.waiting {
             let reason = row.reason.map(Reason::as_str);
             let tally = reasons.entry(row.reason).or_insert(Tally { reason, jobs: 0, pods: 0 });
             tally.jobs += 1;
             tally.pods += row.pods;
         }
-        let placed = picture.pods.iter().filter(|pod| pod.state == picture::State::Placed && pod.group.is_some());
+        let placed =
+            cluster_view.pods.iter().filter(|pod| pod.state == cluster_view::State::Placed && pod.group.is_some());
         Self {
             version: env!("CARGO_PKG_VERSION"),
-            time: Stamp(picture.time),
-            role: picture.role,
-            dialect: Text(picture.dialect),
-            faults: &picture.faults,
-            nodes: picture.nodes.len(),
-            cordoned: picture.nodes.iter().filter(|node| node.cordoned).count(),
-            capacity: Amounts(picture.capacity.clone()),
-            used: Amounts(picture.used()),
+            time: Stamp(cluster_view.time),
+            role: cluster_view.role,
+            dialect: Text(cluster_view.dialect),
+            faults: &cluster_view.faults,
+            nodes: cluster_view.nodes.len(),
+            cordoned: cluster_view.nodes.iter().filter(|node| node.cordoned).count(),
+            capacity: Amounts(cluster_view.capacity.clone()),
+            used: Amounts(cluster_view.used()),
             placed_pods: placed.count(),
             waiting_pods: reasons.values().map(|tally| tally.pods).sum(),
-            waiting_jobs: picture.waiting.iter().map(|row| &row.job.key).collect::<HashSet<_>>().len(),
+            waiting_jobs: cluster_view.waiting.iter().map(|row| &row.job.key).collect::<HashSet<_>>().len(),
             reasons: reasons.into_values().collect(),
-            evictions: picture.evictions.len(),
-            node_labels: grouping_labels(picture),
+            evictions: cluster_view.evictions.len(),
+            node_labels: grouping_labels(cluster_view),
         }
     }
 }
 
 /// The keys of the labels that several nodes share a value of.
-fn grouping_labels(picture: &Picture) -> Vec<&Name> {
+fn grouping_labels(cluster_view: &ClusterView) -> Vec<&Name> {
     let mut keys: BTreeMap<&Name, (usize, HashSet<&Name>)> = BTreeMap::new();
-    for (key, value) in picture.nodes.iter().flat_map(|node| node.labels.iter()) {
+    for (key, value) in cluster_view.nodes.iter().flat_map(|node| node.labels.iter()) {
         let (nodes, values) = keys.entry(key).or_default();
         *nodes += 1;
         if values.len() <= MOST_GROUPS {

@@ -8,8 +8,8 @@ use serde::Serialize;
 use super::Stamp;
 use super::list::{Filter, Page, accepts, text};
 use crate::report::{Amounts, Text};
+use crate::web::cluster_view::{ClusterView, Waiting};
 use crate::web::dashboard::Dashboard;
-use crate::web::picture::{Picture, Waiting};
 use crate::web::reply::{Fault, Reply, json};
 
 #[derive(Serialize)]
@@ -33,7 +33,7 @@ pub async fn list(State(dashboard): State<Dashboard>, filter: Filter) -> Reply {
     }
     let moment = dashboard.moment().await?;
     let shared = Arc::clone(&moment);
-    let mut page = dashboard.work(move || select(&shared.picture, &filter)).await?;
+    let mut page = dashboard.work(move || select(&shared.cluster_view, &filter)).await?;
 
     // A message can cost a pass over the nodes, so only the rows of this page get one.
     let pods = page.items.iter().filter_map(|row| Some(row.pod.as_ref()?.0.clone())).collect();
@@ -46,9 +46,9 @@ pub async fn list(State(dashboard): State<Dashboard>, filter: Filter) -> Reply {
     dashboard.work(|| json(page)).await?
 }
 
-fn select(picture: &Picture, filter: &Filter) -> Page<Row> {
-    let in_queue = filter.in_queue(picture);
-    let found = picture.waiting.iter().filter(|row| {
+fn select(cluster_view: &ClusterView, filter: &Filter) -> Page<Row> {
+    let in_queue = filter.in_queue(cluster_view);
+    let found = cluster_view.waiting.iter().filter(|row| {
         let texts = [row.job.key.as_str(), text(&row.queue), row.pod.as_ref().map_or("", Key::as_str)];
         in_queue(row.queue.as_ref())
             && accepts(&filter.reason, row.reason.map(Reason::as_str))

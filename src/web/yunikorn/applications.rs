@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use super::wire::{Allocation, Resource, application_id, nanoseconds};
 use super::{Answer, Names, PARTITION, answer};
+use crate::web::cluster_view::{self, ClusterView, Pod};
 use crate::web::dashboard::Dashboard;
-use crate::web::picture::{self, Picture, Pod};
 use crate::web::reply::{Fault, json};
 
 const ACTIVE_STATES: [&str; 6] = ["new", "accepted", "running", "completing", "failing", "resuming"];
@@ -16,19 +16,19 @@ const ACTIVE_STATES: [&str; 6] = ["new", "accepted", "running", "completing", "f
 /// The unfinished pods of one application.
 pub struct Application<'a> {
     id: Name,
-    record: Option<&'a picture::Application>,
+    record: Option<&'a cluster_view::Application>,
     pods: Vec<&'a Pod>,
 }
 
 /// By id.
-pub fn gather(picture: &Picture) -> impl Iterator<Item = Application<'_>> {
+pub fn gather(cluster_view: &ClusterView) -> impl Iterator<Item = Application<'_>> {
     let mut pods: BTreeMap<Name, Vec<&Pod>> = BTreeMap::new();
-    for pod in picture.pods.iter().filter(|pod| pod.state != picture::State::Ended) {
+    for pod in cluster_view.pods.iter().filter(|pod| pod.state != cluster_view::State::Ended) {
         if let Some(id) = application_id(pod) {
             pods.entry(id).or_default().push(pod);
         }
     }
-    pods.into_iter().map(|(id, pods)| Application { record: picture.applications.get(&id), id, pods })
+    pods.into_iter().map(|(id, pods)| Application { record: cluster_view.applications.get(&id), id, pods })
 }
 
 #[derive(Serialize)]
@@ -120,25 +120,30 @@ pub async fn list(
     if states.is_empty() {
         return Err(Fault::bad_request(format!("status: expected one of {}", ACTIVE_STATES.join(", "))).into());
     }
-    let reply = answer(&dashboard, move |picture| {
+    let reply = answer(&dashboard, move |cluster_view| {
         let is_wanted = |found: &Application<'_>| states.iter().any(|state| state.eq_ignore_ascii_case(found.state()));
-        json(in_queue(picture, names.queue.as_deref())?.filter(is_wanted).map(Application::row).collect::<Vec<_>>())
+        json(
+            in_queue(cluster_view, names.queue.as_deref())?.filter(is_wanted).map(Application::row).collect::<Vec<_>>(),
+        )
     });
     reply.await
 }
 
 pub async fn one(State(dashboard): State<Dashboard>, names: Names) -> Answer {
-    let reply = answer(&dashboard, move |picture| {
+    let reply = answer(&dashboard, move |cluster_view| {
         let id = names.application.unwrap_or_default();
-        let found = in_queue(picture, names.queue.as_deref())?.find(|application| application.id == id);
+        let found = in_queue(cluster_view, names.queue.as_deref())?.find(|application| application.id == id);
         json(found.ok_or_else(|| Fault::not_found("Application not found"))?.row())
     });
     reply.await
 }
 
-fn in_queue<'a>(picture: &'a Picture, queue: Option<&str>) -> Result<impl Iterator<Item = Application<'a>>, Fault> {
-    if queue.is_some_and(|queue| picture.subtree(queue).is_empty()) {
+fn in_queue<'a>(
+    cluster_view: &'a ClusterView,
+    queue: Option<&str>,
+) -> Result<impl Iterator<Item = Application<'a>>, Fault> {
+    if queue.is_some_and(|queue| cluster_view.subtree(queue).is_empty()) {
         return Err(Fault::not_found("Queue not found"));
     }
-    Ok(gather(picture).filter(move |application| queue.is_none_or(|queue| application.queue() == queue)))
+    Ok(gather(cluster_view).filter(move |application| queue.is_none_or(|queue| application.queue() == queue)))
 }

@@ -22,32 +22,32 @@ pub async fn clusters(State(dashboard): State<Dashboard>) -> Answer {
 
 pub async fn partitions(State(dashboard): State<Dashboard>) -> Answer {
     let started = nanoseconds(dashboard.started());
-    let reply = answer(&dashboard, move |picture| {
+    let reply = answer(&dashboard, move |cluster_view| {
         let mut states = BTreeMap::from([("total", 0)]);
-        for application in applications::gather(picture).filter(|application| application.rejection().is_none()) {
+        for application in applications::gather(cluster_view).filter(|application| application.rejection().is_none()) {
             [application.state(), "total"].into_iter().for_each(|state| *states.entry(state).or_default() += 1);
         }
-        let sorting = picture.policy.scores.node_sort.as_ref().map(|sort| {
+        let sorting = cluster_view.policy.scores.node_sort.as_ref().map(|sort| {
             let weights: BTreeMap<_, _> =
                 sort.weights.iter().map(|(name, weight)| (resource_name(name), weight)).collect();
             json!({"type": if sort.pack { "binpacking" } else { "fair" }, "resourceWeights": weights})
         });
-        let (used, eviction) = (picture.used(), picture.policy.eviction);
+        let (used, eviction) = (cluster_view.used(), cluster_view.policy.eviction);
         reply::json(json!([{
             "clusterId": CLUSTER,
             "name": PARTITION,
             "state": "Active",
             "lastStateTransitionTime": started,
             "capacity": {
-                "capacity": Resource::of(&picture.capacity),
+                "capacity": Resource::of(&cluster_view.capacity),
                 "usedCapacity": Resource::of(&used),
-                "utilization": Resource::percent(&used, &picture.capacity),
+                "utilization": Resource::percent(&used, &cluster_view.capacity),
             },
             "nodeSortingPolicy": sorting.unwrap_or_else(|| json!({})),
             "preemptionEnabled": eviction.reclaim.is_some() || eviction.priority,
             "quotaPreemptionEnabled": eviction.quota,
-            "totalNodes": picture.nodes.len(),
-            "totalContainers": picture.pods.iter().filter(|pod| pod.node.is_some() && pod.group.is_some()).count(),
+            "totalNodes": cluster_view.nodes.len(),
+            "totalContainers": cluster_view.pods.iter().filter(|pod| pod.node.is_some() && pod.group.is_some()).count(),
             "applications": states,
         }]))
     });
@@ -68,7 +68,7 @@ pub async fn health(State(dashboard): State<Dashboard>) -> Answer {
     let stopped = moment.as_ref().err().map(|fault| fault.message.clone());
     let mut checks: Vec<Value> = vec![check("Scheduler", "The scheduler has read the cluster, and answers", stopped)];
     if let Ok(moment) = moment {
-        let faults = Some(moment.picture.faults.join("; ")).filter(|faults| !faults.is_empty());
+        let faults = Some(moment.cluster_view.faults.join("; ")).filter(|faults| !faults.is_empty());
         checks.push(check("Configuration", "The latest configuration is in force", faults));
     }
     let healthy = checks.iter().all(|check| check["Succeeded"] == true);

@@ -15,8 +15,8 @@ use axum::{Json, Router};
 use serde::Deserialize;
 use serde_json::json;
 
+use super::cluster_view::ClusterView;
 use super::dashboard::Dashboard;
-use super::picture::Picture;
 use super::reply::{Fault, Reply};
 
 /// The only one that YuniKorn uses on Kubernetes.
@@ -84,6 +84,6 @@ impl<S: Send + Sync> FromRequestParts<S> for Names {
     }
 }
 
-async fn answer(dashboard: &Dashboard, reply: impl FnOnce(&Picture) -> Reply + Send + 'static) -> Answer {
+async fn answer(dashboard: &Dashboard, reply: impl FnOnce(&ClusterView) -> Reply + Send + 'static) -> Answer {
     Ok(dashboard.answer(reply).await?)
 }

@@ -8,8 +8,8 @@ use serde_json::json;
 
 use super::wire::{Allocation, Resource, resource_name};
 use super::{Answer, CLUSTER, Names, PARTITION, answer};
+use crate::web::cluster_view::{ClusterView, Node, Pod};
 use crate::web::dashboard::Dashboard;
-use crate::web::picture::{Node, Picture, Pod};
 use crate::web::reply::{self, Fault};
 
 #[derive(Serialize)]
@@ -34,9 +34,9 @@ struct Row<'a> {
     is_reserved: bool,
 }
 
-fn rows<'a>(picture: &'a Picture, nodes: &'a [Node]) -> impl Iterator<Item = Row<'a>> {
+fn rows<'a>(cluster_view: &'a ClusterView, nodes: &'a [Node]) -> impl Iterator<Item = Row<'a>> {
     let mut residents: HashMap<&Name, Vec<&Pod>> = HashMap::default();
-    for (node, pod) in picture.pods.iter().filter_map(|pod| Some((pod.node.as_ref()?, pod))) {
+    for (node, pod) in cluster_view.pods.iter().filter_map(|pod| Some((pod.node.as_ref()?, pod))) {
         residents.entry(node).or_default().push(pod);
     }
     nodes.iter().map(move |node| {
@@ -55,28 +55,29 @@ fn rows<'a>(picture: &'a Picture, nodes: &'a [Node]) -> impl Iterator<Item = Row
             allocations: Allocation::all(&own),
             foreign_allocations: Allocation::all(&foreign),
             schedulable: !node.cordoned,
-            is_reserved: node.held_for.is_some(),
+            is_reserved: node.reserved_for.is_some(),
         }
     })
 }
 
 pub async fn list(State(dashboard): State<Dashboard>, _: Names) -> Answer {
-    answer(&dashboard, |picture| reply::json(rows(picture, &picture.nodes).collect::<Vec<_>>())).await
+    answer(&dashboard, |cluster_view| reply::json(rows(cluster_view, &cluster_view.nodes).collect::<Vec<_>>())).await
 }
 
 pub async fn one(State(dashboard): State<Dashboard>, names: Names) -> Answer {
-    let reply = answer(&dashboard, move |picture| {
-        let node = picture.node(&names.node.unwrap_or_default()).ok_or_else(|| Fault::not_found("Node not found"))?;
-        reply::json(rows(picture, std::slice::from_ref(node)).next())
+    let reply = answer(&dashboard, move |cluster_view| {
+        let node =
+            cluster_view.node(&names.node.unwrap_or_default()).ok_or_else(|| Fault::not_found("Node not found"))?;
+        reply::json(rows(cluster_view, std::slice::from_ref(node)).next())
     });
     reply.await
 }
 
 /// For each resource, the nodes by the tenth of it that is in use.
 pub async fn utilizations(State(dashboard): State<Dashboard>) -> Answer {
-    let reply = answer(&dashboard, |picture| {
+    let reply = answer(&dashboard, |cluster_view| {
         let mut resources: BTreeMap<Name, [Vec<&Name>; 10]> = BTreeMap::new();
-        for node in &picture.nodes {
+        for node in &cluster_view.nodes {
             for (resource, percent) in Resource::percent(&node.used, &node.allocatable).0.iter() {
                 let tenth = (percent.clamp(1, 100) as usize - 1) / 10;
                 resources.entry(resource.clone()).or_default()[tenth].push(&node.name);

@@ -8,8 +8,8 @@ use serde::Serialize;
 
 use super::wire::Resource;
 use super::{Answer, Names, PARTITION, answer};
+use crate::web::cluster_view::{ClusterView, Queue};
 use crate::web::dashboard::Dashboard;
-use crate::web::picture::{Picture, Queue};
 use crate::web::reply::{Fault, Reply};
 
 #[derive(Serialize)]
@@ -44,9 +44,9 @@ struct Row<'a> {
 }
 
 impl<'a> Row<'a> {
-    fn new(picture: &Picture, queue: &'a Queue, child_names: &'a [&'a Name]) -> Self {
+    fn new(cluster_view: &ClusterView, queue: &'a Queue, child_names: &'a [&'a Name]) -> Self {
         let Queue { report, spec, standing, running_applications } = queue;
-        let limit = if spec.name == ROOT_QUEUE { &picture.capacity } else { &spec.limit };
+        let limit = if spec.name == ROOT_QUEUE { &cluster_view.capacity } else { &spec.limit };
         let by_share = |order: &GroupOrder| matches!(order, GroupOrder::GuaranteeShare | GroupOrder::DominantShare);
         Self {
             queuename: &spec.name,
@@ -76,17 +76,17 @@ impl<'a> Row<'a> {
 }
 
 pub async fn tree(State(dashboard): State<Dashboard>, _: Names) -> Answer {
-    answer(&dashboard, |picture| nest(picture, ROOT_QUEUE, true)).await
+    answer(&dashboard, |cluster_view| nest(cluster_view, ROOT_QUEUE, true)).await
 }
 
 pub async fn one(State(dashboard): State<Dashboard>, names: Names, RawQuery(query): RawQuery) -> Answer {
     let whole = query.is_some_and(|query| query.split('&').any(|pair| pair.split('=').next() == Some("subtree")));
-    answer(&dashboard, move |picture| nest(picture, &names.queue.unwrap_or_default(), whole)).await
+    answer(&dashboard, move |cluster_view| nest(cluster_view, &names.queue.unwrap_or_default(), whole)).await
 }
 
 /// Writes the nesting by hand: users choose how deep a tree is, and a serialiser would recurse as deeply.
-fn nest(picture: &Picture, top: &str, whole: bool) -> Reply {
-    let subtree = picture.subtree(top);
+fn nest(cluster_view: &ClusterView, top: &str, whole: bool) -> Reply {
+    let subtree = cluster_view.subtree(top);
     let mut children: HashMap<&Name, Vec<&Name>> = HashMap::default();
     for queue in subtree {
         if let Some(parent) = &queue.report.parent {
@@ -97,7 +97,7 @@ fn nest(picture: &Picture, top: &str, whole: bool) -> Reply {
     let mut queues = subtree.iter().take(if whole { usize::MAX } else { 1 }).peekable();
     let mut text = String::new();
     while let Some(queue) = queues.next() {
-        let row = Row::new(picture, queue, children.get(&queue.spec.name).map_or(&[], Vec::as_slice));
+        let row = Row::new(cluster_view, queue, children.get(&queue.spec.name).map_or(&[], Vec::as_slice));
         text += &serde_json::to_string(&row).map_err(|error| Fault::unavailable(error.to_string()))?;
         let next_depth = queues.peek().map_or(top, |next| next.report.depth);
         if next_depth > queue.report.depth {

@@ -3,7 +3,7 @@
 use berth_engine::model::{CPU, Name, Resources, Time};
 use serde::{Serialize, Serializer};
 
-use crate::web::picture::Pod;
+use crate::web::cluster_view::Pod;
 
 /// Whole numbers, with `vcore` in millicores.
 #[derive(Default)]

@@ -7,12 +7,12 @@ use std::time::Duration;
 
 use foldhash::HashMap;
 
-use super::{Seat, Unit};
+use super::{Placement, Unit};
 use crate::Engine;
 use crate::amounts::Amounts;
 use crate::arena::NodeId;
+use crate::cluster::PodStatus;
 use crate::model::Time;
-use crate::state::Stand;
 
 /// How long after its grace period a terminating pod still counts as room on its way.
 pub const OVERSTAY: Duration = Duration::from_mins(1);
@@ -23,26 +23,26 @@ impl Engine {
         self.lift(&self.expected_to_leave());
     }
 
-    fn expected_to_leave(&self) -> Vec<Seat> {
-        let pods = &self.state.pods;
+    fn expected_to_leave(&self) -> Vec<Placement> {
+        let pods = &self.cluster.pods;
         let expected =
             pods.leaving.iter().filter(|&&pod| self.options.skip_delays || pods[pod].until + OVERSTAY > self.now);
-        expected.filter_map(|&pod| Some((pod, pods[pod].stand.node()?))).collect()
+        expected.filter_map(|&pod| Some((pod, pods[pod].status.node()?))).collect()
     }
 
     pub(super) fn set_leaving_aside(&mut self) {
-        let mut seats = self.expected_to_leave();
+        let mut placements = self.expected_to_leave();
         // A node that has gone is kept only while it has residents.
-        seats.retain(|&(_, node)| self.state.nodes[node].present);
-        self.lift(&seats);
-        self.nominations.aside.extend(seats);
+        placements.retain(|&(_, node)| self.cluster.nodes[node].present);
+        self.lift(&placements);
+        self.nominations.aside.extend(placements);
     }
 
     pub(super) fn bring_back_leaving(&mut self) {
         for (pod, node) in std::mem::take(&mut self.nominations.aside) {
-            self.state.set_stand(pod, Stand::Leaving(node));
+            self.cluster.set_status(pod, PodStatus::Terminating(node));
         }
-        self.state.commit();
+        self.cluster.commit();
     }
 
     /// False if the unit surely cannot be bound now. Otherwise the terminating pods are back in place.
@@ -50,9 +50,9 @@ impl Engine {
         if self.nominations.aside.is_empty() {
             return true;
         }
-        let mark = self.state.mark();
-        let fits_without_them = unit.relies_on_others(&self.state) || self.place(unit).is_some();
-        self.state.roll_back(mark);
+        let mark = self.cluster.mark();
+        let fits_without_them = unit.relies_on_others(&self.cluster) || self.place(unit).is_some();
+        self.cluster.roll_back(mark);
         let may_fit = fits_without_them && self.has_room_beside_leaving(unit);
         if may_fit {
             self.bring_back_leaving();
@@ -65,21 +65,21 @@ impl Engine {
         if unit.is_gang {
             return true;
         }
-        let state = &self.state;
-        let roomy = state.nodes.present().filter(|(_, node)| node.has_room(&unit.need));
+        let cluster = &self.cluster;
+        let roomy = cluster.nodes.present().filter(|(_, node)| node.has_room(&unit.need));
         let mut needs: HashMap<NodeId, Amounts> = roomy.map(|(id, _)| (id, unit.need.clone())).collect();
         for (pod, node) in &self.nominations.aside {
-            needs.get_mut(node).into_iter().for_each(|need| need.add_all(state.need(*pod)));
+            needs.get_mut(node).into_iter().for_each(|need| need.add_all(cluster.need(*pod)));
         }
         needs.iter().any(|(&node, need)| {
-            unit.need.iter().all(|(resource, _)| need.get(resource) <= state.nodes[node].free(resource))
+            unit.need.iter().all(|(resource, _)| need.get(resource) <= cluster.nodes[node].free(resource))
         })
     }
 
     /// When each terminating pod of a node is due to be gone.
     pub(super) fn due_on(&self, node: NodeId) -> impl Iterator<Item = Time> {
-        let pods = &self.state.pods;
-        let here = self.state.nodes[node]
+        let pods = &self.cluster.pods;
+        let here = self.cluster.nodes[node]
             .residents
             .iter()
             .map(|resident| resident.pod)

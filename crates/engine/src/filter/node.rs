@@ -1,9 +1,9 @@
 //! Cordons, taints, node affinity and node groups, one node at a time. The index applies the same rules to sets.
 
-use super::Ask;
+use super::PreparedPod;
+use crate::cluster::Cluster;
 use crate::model::{Effect, NODE_GROUP_LABEL, Name, Node, NodeGroupRules, Shared, Taint, Toleration};
 use crate::report::Refusal;
-use crate::state::State;
 
 /// The node groups that a queue's pod may use now.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -38,9 +38,9 @@ pub fn blocking_taint<'a>(taints: &'a [Taint], tolerations: &[Toleration]) -> Op
     hard.find(|taint| !tolerations.iter().any(|toleration| toleration.tolerates(taint)))
 }
 
-impl Ask {
-    pub fn node_refusals(&self, state: &State, node: &Node) -> impl Iterator<Item = Refusal> {
-        let (rules, filters) = (&self.rules, &state.policy.filters);
+impl PreparedPod {
+    pub fn node_refusals(&self, cluster: &Cluster, node: &Node) -> impl Iterator<Item = Refusal> {
+        let (rules, filters) = (&self.rules, &cluster.policy.filters);
         let selected = rules.selector.matches(&node.labels)
             && rules.required.as_ref().is_none_or(|required| required.matches(&node.name, &node.labels));
         let closed = self.passes.node_groups.as_ref().is_some_and(|groups| groups.score(node).is_none());

@@ -6,10 +6,10 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use crate::arena::{NodeId, PodId, bump};
+use crate::cluster::{Cluster, Counted};
+use crate::index::{Domain, NodeIndex, NodeTable, SpreadNodes, Topology};
 use crate::model::{HOSTNAME_LABEL, Name};
 use crate::report::Refusal;
-use crate::search::{Atlas, Domain, Rank, Scope, Topology};
-use crate::state::{Counted, State};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum RuleKind {
@@ -37,8 +37,8 @@ pub struct Rule {
     /// No two nodes share a count.
     pub per_node: bool,
     /// The nodes whose pods count, if not all.
-    scope: Option<Arc<Scope>>,
-    by_node: HashMap<Rank, i32>,
+    scope: Option<Arc<SpreadNodes>>,
+    by_node: HashMap<NodeIndex, i32>,
     /// Unused if `per_node`.
     by_domain: HashMap<Domain, i32>,
     /// For hard spread: how many domains have each count above zero.
@@ -47,28 +47,28 @@ pub struct Rule {
 
 impl Rule {
     /// The pods in a node's domain, or `None` if it lacks the key.
-    pub fn count(&self, rank: Rank) -> Option<i32> {
+    pub fn count(&self, rank: NodeIndex) -> Option<i32> {
         let domain = self.topology.domain(rank)?;
         Some(if self.per_node { self.on_node(rank) } else { self.by_domain.get(&domain).copied().unwrap_or(0) })
     }
 
     #[inline]
-    pub fn on_node(&self, rank: Rank) -> i32 {
+    pub fn on_node(&self, rank: NodeIndex) -> i32 {
         self.by_node.get(&rank).copied().unwrap_or(0)
     }
 
     /// The nodes that have pods which count.
-    pub fn occupied(&self) -> impl Iterator<Item = Rank> {
+    pub fn occupied(&self) -> impl Iterator<Item = NodeIndex> {
         self.by_node.keys().copied()
     }
 
     /// Whether the pods of `other` count in the domain of `rank`.
-    pub fn reaches(&self, rank: Rank, other: Rank) -> bool {
+    pub fn reaches(&self, rank: NodeIndex, other: NodeIndex) -> bool {
         self.by_node.contains_key(&other) && self.topology.domain(rank) == self.topology.domain(other)
     }
 
     /// How many pods must leave the node's domain for this rule to pass.
-    pub fn excess(&self, rank: Rank) -> i64 {
+    pub fn excess(&self, rank: NodeIndex) -> i64 {
         let count = i64::from(self.count(rank).unwrap_or(0));
         match self.kind {
             RuleKind::HardSpread { slack, min_domains } => count - self.emptiest(min_domains) - slack,
@@ -84,7 +84,7 @@ impl Rule {
         self.levels.first_key_value().filter(|_| all_count).map_or(0, |(&level, _)| level.into())
     }
 
-    fn set(&mut self, rank: Rank, pods: i32) {
+    fn set(&mut self, rank: NodeIndex, pods: i32) {
         let in_scope = self.scope.as_ref().is_none_or(|scope| scope.nodes.contains(rank.index()));
         let Some(domain) = self.topology.domain(rank).filter(|_| in_scope) else { return };
         let before = if pods == 0 { self.by_node.remove(&rank) } else { self.by_node.insert(rank, pods) };
@@ -118,13 +118,14 @@ pub struct Relations {
 }
 
 impl Relations {
-    pub fn new(state: &State, atlas: &mut Atlas, pod: PodId) -> Self {
-        let (census, filters, weights) = (&state.census, &state.policy.filters, &state.policy.scores.node_order);
-        let profile = state.classes.profile(state.pods[pod].class);
-        let matched = census.selectors_of(state.pods[pod].cohort);
+    pub fn new(cluster: &Cluster, node_table: &mut NodeTable, pod: PodId) -> Self {
+        let (selector_index, filters, weights) =
+            (&cluster.selector_index, &cluster.policy.filters, &cluster.policy.scores.node_order);
+        let constraint_set = cluster.shapes.constraint_set(cluster.pods[pod].shape);
+        let matched = selector_index.selectors_of(cluster.pods[pod].label_set);
         let mut rules = Vec::new();
-        let mut add = |atlas: &mut Atlas, kind, counted, key: &Name, scope| {
-            let topology = atlas.topology(state, key);
+        let mut add = |node_table: &mut NodeTable, kind, counted, key: &Name, scope| {
+            let topology = node_table.topology(cluster, key);
             let own_count = matches!(kind, RuleKind::SoftSpread { .. }) && key == HOSTNAME_LABEL;
             let (by_node, by_domain, levels) = Default::default();
             rules.push(Rule {
@@ -139,10 +140,10 @@ impl Relations {
             });
         };
 
-        for (spread, selector) in &profile.spread {
+        for (spread, selector) in &constraint_set.spread {
             let kind = if spread.hard && filters.spread {
                 let counts_itself =
-                    spread.selector.as_ref().is_some_and(|all| all.matches(&state.pods[pod].spec.labels));
+                    spread.selector.as_ref().is_some_and(|all| all.matches(&cluster.pods[pod].spec.labels));
                 let slack = i64::from(spread.max_skew) - i64::from(counts_itself);
                 RuleKind::HardSpread { slack, min_domains: spread.min_domains }
             } else if !spread.hard && weights.topology_spread != 0 {
@@ -150,65 +151,72 @@ impl Relations {
             } else {
                 continue;
             };
-            let alike = profile.spread.iter().filter(|(other, _)| other.hard == spread.hard && !profile.default_spread);
-            let scope =
-                atlas.scope(state, &profile.rules, spread, alike.map(|(other, _)| other.topology.clone()).collect());
-            add(atlas, kind, Counted::Living(*selector), &spread.topology, Some(scope));
+            let alike = constraint_set
+                .spread
+                .iter()
+                .filter(|(other, _)| other.hard == spread.hard && !constraint_set.default_spread);
+            let scope = node_table.scope(
+                cluster,
+                &constraint_set.rules,
+                spread,
+                alike.map(|(other, _)| other.topology.clone()).collect(),
+            );
+            add(node_table, kind, Counted::Living(*selector), &spread.topology, Some(scope));
         }
-        if let Some(selector) = profile.affinity.filter(|_| filters.pod_affinity) {
+        if let Some(selector) = constraint_set.affinity.filter(|_| filters.pod_affinity) {
             let kind = RuleKind::Affinity { may_be_first: matched.contains(&selector) };
-            for term in &profile.constraints.affinity {
-                add(atlas, kind, Counted::Matching(selector), &term.topology, None);
+            for term in &constraint_set.constraints.affinity {
+                add(node_table, kind, Counted::Matching(selector), &term.topology, None);
             }
         }
-        let own = profile
+        let own = constraint_set
             .terms
             .iter()
-            .map(|&term| (term, Counted::Matching(census.terms[term].selector), RuleKind::AntiAffinity));
-        let others = matched.iter().flat_map(|&selector| &census.selectors[selector].terms);
+            .map(|&term| (term, Counted::Matching(selector_index.terms[term].selector), RuleKind::AntiAffinity));
+        let others = matched.iter().flat_map(|&selector| &selector_index.selectors[selector].terms);
         for (term, counted, required) in
             own.chain(others.map(|&term| (term, Counted::Owning(term), RuleKind::OthersAntiAffinity)))
         {
-            let term = &census.terms[term];
+            let term = &selector_index.terms[term];
             match term.weight {
-                None if filters.pod_affinity => add(atlas, required, counted, &term.topology, None),
+                None if filters.pod_affinity => add(node_table, required, counted, &term.topology, None),
                 Some(weight) if weights.pod_affinity != 0 => {
-                    add(atlas, RuleKind::Preference(weight), counted, &term.topology, None)
+                    add(node_table, RuleKind::Preference(weight), counted, &term.topology, None)
                 }
                 _ => {}
             }
         }
 
-        let mut relations = Self { rules, spread_needs_keys: !profile.default_spread, position: 0 };
-        relations.recount(state, atlas);
+        let mut relations = Self { rules, spread_needs_keys: !constraint_set.default_spread, position: 0 };
+        relations.recount(cluster, node_table);
         relations
     }
 
-    fn recount(&mut self, state: &State, atlas: &Atlas) {
+    fn recount(&mut self, cluster: &Cluster, node_table: &NodeTable) {
         for rule in &mut self.rules {
             (rule.by_node, rule.by_domain, rule.levels) = Default::default();
             for (&node, &pods) in
-                state.census.tally(rule.counted).iter().filter(|&(&node, _)| state.nodes[node].present)
+                cluster.selector_index.tally(rule.counted).iter().filter(|&(&node, _)| cluster.nodes[node].present)
             {
-                rule.set(atlas.rank(node), pods);
+                rule.set(node_table.rank(node), pods);
             }
         }
-        self.position = state.nodes.position();
+        self.position = cluster.nodes.position();
     }
 
     /// Takes in the pods that have come and gone since the last call.
-    pub fn catch_up(&mut self, state: &State, atlas: &Atlas) {
+    pub fn catch_up(&mut self, cluster: &Cluster, node_table: &NodeTable) {
         if self.rules.is_empty() {
             return;
         }
-        let Some(changed) = state.nodes.changed_since(self.position, 16 + self.occupied_nodes()) else {
-            return self.recount(state, atlas);
+        let Some(changed) = cluster.nodes.changed_since(self.position, 16 + self.occupied_nodes()) else {
+            return self.recount(cluster, node_table);
         };
-        let count = |counted, node: NodeId| state.census.tally(counted).get(&node).copied().unwrap_or(0);
+        let count = |counted, node: NodeId| cluster.selector_index.tally(counted).get(&node).copied().unwrap_or(0);
         for node in changed {
-            self.rules.iter_mut().for_each(|rule| rule.set(atlas.rank(node), count(rule.counted, node)));
+            self.rules.iter_mut().for_each(|rule| rule.set(node_table.rank(node), count(rule.counted, node)));
         }
-        self.position = state.nodes.position();
+        self.position = cluster.nodes.position();
     }
 
     /// The most nodes that any one rule counts pods on.
@@ -216,7 +224,7 @@ impl Relations {
         self.rules.iter().map(|rule| rule.by_node.len()).max().unwrap_or(0)
     }
 
-    pub fn refusals(&self, rank: Rank) -> impl Iterator<Item = Refusal> {
+    pub fn refusals(&self, rank: NodeIndex) -> impl Iterator<Item = Refusal> {
         self.rules.iter().filter_map(move |rule| match rule.kind {
             RuleKind::HardSpread { .. } if rule.topology.domain(rank).is_none() => {
                 Some(Refusal::SpreadLabel(rule.topology.key.clone()))
@@ -233,12 +241,12 @@ impl Relations {
         })
     }
 
-    pub fn admit(&self, rank: Rank) -> bool {
+    pub fn admit(&self, rank: NodeIndex) -> bool {
         self.refusals(rank).next().is_none()
     }
 
     /// Whether the node's own pods rule it out, whatever the other nodes hold.
-    pub fn shut(&self, rank: Rank) -> bool {
+    pub fn shut(&self, rank: NodeIndex) -> bool {
         let repels = |rule: &&Rule| matches!(rule.kind, RuleKind::AntiAffinity | RuleKind::OthersAntiAffinity);
         self.rules.iter().filter(repels).any(|rule| rule.on_node(rank) > 0)
     }

@@ -2,9 +2,9 @@
 
 use foldhash::{HashMap, HashSet};
 
-use crate::model::{AccessModes, Claim, HOSTNAME_LABEL, Key, Name, Node, Test, Volume};
+use crate::cluster::{Cluster, NodeEntry, PvcState};
+use crate::model::{AccessModes, HOSTNAME_LABEL, Key, Name, Node, Pvc, Test, Volume};
 use crate::report::{Refusal, VolumeStep};
-use crate::state::{ClaimState, NodeEntry, State};
 
 /// Each label that ties a volume to a place, with the name that replaced it.
 const PLACE_LABELS: [(&str, &str); 4] = [
@@ -15,9 +15,9 @@ const PLACE_LABELS: [(&str, &str); 4] = [
 ];
 
 /// A claim that gets its volume once its pod has a node.
-struct OpenClaim {
+struct UnboundPvc {
     key: Key,
-    claim: Claim,
+    claim: Pvc,
     /// The volumes that suit it, smallest first. Most such volumes are local, so they are filed by host.
     local: HashMap<Name, Vec<(i64, Name)>>,
     elsewhere: Vec<(i64, Name)>,
@@ -34,28 +34,28 @@ pub struct Volumes {
     bound: Vec<Volume>,
     /// The nodes for which volumes are being provisioned.
     pinned: Vec<Name>,
-    open: Vec<OpenClaim>,
+    open: Vec<UnboundPvc>,
 }
 
 impl Volumes {
-    pub fn new(state: &State, claims: &[Key]) -> Self {
+    pub fn new(cluster: &Cluster, claims: &[Key]) -> Self {
         let mut all = Self { claims: claims.to_vec(), ..Self::default() };
         all.claims.sort();
         all.claims.dedup();
-        all.fault = all.claims.clone().iter().find_map(|key| all.add(state, key).err()).map(Name::from);
-        all.fault.take_if(|_| !state.policy.filters.volume_binding);
+        all.fault = all.claims.clone().iter().find_map(|key| all.add(cluster, key).err()).map(Name::from);
+        all.fault.take_if(|_| !cluster.policy.filters.volume_binding);
         all.open.sort_by_key(|open| open.claim.bytes);
         all
     }
 
-    fn add(&mut self, state: &State, key: &Key) -> Result<(), String> {
-        let (storage, name) = (&state.storage, key.name());
+    fn add(&mut self, cluster: &Cluster, key: &Key) -> Result<(), String> {
+        let (storage, name) = (&cluster.storage, key.name());
         let claim = storage.claims.get(key).ok_or_else(|| format!("persistentvolumeclaim {name:?} not found"))?;
         if let Some(fault) = &claim.fault {
             return Err(format!("persistentvolumeclaim {name:?} {fault}"));
         }
-        match storage.state(key, claim) {
-            ClaimState::Bound(volume) => {
+        match storage.cluster(key, claim) {
+            PvcState::Bound(volume) => {
                 let found =
                     storage.volumes.get(volume).ok_or_else(|| format!("persistentvolume {volume:?} not found"))?;
                 self.bound.push(found.clone());
@@ -63,23 +63,23 @@ impl Volumes {
             _ if !storage.classes.get(&claim.class).is_some_and(|class| class.waits_for_pod) => {
                 return Err("pod has unbound immediate PersistentVolumeClaims".into());
             }
-            ClaimState::Provisioning(node) => self.pinned.push(node.clone()),
-            ClaimState::Open => self.open.push(OpenClaim::new(state, key, claim)),
+            PvcState::Provisioning(node) => self.pinned.push(node.clone()),
+            PvcState::Open => self.open.push(UnboundPvc::new(cluster, key, claim)),
         }
         Ok(())
     }
 
-    pub fn refusals(&self, state: &State, entry: &NodeEntry) -> Vec<Refusal> {
-        let (filters, node) = (&state.policy.filters, &entry.spec);
+    pub fn refusals(&self, cluster: &Cluster, entry: &NodeEntry) -> Vec<Refusal> {
+        let (filters, node) = (&cluster.policy.filters, &entry.spec);
         if self.fault.is_some() {
             return vec![Refusal::NoVolume];
         }
         let mut all = Vec::new();
-        all.extend(self.taken(state).next().map(|_| Refusal::ClaimInUse));
-        all.extend(self.over_attach_limits(state, entry).first().map(|_| Refusal::AttachLimit));
+        all.extend(self.taken(cluster).next().map(|_| Refusal::ClaimInUse));
+        all.extend(self.over_attach_limits(cluster, entry).first().map(|_| Refusal::AttachLimit));
         if filters.volume_binding {
             all.extend(self.bound.iter().any(|volume| !reaches(volume, node)).then_some(Refusal::VolumeAffinity));
-            all.extend(self.choose(state, node).err());
+            all.extend(self.choose(cluster, node).err());
         }
         all.extend(
             (filters.volume_zone && !self.bound.iter().all(|volume| in_zone(volume, node)))
@@ -89,21 +89,22 @@ impl Volumes {
     }
 
     /// Its `ReadWriteOncePod` claims that another pod has.
-    pub fn taken(&self, state: &State) -> impl Iterator<Item = &Key> {
-        self.claims.iter().filter(|key| state.storage.is_taken(key))
+    pub fn taken(&self, cluster: &Cluster) -> impl Iterator<Item = &Key> {
+        self.claims.iter().filter(|key| cluster.storage.is_taken(key))
     }
 
     /// Each driver that would have too many volumes on the node, and by how many.
-    pub fn over_attach_limits<'a>(&self, state: &'a State, node: &NodeEntry) -> Vec<(&'a Name, i64)> {
-        let limits = state.storage.attach_limits.get(&node.spec.name).filter(|_| state.policy.filters.volume_limits);
+    pub fn over_attach_limits<'a>(&self, cluster: &'a Cluster, node: &NodeEntry) -> Vec<(&'a Name, i64)> {
+        let limits =
+            cluster.storage.attach_limits.get(&node.spec.name).filter(|_| cluster.policy.filters.volume_limits);
         let Some(limits) = limits else { return Vec::new() };
         let attached: HashSet<&Key> = node
             .residents
             .iter()
-            .flat_map(|resident| &state.classes.profile(resident.class).constraints.claims)
+            .flat_map(|resident| &cluster.shapes.constraint_set(resident.shape).constraints.pvcs)
             .collect();
         let over = limits.iter().filter_map(|(driver, limit)| {
-            let is_its = |key: &&Key| state.storage.driver(key) == Some(driver);
+            let is_its = |key: &&Key| cluster.storage.driver(key) == Some(driver);
             let new = self.claims.iter().filter(is_its).filter(|key| !attached.contains(key)).count();
             let excess = (new + attached.iter().copied().filter(is_its).count()) as i64 - i64::from(*limit);
             (new > 0 && excess > 0).then_some((driver, excess))
@@ -112,7 +113,7 @@ impl Volumes {
     }
 
     /// What each open claim would get on a node: the smallest volume that suits it, or else a new one.
-    pub fn choose(&self, state: &State, node: &Node) -> Result<Vec<VolumeStep>, Refusal> {
+    pub fn choose(&self, cluster: &Cluster, node: &Node) -> Result<Vec<VolumeStep>, Refusal> {
         if self.pinned.iter().any(|pinned| *pinned != node.name) {
             return Err(Refusal::NoVolume);
         }
@@ -120,13 +121,13 @@ impl Volumes {
         for open in &self.open {
             let usable = |(_, name): &&(i64, Name)| {
                 steps.iter().all(|step| step.volume.as_ref() != Some(name))
-                    && state.storage.volumes.get(name).is_some_and(|volume| reaches(volume, node))
+                    && cluster.storage.volumes.get(name).is_some_and(|volume| reaches(volume, node))
             };
             let local = node.labels.get(HOSTNAME_LABEL).and_then(|host| open.local.get(host)?.iter().find(usable));
             let volume =
                 local.into_iter().chain(open.elsewhere.iter().find(usable)).min().map(|(_, name)| name.clone());
             if volume.is_none() {
-                open.can_be_provisioned(state, node)?;
+                open.can_be_provisioned(cluster, node)?;
             }
             steps.push(VolumeStep { claim: open.key.clone(), volume });
         }
@@ -134,18 +135,18 @@ impl Volumes {
     }
 }
 
-impl OpenClaim {
-    fn new(state: &State, key: &Key, claim: &Claim) -> Self {
+impl UnboundPvc {
+    fn new(cluster: &Cluster, key: &Key, claim: &Pvc) -> Self {
         let large_enough =
             |volume: &Volume| volume.bytes >= claim.bytes && volume.block == claim.block && volume.class == claim.class;
-        let volumes = || state.storage.volumes.iter().filter(|(_, volume)| large_enough(volume));
+        let volumes = || cluster.storage.volumes.iter().filter(|(_, volume)| large_enough(volume));
         let mut suitable: Vec<_> = volumes().filter(|(_, volume)| volume.claim.as_ref() == Some(key)).collect();
         let promised = !suitable.is_empty();
         if !promised {
             suitable.extend(volumes().filter(|(name, volume)| {
                 volume.available
                     && volume.claim.is_none()
-                    && !state.storage.is_chosen(name)
+                    && !cluster.storage.is_chosen(name)
                     && offers(volume.modes, claim.modes)
                     && claim.selector.as_ref().is_none_or(|selector| selector.matches(&volume.labels))
             }));
@@ -161,8 +162,8 @@ impl OpenClaim {
         open
     }
 
-    fn can_be_provisioned(&self, state: &State, node: &Node) -> Result<(), Refusal> {
-        let storage = &state.storage;
+    fn can_be_provisioned(&self, cluster: &Cluster, node: &Node) -> Result<(), Refusal> {
+        let storage = &cluster.storage;
         let class = storage.classes.get(&self.claim.class).filter(|_| !self.promised).ok_or(Refusal::NoVolume)?;
         let allowed = class.allowed_topologies.as_ref().is_none_or(|allowed| allowed.matches(&node.name, &node.labels));
         let driver = class.provisioner.as_ref().filter(|_| allowed).ok_or(Refusal::NoVolume)?;

@@ -16,7 +16,7 @@ pub enum GroupKind {
     PodGroup,
     Application,
     /// The placeholders of an application's task groups.
-    Reservation,
+    Placeholders,
     /// The pods of one controller. What follows a space in its name only tells such groups apart, and is not shown.
     Controller,
     /// One pod.
@@ -58,13 +58,13 @@ impl Default for Membership {
 pub struct ImpliedTerms {
     pub queue: Name,
     pub min_pods: u32,
-    /// See [`Group::patience`].
-    pub patience: Option<Duration>,
+    /// See [`Group::sla_wait`].
+    pub sla_wait: Option<Duration>,
 }
 
 impl Default for ImpliedTerms {
     fn default() -> Self {
-        Self { queue: super::DEFAULT_QUEUE.into(), min_pods: 1, patience: None }
+        Self { queue: super::DEFAULT_QUEUE.into(), min_pods: 1, sla_wait: None }
     }
 }
 
@@ -88,13 +88,13 @@ pub struct Group {
     /// It reached its minimum before, by its stored status, so it is never evicted as a gang that failed to start.
     pub started: bool,
     /// How long it waits before it is overdue, and has nodes held for it.
-    pub patience: Option<Duration>,
+    pub sla_wait: Option<Duration>,
     /// The application that it counts as, toward limits on their number.
     pub application: Option<Name>,
     /// The limits of its user and its user's group, at every level of the queue tree.
     pub quotas: Vec<Quota>,
     /// Its pods wait for that group to start, then each takes over the room of a pod there of its own role.
-    pub reservation: Option<GroupKey>,
+    pub placeholders: Option<GroupKey>,
     pub fault: Option<GroupFault>,
 }
 
@@ -112,10 +112,10 @@ impl Group {
             quota_request: Resources::default(),
             admitted: false,
             started: false,
-            patience: None,
+            sla_wait: None,
             application: None,
             quotas: Vec::new(),
-            reservation: None,
+            placeholders: None,
             fault: None,
         }
     }

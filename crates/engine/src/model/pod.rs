@@ -66,7 +66,7 @@ pub struct Constraints {
     /// Anti-affinity has a negative weight.
     pub preferred_pods: Vec<(i32, PodTerm)>,
     /// Its PersistentVolumeClaims, those of generic ephemeral volumes included.
-    pub claims: Vec<Key>,
+    pub pvcs: Vec<Key>,
     /// Replaces the policy's table for `resource-strategy-fit`.
     pub strategy: Option<Vec<ResourceStrategy>>,
 }
@@ -129,11 +129,11 @@ pub struct Member {
     pub blocked: Option<Blocked>,
     /// `preemptionPolicy: Never`.
     pub never_preempts: bool,
-    pub protection: Option<Protection>,
+    pub exemption: Option<Exemption>,
     pub originator: bool,
     pub opted_out: bool,
     /// A DaemonSet's pod, pinned to one node by its required affinity.
-    pub claims_node: bool,
+    pub is_daemon_pod: bool,
     /// `terminationGracePeriodSeconds`.
     pub grace_seconds: u32,
 }
@@ -148,7 +148,7 @@ pub enum Blocked {
 
 /// Why a pod of Berth's own is never evicted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Protection {
+pub enum Exemption {
     /// It is in `kube-system`, or has a system-critical priority class.
     Critical,
     /// `volcano.sh/preemptable: "false"`.

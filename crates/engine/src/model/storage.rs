@@ -3,7 +3,7 @@ use super::{Key, LabelSelector, Labels, Name, NodeSelector};
 /// News of volumes. `None` removes the object.
 #[derive(Clone, Debug)]
 pub enum StorageChange {
-    Claim(Key, Option<Claim>),
+    Pvc(Key, Option<Pvc>),
     Volume(Name, Option<Volume>),
     Class(Name, Option<StorageClass>),
     /// A CSIStorageCapacity.
@@ -15,7 +15,7 @@ pub enum StorageChange {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Claim {
+pub struct Pvc {
     /// The volume that it is bound to.
     pub volume: Option<Name>,
     pub class: Name,

@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use super::QueueEntry;
 use crate::amounts::{Amounts, Totals};
 use crate::arena::{GroupId, QueueId};
+use crate::cluster::{Cluster, GroupEntry};
 use crate::model::{Key, Name, Reclaim, Resources, Sharing};
 use crate::report::{Excess, Wait};
-use crate::state::{GroupEntry, State};
 
 struct NamespaceQuota {
     left: Resources,
@@ -58,13 +58,13 @@ impl NamespaceQuotas {
     }
 }
 
-impl State {
+impl Cluster {
     /// Why a group that is not admitted cannot be now. `overdue` groups are let past the size of the cluster.
     pub fn admission_refusal(&self, id: GroupId, overdue: bool) -> Option<Wait> {
         let (group, admission) = (&self.groups[id], self.policy.admission.as_ref()?);
         let (spec, leaf) = (group.spec.as_ref()?, group.queue?);
         let over_limit =
-            self.queues.path(leaf).find_map(|queue| self.over_pledged(queue, &group.minimum, &queue.account.limit));
+            self.queues.path(leaf).find_map(|queue| self.over_promised(queue, &group.minimum, &queue.account.limit));
         let over_quota =
             || self.namespace_quotas.excess(&group.key.key, &spec.quota_request).filter(|_| admission.namespace_quotas);
         if let Some(excess) = over_limit.or_else(over_quota) {
@@ -72,14 +72,14 @@ impl State {
         }
 
         // The size of the cluster holds back only a group with no pods, and only behind another that waits.
-        if !group.pods.is_empty() || overdue || self.queues[leaf].books.unstarted == 0 {
+        if !group.pods.is_empty() || overdue || self.queues[leaf].usage.unstarted == 0 {
             return None;
         }
         let past_ceiling = || {
             let most: Amounts =
                 group.minimum.iter().map(|(resource, _)| (resource, self.real_capability(leaf, resource))).collect();
             let applies = matches!(self.policy.sharing, Sharing::Weighted | Sharing::Deserved { hierarchical: false });
-            let excess = self.over_pledged(&self.queues[leaf], &group.minimum, &most).filter(|_| applies)?;
+            let excess = self.over_promised(&self.queues[leaf], &group.minimum, &most).filter(|_| applies)?;
             Some(Excess {
                 account: format!("the part of the cluster that {} can have", excess.account).into(),
                 ..excess
@@ -91,7 +91,7 @@ impl State {
                 .minimum
                 .iter()
                 .map(|(resource, _)| (resource, (self.nodes.capacity.get(resource) as f64 * factor) as i64));
-            let unfilled = &self.queues[self.queues.root].books.unfilled;
+            let unfilled = &self.queues[self.queues.root].usage.unfilled;
             self.excess(
                 &"the cluster, overcommitted".into(),
                 &self.nodes.used,
@@ -104,19 +104,19 @@ impl State {
     }
 
     /// Running pods beyond their groups' minimums do not count here, since they can be taken back.
-    fn over_pledged(&self, queue: &QueueEntry, minimum: &Amounts, limit: &Amounts) -> Option<Excess> {
-        let mut filled: Totals = queue.books.pledged.clone();
-        filled.add(&queue.books.unfilled.iter().collect(), -1);
-        self.excess(&queue.account.label, &filled, Some(&queue.books.unfilled), minimum, limit)
+    fn over_promised(&self, queue: &QueueEntry, minimum: &Amounts, limit: &Amounts) -> Option<Excess> {
+        let mut filled: Totals = queue.usage.promised.clone();
+        filled.add(&queue.usage.unfilled.iter().collect(), -1);
+        self.excess(&queue.account.label, &filled, Some(&queue.usage.unfilled), minimum, limit)
     }
 
     fn could_evict(&self, group: &GroupEntry, leaf: QueueId) -> bool {
         let (eviction, priority) = (&self.policy.eviction, group.priority().unwrap_or(0));
         let mut wanted = group.minimum.clone();
         wanted.add_all(
-            &self.queues[leaf].books.unfilled.iter().filter(|&(resource, _)| group.minimum.get(resource) > 0).collect(),
+            &self.queues[leaf].usage.unfilled.iter().filter(|&(resource, _)| group.minimum.get(resource) > 0).collect(),
         );
-        (eviction.priority && self.queues[leaf].books.priorities.keys().any(|&other| other < priority))
+        (eviction.priority && self.queues[leaf].usage.priorities.keys().any(|&other| other < priority))
             || (eviction.reclaim == Some(Reclaim::Share) && self.would_be_within_share(leaf, &wanted))
     }
 }

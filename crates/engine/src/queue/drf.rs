@@ -2,7 +2,7 @@
 
 use crate::amounts::{Resource, Totals};
 use crate::arena::{Id, QueueId};
-use crate::state::State;
+use crate::cluster::Cluster;
 
 /// A queue's place in hierarchical DRF.
 #[derive(Clone, Default)]
@@ -15,7 +15,7 @@ pub struct Standing {
     usage: Vec<f64>,
 }
 
-impl State {
+impl Cluster {
     fn fraction(&self, resource: Resource, amount: i64) -> f64 {
         match self.nodes.capacity.get(resource) {
             0 => 0.0,
@@ -38,16 +38,16 @@ pub struct Standings {
     exhausted: Vec<Resource>,
 }
 
-fn exhausted(state: &State) -> impl Iterator<Item = Resource> {
-    let root = &state.queues[state.queues.root];
-    state.resources.all().filter(|&resource| root.active(resource) >= state.nodes.capacity.get(resource))
+fn exhausted(cluster: &Cluster) -> impl Iterator<Item = Resource> {
+    let root = &cluster.queues[cluster.queues.root];
+    cluster.resources.all().filter(|&resource| root.active(resource) >= cluster.nodes.capacity.get(resource))
 }
 
 impl Standings {
-    pub fn new(state: &State) -> Self {
-        let all = vec![Standing::default(); state.queues.span()];
-        let mut standings = Self { all, exhausted: exhausted(state).collect() };
-        state.queues.attached.iter().rev().for_each(|&queue| standings.update(state, queue));
+    pub fn new(cluster: &Cluster) -> Self {
+        let all = vec![Standing::default(); cluster.queues.span()];
+        let mut standings = Self { all, exhausted: exhausted(cluster).collect() };
+        cluster.queues.attached.iter().rev().for_each(|&queue| standings.update(cluster, queue));
         standings
     }
 
@@ -56,18 +56,18 @@ impl Standings {
     }
 
     /// While the same resources are exhausted, a turn changes only the standings along its own path.
-    pub fn are_outdated(&self, state: &State) -> bool {
-        !exhausted(state).eq(self.exhausted.iter().copied())
+    pub fn are_outdated(&self, cluster: &Cluster) -> bool {
+        !exhausted(cluster).eq(self.exhausted.iter().copied())
     }
 
     /// Works out one queue's standing from its children's. A parent counts its hungry children as if each had, for its
     /// weight, no more than the poorest, so that one child's wealth cannot starve its sibling (H-DRF).
-    pub fn update(&mut self, state: &State, id: QueueId) {
-        let (queue, resources) = (&state.queues[id], || state.resources.all());
+    pub fn update(&mut self, cluster: &Cluster, id: QueueId) {
+        let (queue, resources) = (&cluster.queues[id], || cluster.resources.all());
         let exhausted = |resource| self.exhausted.contains(&resource);
         let (saturated, usage): (bool, Vec<f64>) = if queue.children.is_empty() {
             let mut wanted = resources().filter(|&resource| queue.demand(resource) > queue.active(resource)).peekable();
-            let usage = resources().map(|resource| state.fraction(resource, queue.active(resource)));
+            let usage = resources().map(|resource| cluster.fraction(resource, queue.active(resource)));
             (wanted.peek().is_none() || wanted.any(exhausted), usage.collect())
         } else {
             let children = || queue.children.iter().map(|&child| self.of(child));

@@ -3,10 +3,10 @@
 use super::{Account, QueueEntry};
 use crate::amounts::{Amounts, Resource, Totals};
 use crate::arena::{GroupId, QueueId, QuotaId};
+use crate::cluster::{Cluster, GroupEntry};
 use crate::filter::NodeGroupAccess;
 use crate::model::{Name, Quota, Sharing};
 use crate::report::{Excess, Wait};
-use crate::state::{GroupEntry, State};
 
 /// By how much `wanted` more of a resource would pass a limit. It is within the limit unless this is positive.
 #[inline]
@@ -15,7 +15,7 @@ fn overrun(used: &Totals, kept: Option<&Totals>, limit: i64, (resource, wanted):
     used.get(resource).saturating_add(kept).saturating_sub(limit - wanted)
 }
 
-impl State {
+impl Cluster {
     pub fn acquire_quota(&mut self, quota: &Quota) -> QuotaId {
         let key = (quota.queue.clone(), quota.holder.clone());
         let id = self.quotas.share(&key).unwrap_or_else(|| {
@@ -67,7 +67,7 @@ impl State {
     fn over_limits(&self, id: GroupId, need: &Amounts, leaves_kept: bool) -> Option<Wait> {
         let over = |queue: &QueueEntry| {
             let Account { label, used, limit, .. } = &queue.account;
-            self.excess(label, used, leaves_kept.then_some(&queue.books.kept), need, limit).map(Wait::OverLimit)
+            self.excess(label, used, leaves_kept.then_some(&queue.usage.kept), need, limit).map(Wait::OverLimit)
         };
         self.over_own_limits(id, need).or_else(|| self.queues_of(&self.groups[id]).find_map(over))
     }
@@ -78,7 +78,7 @@ impl State {
         let past = |limit: &Amounts, kept| {
             limit.find(wanted.0).map_or(0, |limit| overrun(&queue.account.used, kept, limit, wanted))
         };
-        past(&queue.account.limit, Self::leaves_kept(group).then_some(&queue.books.kept))
+        past(&queue.account.limit, Self::leaves_kept(group).then_some(&queue.usage.kept))
             .max(past(&queue.ceiling, None))
     }
 
@@ -122,7 +122,7 @@ impl State {
     pub fn node_group_access(&self, queue: QueueId, need: &Amounts) -> Option<NodeGroupAccess> {
         let queue = &self.queues[queue];
         let (rules, unused) = (queue.node_groups.clone()?, Totals::default());
-        let used = |group| queue.books.by_node_group.get(group).unwrap_or(&unused);
+        let used = |group| queue.usage.by_node_group.get(group).unwrap_or(&unused);
         let full = queue
             .node_group_limits
             .iter()

@@ -1,14 +1,14 @@
 //! The queue tree: its accounts, limits and shares, and the order in which it serves groups.
 
 mod admission;
-mod agenda;
 mod drf;
+mod job_order;
 mod limits;
 mod shares;
 mod tree;
 
 pub use admission::NamespaceQuotas;
-pub use agenda::{Agenda, Ticket};
+pub use job_order::{JobOrder, SortKey};
 pub use tree::{QueueEntry, Queues};
 
 use foldhash::HashMap;
@@ -35,15 +35,15 @@ pub type Quotas = Interner<QuotaId, (Name, Name), Account>;
 
 /// A queue's other sums. All but the last three include the queues below it.
 #[derive(Default)]
-pub struct Books {
+pub struct QueueUsage {
     pub waiting: Totals,
     /// The part of `waiting` that claims no share.
     pub unplaceable: Totals,
     /// The part of the account's `used` that is terminating.
     pub leaving: Totals,
     /// The minimums of its admitted groups.
-    pub pledged: Totals,
-    /// The part of `pledged` that is not in use.
+    pub promised: Totals,
+    /// The part of `promised` that is not in use.
     pub unfilled: Totals,
     /// The part of `unfilled` that is for pods yet to be created.
     pub kept: Totals,

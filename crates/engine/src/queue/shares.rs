@@ -2,29 +2,29 @@
 
 use crate::amounts::{Amounts, Resource, Share};
 use crate::arena::QueueId;
+use crate::cluster::Cluster;
 use crate::model::Sharing;
-use crate::state::State;
 
 /// The filling converges geometrically. This only guards against a rounding error that never dies out.
 const MAX_ROUNDS: usize = 10_000;
 /// This part of the total counts as nothing. It is relative, since an `f64` cannot add a millionth to a sum of bytes.
 const TRACE: f64 = 1e-12;
 
-/// One queue's claim on one resource.
+/// One queue's demand on one resource.
 #[derive(Clone, Copy)]
-struct Claim {
+struct Demand {
     weight: f64,
     floor: f64,
     cap: f64,
 }
 
-/// Divides `total` by weight, handing what a claim cannot use to the others.
-fn fill(total: f64, claims: &[Claim]) -> Vec<f64> {
-    let (mut shares, mut open, mut left) = (vec![0.0; claims.len()], (0..claims.len()).collect::<Vec<_>>(), total);
+/// Divides `total` by weight, handing what a demand cannot use to the others.
+fn fill(total: f64, demands: &[Demand]) -> Vec<f64> {
+    let (mut shares, mut open, mut left) = (vec![0.0; demands.len()], (0..demands.len()).collect::<Vec<_>>(), total);
     for _ in 0..MAX_ROUNDS {
-        let level = left / open.iter().map(|&at| claims[at].weight).sum::<f64>();
+        let level = left / open.iter().map(|&at| demands[at].weight).sum::<f64>();
         open.retain(|&at| {
-            let Claim { weight, floor, cap } = claims[at];
+            let Demand { weight, floor, cap } = demands[at];
             let share = (shares[at] + level * weight).min(cap).max(floor);
             left -= share - shares[at];
             shares[at] = share;
@@ -37,7 +37,7 @@ fn fill(total: f64, claims: &[Claim]) -> Vec<f64> {
     shares
 }
 
-impl State {
+impl Cluster {
     /// Works out every queue's share. Returns whether any changed.
     pub fn share_out(&mut self) -> bool {
         let shares = match self.policy.sharing {
@@ -80,21 +80,21 @@ impl State {
     ) -> Vec<(QueueId, Share)> {
         let mut shares: Vec<_> = queues.iter().map(|&queue| (queue, Share::default())).collect();
         for resource in self.resources.all().filter(|&resource| resource != Resource::PODS) {
-            let claim = |&id: &QueueId| {
+            let demand = |&id: &QueueId| {
                 let (queue, extra) =
                     (&self.queues[id], extra.filter(|extra| extra.0 == id).map_or(0, |extra| extra.1.get(resource)));
                 let cap = queue.demand(resource).saturating_add(extra).min(self.real_capability(id, resource));
-                Claim {
+                Demand {
                     weight: queue.spec.weight.max(1).into(),
                     floor: queue.terms.guarantee.get(resource) as f64,
                     cap: cap as f64,
                 }
             };
-            let claims: Vec<Claim> = queues.iter().map(claim).collect();
-            if claims.iter().any(|claim| claim.cap > 0.0 || claim.floor > 0.0) {
+            let demands: Vec<Demand> = queues.iter().map(demand).collect();
+            if demands.iter().any(|demand| demand.cap > 0.0 || demand.floor > 0.0) {
                 shares
                     .iter_mut()
-                    .zip(fill(total(resource), &claims))
+                    .zip(fill(total(resource), &demands))
                     .for_each(|((_, share), amount)| share.0.push((resource, amount)));
             }
         }
@@ -163,13 +163,13 @@ mod tests {
 
     #[test]
     fn what_one_queue_cannot_use_goes_to_the_others_by_weight() {
-        let claims = [(1.0, 10.0), (1.0, 100.0), (2.0, 100.0)].map(|(weight, cap)| Claim { weight, floor: 0.0, cap });
-        assert_eq!(fill(100.0, &claims), [10.0, 30.0, 60.0]);
+        let demands = [(1.0, 10.0), (1.0, 100.0), (2.0, 100.0)].map(|(weight, cap)| Demand { weight, floor: 0.0, cap });
+        assert_eq!(fill(100.0, &demands), [10.0, 30.0, 60.0]);
     }
 
     #[test]
     fn a_guarantee_is_a_floor_even_without_demand() {
-        let claims = [Claim { weight: 1.0, floor: 6.0, cap: 0.0 }, Claim { weight: 1.0, floor: 0.0, cap: 4.0 }];
-        assert_eq!(fill(10.0, &claims), [6.0, 4.0]);
+        let demands = [Demand { weight: 1.0, floor: 6.0, cap: 0.0 }, Demand { weight: 1.0, floor: 0.0, cap: 4.0 }];
+        assert_eq!(fill(10.0, &demands), [6.0, 4.0]);
     }
 }

@@ -3,7 +3,7 @@ use std::ops::{Index, IndexMut};
 use foldhash::HashMap;
 use smallvec::{SmallVec, smallvec};
 
-use super::{Account, Books};
+use super::{Account, QueueUsage};
 use crate::amounts::{Amounts, Resource, ResourceNames, Share};
 use crate::arena::{Arena, Id, QueueId};
 use crate::model::{Name, NodeGroupRules, Queue, ROOT_QUEUE, Shared, Time};
@@ -35,7 +35,7 @@ pub struct QueueEntry {
     pub seniority: u32,
     pub terms: Terms,
     pub account: Account,
-    pub books: Books,
+    pub usage: QueueUsage,
     /// What it can reach in a cluster of this size, once the others' guarantees are set aside.
     pub ceiling: Amounts,
     pub share: Share,
@@ -53,12 +53,12 @@ impl QueueEntry {
 
     /// What it will use once its terminating pods are gone.
     pub fn active(&self, resource: Resource) -> i64 {
-        self.account.used.get(resource) - self.books.leaving.get(resource)
+        self.account.used.get(resource) - self.usage.leaving.get(resource)
     }
 
     /// What it would use if it could.
     pub fn demand(&self, resource: Resource) -> i64 {
-        self.active(resource).saturating_add(self.books.waiting.get(resource) - self.books.unplaceable.get(resource))
+        self.active(resource).saturating_add(self.usage.waiting.get(resource) - self.usage.unplaceable.get(resource))
     }
 }
 
@@ -136,7 +136,7 @@ impl Queues {
             seniority: 0,
             terms: Terms::default(),
             account: Account { label: format!("queue {name}").into(), ..Account::default() },
-            books: Books::default(),
+            usage: QueueUsage::default(),
             ceiling: Amounts::default(),
             share: Share::default(),
             node_groups: None,
@@ -245,7 +245,7 @@ impl Queues {
 
     pub fn clear_accounts(&mut self) {
         for queue in self.entries.values_mut() {
-            (queue.account.used, queue.account.applications, queue.books) = Default::default();
+            (queue.account.used, queue.account.applications, queue.usage) = Default::default();
         }
         self.misfiled = false;
     }

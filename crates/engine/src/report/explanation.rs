@@ -19,7 +19,7 @@ pub struct Explanation {
     /// What it would evict, and the node that it would then get.
     pub preemption: Option<(Name, Vec<Eviction>)>,
     /// For a pod that lacks room and cannot take it: what is in the way, and of how many pods on its nodes.
-    pub shields: Vec<(Shield, usize)>,
+    pub protections: Vec<(Protection, usize)>,
     /// The waiting groups that its queue serves before its own, in that order.
     pub ahead: Vec<GroupKey>,
 }
@@ -36,11 +36,11 @@ pub struct NodeVerdict {
 
 /// What keeps a running pod from being evicted for a waiting one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Shield {
+pub enum Protection {
     EvictionOff,
-    AskerNeverPreempts,
-    AskerTooYoung,
-    AskerOverShare,
+    PreemptorNeverPreempts,
+    PreemptorTooYoung,
+    PreemptorOverShare,
     Foreign,
     Critical,
     NotPreemptable,
@@ -59,13 +59,13 @@ pub enum Shield {
     NotEnough,
 }
 
-impl fmt::Display for Shield {
+impl fmt::Display for Protection {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::EvictionOff => "the configuration turns on no eviction for this pod",
-            Self::AskerNeverPreempts => "this pod has preemptionPolicy: Never",
-            Self::AskerTooYoung => "this pod has not waited out its queue's preemption delay",
-            Self::AskerOverShare => "this pod would take its queue past its share or guarantee",
+            Self::PreemptorNeverPreempts => "this pod has preemptionPolicy: Never",
+            Self::PreemptorTooYoung => "this pod has not waited out its queue's preemption delay",
+            Self::PreemptorOverShare => "this pod would take its queue past its share or guarantee",
             Self::Foreign => "they belong to another scheduler",
             Self::Critical => "they are system-critical",
             Self::NotPreemptable => "they are marked volcano.sh/preemptable: \"false\"",

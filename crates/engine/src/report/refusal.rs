@@ -34,7 +34,7 @@ pub enum Refusal {
     PodAntiAffinity,
     OthersAntiAffinity,
     /// The node is held for an overdue group.
-    Held(GroupKey),
+    Reserved(GroupKey),
 }
 
 impl Refusal {
@@ -73,7 +73,7 @@ impl fmt::Display for Refusal {
             Self::PodAffinity => "node(s) didn't match pod affinity rules",
             Self::PodAntiAffinity => "node(s) didn't match pod anti-affinity rules",
             Self::OthersAntiAffinity => "node(s) didn't satisfy existing pods anti-affinity rules",
-            Self::Held(group) => return write!(f, "node(s) were held for {group}"),
+            Self::Reserved(group) => return write!(f, "node(s) were held for {group}"),
         })
     }
 }

@@ -22,7 +22,7 @@ pub struct NodeView<'a> {
     pub node: &'a Node,
     /// By all pods, foreign and nominated ones too, `pods` included.
     pub used: Resources,
-    pub held_for: Option<&'a GroupKey>,
+    pub reserved_for: Option<&'a GroupKey>,
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -68,7 +68,7 @@ pub enum Wait {
         need: u32,
     },
     /// Its application's placeholders come first, and this is why they wait, if they do.
-    Reserving {
+    ForPlaceholders {
         group: GroupKey,
         cause: Option<Box<Wait>>,
     },
@@ -85,7 +85,7 @@ pub enum Wait {
     },
     /// The group, which has no pods yet, would overcommit the cluster while others of its queue wait.
     ClusterCommitted(Excess),
-    HeldForOverdue {
+    ReservedForOverdue {
         node: Name,
         group: GroupKey,
     },
@@ -141,13 +141,13 @@ impl Wait {
             Self::Rejected(_) | Self::QueueUnusable { .. } => Reason::QueueUnusable,
             Self::GroupMissing(_) | Self::TooFewPods { .. } => Reason::GangIncomplete,
             // The placeholders ask the autoscaler for the nodes. Their real pods must not ask for them again.
-            Self::Reserving { cause, .. } => match cause.as_ref().map(|cause| cause.reason()) {
+            Self::ForPlaceholders { cause, .. } => match cause.as_ref().map(|cause| cause.reason()) {
                 Some(reason) if !reason.wants_nodes() => reason,
                 _ => Reason::GangIncomplete,
             },
             Self::OverLimit(_) | Self::TooManyApplications { .. } => Reason::QueueLimit,
             Self::GuaranteedToOthers { .. }
-            | Self::HeldForOverdue { .. }
+            | Self::ReservedForOverdue { .. }
             | Self::KeptForNominee { .. }
             | Self::Nominated { .. }
             | Self::NextCycle => Reason::RoomHeld,
@@ -178,7 +178,7 @@ impl fmt::Display for Wait {
             Self::TooFewPods { group, role: Some(role), have, need } => {
                 write!(f, "gang {group} has {have} of the {need} {role} pods that it needs")
             }
-            Self::Reserving { group, cause } => {
+            Self::ForPlaceholders { group, cause } => {
                 write!(f, "waiting for the placeholders of {group}")?;
                 cause.iter().try_for_each(|cause| write!(f, ": {cause}"))
             }
@@ -189,7 +189,7 @@ impl fmt::Display for Wait {
             Self::GuaranteedToOthers { excess, queues } => {
                 write!(f, "{excess}; the rest is kept for the guarantee of queue {}", queues.join(", "))
             }
-            Self::HeldForOverdue { node, group } => write!(f, "node {node} is held for {group}, which is overdue"),
+            Self::ReservedForOverdue { node, group } => write!(f, "node {node} is held for {group}, which is overdue"),
             Self::KeptForNominee { node, pod } => write!(f, "the room on node {node} is kept for pod {pod}"),
             Self::Nominated { node } => {
                 write!(f, "room on node {node} is kept for this pod, until the pods leaving are gone")

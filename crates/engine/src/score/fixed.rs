@@ -2,10 +2,10 @@
 //! and `tainttoleration`.
 
 use super::{Score, clamp_weight};
-use crate::filter::{Ask, NodeGroupAccess};
+use crate::cluster::{Cluster, NodeEntry, NodeRules};
+use crate::filter::{NodeGroupAccess, PreparedPod};
+use crate::index::NodeTable;
 use crate::model::{Effect, Name, Shared};
-use crate::search::Atlas;
-use crate::state::{NodeEntry, NodeRules, State};
 
 /// All that a node's object adds to its score.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -28,18 +28,19 @@ pub struct FixedScorer {
 }
 
 impl FixedScorer {
-    pub fn new(state: &State, atlas: &mut Atlas, ask: &Ask) -> Self {
-        let counted = ask.constraints.images.iter().filter(|_| state.policy.scores.node_order.image_locality != 0);
+    pub fn new(cluster: &Cluster, node_table: &mut NodeTable, prepared: &PreparedPod) -> Self {
+        let counted =
+            prepared.constraints.images.iter().filter(|_| cluster.policy.scores.node_order.image_locality != 0);
         let images: Vec<_> =
-            counted.filter_map(|image| Some((image.clone(), atlas.nodes_with_image(state, image)?))).collect();
-        let containers = if images.is_empty() { 0 } else { ask.constraints.images.len() };
-        Self { rules: ask.rules.clone(), node_groups: ask.passes.node_groups.clone(), images, containers }
+            counted.filter_map(|image| Some((image.clone(), node_table.nodes_with_image(cluster, image)?))).collect();
+        let containers = if images.is_empty() { 0 } else { prepared.constraints.images.len() };
+        Self { rules: prepared.rules.clone(), node_groups: prepared.passes.node_groups.clone(), images, containers }
     }
 
     /// `preferred` are the weights of the preferred terms that the node matches.
     pub fn traits(
         &self,
-        state: &State,
+        cluster: &Cluster,
         nodes: usize,
         node: &NodeEntry,
         preferred: impl Iterator<Item = i32>,
@@ -47,7 +48,7 @@ impl FixedScorer {
         let (spec, rules) = (&node.spec, &self.rules);
         let soft = spec.taints.iter().filter(|taint| taint.effect == Effect::PreferNoSchedule);
         let mut bonus = Score::default();
-        self.each(state, nodes, node, |_, score| bonus = bonus + score);
+        self.each(cluster, nodes, node, |_, score| bonus = bonus + score);
         Traits {
             taints: soft.filter(|taint| !rules.tolerations.iter().any(|toleration| toleration.tolerates(taint))).count()
                 as i64,
@@ -57,15 +58,15 @@ impl FixedScorer {
     }
 
     /// The scores that make up the bonus, in a cluster of `nodes` nodes.
-    pub fn each(&self, state: &State, nodes: usize, node: &NodeEntry, mut emit: impl FnMut(&'static str, Score)) {
-        let scores = &state.policy.scores;
+    pub fn each(&self, cluster: &Cluster, nodes: usize, node: &NodeEntry, mut emit: impl FnMut(&'static str, Score)) {
+        let scores = &cluster.policy.scores;
         if !self.images.is_empty() {
             emit("imagelocality", Score::weighted(self.image_locality(nodes, node), scores.node_order.image_locality));
         }
         if let Some(thousandths) = self.node_groups.as_ref().and_then(|groups| groups.score(&node.spec)) {
             emit("nodegroup", Score::of(f64::from(thousandths) / 1000.0));
         }
-        let scarce = &state.resolved.scarce;
+        let scarce = &cluster.resolved.scarce;
         let all: f64 = scarce.iter().map(|(_, weight)| weight).sum();
         if let Some(scarcity) = scores.scarcity.as_ref().filter(|_| all > 0.0) {
             let here: f64 = scarce

@@ -4,8 +4,8 @@ use smallvec::SmallVec;
 
 use super::{Score, clamp_weight};
 use crate::amounts::{Amounts, Resource};
+use crate::cluster::{Cluster, NodeEntry, PodShape};
 use crate::model::{Name, ResourceStrategy};
-use crate::state::{Class, NodeEntry, State};
 
 /// To `nodesortpolicy`, a node that others have overfilled counts as this many times full at most.
 const MOST_USE: f64 = 10.0;
@@ -38,7 +38,7 @@ impl Linear {
     }
 }
 
-/// The load scores of one class of pods.
+/// The load scores of one shape of pods.
 pub struct LoadScorer {
     pub need: Amounts,
     /// Its part in each of the resources that `balancedresource` compares.
@@ -51,12 +51,12 @@ pub struct LoadScorer {
 }
 
 impl LoadScorer {
-    pub fn new(state: &State, class: &Class, own_strategy: Option<&[ResourceStrategy]>) -> Self {
-        let scores = &state.policy.scores;
+    pub fn new(cluster: &Cluster, shape: &PodShape, own_strategy: Option<&[ResourceStrategy]>) -> Self {
+        let scores = &cluster.policy.scores;
         let asked =
-            || class.need.iter().filter(|&(resource, _)| resource != Resource::PODS).map(|(resource, _)| resource);
+            || shape.need.iter().filter(|&(resource, _)| resource != Resource::PODS).map(|(resource, _)| resource);
         let binpack = scores.binpack.as_ref().and_then(|binpack| {
-            let weight = |resource| binpack.resources.iter().find(|(name, _)| name == state.resources.name(resource));
+            let weight = |resource| binpack.resources.iter().find(|(name, _)| name == cluster.resources.name(resource));
             Linear::mean(
                 "binpack",
                 binpack.weight,
@@ -66,14 +66,14 @@ impl LoadScorer {
         let strategy = scores.strategy.as_ref().and_then(|strategy| {
             let table = own_strategy.unwrap_or(&strategy.resources);
             let row =
-                |resource| row_for(table, state.resources.name(resource)).map(|row| (resource, row.weight, row.pack));
+                |resource| row_for(table, cluster.resources.name(resource)).map(|row| (resource, row.weight, row.pack));
             Linear::mean("resource-strategy-fit", strategy.weight, asked().filter_map(row))
         });
-        let balanced = BALANCED.map(|resource| class.need.get(resource));
+        let balanced = BALANCED.map(|resource| shape.need.get(resource));
         Self {
-            need: class.need.clone(),
+            need: shape.need.clone(),
             balanced,
-            scoring: class.scoring,
+            scoring: shape.scoring,
             least: clamp_weight(scores.node_order.least_requested),
             most: clamp_weight(scores.node_order.most_requested),
             balance: if balanced == [0; 3] { 0 } else { clamp_weight(scores.node_order.balanced_resource) },
@@ -81,25 +81,25 @@ impl LoadScorer {
         }
     }
 
-    pub fn total(&self, state: &State, node: &NodeEntry) -> Score {
+    pub fn total(&self, cluster: &Cluster, node: &NodeEntry) -> Score {
         let mut total = Score::default();
-        self.each(state, node, |_, score| total = total + score);
+        self.each(cluster, node, |_, score| total = total + score);
         total
     }
 
     /// No node's total is above this.
-    pub fn ceiling(&self, state: &State) -> Score {
+    pub fn ceiling(&self, cluster: &Cluster) -> Score {
         let whole = [self.least, self.most, self.balance].map(|weight| Score::weighted(100, weight.max(0)));
         let rise = |linear: &Linear| linear.slopes.iter().map(|&(_, slope)| slope.max(0.0)).sum::<f64>();
         // A point more for each covers the rounding.
         let linear = self.linear.iter().map(|linear| Score::of(linear.constant + rise(linear) + 1.0));
-        let sort = state.policy.scores.node_sort.iter().map(|sort| if sort.pack { 100.0 * MOST_USE } else { 100.0 });
+        let sort = cluster.policy.scores.node_sort.iter().map(|sort| if sort.pack { 100.0 * MOST_USE } else { 100.0 });
         whole.into_iter().chain(linear).chain(sort.map(|points| Score::of(points + 1.0))).sum()
     }
 
     /// Each plugin's weighted score, on a node that has room.
     #[inline]
-    pub fn each(&self, state: &State, node: &NodeEntry, mut emit: impl FnMut(&'static str, Score)) {
+    pub fn each(&self, cluster: &Cluster, node: &NodeEntry, mut emit: impl FnMut(&'static str, Score)) {
         if self.least != 0 {
             emit(
                 "leastrequested",
@@ -117,8 +117,8 @@ impl LoadScorer {
             let terms = linear.slopes.iter().map(|&(resource, slope)| slope * filled(resource));
             emit(linear.plugin, Score::of(linear.constant + terms.sum::<f64>()));
         }
-        if state.policy.scores.node_sort.is_some() {
-            emit("nodesortpolicy", Score::of(node_sort(state, node)));
+        if cluster.policy.scores.node_sort.is_some() {
+            emit("nodesortpolicy", Score::of(node_sort(cluster, node)));
         }
     }
 
@@ -168,11 +168,11 @@ fn row_for<'a>(table: &'a [ResourceStrategy], resource: &Name) -> Option<&'a Res
 }
 
 /// YuniKorn's one weighted use over the resources that the node has, as points. It does not depend on the pod.
-pub fn node_sort(state: &State, node: &NodeEntry) -> f64 {
-    let Some(sort) = &state.policy.scores.node_sort else { return 0.0 };
+pub fn node_sort(cluster: &Cluster, node: &NodeEntry) -> f64 {
+    let Some(sort) = &cluster.policy.scores.node_sort else { return 0.0 };
     let (mut used, mut weights) = (0.0, 0.0);
     for &(resource, weight) in
-        state.resolved.node_sort.iter().filter(|&&(resource, _)| node.allocatable.get(resource) > 0)
+        cluster.resolved.node_sort.iter().filter(|&&(resource, _)| node.allocatable.get(resource) > 0)
     {
         used += weight * (node.used.get(resource) as f64 / node.allocatable.get(resource) as f64).min(MOST_USE);
         weights += weight;

@@ -5,14 +5,14 @@ use smallvec::SmallVec;
 
 use super::{Score, Traits};
 use crate::filter::{Relations, Rule, RuleKind};
+use crate::index::NodeIndex;
 use crate::model::NodeOrder;
-use crate::search::Rank;
 
 pub const RELATIVE_PLUGINS: [&str; 4] = ["tainttoleration", "nodeaffinity", "podaffinity", "podtopologyspread"];
 
 /// A feasible node, which may stand for others that have the same traits, domains and counts.
 pub struct Contender {
-    pub rank: Rank,
+    pub rank: NodeIndex,
     /// How many feasible nodes it stands for, itself included. Only a soft spread over hosts reads this.
     pub nodes: usize,
     pub traits: Traits,
@@ -24,7 +24,7 @@ pub struct Contender {
 }
 
 impl Contender {
-    pub fn new(rank: Rank, nodes: usize, traits: Traits, load: Score) -> Self {
+    pub fn new(rank: NodeIndex, nodes: usize, traits: Traits, load: Score) -> Self {
         Self { rank, nodes, traits, load, relative: Default::default(), raw: None }
     }
 

@@ -47,8 +47,9 @@ fn every_eviction_lets_its_pod_start_and_breaks_no_guarantee_and_no_gang() {
             let (reclaims, others): (Vec<_>, Vec<_>) =
                 evictions.iter().partition(|eviction| eviction.reason == EvictionReason::Reclaim);
             for eviction in reclaims {
-                let (victim, asker) = (&world.pods[&eviction.pod], &world.pods[eviction.for_pod.as_ref().unwrap()]);
-                for queue in world.queues_of(victim).iter().filter(|queue| !world.queues_of(asker).contains(queue)) {
+                let (victim, preemptor) = (&world.pods[&eviction.pod], &world.pods[eviction.for_pod.as_ref().unwrap()]);
+                for queue in world.queues_of(victim).iter().filter(|queue| !world.queues_of(preemptor).contains(queue))
+                {
                     let guarantee =
                         world.queues[queue].guarantee.get(CPU).filter(|_| victim.amount(CPU) > 0 && others.is_empty());
                     assert!(
@@ -60,15 +61,15 @@ fn every_eviction_lets_its_pod_start_and_breaks_no_guarantee_and_no_gang() {
             }
             remove_victims(&mut world, &evictions);
             let mut later = world.run();
-            for asker in evictions.iter().filter_map(|eviction| eviction.for_pod.as_ref()) {
+            for preemptor in evictions.iter().filter_map(|eviction| eviction.for_pod.as_ref()) {
                 // Two things may stop it: it yields to a higher priority, or another's victims were what it relied on.
-                let (pod, priority) = (&world.pods[asker], |pod: &Pod| pod.member.as_ref().unwrap().priority);
+                let (pod, priority) = (&world.pods[preemptor], |pod: &Pod| pod.member.as_ref().unwrap().priority);
                 let started =
                     waiting.iter().filter_map(|other| world.pods.get(other)).filter(|other| other.node.is_some());
                 let outranked = started.map(priority).max() > Some(priority(pod));
                 let relies_on_others =
                     !pod.constraints.affinity.is_empty() || pod.constraints.spread.iter().any(|spread| spread.hard);
-                assert!(pod.node.is_some() || outranked || relies_on_others, "seed {seed}: {asker} did not start");
+                assert!(pod.node.is_some() || outranked || relies_on_others, "seed {seed}: {preemptor} did not start");
             }
             while !later.is_empty() {
                 remove_victims(&mut world, &later);
@@ -207,7 +208,7 @@ fn brute_force_finds_no_better_victims_on_any_node() {
             }
             world.nodes([Node { allocatable, ..node(name, 0) }]);
         }
-        let asker = Pod {
+        let preemptor = Pod {
             request: asks(rng, 9),
             constraints: if one_in(rng, 4) { port } else { Shared::default() },
             ..pod("asker", 0)
@@ -223,11 +224,11 @@ fn brute_force_finds_no_better_victims_on_any_node() {
                 };
                 let (victims, left) = (part(true), part(false));
                 let has_room = |resource| {
-                    left.iter().map(|pod| pod.amount(resource)).sum::<i64>() + asker.amount(resource)
+                    left.iter().map(|pod| pod.amount(resource)).sum::<i64>() + preemptor.amount(resource)
                         <= node.allocatable.get(resource).unwrap()
                 };
                 let port_is_free =
-                    asker.constraints.ports.is_empty() || left.iter().all(|pod| pod.constraints.ports.is_empty());
+                    preemptor.constraints.ports.is_empty() || left.iter().all(|pod| pod.constraints.ports.is_empty());
                 if has_room(CPU)
                     && has_room(MEMORY)
                     && port_is_free
@@ -237,7 +238,7 @@ fn brute_force_finds_no_better_victims_on_any_node() {
                 }
             }
         }
-        world.pods([asker]);
+        world.pods([preemptor]);
         let evictions = world.run();
         let victims: Vec<&Pod> = evictions.iter().map(|eviction| &world.pods[&eviction.pod]).collect();
         assert_eq!((!victims.is_empty()).then(|| harm(&world, &victims, budget)), best, "seed {seed}");

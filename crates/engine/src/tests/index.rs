@@ -10,15 +10,15 @@ use crate::model::*;
 /// Asks both for a waiting pod's node. Now and then a new engine is asked too, which has counted nothing incrementally.
 fn agreed_node(world: &mut World, pod: &Key, afresh: bool, seed: u64) -> Option<Name> {
     let engine = &mut world.engine;
-    let id = engine.state.pods.find(pod).unwrap();
-    let indexed = engine.search.best(&engine.state, id, Passes::default());
-    let (verdicts, exhaustive) = engine.search.survey(&engine.state, id, Passes::default());
-    let name = |node: Option<_>| node.map(|node| engine.state.nodes[node].spec.name.clone());
+    let id = engine.cluster.pods.find(pod).unwrap();
+    let indexed = engine.search.best(&engine.cluster, id, Passes::default());
+    let (verdicts, exhaustive) = engine.search.survey(&engine.cluster, id, Passes::default());
+    let name = |node: Option<_>| node.map(|node| engine.cluster.nodes[node].spec.name.clone());
     assert_eq!(name(indexed), name(exhaustive), "seed {seed}, pod {pod}");
     let best = name(indexed);
     if afresh {
         let mut fresh = world.fresh_engine(Options::default());
-        let (again, _) = fresh.search.survey(&fresh.state, fresh.state.pods.find(pod).unwrap(), Passes::default());
+        let (again, _) = fresh.search.survey(&fresh.cluster, fresh.cluster.pods.find(pod).unwrap(), Passes::default());
         let digest = |all: &[crate::report::NodeVerdict]| {
             all.iter().map(|node| (node.refusals.is_empty(), node.total)).collect::<Vec<_>>()
         };
@@ -39,7 +39,7 @@ fn churn(seed: u64, nodes: usize, steps: usize, node_odds: u32) {
         }]);
     }
     let templates: Vec<Pod> = (0..rng.usize(1..6)).map(|_| any_pod(rng, 3)).collect();
-    // Others of each class wait throughout, so that its shortlist is kept and has to catch up.
+    // Others of each shape wait throughout, so that its shortlist is kept and has to catch up.
     for (at, template) in templates.iter().cycle().take(3 * templates.len()).enumerate() {
         world.pods([Pod { key: key(&format!("waiting-{at}")), ..template.clone() }]);
     }
@@ -127,7 +127,9 @@ fn nothing_is_kept_of_pods_that_came_and_went_with_labels_all_their_own() {
         world.run();
         assert!(world.pods.values().all(|pod| pod.node.is_some()));
         names.iter().for_each(|name| world.remove(name));
-        let state = &world.engine.state;
-        assert!(state.census.is_empty() && state.classes.is_empty() && state.groups.iter().next().is_none());
+        let cluster = &world.engine.cluster;
+        assert!(
+            cluster.selector_index.is_empty() && cluster.shapes.is_empty() && cluster.groups.iter().next().is_none()
+        );
     }
 }

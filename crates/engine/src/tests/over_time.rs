@@ -127,7 +127,7 @@ fn a_hold_begins_when_a_pod_is_overdue_and_lapses_for_as_long_as_it_stood() {
     world.run();
     let is_held_after = |world: &mut World, seconds| {
         world.run_after(seconds);
-        world.engine.node("n1").unwrap().held_for.is_some()
+        world.engine.node("n1").unwrap().reserved_for.is_some()
     };
     assert_eq!(
         [59, 1, 1799, 1, 1799, 1].map(|seconds| is_held_after(&mut world, seconds)),
@@ -142,10 +142,10 @@ fn a_hold_begins_when_a_pod_is_overdue_and_lapses_for_as_long_as_it_stood() {
 #[test]
 fn a_pod_takes_over_its_placeholder_once_all_of_them_are_bound() {
     let mut world = World::new(Policy::default());
-    let reservation = GroupKey { kind: GroupKind::Reservation, ..group_key("app") };
+    let reservation = GroupKey { kind: GroupKind::Placeholders, ..group_key("app") };
     world.nodes([node("n1", 2)]);
     world.group(Group { key: reservation.clone(), ..gang("app", 2) });
-    world.group(Group { reservation: Some(reservation.clone()), ..gang("app", 1) });
+    world.group(Group { placeholders: Some(reservation.clone()), ..gang("app", 1) });
     let worker = |name, group| pod(name, 2).in_group(group).with(|member| member.role = "worker".into());
     world.pods([worker("tg-0", &reservation), worker("tg-1", &reservation), worker("real", &group_key("app"))]);
     world.run();

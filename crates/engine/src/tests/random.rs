@@ -236,17 +236,17 @@ pub fn any_tenancy(rng: &mut Rng, evicts: bool) -> World {
 /// Submits lone pods, or a group with its pods.
 pub fn submit_any_job(rng: &mut Rng, world: &mut World, name: &str, odds: u32) {
     let (queue, size) = (pick(rng, &["a", "b", "c", "d"]), rng.u32(1..7));
-    let (priority, patience) = (pick(rng, &[0, 0, 5, 10]), one_in(rng, 6).then_some(Duration::from_secs(1)));
+    let (priority, sla_wait) = (pick(rng, &[0, 0, 5, 10]), one_in(rng, 6).then_some(Duration::from_secs(1)));
     let template = Pod { created: Time(world.now.0 - rng.i64(0..3) * 1000), ..any_pod(rng, odds) }
         .priority(priority)
-        .in_queue(queue, patience);
+        .in_queue(queue, sla_wait);
     let is_group = rng.bool();
     if is_group {
         let mut group = Group {
             queue: queue.into(),
             created: template.created,
             priority: Some(priority),
-            patience,
+            sla_wait,
             ..gang(name, rng.u32(..=size))
         };
         group.min_resources.add(&template.request.amounts, if rng.bool() { group.min_pods.into() } else { 0 });

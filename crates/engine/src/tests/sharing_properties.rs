@@ -99,23 +99,23 @@ fn accounts_are_back_at_zero_when_all_pods_are_gone() {
         world.pods.clone().into_keys().for_each(|pod| world.apply(Change::RemovePod(pod)));
         world.groups.clone().into_keys().for_each(|group| world.apply(Change::RemoveGroup(group)));
         world.run();
-        let state = &world.engine.state;
-        for (_, queue) in state.queues.iter() {
-            let books = &queue.books;
+        let cluster = &world.engine.cluster;
+        for (_, queue) in cluster.queues.iter() {
+            let usage = &queue.usage;
             let sums = [
                 &queue.account.used,
-                &books.waiting,
-                &books.unplaceable,
-                &books.leaving,
-                &books.pledged,
-                &books.unfilled,
-                &books.kept,
+                &usage.waiting,
+                &usage.unplaceable,
+                &usage.leaving,
+                &usage.promised,
+                &usage.unfilled,
+                &usage.kept,
             ];
             assert!(sums.iter().all(|sum| sum.iter().next().is_none()), "seed {seed}: queue {}", queue.spec.name);
-            assert_eq!((queue.groups, books.unstarted, books.priorities.len()), (0, 0, 0), "seed {seed}");
+            assert_eq!((queue.groups, usage.unstarted, usage.priorities.len()), (0, 0, 0), "seed {seed}");
         }
-        assert!(world.engine.nodes().all(|node| node.used.is_empty() && node.held_for.is_none()), "seed {seed}");
-        assert!(state.census.is_empty() && state.classes.is_empty(), "seed {seed}");
+        assert!(world.engine.nodes().all(|node| node.used.is_empty() && node.reserved_for.is_none()), "seed {seed}");
+        assert!(cluster.selector_index.is_empty() && cluster.shapes.is_empty(), "seed {seed}");
         assert!(world.engine.waiting_counts().iter().all(|&(_, count)| count == 0), "seed {seed}");
     }
 }

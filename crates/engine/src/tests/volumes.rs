@@ -22,8 +22,8 @@ fn class(provisioner: Option<&str>) -> StorageChange {
     )
 }
 
-fn claim(name: &str, claim: Claim) -> StorageChange {
-    StorageChange::Claim(key(name), Some(Claim { class: "fast".into(), bytes: 10, ..claim }))
+fn claim(name: &str, claim: Pvc) -> StorageChange {
+    StorageChange::Pvc(key(name), Some(Pvc { class: "fast".into(), bytes: 10, ..claim }))
 }
 
 fn on_host(host: &str) -> LabelSelector {
@@ -39,7 +39,7 @@ fn local(name: &str, host: &str, bytes: i64) -> StorageChange {
 }
 
 fn using(name: &str, claim: &str) -> Pod {
-    Pod { constraints: Shared::new(Constraints { claims: vec![key(claim)], ..Constraints::default() }), ..pod(name, 1) }
+    Pod { constraints: Shared::new(Constraints { pvcs: vec![key(claim)], ..Constraints::default() }), ..pod(name, 1) }
 }
 
 /// `pod node volume`, for each binding.
@@ -59,7 +59,7 @@ fn bindings(world: &mut World) -> Vec<String> {
 
 #[test]
 fn each_claim_gets_the_smallest_volume_that_suits_and_no_volume_goes_to_two() {
-    let claims = ["x", "y", "z"].map(|name| claim(name, Claim::default()));
+    let claims = ["x", "y", "z"].map(|name| claim(name, Pvc::default()));
     let mut world = cluster(
         [class(None), local("tiny", "n1", 5), local("big", "n2", 99), local("fit", "n2", 10)].into_iter().chain(claims),
     );
@@ -78,7 +78,7 @@ fn a_gang_that_lacks_a_volume_holds_none() {
     let mut world = cluster(
         [class(None), local("only", "n1", 10)]
             .into_iter()
-            .chain(["x", "y", "z"].map(|name| claim(name, Claim::default()))),
+            .chain(["x", "y", "z"].map(|name| claim(name, Pvc::default()))),
     );
     world.group(gang("g", 2));
     world.pods([
@@ -94,7 +94,7 @@ fn a_volume_is_provisioned_where_there_is_capacity_and_pods_that_share_it_follow
     let capacity = StorageCapacity { class: "fast".into(), nodes: Some(on_host("n2")), largest: 10 };
     let reports =
         [StorageChange::ReportsCapacity("csi".into(), true), StorageChange::Capacity(key("n2"), Some(capacity))];
-    let mut world = cluster([class(Some("csi")), claim("x", Claim::default())].into_iter().chain(reports));
+    let mut world = cluster([class(Some("csi")), claim("x", Pvc::default())].into_iter().chain(reports));
     world.pods([using("a", "x"), using("b", "x")]);
     assert_eq!(bindings(&mut world), ["a n2 new", "b n2 new"]);
 }
@@ -106,7 +106,7 @@ fn a_bound_volume_keeps_its_pod_in_its_zone_and_within_the_attach_limit() {
     let bound = |name: &str| {
         [
             StorageChange::Volume(name.into(), Some(volume.clone())),
-            claim(name, Claim { volume: Some(name.into()), ..Claim::default() }),
+            claim(name, Pvc { volume: Some(name.into()), ..Pvc::default() }),
         ]
     };
     let mut world = cluster(
@@ -123,10 +123,8 @@ fn a_bound_volume_keeps_its_pod_in_its_zone_and_within_the_attach_limit() {
 #[test]
 fn a_read_write_once_pod_claim_has_one_user_whom_a_higher_priority_may_evict() {
     let modes = AccessModes { read_write_once_pod: true, ..AccessModes::default() };
-    let mut world = cluster([
-        local("disk", "n1", 10),
-        claim("x", Claim { volume: Some("disk".into()), modes, ..Claim::default() }),
-    ]);
+    let mut world =
+        cluster([local("disk", "n1", 10), claim("x", Pvc { volume: Some("disk".into()), modes, ..Pvc::default() })]);
     world.apply(Change::Policy(Box::new(Policy {
         eviction: EvictionPolicy { priority: true, ..EvictionPolicy::default() },
         ..Policy::default()
@@ -140,7 +138,7 @@ fn a_read_write_once_pod_claim_has_one_user_whom_a_higher_priority_may_evict() {
 
 #[test]
 fn a_pod_waits_for_a_claim_that_is_missing_or_binds_by_itself() {
-    let mut world = cluster([claim("immediate", Claim::default())]);
+    let mut world = cluster([claim("immediate", Pvc::default())]);
     world.pods([using("a", "absent"), using("b", "immediate")]);
     world.run();
     assert_eq!(world.why("a"), "NoNodeFits: 0/2 nodes are available: persistentvolumeclaim \"absent\" not found.");

@@ -79,8 +79,8 @@ impl Pod {
         self.with(|member| member.group = Membership::Declared(group.clone()))
     }
 
-    pub fn in_queue(self, queue: &str, patience: Option<Duration>) -> Self {
-        let terms = Shared::new(ImpliedTerms { queue: queue.into(), min_pods: 1, patience });
+    pub fn in_queue(self, queue: &str, sla_wait: Option<Duration>) -> Self {
+        let terms = Shared::new(ImpliedTerms { queue: queue.into(), min_pods: 1, sla_wait });
         self.with(|member| member.group = Membership::Implied { controller: None, terms })
     }
 

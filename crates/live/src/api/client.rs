@@ -144,7 +144,7 @@ impl Client {
     }
 
     /// Gives way to binds and evictions, for a second at most. Call it before a write that can wait.
-    pub(crate) async fn lull(&self) {
+    pub(crate) async fn yield_to_binds(&self) {
         let _ = timeout(LONGEST_YIELD, self.quiet()).await;
     }
 

@@ -20,4 +20,4 @@ pub use error::ApiError;
 pub use list::Item;
 pub use resource::Resource;
 pub(crate) use watch::CatchUp;
-pub use watch::News;
+pub use watch::WatchEvent;

@@ -24,7 +24,7 @@ const BACKLOG: usize = 256;
 
 /// What a watch tells. It opens with `Stale`, the objects and `Current`, and does the same after any gap.
 #[derive(Clone, Debug)]
-pub enum News {
+pub enum WatchEvent {
     /// What was told so far may be out of date, until `Current`.
     Stale,
     /// An object is new, changed, or listed again. It may be another of the same name: mind the UID.
@@ -46,11 +46,11 @@ pub(crate) struct CatchUp {
 
 impl Client {
     /// Follows a resource until the receiver is dropped, through outages, expired versions and a late definition.
-    pub(crate) fn watch(&self, resource: Resource) -> mpsc::Receiver<News> {
+    pub(crate) fn watch(&self, resource: Resource) -> mpsc::Receiver<WatchEvent> {
         self.watch_with(resource, Arc::default())
     }
 
-    pub(crate) fn watch_with(&self, resource: Resource, catch_up: Arc<CatchUp>) -> mpsc::Receiver<News> {
+    pub(crate) fn watch_with(&self, resource: Resource, catch_up: Arc<CatchUp>) -> mpsc::Receiver<WatchEvent> {
         let (reader, receiver) = mpsc::channel(BACKLOG);
         let watch = Watch {
             client: self.clone(),
@@ -79,7 +79,7 @@ fn has_reached(version: &str, goal: &str) -> bool {
 struct Watch {
     client: Client,
     resource: Resource,
-    reader: mpsc::Sender<News>,
+    reader: mpsc::Sender<WatchEvent>,
     known: HashSet<Key>,
     is_current: bool,
     catch_up: Arc<CatchUp>,
@@ -165,7 +165,7 @@ impl Watch {
             for item in items {
                 listed.insert(item.key.clone());
                 self.known.insert(item.key.clone());
-                self.tell(News::Put(item)).await;
+                self.tell(WatchEvent::Put(item)).await;
             }
         }
         self.forget_all_but(listed).await;
@@ -175,7 +175,7 @@ impl Watch {
     async fn forget_all_but(&mut self, listed: HashSet<Key>) {
         let known = std::mem::replace(&mut self.known, listed);
         for key in known.into_iter().filter(|key| !self.known.contains(key)) {
-            self.tell(News::Gone(key)).await;
+            self.tell(WatchEvent::Gone(key)).await;
         }
         self.set_current(true).await;
     }
@@ -262,11 +262,11 @@ impl Watch {
         match r#type {
             "ADDED" | "MODIFIED" => {
                 self.known.insert(item.key.clone());
-                self.tell(News::Put(item)).await;
+                self.tell(WatchEvent::Put(item)).await;
             }
             "DELETED" => {
                 self.known.remove(&item.key);
-                self.tell(News::Gone(item.key)).await;
+                self.tell(WatchEvent::Gone(item.key)).await;
             }
             _ => {}
         }
@@ -275,12 +275,12 @@ impl Watch {
 
     async fn set_current(&mut self, is_current: bool) {
         if std::mem::replace(&mut self.is_current, is_current) != is_current {
-            self.tell(if is_current { News::Current } else { News::Stale }).await;
+            self.tell(if is_current { WatchEvent::Current } else { WatchEvent::Stale }).await;
         }
     }
 
-    async fn tell(&self, news: News) {
+    async fn tell(&self, event: WatchEvent) {
         // If the reader is gone, this task is about to be ended.
-        let _ = self.reader.send(news).await;
+        let _ = self.reader.send(event).await;
     }
 }

@@ -7,11 +7,11 @@
 //!
 //! One loop owns all that is known, and a task works on a copy. All that must survive a restart is in the cluster.
 
-mod agenda;
 mod command;
 mod job;
+mod placeholders;
 mod queue;
-mod reservation;
+mod work_queue;
 mod writes;
 
 use std::sync::Arc;
@@ -21,11 +21,11 @@ use tokio::sync::{mpsc, watch};
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep_until};
 
-use crate::api::{Client, News, Resource};
+use crate::api::{Client, Resource, WatchEvent};
 use crate::events::Events;
 use crate::handle::Handle;
-use agenda::{Agenda, Next};
 use command::Commands;
+use work_queue::{Next, WorkQueue};
 
 /// How many Jobs and applications are worked on at once.
 const TASKS: usize = 16;
@@ -40,9 +40,9 @@ pub(crate) struct Context {
     /// Turns true once, when this instance holds the Lease and its pods are up to date.
     pub leading: watch::Receiver<bool>,
     /// Copies of the scheduler's own watches. They are unbounded so that no controller can stall it: keep draining.
-    pub pods: mpsc::UnboundedReceiver<News>,
-    pub pod_groups: mpsc::UnboundedReceiver<News>,
-    pub queues: mpsc::UnboundedReceiver<News>,
+    pub pods: mpsc::UnboundedReceiver<WatchEvent>,
+    pub pod_groups: mpsc::UnboundedReceiver<WatchEvent>,
+    pub queues: mpsc::UnboundedReceiver<WatchEvent>,
     pub scheduler_names: Vec<Name>,
     /// Whether to act on Volcano's Jobs and Commands.
     pub job_controller: bool,
@@ -59,7 +59,7 @@ enum Work {
 /// What a task hands back, for the next one on the same work.
 enum Memory {
     Job(Key, job::Memory),
-    Application(Name, reservation::Memory),
+    Application(Name, placeholders::Memory),
     None,
 }
 
@@ -89,8 +89,8 @@ struct Controllers {
     jobs: job::Jobs,
     commands: Commands,
     queues: queue::Queues,
-    applications: reservation::Applications,
-    agenda: Agenda<Work>,
+    applications: placeholders::Applications,
+    work_queue: WorkQueue<Work>,
     tasks: JoinSet<(Work, Next, Memory)>,
 }
 
@@ -111,8 +111,8 @@ pub(crate) async fn run(context: Context) {
         jobs: job::Jobs::default(),
         commands: Commands::default(),
         queues: queue::Queues::default(),
-        applications: reservation::Applications::default(),
-        agenda: Agenda::default(),
+        applications: placeholders::Applications::default(),
+        work_queue: WorkQueue::default(),
         tasks: JoinSet::new(),
     };
     loop {
@@ -122,16 +122,16 @@ pub(crate) async fn run(context: Context) {
             [(Source::Pods, &mut pods), (Source::PodGroups, &mut pod_groups), (Source::Queues, &mut queues)]
         {
             for _ in 0..tap.len() {
-                tap.try_recv().into_iter().for_each(|news| all.hear(source, news));
+                tap.try_recv().into_iter().for_each(|event| all.hear(source, event));
             }
         }
         let alarm = if leads { all.start_due_work() } else { None };
         tokio::select! {
-            Some(news) = pods.recv() => all.hear(Source::Pods, news),
-            Some(news) = pod_groups.recv() => all.hear(Source::PodGroups, news),
-            Some(news) = queues.recv() => all.hear(Source::Queues, news),
-            Some(news) = jobs.recv() => all.hear(Source::Jobs, news),
-            Some(news) = commands.recv() => all.hear(Source::Commands, news),
+            Some(event) = pods.recv() => all.hear(Source::Pods, event),
+            Some(event) = pod_groups.recv() => all.hear(Source::PodGroups, event),
+            Some(event) = queues.recv() => all.hear(Source::Queues, event),
+            Some(event) = jobs.recv() => all.hear(Source::Jobs, event),
+            Some(event) = commands.recv() => all.hear(Source::Commands, event),
             Some(Ok((work, next, memory))) = all.tasks.join_next() => all.finish(work, next, memory),
             Ok(()) = leading.changed() => {}
             Some(()) = async { sleep_until(alarm?).await; Some(()) } => {}
@@ -141,17 +141,17 @@ pub(crate) async fn run(context: Context) {
 }
 
 impl Controllers {
-    fn hear(&mut self, source: Source, news: News) {
-        let (key, json) = match &news {
-            News::Put(item) => (&item.key, Some(&*item.json)),
-            News::Gone(key) => (key, None),
-            News::Stale => return self.current[source as usize] = false,
-            News::Current => {
+    fn hear(&mut self, source: Source, event: WatchEvent) {
+        let (key, json) = match &event {
+            WatchEvent::Put(item) => (&item.key, Some(&*item.json)),
+            WatchEvent::Gone(key) => (key, None),
+            WatchEvent::Stale => return self.current[source as usize] = false,
+            WatchEvent::Current => {
                 self.current[source as usize] = true;
-                return self.agenda.resume();
+                return self.work_queue.resume();
             }
         };
-        let mut poke = |work| self.agenda.poke(work);
+        let mut poke = |work| self.work_queue.poke(work);
         match source {
             Source::Pods => {
                 self.applications.hear_pod(key, json, &self.scheduler_names, &mut poke);
@@ -173,7 +173,7 @@ impl Controllers {
     /// Returns when to call again.
     fn start_due_work(&mut self) -> Option<Instant> {
         while self.tasks.len() < TASKS {
-            let Some(work) = self.agenda.take_due() else { return self.agenda.earliest() };
+            let Some(work) = self.work_queue.take_due() else { return self.work_queue.earliest() };
             let needs: &[Source] = match work {
                 Work::Job(_) => &[Source::Jobs, Source::Pods, Source::PodGroups],
                 Work::Queues => &[Source::Queues, Source::PodGroups],
@@ -182,7 +182,7 @@ impl Controllers {
             if needs.iter().all(|source| self.current[*source as usize]) {
                 self.start(work);
             } else {
-                self.agenda.suspend(work);
+                self.work_queue.suspend(work);
             }
         }
         None
@@ -205,7 +205,7 @@ impl Controllers {
                         (work, Next::after(outcome), Memory::None)
                     });
                 }
-                (None, _) => self.agenda.finish(work, Next::Idle),
+                (None, _) => self.work_queue.finish(work, Next::Idle),
             },
             Work::Queues => {
                 let effects = self.queues.step(command.as_ref());
@@ -228,6 +228,6 @@ impl Controllers {
             Memory::Application(id, memory) => self.applications.remember(&id, memory),
             Memory::None => {}
         }
-        self.agenda.finish(work, next);
+        self.work_queue.finish(work, next);
     }
 }

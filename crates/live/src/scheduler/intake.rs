@@ -6,7 +6,7 @@ use foldhash::HashMap;
 
 use super::Scheduler;
 use crate::Role;
-use crate::api::{Item, News, Resource};
+use crate::api::{Item, Resource, WatchEvent};
 
 #[derive(Default)]
 pub(super) struct Intake {
@@ -18,19 +18,19 @@ pub(super) struct Intake {
 }
 
 impl Scheduler {
-    pub(super) fn take_news(&mut self, kind: Kind, resource: Resource, news: News) {
-        match news {
-            News::Stale => {
+    pub(super) fn take_event(&mut self, kind: Kind, resource: Resource, event: WatchEvent) {
+        match event {
+            WatchEvent::Stale => {
                 self.stale.insert(resource);
             }
-            News::Current => {
+            WatchEvent::Current => {
                 self.stale.remove(&resource);
                 if kind == Kind::Queue {
                     self.statuses.queues.listed();
                 }
             }
-            News::Put(item) => self.put(kind, &item),
-            News::Gone(key) => self.remove(kind, key),
+            WatchEvent::Put(item) => self.put(kind, &item),
+            WatchEvent::Gone(key) => self.remove(kind, key),
         }
         self.apply_changes();
     }

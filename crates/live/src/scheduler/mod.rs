@@ -36,19 +36,19 @@ use self::evict::Evictor;
 use self::intake::Intake;
 use self::shadow::Shadow;
 use self::status::Statuses;
-use crate::api::{Client, News, Resource};
+use crate::api::{Client, Resource, WatchEvent};
 use crate::events::Events;
 use crate::handle::Question;
 use crate::metrics::Metrics;
 use crate::{Mode, RecentEviction, Role, Settings, State, clock};
 
 /// So that news without end cannot put off deciding for ever.
-const MOST_NEWS_A_CYCLE: usize = 10_000;
+const MAX_EVENTS_PER_CYCLE: usize = 10_000;
 /// The wall clock may be set forward, so a long wait for it is taken in parts.
 const LONGEST_SLEEP: Duration = Duration::from_mins(1);
 
 pub(crate) enum Input {
-    News(Kind, Resource, News),
+    Watch(Kind, Resource, WatchEvent),
     /// The files of `--config` have changed.
     Files(Result<Vec<Config>, String>),
     /// The Lease is won, and all that the last leader did to pods has been told.
@@ -67,13 +67,13 @@ pub(crate) struct Outside {
 }
 
 /// What outlives a term.
-pub(crate) struct Keepsakes {
+pub(crate) struct CarryOver {
     questions: mpsc::Receiver<Question>,
     configurations: Configurations,
     evictions: VecDeque<RecentEviction>,
 }
 
-impl Keepsakes {
+impl CarryOver {
     pub fn new(questions: mpsc::Receiver<Question>, pinned: Vec<Config>) -> Self {
         Self { questions, configurations: Configurations::new(pinned), evictions: VecDeque::new() }
     }
@@ -97,7 +97,7 @@ pub(crate) struct Scheduler {
 }
 
 impl Scheduler {
-    pub fn new(outside: Outside, kept: Keepsakes, watched: HashSet<Resource>, role: watch::Sender<Role>) -> Self {
+    pub fn new(outside: Outside, kept: CarryOver, watched: HashSet<Resource>, role: watch::Sender<Role>) -> Self {
         let settings = &outside.settings;
         Self {
             state: State {
@@ -122,7 +122,7 @@ impl Scheduler {
     }
 
     /// Runs until the inbox is closed, or a stop is complete.
-    pub async fn run(mut self, mut inbox: mpsc::Receiver<Input>) -> Keepsakes {
+    pub async fn run(mut self, mut inbox: mpsc::Receiver<Input>) -> CarryOver {
         while !(self.is_stopping && self.binder.is_idle() && self.evictor.is_idle()) {
             let (due, is_writing) = (self.next_due(), self.is_deciding());
             let mut question = None;
@@ -137,7 +137,7 @@ impl Scheduler {
                 () = self.statuses.progress(), if is_writing => {}
                 () = clock::sleep_until(due) => {}
             }
-            for input in std::iter::from_fn(|| inbox.try_recv().ok()).take(MOST_NEWS_A_CYCLE) {
+            for input in std::iter::from_fn(|| inbox.try_recv().ok()).take(MAX_EVENTS_PER_CYCLE) {
                 self.take(input);
             }
             self.step();
@@ -148,7 +148,7 @@ impl Scheduler {
                 question(&mut self.state);
             }
         }
-        Keepsakes {
+        CarryOver {
             questions: self.questions,
             configurations: self.configurations.for_next_term(),
             evictions: self.state.evictions,
@@ -157,7 +157,7 @@ impl Scheduler {
 
     fn take(&mut self, input: Input) {
         match input {
-            Input::News(kind, resource, news) => self.take_news(kind, resource, news),
+            Input::Watch(kind, resource, event) => self.take_event(kind, resource, event),
             Input::Files(configs) => self.take_files(configs),
             Input::Lead => self.has_won = true,
             Input::Stop => self.is_stopping = true,

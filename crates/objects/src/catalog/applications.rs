@@ -261,7 +261,7 @@ impl Catalog {
             changed = true;
         }
         let reranked = application.choose_originator();
-        let had_reservation = application.gang.is_declared();
+        let had_placeholders = application.gang.is_declared();
         changed |= self.review_gang(&mut application);
         if changed {
             application.pod_groups.iter().for_each(|key| self.pod_groups.touch(key));
@@ -269,7 +269,7 @@ impl Catalog {
         self.applications.records.insert(id.clone(), application);
 
         if changed {
-            self.emit_application(id, had_reservation, sink);
+            self.emit_application(id, had_placeholders, sink);
         }
         // The pods of a new application have yet to be emitted.
         for pod in reranked.into_iter().flatten().filter(|_| !is_new) {
@@ -308,7 +308,7 @@ impl Catalog {
         let Origin { created, user, queue, .. } = self.applications.records.get(id)?.origin.as_ref()?;
         let quotas = |(yunikorn, queue): (&YuniKorn, &Name)| yunikorn.quotas(queue, user);
         Some(Group {
-            patience: self.patience(None),
+            sla_wait: self.sla_wait(None),
             application: Some(id.clone()),
             quotas: self.configuration.yunikorn.as_deref().zip(queue.as_ref().ok()).map(quotas).unwrap_or_default(),
             fault: queue.clone().err().map(GroupFault::Rejected),
@@ -316,23 +316,23 @@ impl Catalog {
         })
     }
 
-    fn emit_application(&self, id: &Name, had_reservation: bool, sink: Sink) {
+    fn emit_application(&self, id: &Name, had_placeholders: bool, sink: Sink) {
         let Some(gang) = self.applications.records.get(id).map(|application| &application.gang) else { return };
         let Some(mut group) = self.application_group(id, group_key(id, GroupKind::Application)) else { return };
         group.fault = group.fault.or_else(|| gang.refusal().cloned().map(GroupFault::Rejected));
-        let key = || group_key(id, GroupKind::Reservation);
+        let key = || group_key(id, GroupKind::Placeholders);
         if gang.is_declared() {
-            sink(Change::Group(Box::new(gang.reservation(Group { key: key(), ..group.clone() }))));
-        } else if had_reservation {
+            sink(Change::Group(Box::new(gang.placeholders(Group { key: key(), ..group.clone() }))));
+        } else if had_placeholders {
             sink(Change::RemoveGroup(key()));
         }
-        group.reservation = gang.holds().then(key);
+        group.placeholders = gang.holds().then(key);
         sink(Change::Group(Box::new(group)));
     }
 
     fn retire(&mut self, id: &Name, application: &Application, sink: Sink) {
         if application.gang.is_declared() {
-            sink(Change::RemoveGroup(group_key(id, GroupKind::Reservation)));
+            sink(Change::RemoveGroup(group_key(id, GroupKind::Placeholders)));
         }
         if application.origin.is_some() {
             sink(Change::RemoveGroup(group_key(id, GroupKind::Application)));

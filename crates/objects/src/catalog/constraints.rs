@@ -48,12 +48,12 @@ impl Extension {
             return Some((recent.constraints.clone(), None));
         }
         let strategy = inputs.strategy.as_ref().map(|(kind, weights)| strategies(kind, weights));
-        let slip = strategy.as_ref().is_some_and(Vec::is_empty).then_some(
+        let typo = strategy.as_ref().is_some_and(Vec::is_empty).then_some(
             "resource-strategy-fit scores it 0: `volcano.sh/resource-strategy-weight` must be like {\"cpu\": 2}",
         );
         let constraints = Shared::new(Constraints { siblings: inputs.siblings(), strategy, ..(*inputs.base).clone() });
         *recent = Some(Self { inputs, constraints: constraints.clone() });
-        Some((constraints, slip))
+        Some((constraints, typo))
     }
 }
 

@@ -3,7 +3,7 @@
 use berth_engine::model::{Key, Name};
 use smol_str::format_smolstr;
 
-use crate::{Pod, names, reservation};
+use crate::{Pod, names, placeholders};
 
 pub const QUEUE_NAME: &str = "scheduling.volcano.sh/queue-name";
 
@@ -75,7 +75,8 @@ impl<'a> Marks<'a> {
                 _ => continue,
             } = Some(value);
         }
-        marks.placeholder = marks.task_group.is_some() && marks.pod_group.is_none() && reservation::is_placeholder(pod);
+        marks.placeholder =
+            marks.task_group.is_some() && marks.pod_group.is_none() && placeholders::is_placeholder(pod);
         marks
     }
 

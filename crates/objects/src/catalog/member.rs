@@ -3,8 +3,7 @@
 use std::fmt;
 
 use berth_engine::model::{
-    Blocked, Change, DEFAULT_QUEUE, GroupKey, GroupKind, ImpliedTerms, Key, Member, Membership, Name, Protection,
-    Shared,
+    Blocked, Change, DEFAULT_QUEUE, Exemption, GroupKey, GroupKind, ImpliedTerms, Key, Member, Membership, Name, Shared,
 };
 use smol_str::format_smolstr;
 
@@ -51,7 +50,7 @@ fn controller_key(namespace: &str, Owner { kind, name, uid }: &Owner, terms: &Im
     let uid = part(!uid.is_empty(), format_args!(" {uid}"));
     let queue = part(terms.queue != DEFAULT_QUEUE, format_args!(", queue {}", terms.queue));
     let minimum = part(terms.min_pods > 1, format_args!(", minimum {}", terms.min_pods));
-    let sla = part(terms.patience.is_some(), format_args!(", sla {:?}", terms.patience.unwrap_or_default()));
+    let sla = part(terms.sla_wait.is_some(), format_args!(", sla {:?}", terms.sla_wait.unwrap_or_default()));
     Key::new(namespace, &format!("{name} ({kind}{uid}{queue}{minimum}{sla})"))
 }
 
@@ -74,8 +73,8 @@ impl Catalog {
             let recent = &mut self.recent.constraints;
             match Extension::of(pod, &marks, namespace, &self.configuration, recent) {
                 Some((constraints, None)) => model.constraints = constraints,
-                Some((constraints, Some(slip))) => {
-                    self.warnings.about(Kind::Pod, &model.key, slip);
+                Some((constraints, Some(typo))) => {
+                    self.warnings.about(Kind::Pod, &model.key, typo);
                     model.constraints = constraints;
                 }
                 None => {}
@@ -89,7 +88,7 @@ impl Catalog {
         ImpliedTerms {
             queue: volcano_queue(marks.volcano_queue.map(Name::as_str), Some(namespace)),
             min_pods: owner.and_then(|owner| owner.min_pods).unwrap_or(1).max(1),
-            patience: self.patience(owner.and_then(|owner| owner.patience)),
+            sla_wait: self.sla_wait(owner.and_then(|owner| owner.sla_wait)),
         }
     }
 
@@ -109,9 +108,9 @@ impl Catalog {
             index: if is_volcano { index(key.name()) } else { 0 },
             blocked: blocked(&entry.pod, marks),
             never_preempts: facts.never_preempts || facts.priority.is_none() && class.spec.never_preempts,
-            protection: match marks.preemptable {
-                _ if is_critical => Some(Protection::Critical),
-                Some(text) if boolean(text) != Some(true) => Some(Protection::NotPreemptable),
+            exemption: match marks.preemptable {
+                _ if is_critical => Some(Exemption::Critical),
+                Some(text) if boolean(text) != Some(true) => Some(Exemption::NotPreemptable),
                 _ => None,
             },
             originator: !marks.placeholder && (marks.driver || entry.application.as_ref().is_some_and(is_originator)),
@@ -120,7 +119,7 @@ impl Catalog {
                 Some("false") => true,
                 _ => class.opts_out,
             },
-            claims_node: facts.claims_node,
+            is_daemon_pod: facts.is_daemon_pod,
             grace_seconds: facts.grace_seconds,
         }
     }
@@ -130,7 +129,7 @@ fn declared_group(entry: &Entry, marks: &Marks) -> Option<GroupKey> {
     if let Some(key) = marks.pod_group_key(&entry.pod) {
         return Some(GroupKey { key, kind: GroupKind::PodGroup });
     }
-    let kind = if marks.placeholder { GroupKind::Reservation } else { GroupKind::Application };
+    let kind = if marks.placeholder { GroupKind::Placeholders } else { GroupKind::Application };
     entry.application.as_ref().map(|id| group_key(id, kind))
 }
 

@@ -90,7 +90,7 @@ pub struct Catalog {
 struct Warnings(Vec<Note>);
 
 impl Warnings {
-    /// A cluster full of the same slip must not fill a terminal.
+    /// A cluster full of the same typo must not fill a terminal.
     const MOST: usize = 200;
 
     fn about(&mut self, kind: Kind, key: &Key, message: impl Into<String>) {
@@ -168,7 +168,7 @@ impl Catalog {
                 sink(storage(StorageChange::Volume(name(&volume.meta.key), Some(volume.value))));
             }
             Object::PersistentVolumeClaim(claim) => {
-                sink(storage(StorageChange::Claim(claim.meta.key, Some(claim.value))));
+                sink(storage(StorageChange::Pvc(claim.meta.key, Some(claim.value))));
             }
             // Admission has already written these into the pods.
             Object::RuntimeClass(_) | Object::LimitRange(_) => {}
@@ -203,7 +203,7 @@ impl Catalog {
             Kind::CsiNode => sink(storage(StorageChange::AttachLimits(name, Vec::new()))),
             Kind::CsiStorageCapacity => sink(storage(StorageChange::Capacity(key.clone(), None))),
             Kind::PersistentVolume => sink(storage(StorageChange::Volume(name, None))),
-            Kind::PersistentVolumeClaim => sink(storage(StorageChange::Claim(key.clone(), None))),
+            Kind::PersistentVolumeClaim => sink(storage(StorageChange::Pvc(key.clone(), None))),
             Kind::RuntimeClass | Kind::LimitRange | Kind::VolcanoJob => {}
         }
     }

@@ -30,7 +30,7 @@ pub struct Namespace {
 #[derive(Clone, Default, PartialEq, Eq)]
 pub struct OwnerTerms {
     pub min_pods: Option<u32>,
-    pub patience: Option<Duration>,
+    pub sla_wait: Option<Duration>,
     /// For a kind whose pods are spread by default.
     pub selector: Option<Shared<LabelSelector>>,
 }
@@ -175,7 +175,7 @@ impl Catalog {
             });
             let spreads = matches!(kind, Kind::Deployment | Kind::ReplicaSet | Kind::StatefulSet);
             let selector = value.selector.clone().filter(|selector| spreads && !selector.0.is_empty()).map(Shared::new);
-            OwnerTerms { min_pods, patience: waiting_time(kind, meta, &mut self.warnings), selector }
+            OwnerTerms { min_pods, sla_wait: waiting_time(kind, meta, &mut self.warnings), selector }
         });
         let terms = terms.filter(|terms| *terms != OwnerTerms::default());
         let old = self.edit_namespace(key.namespace(), |namespace| match terms.clone() {

@@ -30,7 +30,7 @@ pub struct PodGroups {
 #[derive(Default)]
 struct Record {
     object: Option<Box<Named<PodGroup>>>,
-    patience: Option<Duration>,
+    sla_wait: Option<Duration>,
     own_pods: u32,
     foreign_pods: u32,
     /// How many of its pods are in an application.
@@ -119,7 +119,7 @@ impl Catalog {
     pub(super) fn put_pod_group(&mut self, key: &Key, object: Option<Box<Named<PodGroup>>>, sink: Sink) {
         let record = self.pod_groups.records.entry(key.clone()).or_default();
         if record.object.as_ref().map(|old| &old.meta.annotations) != object.as_ref().map(|new| &new.meta.annotations) {
-            record.patience =
+            record.sla_wait =
                 object.as_ref().and_then(|new| waiting_time(Kind::PodGroup, &new.meta, &mut self.warnings));
         }
         record.object = object;
@@ -147,9 +147,9 @@ impl Catalog {
     }
 
     /// How long work waits before it is overdue, given what it asks for itself.
-    pub(super) fn patience(&self, own: Option<Duration>) -> Option<Duration> {
+    pub(super) fn sla_wait(&self, own: Option<Duration>) -> Option<Duration> {
         match self.configuration.volcano_queues() {
-            Some(volcano) => volcano.sla.and_then(|sla| own.or(sla.patience)),
+            Some(volcano) => volcano.sla.and_then(|sla| own.or(sla.sla_wait)),
             None => Some(YUNIKORN_PATIENCE),
         }
     }
@@ -184,7 +184,7 @@ impl Catalog {
             min_pods: count(spec.min_member),
             min_roles: roles.filter(|&(_, least)| least > 0).collect(),
             started: was_scheduled || matches!(status.phase.as_str(), "Running" | "Completed"),
-            patience: self.patience(record.patience),
+            sla_wait: self.sla_wait(record.sla_wait),
             fault: unsupported(object).map(GroupFault::Unsupported).or(group.fault),
             ..group
         }

@@ -7,7 +7,7 @@ use super::Catalog;
 use super::applications::Application;
 use crate::config::yunikorn::ancestry;
 use crate::names::TASK_GROUPS;
-use crate::reservation::{Stage, TaskGroups};
+use crate::placeholders::{Stage, TaskGroups};
 
 #[derive(Clone, Default, PartialEq, Eq)]
 pub struct Gang {
@@ -48,7 +48,7 @@ impl Gang {
     }
 
     /// That group, out of one that counts as the application.
-    pub fn reservation(&self, group: Group) -> Group {
+    pub fn placeholders(&self, group: Group) -> Group {
         match &self.plan {
             Some(plan) if !self.started => {
                 let min_pods = plan.roles.iter().fold(0, |sum: u32, (_, count)| sum.saturating_add(*count));
@@ -106,7 +106,7 @@ impl Catalog {
 }
 
 impl Plan {
-    /// A bad annotation means no gang. [`crate::reservation::step`] reports it.
+    /// A bad annotation means no gang. [`crate::placeholders::step`] reports it.
     fn read(leader: &Key, text: &Name) -> Option<Box<Self>> {
         let groups = TaskGroups::parse(text).ok()?;
         let mut total = Resources::from_iter([(PODS, i64::from(groups.members()))]);

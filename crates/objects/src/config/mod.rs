@@ -147,7 +147,7 @@ impl Config {
         self.0.source.settings.get(key).map(String::as_str)
     }
 
-    /// What Berth ignores or treats differently, and likely slips, in the order of their lines.
+    /// What Berth ignores or treats differently, and likely typos, in the order of their lines.
     pub fn warnings(&self) -> &[Note] {
         &self.0.warnings
     }

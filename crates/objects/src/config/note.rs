@@ -39,8 +39,8 @@ impl fmt::Display for Note {
 
 impl std::error::Error for Note {}
 
-/// `; did you mean X?` for the known word that a slip of the hand would explain, or nothing.
-pub(super) fn mend<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> String {
+/// `; did you mean X?` for the known word that a typo of the hand would explain, or nothing.
+pub(super) fn suggest<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> String {
     let word = word.to_lowercase();
     let slack = (word.len() / 4).clamp(1, 3);
     let near = known.into_iter().filter(|known| known.len().abs_diff(word.len()) <= slack);

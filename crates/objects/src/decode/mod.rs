@@ -107,7 +107,7 @@ impl<'a> Decoder<'a> {
     }
 
     /// Makes the claim of this key that a controller would, from a template that has been checked before.
-    pub(crate) fn make_claim(&self, key: Key, template: &wire::ClaimTemplate) -> Object {
+    pub(crate) fn make_claim(&self, key: Key, template: &wire::PvcTemplate) -> Object {
         self.claim_from_template(key, template, &Field::root(&RefCell::default()))
     }
 
@@ -215,7 +215,7 @@ impl Reader<'_, '_> {
             }
             Kind::PersistentVolume => named!(self, PersistentVolume, |doc: wire::Volume| storage::volume(&doc, at)),
             Kind::PersistentVolumeClaim => {
-                named!(self, PersistentVolumeClaim, |doc: wire::Claim| {
+                named!(self, PersistentVolumeClaim, |doc: wire::Pvc| {
                     self.decoder.claim(&doc.metadata, &doc.spec, &doc.status.phase, at)
                 })
             }

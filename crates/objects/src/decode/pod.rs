@@ -76,7 +76,7 @@ impl Decoder<'_> {
         if let Some(class) = runtime {
             constraints::add_runtime_class(&mut constraints, class);
         }
-        constraints.claims = at.each("volumes", &spec.volumes, |volume, at| {
+        constraints.pvcs = at.each("volumes", &spec.volumes, |volume, at| {
             if let Some(source) = &volume.persistent_volume_claim {
                 at.key("persistentVolumeClaim.claimName").require(&source.claim_name);
                 return Some(Key::new(key.namespace(), &source.claim_name));
@@ -134,7 +134,7 @@ impl Decoder<'_> {
             priority: spec.priority,
             priority_class: spec.priority_class_name.clone(),
             never_preempts: cluster::never_preempts(&spec.preemption_policy, at),
-            claims_node: owner.as_ref().is_some_and(|it| it.kind == Some(Kind::DaemonSet))
+            is_daemon_pod: owner.as_ref().is_some_and(|it| it.kind == Some(Kind::DaemonSet))
                 && pinned_node(constraints).is_some(),
             owner,
             gates: spec.scheduling_gates.iter().map(|gate| gate.name.clone()).collect(),

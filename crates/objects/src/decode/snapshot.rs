@@ -41,7 +41,7 @@ pub fn snapshot_item(kind: Kind, json: &[u8]) -> Result<Value, Problem> {
         Kind::CsiNode => reader.keep::<wire::CsiNode>(),
         Kind::CsiStorageCapacity => reader.keep::<wire::StorageCapacity>(),
         Kind::PersistentVolume => reader.keep::<wire::Volume>(),
-        Kind::PersistentVolumeClaim => reader.keep::<wire::Claim>(),
+        Kind::PersistentVolumeClaim => reader.keep::<wire::Pvc>(),
         Kind::Queue => reader.keep::<wire::Document<QueueSpec, QueueStatus>>(),
         Kind::PodGroup => reader.keep::<wire::Document<PodGroupSpec, PodGroupStatus>>(),
     }?;

@@ -1,5 +1,5 @@
 use berth_engine::model::{
-    AccessModes, Claim, Key, LabelSelector, Name, NodeSelector, NodeTerm, Requirement, StorageCapacity, StorageClass,
+    AccessModes, Key, LabelSelector, Name, NodeSelector, NodeTerm, Pvc, Requirement, StorageCapacity, StorageClass,
     Test, Volume,
 };
 
@@ -11,13 +11,7 @@ use crate::{Meta, Named, Object, names, wire};
 const CLASS_ANNOTATION: &str = "volume.beta.kubernetes.io/storage-class";
 
 impl Decoder<'_> {
-    pub(super) fn claim(
-        &self,
-        metadata: &wire::Metadata,
-        spec: &wire::ClaimSpec,
-        phase: &str,
-        root: &Field<'_>,
-    ) -> Claim {
+    pub(super) fn claim(&self, metadata: &wire::Metadata, spec: &wire::PvcSpec, phase: &str, root: &Field<'_>) -> Pvc {
         let at = &root.key("spec");
         let class = annotation(metadata, CLASS_ANNOTATION)
             .or(spec.storage_class_name.as_ref())
@@ -37,7 +31,7 @@ impl Decoder<'_> {
             (_, Some(volume)) if !granted => Some(format!("is not yet bound to its volume {volume}")),
             _ => None,
         };
-        Claim {
+        Pvc {
             volume,
             class: class.cloned().unwrap_or_default(),
             bytes: bytes(&spec.resources.requests),
@@ -49,7 +43,7 @@ impl Decoder<'_> {
         }
     }
 
-    pub(super) fn claim_from_template(&self, key: Key, template: &wire::ClaimTemplate, at: &Field<'_>) -> Object {
+    pub(super) fn claim_from_template(&self, key: Key, template: &wire::PvcTemplate, at: &Field<'_>) -> Object {
         let value = self.claim(&template.metadata, &template.spec, "", at);
         Object::PersistentVolumeClaim(Box::new(Named {
             meta: Meta { key, created: self.now, ..Meta::default() },

@@ -2,7 +2,7 @@ use berth_engine::model::{Effect, Key, Name, Node};
 use foldhash::HashSet;
 use smol_str::format_smolstr;
 
-use super::{Census, Controller, Expander};
+use super::{Controller, ExistingPods, Expander};
 use crate::decode::pinned_node;
 use crate::{Kind, wire};
 
@@ -23,9 +23,9 @@ impl Expander<'_, '_, '_> {
         &mut self,
         controller: Controller<'_>,
         nodes: &[&Node],
-        census: &Census<'_>,
+        existing: &ExistingPods<'_>,
     ) -> Vec<Name> {
-        let pods = census.pods_of(controller).into_iter().filter(|pod| !pod.model.phase.is_finished());
+        let pods = existing.pods_of(controller).into_iter().filter(|pod| !pod.model.phase.is_finished());
         let served: HashSet<&Name> =
             pods.filter_map(|pod| pod.model.node.as_ref().or_else(|| pinned_node(&pod.model.constraints))).collect();
         let daemon = self.decoder.make_pod(&daemon(controller), &mut Vec::new()).model;
@@ -41,9 +41,9 @@ impl Expander<'_, '_, '_> {
         nodes.iter().filter(wants).map(|node| node.name.clone()).collect()
     }
 
-    pub(super) fn daemon_set(&mut self, controller: Controller<'_>, nodes: &[&Node], census: &Census<'_>) {
+    pub(super) fn daemon_set(&mut self, controller: Controller<'_>, nodes: &[&Node], existing: &ExistingPods<'_>) {
         let (key, mut pod) = (&controller.meta.key, daemon(controller));
-        for node in self.daemon_nodes(controller, nodes, census) {
+        for node in self.daemon_nodes(controller, nodes, existing) {
             pod.metadata.name = format_smolstr!("{}-{node}", key.name());
             while self.exists(Kind::Pod, &Key::new(key.namespace(), &pod.metadata.name)) {
                 pod.metadata.name = format_smolstr!("{}-new", pod.metadata.name);

@@ -7,8 +7,8 @@
 //! volcano    Volcano Jobs
 //! ```
 
-mod census;
 mod daemon;
+mod existing;
 mod replicas;
 #[cfg(test)]
 mod tests;
@@ -22,7 +22,7 @@ use crate::decode::describe;
 use crate::limits::{EXPANDED_OBJECTS, TEMPLATE_BYTES};
 use crate::read::{Notices, Origin};
 use crate::{Decoder, Error, Kind, Meta, Named, Object, Pod, Problem, Workload, wire};
-use census::Census;
+use existing::ExistingPods;
 
 pub(crate) struct Expander<'a, 'n, 'f> {
     /// In order of kind and key.
@@ -57,7 +57,7 @@ impl<'a, 'n, 'f> Expander<'a, 'n, 'f> {
         if workloads.is_empty() {
             return Ok(self.made);
         }
-        let census = Census::of(self.objects);
+        let existing = ExistingPods::of(self.objects);
         let nodes: Vec<&Node> = of_kind(self.objects, Kind::Node).iter().filter_map(node).collect();
         let mut controllers: Vec<_> =
             workloads.iter().filter_map(|&(at, origin)| Some((Controller::of(&self.objects[at])?, origin))).collect();
@@ -67,27 +67,27 @@ impl<'a, 'n, 'f> Expander<'a, 'n, 'f> {
         // Everything is counted before anything is made, so that a refusal costs no memory.
         for &(controller, origin) in &controllers {
             let (field, pods) = match controller.kind {
-                Kind::DaemonSet => ("spec", self.daemon_nodes(controller, &nodes, &census).len() as u64),
-                Kind::BatchJob => ("spec.parallelism", replicas::missing(controller, &census)),
-                _ => ("spec.replicas", replicas::missing(controller, &census)),
+                Kind::DaemonSet => ("spec", self.daemon_nodes(controller, &nodes, &existing).len() as u64),
+                Kind::BatchJob => ("spec.parallelism", replicas::missing(controller, &existing)),
+                _ => ("spec.replicas", replicas::missing(controller, &existing)),
             };
             self.spend(field, pods, controller.cost()).map_err(|problem| origin.error(problem))?;
         }
         let mut jobs = Vec::new();
         for &(at, origin) in workloads {
             if let Object::VolcanoJob(named) = &self.objects[at] {
-                jobs.extend(self.read_job(named, origin, &census)?.map(|job| (job, origin)));
+                jobs.extend(self.read_job(named, origin, &existing)?.map(|job| (job, origin)));
             }
         }
 
         for (job, origin) in jobs {
-            self.volcano_job(&job, origin, &census)?;
+            self.volcano_job(&job, origin, &existing)?;
         }
         for (controller, _) in controllers {
             match controller.kind {
-                Kind::DaemonSet => self.daemon_set(controller, &nodes, &census),
+                Kind::DaemonSet => self.daemon_set(controller, &nodes, &existing),
                 Kind::StatefulSet => self.stateful_set(controller),
-                _ => self.replicate(controller, &census),
+                _ => self.replicate(controller, &existing),
             }
         }
         Ok(self.made)
@@ -95,12 +95,12 @@ impl<'a, 'n, 'f> Expander<'a, 'n, 'f> {
 
     /// The pods that every DaemonSet would start on these new nodes.
     pub fn daemons_on(mut self, nodes: &[Node]) -> Result<Vec<Object>, Error> {
-        let (nodes, census): (Vec<&Node>, _) = (nodes.iter().collect(), Census::default());
+        let (nodes, existing): (Vec<&Node>, _) = (nodes.iter().collect(), ExistingPods::default());
         for controller in of_kind(self.objects, Kind::DaemonSet).iter().filter_map(Controller::of) {
-            let pods = self.daemon_nodes(controller, &nodes, &census).len() as u64;
+            let pods = self.daemon_nodes(controller, &nodes, &existing).len() as u64;
             let refuse = |problem| Error::new(describe(controller.kind, &controller.meta.key), problem);
             self.spend("", pods, controller.cost()).map_err(refuse)?;
-            self.daemon_set(controller, &nodes, &census);
+            self.daemon_set(controller, &nodes, &existing);
         }
         Ok(self.made)
     }

@@ -1,19 +1,19 @@
 use berth_engine::model::{Key, LabelSelector, Name, Phase, Requirement, Test};
 use smol_str::{ToSmolStr, format_smolstr};
 
-use super::{Census, Controller, Expander, reference};
+use super::{Controller, ExistingPods, Expander, reference};
 use crate::{Kind, Meta, Named, Object, Owner, Pod, Workload, wire};
 
 const TEMPLATE_HASH: &str = "pod-template-hash";
 
 /// How many more pods its controller would start.
-pub(super) fn missing(controller: Controller<'_>, census: &Census<'_>) -> u64 {
+pub(super) fn missing(controller: Controller<'_>, existing: &ExistingPods<'_>) -> u64 {
     let Controller { spec, status, .. } = controller;
     let count = |number: Option<i32>| u64::try_from(number.unwrap_or(1)).unwrap_or(0);
-    let pods = census.pods_of(controller);
+    let pods = existing.pods_of(controller);
     let is_active = |pod: &&&Pod| !pod.model.phase.is_finished() && pod.model.deleted_by.is_none();
     let wanted = match controller.kind {
-        Kind::ReplicaSet if census.deployment_of(controller.meta).is_some() => 0,
+        Kind::ReplicaSet if existing.deployment_of(controller.meta).is_some() => 0,
         Kind::BatchJob => {
             let seen = pods.iter().filter(|pod| pod.model.phase == Phase::Succeeded).count() as u64;
             let succeeded = seen.max(status.succeeded.into());
@@ -32,14 +32,14 @@ pub(super) fn missing(controller: Controller<'_>, census: &Census<'_>) -> u64 {
 
 impl Expander<'_, '_, '_> {
     /// Makes pods that are all alike, named by the first numbers that are free.
-    pub(super) fn replicate(&mut self, controller: Controller<'_>, census: &Census<'_>) {
-        let (key, mut missing) = (&controller.meta.key, missing(controller, census));
+    pub(super) fn replicate(&mut self, controller: Controller<'_>, existing: &ExistingPods<'_>) {
+        let (key, mut missing) = (&controller.meta.key, missing(controller, existing));
         if missing == 0 {
             return;
         }
         let mut pod = controller.pod();
         match controller.kind {
-            Kind::Deployment => self.put_under_replica_set(&mut pod, controller, census),
+            Kind::Deployment => self.put_under_replica_set(&mut pod, controller, existing),
             Kind::BatchJob => {
                 let uid = if controller.meta.uid.is_empty() { key.name() } else { &controller.meta.uid };
                 for prefix in ["", "batch.kubernetes.io/"] {
@@ -66,9 +66,9 @@ impl Expander<'_, '_, '_> {
     }
 
     /// A Deployment's pods belong to a ReplicaSet, which is what groups and spreads them.
-    fn put_under_replica_set(&mut self, pod: &mut wire::Pod, deployment: Controller<'_>, census: &Census<'_>) {
+    fn put_under_replica_set(&mut self, pod: &mut wire::Pod, deployment: Controller<'_>, existing: &ExistingPods<'_>) {
         let Meta { key, uid, .. } = deployment.meta;
-        let set = census.current_set(key).cloned().unwrap_or_else(|| {
+        let set = existing.current_set(key).cloned().unwrap_or_else(|| {
             let hash = Name::from("planned");
             let mut selector: LabelSelector = deployment.workload.selector.clone().unwrap_or_default();
             selector.0.push(Requirement { key: TEMPLATE_HASH.into(), test: Test::In(vec![hash.clone()]) });
@@ -107,7 +107,7 @@ impl Expander<'_, '_, '_> {
             for template in templates {
                 let claim_name = format_smolstr!("{}-{name}", template.metadata.name);
                 self.add(self.decoder.make_claim(Key::new(key.namespace(), &claim_name), template));
-                let persistent_volume_claim = Some(wire::ClaimSource { claim_name });
+                let persistent_volume_claim = Some(wire::PvcSource { claim_name });
                 pod.spec.volumes.push(wire::PodVolume { persistent_volume_claim, ..wire::PodVolume::default() });
             }
             pod.metadata.labels.set("statefulset.kubernetes.io/pod-name", name.clone());

@@ -65,7 +65,7 @@ fn a_stateful_set_fills_its_gaps_and_gets_its_claims() {
     let read = input(&[&set, &pod("web-2", "", Phase::Running)]);
     assert_eq!(read.names(Kind::Pod), ["web-1", "web-2", "web-3"]);
     assert_eq!(read.names(Kind::PersistentVolumeClaim), ["data-web-1", "data-web-3"]);
-    assert_eq!(read.pods()[2].model.constraints.claims[0].as_str(), "default/data-web-3");
+    assert_eq!(read.pods()[2].model.constraints.pvcs[0].as_str(), "default/data-web-3");
 }
 
 #[test]
@@ -93,7 +93,7 @@ fn a_daemon_set_claims_each_node_that_would_have_it_and_lacks_it() {
     let on_n1 = pod("old", &owned_by("apps/v1", "DaemonSet", "web"), Phase::Running);
     let mut read = input(&[&workload("DaemonSet", ""), &cordoned, &tainted, &on_n1]);
     assert_eq!(read.names(Kind::Pod), ["old", "web-n2"]);
-    assert!(read.pods()[1].facts.claims_node);
+    assert!(read.pods()[1].facts.is_daemon_pod);
 
     read.add_nodes(vec![Node { name: "n4".into(), ..Node::default() }]).unwrap();
     assert_eq!(read.names(Kind::Pod), ["old", "web-n2", "web-n4"]);

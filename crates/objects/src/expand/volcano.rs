@@ -1,7 +1,7 @@
 use berth_engine::model::{Key, Name, Phase};
 use serde_json::{Map, Value};
 
-use super::{Census, Expander, json_bytes};
+use super::{ExistingPods, Expander, json_bytes};
 use crate::decode::describe;
 use crate::job::{Job, PodState};
 use crate::limits::TEMPLATE_BYTES;
@@ -15,13 +15,13 @@ impl<'f> Expander<'_, '_, 'f> {
         &mut self,
         named: &Named<String>,
         origin: Origin<'f>,
-        census: &Census<'_>,
+        existing: &ExistingPods<'_>,
     ) -> Result<Option<Job>, Error> {
         match job_of(named) {
             _ if named.meta.fault.is_some() => Ok(None),
             Ok(job) if !job.is_active() => Ok(None),
             Ok(mut job) => {
-                let mut existing = census.owned(Kind::VolcanoJob, &named.meta.key).len() as u64;
+                let mut existing = existing.owned(Kind::VolcanoJob, &named.meta.key).len() as u64;
                 let volume_bytes = json_bytes(&job.spec.volumes);
                 for (index, task) in job.spec.tasks.iter().enumerate() {
                     let each = cost(&task.template, volume_bytes);
@@ -43,10 +43,15 @@ impl<'f> Expander<'_, '_, 'f> {
         }
     }
 
-    pub(super) fn volcano_job(&mut self, job: &Job, origin: Origin<'f>, census: &Census<'_>) -> Result<(), Error> {
+    pub(super) fn volcano_job(
+        &mut self,
+        job: &Job,
+        origin: Origin<'f>,
+        existing: &ExistingPods<'_>,
+    ) -> Result<(), Error> {
         let key = Key::new(&job.meta.namespace, &job.meta.name);
-        let strays = census.strays_with(key.namespace(), JOB_NAME, key.name());
-        let existing: Vec<&Pod> = census.owned(Kind::VolcanoJob, &key).iter().chain(strays).copied().collect();
+        let strays = existing.strays_with(key.namespace(), JOB_NAME, key.name());
+        let existing: Vec<&Pod> = existing.owned(Kind::VolcanoJob, &key).iter().chain(strays).copied().collect();
         let expansion = job.expand(&existing.iter().map(|pod| state_of(pod)).collect::<Vec<_>>());
         for note in expansion.notes {
             self.notices.add(describe(Kind::VolcanoJob, &key), Some(origin), Problem::new("", note));

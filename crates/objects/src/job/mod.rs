@@ -40,7 +40,7 @@ use crate::json::from_value;
 
 pub const API_VERSION: &str = "batch.volcano.sh/v1alpha1";
 
-/// As many pods as Kubernetes supports in a whole cluster. It bounds what a slip in `replicas` can cost.
+/// As many pods as Kubernetes supports in a whole cluster. It bounds what a typo in `replicas` can cost.
 pub(crate) const MAX_PODS: u64 = 150_000;
 
 /// A Job that Volcano's webhooks would let in, with the defaults that they would give it.

@@ -74,7 +74,7 @@ fn check_task(job: &str, task: &Task) -> Result<(), Problem> {
     check_template(task).map_err(|problem| problem.within("template"))
 }
 
-/// Checks the shape of all that the controller adds to, and the commonest slips. The API server checks the rest.
+/// Checks the shape of all that the controller adds to, and the commonest typos. The API server checks the rest.
 fn check_template(task: &Task) -> Result<(), Problem> {
     let metadata = task.template.get("metadata").unwrap_or(&Value::Null);
     require!(metadata.is_null() || metadata.is_object(), "metadata", "must be a map");

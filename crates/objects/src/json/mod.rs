@@ -3,14 +3,14 @@
 //! ```text
 //! field    where in an object a reader stands, and what it has found there
 //! shaped   the deserializer: null is empty, shapes are checked, mistakes are noticed
-//! slip     near misses of field names and quantities
+//! typo     near misses of field names and quantities
 //! locate   from a field's path back to its place in the text
 //! ```
 
 mod field;
 mod locate;
 mod shaped;
-mod slip;
+mod typo;
 
 use std::cell::RefCell;
 
@@ -21,7 +21,7 @@ use serde_json::Value;
 use crate::Problem;
 pub(crate) use field::{Field, Findings};
 pub(crate) use locate::{Members, Text, locate, offset_in};
-pub(crate) use slip::is_near;
+pub(crate) use typo::is_near;
 
 /// Like `serde_json::from_str`, but a fault names its field, and `null` is an empty value as it is in Go.
 pub(crate) fn parse<'a, T: Deserialize<'a>>(json: &'a str) -> Result<T, Problem> {

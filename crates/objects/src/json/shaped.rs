@@ -8,7 +8,7 @@ use std::fmt;
 use serde::de::value::{CowStrDeserializer, MapDeserializer, SeqDeserializer};
 use serde::de::{DeserializeSeed, Deserializer, Error, MapAccess, SeqAccess, Visitor};
 
-use super::{Field, Text, slip};
+use super::{Field, Text, typo};
 
 pub(super) struct Shaped<'a, D> {
     pub inner: D,
@@ -202,7 +202,7 @@ impl<V> Check<'_, V> {
     fn check_text<E: Error>(&self, text: &str) -> Result<(), E> {
         match self.shape {
             Shape::Text => {}
-            Shape::Any => slip::check_text(self.at, text),
+            Shape::Any => typo::check_text(self.at, text),
             shape => return Err(shape.refuse(format_args!("the string \"{text:.40}\""))),
         }
         Ok(())
@@ -261,7 +261,7 @@ impl<'de, A: MapAccess<'de>> MapAccess<'de> for Entries<'_, 'de, A> {
     fn next_key_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>, A::Error> {
         let Some(Text(key)) = self.inner.next_key()? else { return Ok(None) };
         if let Some(fields) = self.fields {
-            slip::check_key(&self.at.key(&key), &key, fields);
+            typo::check_key(&self.at.key(&key), &key, fields);
         }
         self.key = key;
         seed.deserialize(CowStrDeserializer::new(self.key.clone())).map(Some)

@@ -7,7 +7,7 @@ pub mod volcano;
 use std::collections::BTreeMap;
 
 use berth_engine::model::{
-    self, Budget, Claim, Key, LabelSelector, Labels, Name, Resources, StorageCapacity, Time, Toleration, Volume,
+    self, Budget, Key, LabelSelector, Labels, Name, Pvc, Resources, StorageCapacity, Time, Toleration, Volume,
 };
 
 pub use kind::Kind;
@@ -32,7 +32,7 @@ pub enum Object {
     CsiNode(Box<Named<Vec<(Name, u32)>>>),
     CsiStorageCapacity(Box<Named<StorageCapacity>>),
     PersistentVolume(Box<Named<Volume>>),
-    PersistentVolumeClaim(Box<Named<Claim>>),
+    PersistentVolumeClaim(Box<Named<Pvc>>),
     PodDisruptionBudget(Box<Named<Budget>>),
     /// Its selector. An empty one selects nothing.
     Service(Box<Named<Labels>>),

@@ -33,7 +33,7 @@ pub struct Facts {
     /// A sentence on what it needs that Berth lacks, or on the part of it that could not be read.
     pub unsupported: Option<Name>,
     /// A DaemonSet's pod, pinned to one node by its required affinity.
-    pub claims_node: bool,
+    pub is_daemon_pod: bool,
     /// `terminationGracePeriodSeconds`.
     pub grace_seconds: u32,
 }

@@ -1,4 +1,4 @@
-//! Warnings, gathered so that a thousand pods with one slip make one line.
+//! Warnings, gathered so that a thousand pods with one typo make one line.
 
 use std::collections::BTreeMap;
 

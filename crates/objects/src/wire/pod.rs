@@ -1,7 +1,7 @@
 use berth_engine::model::Name;
 
 use super::{
-    ClaimTemplate, Document, LabelSelector, NodeSelector, NodeTerm, Pairs, Present, Quantities, Requirements, Stamp,
+    Document, LabelSelector, NodeSelector, NodeTerm, Pairs, Present, PvcTemplate, Quantities, Requirements, Stamp,
 };
 
 pub type Pod = Document<PodSpec, PodStatus>;
@@ -110,7 +110,7 @@ api_structs! {
 
     pub struct PodVolume {
         pub name: Name,
-        pub persistent_volume_claim: Option<ClaimSource>,
+        pub persistent_volume_claim: Option<PvcSource>,
         pub ephemeral: Option<Box<EphemeralSource>>,
         pub aws_elastic_block_store: Option<Present>,
         pub gce_persistent_disk: Option<Present>,
@@ -118,12 +118,12 @@ api_structs! {
         pub rbd: Option<Present>,
     }
 
-    pub struct ClaimSource {
+    pub struct PvcSource {
         pub claim_name: Name,
     }
 
     pub struct EphemeralSource {
-        pub volume_claim_template: ClaimTemplate,
+        pub volume_claim_template: PvcTemplate,
     }
 
     pub struct PodStatus {

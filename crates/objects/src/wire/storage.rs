@@ -3,8 +3,8 @@ use berth_engine::model::Name;
 use super::{Document, LabelSelector, Metadata, NodeSelector, Nothing, Present, Quantities, Requirements};
 use crate::Quantity;
 
-pub type Claim = Document<ClaimSpec, Phase>;
-pub type ClaimTemplate = Document<ClaimSpec, Nothing>;
+pub type Pvc = Document<PvcSpec, Phase>;
+pub type PvcTemplate = Document<PvcSpec, Nothing>;
 pub type Volume = Document<VolumeSpec, Phase>;
 pub type CsiDriver = Document<CsiDriverSpec, Nothing>;
 pub type CsiNode = Document<CsiNodeSpec, Nothing>;
@@ -14,7 +14,7 @@ api_structs! {
         pub phase: Name,
     }
 
-    pub struct ClaimSpec {
+    pub struct PvcSpec {
         pub access_modes: Vec<Name>,
         pub resources: Requirements,
         pub selector: Option<LabelSelector>,

@@ -1,6 +1,6 @@
 use berth_engine::model::Name;
 
-use super::{ClaimTemplate, Document, LabelSelector, Nothing, PodSpec, Present};
+use super::{Document, LabelSelector, Nothing, PodSpec, Present, PvcTemplate};
 
 /// The five built-in workloads differ so little that one shape reads them all.
 pub type Workload = Document<WorkloadSpec, WorkloadStatus>;
@@ -13,7 +13,7 @@ api_structs! {
         pub template: Option<PodTemplate>,
         pub replicas: Option<i32>,
         pub ordinals: Ordinals,
-        pub volume_claim_templates: Vec<ClaimTemplate>,
+        pub volume_claim_templates: Vec<PvcTemplate>,
         pub parallelism: Option<i32>,
         pub completions: Option<i32>,
         pub completion_mode: Name,

@@ -137,7 +137,7 @@ impl Binder {
     pub fn observe(&mut self, change: &Change, engine: &Engine) {
         match change {
             Change::RemovePod(key) => drop(self.refusals.remove(key)),
-            Change::Storage(storage) if let StorageChange::Claim(key, claim) = &**storage => {
+            Change::Storage(storage) if let StorageChange::Pvc(key, claim) = &**storage => {
                 self.volumes.observe(key, claim.as_ref());
             }
             _ => {}

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use berth_engine::Engine;
-use berth_engine::model::{Claim, GroupKey, Key, Name};
+use berth_engine::model::{GroupKey, Key, Name, Pvc};
 use berth_engine::report::VolumeStep;
 use berth_objects::names::SELECTED_NODE;
 use foldhash::{HashMap, HashSet};
@@ -94,7 +94,7 @@ impl Volumes {
         self.waiting.insert(number, Waiting { turn, deadline, writing, unbound });
     }
 
-    pub fn observe(&mut self, key: &Key, claim: Option<&Claim>) {
+    pub fn observe(&mut self, key: &Key, claim: Option<&Pvc>) {
         let mut outcomes = Vec::new();
         for (&number, waiting) in &mut self.waiting {
             let Some(awaited) = waiting.unbound.get_mut(key) else { continue };

@@ -74,7 +74,7 @@ impl Backlog {
         let (client, write) = (self.client.clone(), write(self.client.clone()));
         self.being_written.insert(key.clone());
         self.writes.spawn(async move {
-            client.lull().await;
+            client.yield_to_binds().await;
             let Err(error) = write.await else { return (key, false) };
             // A server that is starting denies everything until it has read the roles.
             let is_denied = error.code() == Some(403) && error.to_string().contains("cannot patch resource");

@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use berth_engine::model::{Blocked, GroupFault, Protection, Resources};
+use berth_engine::model::{Blocked, Exemption, GroupFault, Resources};
 
 use super::*;
 
@@ -93,7 +93,7 @@ fn a_pod_group_takes_its_terms_from_its_spec_status_and_class() {
     assert_eq!(group.min_resources.to_string(), "cpu 2, nvidia.com/gpu 1");
     assert_eq!((group.queue.as_str(), group.min_pods, &group.min_roles), ("default", 3, &vec![("w".into(), 2)]));
     assert_eq!((group.priority, group.admitted, group.started), (Some(50), false, true));
-    assert_eq!(group.patience, Some(Duration::from_mins(5)));
+    assert_eq!(group.sla_wait, Some(Duration::from_mins(5)));
 }
 
 #[test]
@@ -180,13 +180,13 @@ fn a_pods_marks_make_its_membership() {
         pod("numa", 0, "annotations: {volcano.sh/numa-topology-policy: restricted}", ""),
     ]);
     let worker = world.member("job-worker-12");
-    assert_eq!((worker.role.as_str(), worker.priority, worker.index, worker.protection), ("worker", 7, 12, None));
+    assert_eq!((worker.role.as_str(), worker.priority, worker.index, worker.exemption), ("worker", 7, 12, None));
     assert_eq!((world.member("climber-3").priority, world.member("climber-3").index), (1, 0));
     let driver = world.member("driver");
     assert!(driver.originator && driver.opted_out && driver.never_preempts);
-    assert_eq!((driver.priority, driver.protection), (9, Some(Protection::NotPreemptable)));
+    assert_eq!((driver.priority, driver.exemption), (9, Some(Exemption::NotPreemptable)));
     let dns = world.member("dns");
-    assert_eq!((dns.protection, &dns.blocked), (Some(Protection::Critical), &Some(Blocked::Gated("a, b".into()))));
+    assert_eq!((dns.exemption, &dns.blocked), (Some(Exemption::Critical), &Some(Blocked::Gated("a, b".into()))));
     assert!(matches!(world.member("numa").blocked, Some(Blocked::Unsupported(_))));
 }
 

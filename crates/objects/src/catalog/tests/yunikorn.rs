@@ -185,10 +185,10 @@ fn a_reservation_is_a_gang_until_it_starts_and_is_dropped_when_over() {
     for config in [yunikorn("{name: a}", ""), volcano("")] {
         let mut world = World::with([config, driver("", "")]);
         let state = |world: &World| {
-            let reservation = world.group(GroupKind::Reservation, "app").map(|it| (it.min_pods, it.fault.is_some()));
+            let placeholders = world.group(GroupKind::Placeholders, "app").map(|it| (it.min_pods, it.fault.is_some()));
             (
-                reservation,
-                application(world, "app").reservation.is_some(),
+                placeholders,
+                application(world, "app").placeholders.is_some(),
                 world.catalog.application("app").unwrap().reserving,
             )
         };
@@ -198,7 +198,7 @@ fn a_reservation_is_a_gang_until_it_starts_and_is_dropped_when_over() {
         let Member { group: Membership::Declared(group), role, originator: false, .. } = world.member("a-tg") else {
             panic!()
         };
-        assert_eq!((group.kind, role.as_str()), (GroupKind::Reservation, "w"));
+        assert_eq!((group.kind, role.as_str()), (GroupKind::Placeholders, "w"));
 
         world.apply(driver("", "nodeName: n1"));
         assert_eq!(state(&world), (Some((0, false)), true, false));

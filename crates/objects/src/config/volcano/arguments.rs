@@ -1,6 +1,6 @@
 //! A plugin's `arguments`. As in Volcano, a value of the wrong type leaves the default; unlike there, it is reported.
 
-use crate::config::note::mend;
+use crate::config::note::suggest;
 use crate::config::yaml::{Entry, Yaml};
 use crate::config::{Findings, Note, boolean};
 
@@ -92,8 +92,8 @@ impl<'a> Arguments<'a> {
             } else if key == "enableHierarchy" {
                 format!("{owner}: argument `{key}` is ignored; it is a switch, so move it beside `name`")
             } else {
-                let mend = mend(key, self.asked.iter().map(String::as_str));
-                format!("{owner}: unknown argument `{key}` is ignored{mend}")
+                let suggest = suggest(key, self.asked.iter().map(String::as_str));
+                format!("{owner}: unknown argument `{key}` is ignored{suggest}")
             };
             self.notes.push(Note::at(entry.line, message));
         }
@@ -116,13 +116,13 @@ impl<'a> Arguments<'a> {
         let result = read(value);
         if result.is_none() {
             let outcome = default.map_or("it is ignored".into(), |default| format!("the default, {default}, stands"));
-            let mend = match value.text() {
+            let suggest = match value.text() {
                 Ok(text) if value.number().is_none() && text.parse::<f64>().is_ok() && wanted.contains("number") => {
                     format!("; write {text} without quotes")
                 }
                 _ => String::new(),
             };
-            let message = format!("{}: `{key}` must be {wanted}, not {value}, so {outcome}{mend}", self.owner);
+            let message = format!("{}: `{key}` must be {wanted}, not {value}, so {outcome}{suggest}", self.owner);
             self.notes.push(Note::at(*line, message));
         }
         result

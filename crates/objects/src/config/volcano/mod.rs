@@ -14,7 +14,7 @@ use berth_engine::model::{
 
 pub use self::nodes::MAX_WEIGHT;
 use self::plugin::Plugin;
-use super::note::mend;
+use super::note::suggest;
 use super::yaml::{self, Yaml};
 use super::{Findings, Note, duration};
 
@@ -53,7 +53,7 @@ pub enum Parentage {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Sla {
     /// For groups that state no waiting time of their own.
-    pub patience: Option<Duration>,
+    pub sla_wait: Option<Duration>,
 }
 
 /// The settings of the `nodegroup` plugin.
@@ -81,7 +81,7 @@ impl<'a> Actions<'a> {
         let names: Vec<&str> = text.split(',').map(str::trim).collect();
         match names.iter().find(|name| !ACTIONS.contains(name)) {
             Some(&"") => Err(Note::at(actions.line, "actions: a name is empty; remove the extra comma")),
-            Some(name) => Err(Note::at(actions.line, format!("unknown action `{name}`{}", mend(name, ACTIONS)))),
+            Some(name) => Err(Note::at(actions.line, format!("unknown action `{name}`{}", suggest(name, ACTIONS)))),
             None => Ok(Self { line: actions.line, names }),
         }
     }
@@ -239,8 +239,8 @@ impl Volcano {
                 }
             }
             "sla" => {
-                let patience = plugin.arguments.parsed("sla-waiting-time", "a duration such as 1h30m", duration);
-                self.sla = Some(Sla { patience });
+                let sla_wait = plugin.arguments.parsed("sla-waiting-time", "a duration such as 1h30m", duration);
+                self.sla = Some(Sla { sla_wait });
             }
             "pdb" => {
                 let guards = [("preempt", "enablePreemptable"), ("reclaim", "enableReclaimable")];
@@ -272,8 +272,8 @@ impl Volcano {
 
 fn unknown_keys(map: &Yaml, known: &[&str], findings: &mut Findings) -> Result<(), Note> {
     for entry in map.entries()?.iter().filter(|entry| !known.contains(&entry.key.as_str())) {
-        let mend = mend(&entry.key, known.iter().copied());
-        findings.warn(entry.line, format!("unknown key `{}` is ignored{mend}", entry.key));
+        let suggest = suggest(&entry.key, known.iter().copied());
+        findings.warn(entry.line, format!("unknown key `{}` is ignored{suggest}", entry.key));
     }
     Ok(())
 }
@@ -285,11 +285,11 @@ fn unread_sections(document: &Yaml, findings: &mut Findings) -> Result<(), Note>
         unknown_keys(configuration, &["name", "arguments"], findings).map_err(within)?;
         let action = configuration.get("name").text().map_err(within)?;
         for argument in configuration.get("arguments").entries().map_err(within)? {
-            let mend = match argument.key.as_str() {
+            let suggest = match argument.key.as_str() {
                 "overcommit-factor" => "; move it to the arguments of the plugin `overcommit`",
                 _ => "",
             };
-            findings.warn(argument.line, format!("action {action}: argument `{}` is ignored{mend}", argument.key));
+            findings.warn(argument.line, format!("action {action}: argument `{}` is ignored{suggest}", argument.key));
         }
     }
     if let Some(first) = document.get("metrics").entries().map_err(|note| note.within("metrics"))?.first() {

@@ -2,7 +2,7 @@
 
 use super::arguments::Arguments;
 use super::unknown_keys;
-use crate::config::note::mend;
+use crate::config::note::suggest;
 use crate::config::yaml::Yaml;
 use crate::config::{Findings, Note};
 
@@ -98,8 +98,8 @@ pub fn read_tiers<'a>(tiers: &'a Yaml, findings: &mut Findings) -> Result<Vec<Pl
             if let Some((_, loss)) = UNSUPPORTED.iter().find(|(known, _)| *known == name) {
                 findings.warn(line, format!("plugin `{name}` is not supported: {loss}"));
             } else if !SUPPORTED.contains(&name) {
-                let mend = mend(name, SUPPORTED.into_iter().chain(UNSUPPORTED.map(|(name, _)| name)));
-                findings.warn(line, format!("unknown plugin `{name}` is ignored{mend}"));
+                let suggest = suggest(name, SUPPORTED.into_iter().chain(UNSUPPORTED.map(|(name, _)| name)));
+                findings.warn(line, format!("unknown plugin `{name}` is ignored{suggest}"));
             } else if let Some(earlier) = plugins.iter_mut().find(|earlier| earlier.name == name) {
                 findings.warn(line, format!("plugin `{name}` is listed twice, and only these settings count"));
                 *earlier = plugin;
@@ -120,11 +120,11 @@ impl<'a> Plugin<'a> {
         for field in fields.iter().filter(|field| field.key != "name" && field.key != "arguments") {
             let key = field.key.as_str();
             if !SWITCHES.contains(&key) {
-                let mend = match mend(key, SWITCHES.into_iter().chain(["name", "arguments"])) {
+                let suggest = match suggest(key, SWITCHES.into_iter().chain(["name", "arguments"])) {
                     none if none.is_empty() && key.contains('.') => "; move it under `arguments`".into(),
-                    mend => mend,
+                    suggest => suggest,
                 };
-                findings.warn(field.line, format!("plugin {name}: unknown key `{key}` is ignored{mend}"));
+                findings.warn(field.line, format!("plugin {name}: unknown key `{key}` is ignored{suggest}"));
             } else if field.value.flag().map_err(|note| within(note, key))? == Some(OFF_BY_DEFAULT.contains(&key)) {
                 flipped.push(Flipped { name: key, line: field.line, read: false });
             }

@@ -55,7 +55,7 @@ fn every_supported_plugin_reaches_the_policy_without_a_warning() {
         (parentage, limits, policy.sharing),
         (Parentage::Parents, true, Sharing::Deserved { hierarchical: true })
     );
-    assert_eq!(sla, Some(Sla { patience: Some(Duration::from_hours(1)) }));
+    assert_eq!(sla, Some(Sla { sla_wait: Some(Duration::from_hours(1)) }));
     assert!(node_groups.is_some_and(|plugin| !plugin.strict));
     assert_eq!(policy.admission, Some(Admission { overcommit: Some(2.0), namespace_quotas: true }));
     let eviction = policy.eviction;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use berth_engine::model::{Amount, CPU, GPU, MEMORY, Name, PODS, Resources};
 
-use crate::config::note::mend;
+use crate::config::note::suggest;
 use crate::config::yaml::Entry;
 use crate::config::{Findings, Note};
 
@@ -77,8 +77,8 @@ impl<'a> Amounts<'a> {
     pub fn resources(&self, owner: &str, findings: &mut Findings) -> Resources {
         if self.is_zero() {
             if !self.is_empty() {
-                let mend = "a zero counts only beside a resource that is not zero";
-                findings.warn(self.line, format!("{owner} is all zeros, so it is ignored: {mend}"));
+                let suggest = "a zero counts only beside a resource that is not zero";
+                findings.warn(self.line, format!("{owner} is all zeros, so it is ignored: {suggest}"));
             }
             return Resources::default();
         }
@@ -99,8 +99,8 @@ pub fn kubernetes_name(name: &str, line: usize, owner: &str, findings: &mut Find
         return None;
     }
     if !usual.contains(&name) && !name.contains('/') && !name.starts_with("hugepages-") {
-        let mend = if name == "gpu" { format!("; did you mean `{GPU}`?") } else { mend(name, usual) };
-        findings.warn(line, format!("{owner}: no pod can request `{name}`{mend}"));
+        let suggest = if name == "gpu" { format!("; did you mean `{GPU}`?") } else { suggest(name, usual) };
+        findings.warn(line, format!("{owner}: no pod can request `{name}`{suggest}"));
     }
     Some(if name == VCORE { CPU } else { name }.into())
 }

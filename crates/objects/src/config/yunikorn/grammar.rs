@@ -4,7 +4,7 @@ use foldhash::HashSet;
 
 use super::amounts::Amounts;
 use crate::config::Note;
-use crate::config::note::mend;
+use crate::config::note::suggest;
 use crate::config::yaml::{Entry, NULL, Yaml};
 
 pub struct Partition<'a> {
@@ -242,9 +242,9 @@ fn section<'a>(map: &'a Yaml, key: &str, known: &[&str]) -> Result<&'a Yaml, Not
 fn fields(map: &Yaml, known: &[&str]) -> Result<(), Note> {
     match unique(map)?.iter().find(|entry| !known.contains(&entry.key.as_str())) {
         Some(Entry { key, line, .. }) => {
-            let mend = Some(mend(key, known.iter().copied())).filter(|mend| !mend.is_empty());
-            let mend = mend.unwrap_or_else(|| format!("; expected one of {}", known.join(", ")));
-            Err(Note::at(*line, format!("unknown field `{key}`{mend}")))
+            let suggest = Some(suggest(key, known.iter().copied())).filter(|suggest| !suggest.is_empty());
+            let suggest = suggest.unwrap_or_else(|| format!("; expected one of {}", known.join(", ")));
+            Err(Note::at(*line, format!("unknown field `{key}`{suggest}")))
         }
         None => Ok(()),
     }

@@ -27,7 +27,7 @@ use self::limits::Limit;
 use self::placement::Rule;
 pub use self::placement::{Applicant, RECOVERY, Shape};
 use self::properties::Properties;
-use super::note::mend;
+use super::note::suggest;
 use super::yaml::Yaml;
 use super::{Findings, Note, boolean};
 
@@ -155,10 +155,10 @@ impl YuniKorn {
             }
         }
         for key in settings.keys().filter(|key| !SETTINGS.contains(&key.as_str())) {
-            let why = match mend(key, SETTINGS.into_iter().chain(["queues.yaml"])) {
+            let why = match suggest(key, SETTINGS.into_iter().chain(["queues.yaml"])) {
                 _ if key.starts_with("admissionController.") => ": Berth has no admission controller".into(),
                 _ if key == "queues.yaml" => ": `service.policyGroup` names another file".into(),
-                mend => mend,
+                suggest => suggest,
             };
             warn(format!("ConfigMap key `{key}` is ignored{why}"));
         }

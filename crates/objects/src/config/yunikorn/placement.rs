@@ -5,7 +5,7 @@ use berth_engine::model::{Name, ROOT_QUEUE};
 use super::access::Filter;
 use super::grammar::RuleSpec;
 use super::{User, YuniKorn, ancestry};
-use crate::config::note::mend;
+use crate::config::note::suggest;
 use crate::config::{Findings, Note};
 
 /// Where an application that already runs goes when no rule takes it.
@@ -85,7 +85,7 @@ impl Rule {
                 findings.warn(spec.line, format!("placement rule tag: `{value}` never matches: {why}"));
                 Ok(Source::Nothing)
             }
-            _ => Err(format!("there is no such rule{}", mend(&name, ["provided", "user", "fixed", "tag"]))),
+            _ => Err(format!("there is no such rule{}", suggest(&name, ["provided", "user", "fixed", "tag"]))),
         };
         let source = source.unwrap_or_else(|fault: String| {
             findings.refuse(Note::at(spec.line, format!("placement rule {name}: {fault}")));

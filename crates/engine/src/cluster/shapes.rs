@@ -1,0 +1,183 @@
+//! Like pods share their derived data: a constraint set for equal constraints, and a shape for an equal request as well.
+
+use std::hash::BuildHasher;
+use std::ops::{Index, IndexMut};
+
+use super::SelectorIndex;
+use crate::amounts::{Amounts, Resource, ResourceNames};
+use crate::arena::{ConstraintSetId, Interner, SelectorId, ShapeId, TermId};
+use crate::model::{
+    Constraints, HOSTNAME_LABEL, LabelSelector, Name, NodeSelector, NodeTerm, Pod, PodSelector, PodTerm, Request,
+    Shared, Spread, Toleration, ZONE_LABEL,
+};
+
+/// The constraints that depend on nothing but a node's own object.
+#[derive(Debug, Default, PartialEq, Eq, Hash)]
+pub struct NodeRules {
+    pub tolerations: Vec<Toleration>,
+    pub selector: LabelSelector,
+    pub required: Option<NodeSelector>,
+    pub preferred: Vec<(i32, NodeTerm)>,
+}
+
+pub struct ConstraintSet {
+    pub constraints: Shared<Constraints>,
+    pub rules: Shared<NodeRules>,
+    pub spread: Vec<(Spread, SelectorId)>,
+    /// The spread constraints are Kubernetes' defaults, which a node may lack the keys of.
+    pub default_spread: bool,
+    /// The pods that match all of its required affinity terms.
+    pub affinity: Option<SelectorId>,
+    /// Its anti-affinity and its preferences, which bear on other pods too.
+    pub terms: Vec<TermId>,
+}
+
+pub struct PodShape {
+    /// In name order, then one of `pods`.
+    pub need: Amounts,
+    pub scoring: [i64; 2],
+    pub constraint_set: ConstraintSetId,
+    /// What one of its pods adds to a node's fingerprint.
+    pub fingerprint: u64,
+    /// Unlike its id, this is never given to another shape.
+    pub serial: u64,
+    /// How many of Berth's own pods of this shape wait.
+    pub waiting: i32,
+    /// Whether some empty node would hold it, and the epoch for which that was worked out.
+    pub possible: Option<(u64, bool)>,
+}
+
+impl PodShape {
+    pub fn is_best_effort(&self) -> bool {
+        self.need.iter().all(|(resource, _)| resource == Resource::PODS)
+    }
+}
+
+#[derive(Default)]
+pub struct PodShapes {
+    /// Spread constraints count pods in their owner's namespace, so the key of a constraint set that has them holds it.
+    constraint_sets: Interner<ConstraintSetId, (Shared<Constraints>, Name), ConstraintSet>,
+    shapes: Interner<ShapeId, (ConstraintSetId, Shared<Request>), PodShape>,
+    hasher: foldhash::quality::RandomState,
+    serial: u64,
+}
+
+impl PodShapes {
+    pub fn acquire(&mut self, pod: &Pod, resources: &mut ResourceNames, selector_index: &mut SelectorIndex) -> ShapeId {
+        let spreads = !pod.constraints.spread.is_empty() || pod.constraints.siblings.is_some();
+        let namespace = if spreads { pod.key.namespace() } else { "" };
+        let latest = self.constraint_sets.share_latest(|key| key.0 == pod.constraints && key.1 == namespace);
+        let constraint_set = latest.unwrap_or_else(|| {
+            let key = (pod.constraints.clone(), namespace.into());
+            self.constraint_sets.share(&key).unwrap_or_else(|| {
+                let constraint_set = ConstraintSet::new(&key.0, &key.1, selector_index);
+                self.constraint_sets.insert(key, constraint_set)
+            })
+        });
+        if let Some(shape) = self.shapes.share_latest(|key| key.0 == constraint_set && key.1 == pod.request) {
+            return shape;
+        }
+        let key = (constraint_set, pod.request.clone());
+        self.shapes.share(&key).unwrap_or_else(|| {
+            let asked = resources.need(&pod.request.amounts);
+            self.serial += 1;
+            let shape = PodShape {
+                need: asked
+                    .iter()
+                    .filter(|&(resource, _)| resource != Resource::PODS)
+                    .chain([(Resource::PODS, 1)])
+                    .collect(),
+                scoring: [pod.request.scoring_cpu.max(0), pod.request.scoring_memory.max(0)],
+                constraint_set,
+                fingerprint: self.hasher.hash_one(&pod.request),
+                serial: self.serial,
+                waiting: 0,
+                possible: None,
+            };
+            self.shapes.insert(key, shape)
+        })
+    }
+
+    pub fn release(&mut self, shape: ShapeId, selector_index: &mut SelectorIndex) {
+        let constraint_set = self[shape].constraint_set;
+        self.shapes.release(shape);
+        if let Some((_, constraint_set)) = self.constraint_sets.release(constraint_set) {
+            let selectors = constraint_set.spread.iter().map(|&(_, selector)| selector).chain(constraint_set.affinity);
+            selectors.for_each(|selector| selector_index.release_selector(selector));
+            constraint_set.terms.into_iter().for_each(|term| selector_index.release_term(term));
+        }
+    }
+
+    pub fn get(&self, shape: ShapeId) -> Option<&PodShape> {
+        self.shapes.get(shape)
+    }
+
+    pub fn constraint_set(&self, shape: ShapeId) -> &ConstraintSet {
+        &self.constraint_sets[self[shape].constraint_set]
+    }
+
+    #[cfg(test)]
+    pub fn is_empty(&self) -> bool {
+        self.shapes.is_empty() && self.constraint_sets.is_empty()
+    }
+}
+
+impl ConstraintSet {
+    /// Another pod's arrival can let it in, and another's end can shut it out.
+    pub fn relies_on_others(&self) -> bool {
+        self.affinity.is_some() || self.spread.iter().any(|(spread, _)| spread.hard)
+    }
+
+    fn new(constraints: &Shared<Constraints>, namespace: &str, selector_index: &mut SelectorIndex) -> Self {
+        let siblings = constraints.siblings.as_ref().filter(|all| constraints.spread.is_empty() && !all.0.is_empty());
+        let defaults = siblings.into_iter().flat_map(|siblings| {
+            [(HOSTNAME_LABEL, 3), (ZONE_LABEL, 5)].map(|(topology, max_skew)| Spread {
+                topology: topology.into(),
+                max_skew,
+                hard: false,
+                min_domains: 1,
+                selector: Some(siblings.clone()),
+                honor_affinity: true,
+                honor_taints: false,
+            })
+        });
+        let spread = constraints.spread.iter().cloned().chain(defaults).map(|spread| {
+            // kube-scheduler counts no pod for an empty selector here.
+            let labels = spread.selector.clone().filter(|selector| !selector.0.is_empty());
+            (spread, selector_index.acquire_selector(vec![PodSelector::within(namespace, labels)]))
+        });
+        let spread = spread.collect();
+        let all_terms: Vec<PodSelector> = constraints.affinity.iter().map(|term| term.pods.clone()).collect();
+        let affinity = (!all_terms.is_empty()).then(|| selector_index.acquire_selector(all_terms));
+        let required = constraints.anti_affinity.iter().map(|term| (None, term));
+        let preferred = constraints.preferred_pods.iter().map(|(weight, term)| (Some(*weight), term));
+        let acquire = |(weight, term): (Option<i32>, &PodTerm)| selector_index.acquire_term(term, weight);
+        Self {
+            constraints: constraints.clone(),
+            rules: Shared::new(NodeRules {
+                tolerations: constraints.tolerations.clone(),
+                selector: constraints.node_selector.clone(),
+                required: constraints.required_nodes.clone(),
+                preferred: constraints.preferred_nodes.clone(),
+            }),
+            spread,
+            default_spread: siblings.is_some(),
+            affinity,
+            terms: required.chain(preferred).map(acquire).collect(),
+        }
+    }
+}
+
+impl Index<ShapeId> for PodShapes {
+    type Output = PodShape;
+
+    fn index(&self, id: ShapeId) -> &PodShape {
+        &self.shapes[id]
+    }
+}
+
+impl IndexMut<ShapeId> for PodShapes {
+    fn index_mut(&mut self, id: ShapeId) -> &mut PodShape {
+        &mut self.shapes[id]
+    }
+}

@@ -1,0 +1,217 @@
+//! Whose turn is next: the best child of each queue from the root down, then the best group of that leaf.
+//!
+//! A turn changes only the shares along its own path, so only that path is put back in order.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BinaryHeap};
+
+use smallvec::SmallVec;
+
+use super::drf::Standings;
+use crate::arena::{GroupId, Id, QueueId};
+use crate::cluster::Cluster;
+use crate::model::{GroupOrder, QueueOrder};
+
+/// A group's place in its leaf. Lower is sooner.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct SortKey {
+    keys: [i64; 4],
+    /// The caller's number for the group. Numbers must follow age, then name.
+    pub number: u32,
+    priority: i32,
+}
+
+/// Orders as the number does, for numbers that are not negative.
+fn bits(number: f64) -> i64 {
+    number.to_bits() as i64
+}
+
+impl SortKey {
+    pub fn new(cluster: &Cluster, group: GroupId, number: u32, priority: i32) -> Self {
+        let (group, mut keys) = (&cluster.groups[group], [0; 4]);
+        let mut slots = keys.iter_mut();
+        let mut push = |key| slots.next().into_iter().for_each(|slot| *slot = key);
+        let Some(leaf) = group.queue.map(|leaf| &cluster.queues[leaf]) else { return Self { keys, number, priority } };
+        for order in &leaf.spec.group_order {
+            match order {
+                GroupOrder::Priority => push(-i64::from(priority)),
+                GroupOrder::Unready => push(group.is_secured().into()),
+                GroupOrder::DominantShare => push(bits(cluster.dominant_share(&group.used))),
+                GroupOrder::Deadline => push(group.sla_wait.map_or(i64::MAX, |sla_wait| (group.created + sla_wait).0)),
+                GroupOrder::Age => push(group.created.0),
+                GroupOrder::GuaranteeShare => {
+                    let ratio = |(resource, used)| bits(used as f64 / leaf.terms.guarantee.get(resource).max(1) as f64);
+                    let mut ratios: SmallVec<[i64; 4]> = group.used.iter().map(ratio).collect();
+                    ratios.sort_unstable_by_key(|&ratio| Reverse(ratio));
+                    (0..3).for_each(|at| push(ratios.get(at).copied().unwrap_or(0)));
+                }
+            }
+        }
+        Self { keys, number, priority }
+    }
+}
+
+/// One queue's part of the order.
+#[derive(Default)]
+struct Line {
+    /// A leaf's groups that have had no turn, sorted with the next last. Most need only one, and never enter the heap.
+    fresh: Vec<SortKey>,
+    again: BinaryHeap<Reverse<SortKey>>,
+    /// How many of those have each priority, where queues take their priority from their work.
+    priorities: BTreeMap<i32, u32>,
+    /// A parent's children that have work, by rank and index.
+    children: BinaryHeap<Reverse<([i64; 4], usize)>>,
+    priority: i64,
+}
+
+impl Line {
+    fn is_empty(&self) -> bool {
+        self.fresh.is_empty() && self.again.is_empty() && self.children.is_empty()
+    }
+}
+
+pub struct JobOrder {
+    /// By queue index.
+    lines: Vec<Line>,
+    standings: Standings,
+    counts_priorities: bool,
+}
+
+impl JobOrder {
+    /// The leaves must be usable.
+    pub fn new(cluster: &Cluster, sort_keys: impl Iterator<Item = (QueueId, SortKey)>) -> Self {
+        let lines = (0..cluster.queues.span()).map(|_| Line::default()).collect();
+        let mut job_order = Self {
+            lines,
+            standings: Standings::default(),
+            counts_priorities: cluster.policy.queue_order == QueueOrder::Guarantee,
+        };
+        for (leaf, sort_key) in sort_keys {
+            job_order.lines[leaf.index()].fresh.push(sort_key);
+            job_order.count_priority(leaf, sort_key);
+        }
+        job_order.lines.iter_mut().for_each(|line| line.fresh.sort_unstable_by(|a, b| b.cmp(a)));
+        job_order.reorder(cluster);
+        job_order
+    }
+
+    /// Takes the next sort key. [`Self::resume`] must follow.
+    pub fn take(&mut self, cluster: &Cluster) -> Option<(QueueId, SortKey)> {
+        let mut at = cluster.queues.root.index();
+        while let Some(&Reverse((_, child))) = self.lines[at].children.peek() {
+            at = child;
+        }
+        let line = &mut self.lines[at];
+        let sort_key = match (line.fresh.last(), line.again.peek()) {
+            (Some(fresh), again) if again.is_none_or(|again| *fresh < again.0) => line.fresh.pop()?,
+            _ => line.again.pop()?.0,
+        };
+        if let Some(count) = line.priorities.get_mut(&sort_key.priority) {
+            *count -= 1;
+            if *count == 0 {
+                line.priorities.remove(&sort_key.priority);
+            }
+        }
+        Some((QueueId::at(at), sort_key))
+    }
+
+    /// Puts the order right after a turn in `leaf`, with the group's new sort key if it wants another.
+    /// `disturbed` says that the turn changed what other queues use.
+    pub fn resume(&mut self, cluster: &Cluster, leaf: QueueId, sort_key: Option<SortKey>, disturbed: bool) {
+        if let Some(sort_key) = sort_key {
+            self.lines[leaf.index()].again.push(Reverse(sort_key));
+            self.count_priority(leaf, sort_key);
+        }
+        let by_standing = cluster.policy.queue_order == QueueOrder::HierarchicalDrf;
+        if disturbed || (by_standing && self.standings.are_outdated(cluster)) {
+            return self.reorder(cluster);
+        }
+        for pair in cluster.queues[leaf].path.windows(2) {
+            if by_standing {
+                self.standings.update(cluster, pair[0]);
+            }
+            let siblings = &mut self.lines[pair[1].index()].children;
+            siblings.pop();
+            let alone = siblings.is_empty();
+            self.enter(cluster, pair[0], pair[1], alone);
+        }
+    }
+
+    fn count_priority(&mut self, leaf: QueueId, sort_key: SortKey) {
+        if self.counts_priorities {
+            *self.lines[leaf.index()].priorities.entry(sort_key.priority).or_default() += 1;
+        }
+    }
+
+    fn reorder(&mut self, cluster: &Cluster) {
+        if cluster.policy.queue_order == QueueOrder::HierarchicalDrf {
+            self.standings = Standings::new(cluster);
+        }
+        self.lines.iter_mut().for_each(|line| line.children.clear());
+        for &queue in cluster.queues.attached.iter().rev() {
+            cluster.queues[queue].path.get(1).into_iter().for_each(|&parent| self.enter(cluster, queue, parent, false));
+        }
+    }
+
+    /// Ranks a queue among its siblings, if it has work. One that is `alone` needs no rank.
+    fn enter(&mut self, cluster: &Cluster, id: QueueId, parent: QueueId, alone: bool) {
+        if self.lines[id.index()].is_empty() {
+            return;
+        }
+        self.lines[id.index()].priority = self.priority(cluster, id);
+        let rank = if alone { [0; 4] } else { self.rank(cluster, id, parent) };
+        self.lines[parent.index()].children.push(Reverse((rank, id.index())));
+    }
+
+    fn priority(&self, cluster: &Cluster, id: QueueId) -> i64 {
+        let (line, spec) = (&self.lines[id.index()], &cluster.queues[id].spec);
+        let of_children = line.children.iter().map(|&Reverse((_, child))| self.lines[child].priority).max();
+        let of_groups = line.priorities.last_key_value().map(|(&priority, _)| i64::from(priority));
+        match cluster.policy.queue_order {
+            QueueOrder::Guarantee if spec.priority_fence => spec.priority.into(),
+            QueueOrder::Guarantee => (of_children.or(of_groups).unwrap_or(0) + i64::from(spec.priority))
+                .clamp(i32::MIN.into(), i32::MAX.into()),
+            _ => of_children.unwrap_or(spec.priority.into()),
+        }
+    }
+
+    fn rank(&self, cluster: &Cluster, id: QueueId, parent: QueueId) -> [i64; 4] {
+        let (queue, urgency) = (&cluster.queues[id], -self.lines[id.index()].priority);
+        let ratio = |used: i64, of: f64| if of > 0.0 { used as f64 / of } else { f64::from(u8::from(used > 0)) };
+        let [first, second, third] = match cluster.policy.queue_order {
+            QueueOrder::Age => [0; 3],
+            QueueOrder::Share => {
+                let share = queue
+                    .share
+                    .0
+                    .iter()
+                    .map(|&(resource, share)| ratio(queue.active(resource), share))
+                    .reduce(f64::max);
+                [urgency, bits(share.unwrap_or(1.0)), share.is_none().into()]
+            }
+            QueueOrder::HierarchicalDrf => {
+                let standing = self.standings.of(id);
+                [standing.saturated.into(), bits(standing.share), 0]
+            }
+            QueueOrder::Guarantee => {
+                let measure = |resource| {
+                    let limit = || cluster.queues.path(id).find_map(|queue| queue.account.limit.find(resource));
+                    queue.terms.guarantee.find(resource).or_else(limit).unwrap_or(cluster.nodes.capacity.get(resource))
+                };
+                let ratios = queue
+                    .account
+                    .used
+                    .iter()
+                    .map(|(resource, _)| ratio(queue.active(resource), measure(resource) as f64));
+                let (share, waiting) =
+                    (bits(ratios.fold(0.0, f64::max)), -bits(cluster.dominant_share(&queue.usage.waiting)));
+                if cluster.queues[parent].spec.priority_first {
+                    [urgency, share, waiting]
+                } else {
+                    [share, urgency, waiting]
+                }
+            }
+        };
+        [first, second, third, queue.seniority.into()]
+    }
+}

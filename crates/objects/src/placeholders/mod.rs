@@ -1,0 +1,69 @@
+//! YuniKorn's task groups: room that an application reserves for pods that may not exist yet.
+//!
+//! ```text
+//! leader's annotations ──► TaskGroups ──► placeholder pods, which the engine places as one gang
+//! an application's pods ──► step ──► create, mark, warn, fail, delete
+//! ```
+//!
+//! The *leader* is the application's oldest unfinished pod that has task groups. The reservation's [`Stage`] is kept
+//! in its annotations, so that after a restart a placeholder that was taken over is not made again.
+
+mod pod;
+mod step;
+mod task_groups;
+
+#[cfg(test)]
+mod tests;
+
+use berth_engine::model::Time;
+
+use crate::Pod;
+pub use pod::{DEFAULT_IMAGE, Placeholder};
+pub use step::{ERROR, Effect, Step, TIMEOUT, step};
+pub use task_groups::{Style, TaskGroup, TaskGroups, Terms};
+
+const PARAMETERS: &str = "yunikorn.apache.org/schedulingPolicyParameters";
+const PLACEHOLDER: &str = "internal.yunikorn.apache.org/placeholder";
+/// As older releases of YuniKorn spelt it.
+const OLD_PLACEHOLDER: &str = "yunikorn.apache.org/placeholder";
+const STARTED: &str = "berth/reservation-started";
+const ENDED: &str = "berth/reservation-ended";
+
+pub(crate) fn is_placeholder(pod: &Pod) -> bool {
+    annotation(pod, PLACEHOLDER).or_else(|| annotation(pod, OLD_PLACEHOLDER)) == Some("true")
+}
+
+/// How far a reservation has come. It only moves forward.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Stage {
+    /// Real pods wait for the placeholders to be placed.
+    Reserving,
+    /// Real pods take over the placeholders.
+    Started(Time),
+    /// Pods are scheduled as if there were no task groups.
+    Over,
+}
+
+impl Stage {
+    /// As this pod's annotations store it.
+    pub(crate) fn of(pod: &Pod) -> Self {
+        match annotation(pod, STARTED).and_then(|text| crate::parse_time(text).ok()) {
+            _ if annotation(pod, ENDED).is_some() => Self::Over,
+            Some(time) => Self::Started(time),
+            None => Self::Reserving,
+        }
+    }
+
+    /// The annotation that stores it.
+    pub fn annotation(self) -> Option<(&'static str, String)> {
+        match self {
+            Self::Reserving => None,
+            Self::Started(time) => Some((STARTED, crate::format_time(time))),
+            Self::Over => Some((ENDED, "true".into())),
+        }
+    }
+}
+
+fn annotation<'a>(pod: &'a Pod, key: &str) -> Option<&'a str> {
+    pod.annotations.get(key).map(|value| value.as_str())
+}

@@ -1,0 +1,202 @@
+//! A reservation's life, as a pure function from an application's pods to effects.
+
+use berth_engine::model::{Amount, Key, Time};
+
+use super::pod::{Placeholder, placeholders};
+use super::{PARAMETERS, Stage, Style, TaskGroup, TaskGroups, Terms};
+use super::{annotation, is_placeholder};
+use crate::Pod;
+use crate::names::{TASK_GROUP_NAME, TASK_GROUPS};
+
+/// The reasons that YuniKorn gives.
+pub const ERROR: &str = "TaskGroupsError";
+pub const TIMEOUT: &str = "ResourceReservationTimeout";
+
+/// Carry out the effects in order, and stop at one that fails.
+#[derive(Debug, Default, PartialEq)]
+pub struct Step<'a> {
+    pub effects: Vec<Effect<'a>>,
+    /// When to step again even if nothing changes.
+    pub wake: Option<Time>,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Effect<'a> {
+    /// Create these placeholders, if the leader's queue has taken the application.
+    Reserve { leader: &'a Pod, placeholders: Vec<Placeholder<'a>> },
+    /// Store the stage on this pod.
+    Mark(&'a Pod, Stage),
+    /// End a pod that has no node, with the reason [`TIMEOUT`] and this message.
+    Fail(&'a Pod, String),
+    /// Delete these placeholders.
+    Release(Vec<&'a Pod>),
+    /// Each step repeats it for as long as it holds.
+    Warn { pod: &'a Pod, reason: &'static str, message: String },
+}
+
+/// `pods` are the application's placeholders and real pods.
+pub fn step<'a>(application: &str, pods: &[&'a Pod], now: Time) -> Step<'a> {
+    let present = pods.iter().copied().filter(|pod| pod.model.deleted_by.is_none());
+    let (held, mut real): (Vec<&Pod>, Vec<&Pod>) = present.partition(|pod| is_placeholder(pod));
+    real.retain(|pod| is_live(pod));
+    real.sort_by_key(|pod| (pod.model.created, &pod.model.key));
+
+    let mut step = Step::default();
+    let Some((leader, text)) = real.iter().find_map(|pod| Some((*pod, pod.annotations.get(TASK_GROUPS)?))) else {
+        step.release(held);
+        return step;
+    };
+    match TaskGroups::parse(text) {
+        Ok(groups) => {
+            let terms = Terms::parse(annotation(leader, PARAMETERS).unwrap_or_default());
+            Application { id: application, leader, groups, terms, real, held }.advance(pods, now, &mut step);
+        }
+        Err(problem) => {
+            step.warn(leader, ERROR, format!("{problem}; the application runs without a gang"));
+            step.release(held);
+        }
+    }
+    step
+}
+
+pub(super) fn is_live(pod: &Pod) -> bool {
+    !pod.model.phase.is_finished() && pod.model.deleted_by.is_none()
+}
+
+struct Application<'a, 'b> {
+    id: &'b str,
+    leader: &'a Pod,
+    groups: TaskGroups,
+    terms: Terms,
+    /// Unfinished, oldest first.
+    real: Vec<&'a Pod>,
+    held: Vec<&'a Pod>,
+}
+
+impl<'a> Application<'a, '_> {
+    fn advance(&self, pods: &[&Pod], now: Time, step: &mut Step<'a>) {
+        self.warn_of_mismatches(step);
+        match self.stage(now) {
+            Stage::Reserving => self.reserve(pods, now, step),
+            Stage::Started(at) if now < at + self.terms.timeout || self.held.is_empty() => {
+                self.mark(Stage::Started(at), step);
+                // Room that a pod is too large to take over would only stand in its way.
+                let outgrown = |group: &&TaskGroup| members(&self.real, group).any(|pod| excess(pod, group).is_some());
+                step.release(
+                    self.groups.iter().filter(outgrown).flat_map(|group| members(&self.held, group)).collect(),
+                );
+                step.wake = (!self.held.is_empty()).then(|| at + self.terms.timeout);
+            }
+            Stage::Started(_) | Stage::Over => self.end(step),
+        }
+    }
+
+    fn stage(&self, now: Time) -> Stage {
+        let stored = self.real.iter().map(|pod| Stage::of(pod)).max().unwrap_or(Stage::Reserving);
+        // The engine binds all placeholders or none, and only then lets a real pod take one over.
+        let placed = !self.held.is_empty() && self.held.iter().all(|pod| pod.model.node.is_some());
+        let begun = placed || self.real.iter().any(|pod| pod.model.node.is_some() || pod.model.nominated.is_some());
+        if stored == Stage::Reserving && begun { Stage::Started(now) } else { stored }
+    }
+
+    fn reserve(&self, pods: &[&Pod], now: Time, step: &mut Step<'a>) {
+        let asked = self.held.iter().map(|pod| pod.model.created).min();
+        let deadline = asked.map(|asked| asked.max(self.leader.model.created) + self.terms.timeout);
+        if deadline.is_some_and(|deadline| deadline <= now) {
+            return self.time_out(step);
+        }
+        step.wake = deadline;
+        let placeholders = placeholders(self.id, self.leader, &self.groups, pods);
+        let begun = self.held.iter().any(|pod| pod.model.node.is_some());
+        if !placeholders.is_empty() && !begun && self.leader.facts.gates.is_empty() {
+            step.effects.push(Effect::Reserve { leader: self.leader, placeholders });
+        }
+    }
+
+    fn time_out(&self, step: &mut Step<'a>) {
+        let (members, seconds) = (self.groups.members(), self.terms.timeout.as_secs());
+        let what =
+            format!("the {members} placeholders of application {} were not placed within {seconds} seconds", self.id);
+        match self.terms.style {
+            Style::Soft => {
+                self.end(step);
+                step.warn(self.leader, TIMEOUT, format!("{what}; its pods are now scheduled one by one"));
+            }
+            // The leader goes last, since its end is what frees the others to be scheduled.
+            Style::Hard => {
+                // Anyone can reuse an application's id, but must not end another namespace's pods by that.
+                let leader = &self.leader.model.key;
+                let is_other = |key: &Key| key != leader && key.namespace() == leader.namespace();
+                let others = self.real.iter().rev().filter(|pod| is_other(&pod.model.key));
+                step.effects.extend(others.chain([&self.leader]).map(|pod| Effect::Fail(pod, what.clone())));
+                step.release(self.held.clone());
+            }
+        }
+    }
+
+    fn end(&self, step: &mut Step<'a>) {
+        self.mark(Stage::Over, step);
+        step.release(self.held.clone());
+    }
+
+    /// Any pod with task groups may be the leader one day. One that has a node says enough by that, once no
+    /// placeholder is left to time.
+    fn mark(&self, stage: Stage, step: &mut Step<'a>) {
+        let heirs = self.real.iter().filter(|pod| pod.annotations.get(TASK_GROUPS).is_some());
+        let behind = heirs.filter(|pod| match Stage::of(pod) {
+            Stage::Reserving => true,
+            Stage::Started(_) => stage == Stage::Over,
+            Stage::Over => false,
+        });
+        let needed = behind.filter(|pod| pod.model.node.is_none() || !self.held.is_empty());
+        step.effects.extend(needed.map(|pod| Effect::Mark(pod, stage)));
+    }
+
+    /// At most one of each kind for a group: a thousand executors share one mistake.
+    fn warn_of_mismatches(&self, step: &mut Step<'a>) {
+        let mut warn =
+            |pod, what: String| step.warn(pod, "TaskGroupMismatch", format!("{what}, so it is scheduled normally"));
+        for group in self.groups.iter() {
+            if let Some((pod, excess)) = members(&self.real, group).find_map(|pod| Some((pod, excess(pod, group)?))) {
+                warn(pod, excess);
+            }
+            if let Some(pod) = members(&self.real, group).nth(group.min_member as usize) {
+                warn(
+                    pod,
+                    format!(
+                        "task group {} reserves room for {} pods, and this is one more",
+                        group.name, group.min_member
+                    ),
+                );
+            }
+        }
+        let mut named = self.real.iter().filter_map(|pod| Some((*pod, pod.annotations.get(TASK_GROUP_NAME)?)));
+        if let Some((pod, name)) = named.find(|(_, name)| self.groups.iter().all(|group| group.name != **name)) {
+            warn(pod, format!("the application has no task group named {name}"));
+        }
+    }
+}
+
+impl<'a> Step<'a> {
+    fn release(&mut self, placeholders: Vec<&'a Pod>) {
+        self.effects.extend((!placeholders.is_empty()).then_some(Effect::Release(placeholders)));
+    }
+
+    fn warn(&mut self, pod: &'a Pod, reason: &'static str, message: String) {
+        self.effects.push(Effect::Warn { pod, reason, message });
+    }
+}
+
+fn members<'a>(pods: &[&'a Pod], group: &TaskGroup) -> impl Iterator<Item = &'a Pod> {
+    pods.iter().copied().filter(|pod| pod.annotations.get(TASK_GROUP_NAME) == Some(&group.name))
+}
+
+/// The first resource in which the pod is larger than its group's placeholders, as a sentence.
+fn excess(pod: &Pod, group: &TaskGroup) -> Option<String> {
+    pod.model.request.amounts.iter().find_map(|(resource, wanted)| {
+        let reserved = group.min_resource.get(resource).unwrap_or(0);
+        let (asks, has) = (Amount(resource, wanted), Amount(resource, reserved));
+        (wanted > reserved)
+            .then(|| format!("it requests {resource} {asks}, but task group {} reserves {has} a pod", group.name))
+    })
+}

@@ -1,0 +1,206 @@
+//! One copy of the scheduler's state, for all clients. `copy` runs on the scheduler's thread, and mostly clones
+//! shared pointers. `arrange` sorts and sums, elsewhere.
+
+mod waiting;
+
+use berth_engine::model::{self, GroupKey, GroupKind, Key, Name, Policy, Resources, Time};
+use berth_engine::report::{PodState, PodView, Reason};
+use berth_objects::catalog::Standing;
+use berth_objects::config::Dialect;
+use foldhash::{HashMap, HashSet};
+use serde::{Deserialize, Serialize};
+
+pub use self::waiting::Waiting;
+use super::source::{Evicted, Role, Sight};
+use crate::report::{self, job_of};
+
+pub struct ClusterView {
+    pub time: Time,
+    pub role: Role,
+    pub dialect: Dialect,
+    pub policy: Policy,
+    /// Why a stored configuration is not in force.
+    pub faults: Vec<String>,
+    pub capacity: Resources,
+    /// Depth first.
+    pub queues: Vec<Queue>,
+    /// By name.
+    pub nodes: Vec<Node>,
+    /// By name.
+    pub pods: Vec<Pod>,
+    pub applications: HashMap<Name, Application>,
+    /// By place in the queue, then by age.
+    pub waiting: Vec<Waiting>,
+    /// Newest first.
+    pub evictions: Vec<Evicted>,
+}
+
+pub struct Queue {
+    pub report: report::Queue,
+    pub spec: model::Queue,
+    pub standing: Option<Standing>,
+    pub running_applications: u32,
+}
+
+pub struct Node {
+    pub name: Name,
+    pub labels: model::Labels,
+    pub taints: Vec<model::Taint>,
+    pub cordoned: bool,
+    pub allocatable: Resources,
+    pub used: Resources,
+    pub reserved_for: Option<GroupKey>,
+}
+
+pub struct Pod {
+    pub spec: model::Pod,
+    pub state: State,
+    pub node: Option<Name>,
+    pub reason: Option<Reason>,
+    /// `None` for another scheduler's pod.
+    pub group: Option<GroupKey>,
+    pub queue: Option<Name>,
+    /// Its YuniKorn application, where that is not its group.
+    pub application: Option<Name>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum State {
+    Waiting,
+    Placed,
+    Leaving,
+    Ended,
+}
+
+pub struct Application {
+    pub created: Time,
+    pub user: Name,
+    pub groups: Vec<Name>,
+    pub rejection: Option<Name>,
+}
+
+/// A view that is not yet in order.
+pub struct Unsorted {
+    cluster_view: ClusterView,
+    lines: Vec<Vec<GroupKey>>,
+}
+
+impl ClusterView {
+    pub fn copy(sight: &Sight<'_>) -> Unsorted {
+        let (engine, catalog, dialect) = (&*sight.engine, sight.catalog, sight.catalog.dialect());
+        let queues = engine.queues().into_iter().map(|view| Queue {
+            spec: view.queue.clone(),
+            standing: catalog.standing(&view.queue.name),
+            running_applications: view.running_applications,
+            report: view.into(),
+        });
+        let queues: Vec<Queue> = queues.collect();
+        let nodes = engine.nodes().map(|view| Node {
+            name: view.node.name.clone(),
+            labels: view.node.labels.clone(),
+            taints: view.node.taints.clone(),
+            cordoned: view.node.cordoned,
+            allocatable: view.node.allocatable.clone(),
+            reserved_for: view.reserved_for.cloned(),
+            used: view.used,
+        });
+        let pods = engine.pods().map(|view| {
+            let is_apart = dialect == Dialect::YuniKorn && view.group.is_some_and(|group| !is_application(group));
+            let application = is_apart.then(|| catalog.application_of(&view.pod.key)).flatten();
+            Pod::new(view, application.map(|application| application.id.clone()))
+        });
+        let applications = catalog.applications().map(|view| {
+            let (user, groups, rejection) = (view.user.clone(), view.groups.to_vec(), view.rejection.cloned());
+            (view.id.clone(), Application { created: view.created, user, groups, rejection })
+        });
+        let has_line = |queue: &&Queue| queue.report.leaf && queue.report.waiting.0.iter().any(|(_, sum)| sum > 0);
+        Unsorted {
+            lines: engine.lines(queues.iter().filter(has_line).map(|queue| &queue.spec.name)),
+            cluster_view: Self {
+                time: sight.now,
+                role: sight.role,
+                dialect,
+                policy: engine.policy().clone(),
+                faults: Dialect::ALL.iter().filter_map(|&each| Some(catalog.config_fault(each)?.to_string())).collect(),
+                capacity: engine.capacity(),
+                queues,
+                nodes: nodes.collect(),
+                pods: pods.collect(),
+                applications: applications.collect(),
+                waiting: engine.groups().filter_map(Waiting::for_admission).collect(),
+                evictions: (sight.evictions)(),
+            },
+        }
+    }
+
+    pub fn node(&self, name: &str) -> Option<&Node> {
+        self.nodes.get(self.nodes.binary_search_by(|node| node.name.as_str().cmp(name)).ok()?)
+    }
+
+    pub fn pod(&self, key: &Key) -> Option<&Pod> {
+        self.pods.get(self.pods.binary_search_by(|pod| pod.spec.key.cmp(key)).ok()?)
+    }
+
+    /// A queue and those below it, depth first. Empty if there is no such queue.
+    pub fn subtree(&self, name: &str) -> &[Queue] {
+        let start = self.queues.iter().position(|queue| queue.spec.name == name).unwrap_or(self.queues.len());
+        let rest = &self.queues[start..];
+        let Some((top, below)) = rest.split_first() else { return rest };
+        &rest[..=below.iter().take_while(|queue| queue.report.depth > top.report.depth).count()]
+    }
+
+    /// The names in a subtree. Work can name a queue that does not exist, so the top is always among them.
+    pub fn names_within(&self, name: &str) -> HashSet<Name> {
+        self.subtree(name).iter().map(|queue| queue.spec.name.clone()).chain([name.into()]).collect()
+    }
+
+    /// What the pods on all nodes request.
+    pub fn used(&self) -> Resources {
+        let mut used = Resources::default();
+        self.nodes.iter().for_each(|node| used.add(&node.used, 1));
+        used
+    }
+}
+
+impl Unsorted {
+    pub fn arrange(self) -> ClusterView {
+        let Self { mut cluster_view, lines } = self;
+        cluster_view.nodes.sort_by_cached_key(|node| node.name.clone());
+        cluster_view.pods.sort_by_cached_key(|pod| pod.spec.key.clone());
+        waiting::line_up(&mut cluster_view.waiting, &cluster_view.pods, &lines);
+        cluster_view
+    }
+}
+
+impl Pod {
+    fn new(view: PodView<'_>, application: Option<Name>) -> Self {
+        let (state, node, reason) = match view.state {
+            PodState::Waiting(reason) => (State::Waiting, None, reason),
+            PodState::Nominated(_) => (State::Waiting, None, Some(Reason::RoomHeld)),
+            PodState::Placed(node) => (State::Placed, Some(node.clone()), None),
+            PodState::Leaving(node) => (State::Leaving, Some(node.clone()), None),
+            PodState::Ended => (State::Ended, None, None),
+        };
+        let (group, queue) = (view.group.cloned(), view.queue.cloned());
+        Self { spec: view.pod.clone(), state, node, reason, group, queue, application }
+    }
+
+    pub fn job(&self) -> Option<GroupKey> {
+        job_of(&PodView { pod: &self.spec, state: PodState::Ended, group: self.group.as_ref(), queue: None })
+    }
+
+    pub fn is_placeholder(&self) -> bool {
+        self.group.as_ref().is_some_and(|group| group.kind == GroupKind::Placeholders)
+    }
+
+    /// With the one pod that it is, as the accounts of queues and nodes count it.
+    pub fn demand(&self) -> Resources {
+        let mut demand = self.spec.request.amounts.clone();
+        demand.set(model::PODS, 1);
+        demand
+    }
+}
+
+fn is_application(group: &GroupKey) -> bool {
+    matches!(group.kind, GroupKind::Application | GroupKind::Placeholders)
+}
