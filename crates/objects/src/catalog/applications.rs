@@ -41,14 +41,14 @@ pub struct Applications {
 #[derive(Default)]
 pub struct Application {
     /// Oldest first, placeholders last.
-    pods: BTreeSet<Rank>,
+    pods: BTreeSet<PodOrder>,
     /// Those that have task groups and are not terminating. The first one's count.
-    pub leaders: BTreeSet<Rank>,
+    pub leaders: BTreeSet<PodOrder>,
     pub counts: Counts,
     /// The PodGroups that take their queue from it.
     pod_groups: BTreeSet<Key>,
     origin: Option<Origin>,
-    originator: Option<Rank>,
+    originator: Option<PodOrder>,
     pub gang: Gang,
     touched: bool,
     /// Something beyond its pods has changed.
@@ -56,7 +56,7 @@ pub struct Application {
 }
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Rank {
+pub struct PodOrder {
     placeholder: bool,
     created: Time,
     key: Key,
@@ -85,7 +85,7 @@ pub fn group_key(id: &str, kind: GroupKind) -> GroupKey {
     GroupKey { key: Key::new("", id), kind }
 }
 
-impl Rank {
+impl PodOrder {
     fn of(id: PodId, pod: &Pod, marks: &Marks) -> Self {
         Self { placeholder: marks.placeholder, created: pod.model.created, key: pod.model.key.clone(), id }
     }
@@ -113,19 +113,19 @@ impl Applications {
 
     pub fn join(&mut self, id: &Name, pod_id: PodId, pod: &Pod, marks: &Marks) {
         let application = self.touch(id);
-        application.pods.insert(Rank::of(pod_id, pod, marks));
+        application.pods.insert(PodOrder::of(pod_id, pod, marks));
         application.counts.add(pod, marks, 1);
         let has_task_groups = marks.task_groups.is_some() && marks.pod_group.is_none();
         if has_task_groups && !marks.placeholder && pod.model.deleted_by.is_none() {
-            application.leaders.insert(Rank::of(pod_id, pod, marks));
+            application.leaders.insert(PodOrder::of(pod_id, pod, marks));
         }
     }
 
     pub fn leave(&mut self, id: &Name, pod_id: PodId, pod: &Pod, marks: &Marks) {
         let application = self.touch(id);
-        let rank = Rank::of(pod_id, pod, marks);
-        application.pods.remove(&rank);
-        application.leaders.remove(&rank);
+        let order = PodOrder::of(pod_id, pod, marks);
+        application.pods.remove(&order);
+        application.leaders.remove(&order);
         application.counts.add(pod, marks, -1);
     }
 
@@ -191,7 +191,7 @@ impl Application {
             self.originator = None;
         } else if !is_gone && oldest != self.originator.as_ref() && self.counts.live > 0 {
             let former = std::mem::replace(&mut self.originator, oldest.cloned());
-            return [former.map(|rank| rank.id), oldest.map(|rank| rank.id)];
+            return [former.map(|order| order.id), oldest.map(|order| order.id)];
         }
         [None, None]
     }
@@ -260,7 +260,7 @@ impl Catalog {
             application.origin = Some(origin);
             changed = true;
         }
-        let reranked = application.choose_originator();
+        let changed_pods = application.choose_originator();
         let had_placeholders = application.gang.is_declared();
         changed |= self.review_gang(&mut application);
         if changed {
@@ -272,7 +272,7 @@ impl Catalog {
             self.emit_application(id, had_placeholders, sink);
         }
         // The pods of a new application have yet to be emitted.
-        for pod in reranked.into_iter().flatten().filter(|_| !is_new) {
+        for pod in changed_pods.into_iter().flatten().filter(|_| !is_new) {
             self.emit_pod(pod, sink);
         }
     }

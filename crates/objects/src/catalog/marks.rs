@@ -6,6 +6,7 @@ use smol_str::format_smolstr;
 use crate::{Pod, names, placeholders};
 
 pub const QUEUE_NAME: &str = "scheduling.volcano.sh/queue-name";
+const JOB_QUEUE: &str = "volcano.sh/queue-name";
 
 /// The application that a pod's labels and annotations put it in, where generated ids are one to a namespace.
 pub fn application_id(pod: &Pod) -> Name {
@@ -17,6 +18,8 @@ pub fn application_id(pod: &Pod) -> Name {
 pub struct Marks<'a> {
     pub pod_group: Option<&'a Name>,
     pub volcano_queue: Option<&'a Name>,
+    /// The queue of its PodGroup, as the Job controller and KubeRay copy it to the pod.
+    pub job_queue: Option<&'a Name>,
     pub task: Option<&'a Name>,
     pub task_priority: Option<&'a Name>,
     pub preemptable: Option<&'a Name>,
@@ -42,6 +45,7 @@ impl<'a> Marks<'a> {
         for (key, value) in pod.model.labels.iter().filter(|(_, value)| !value.is_empty()) {
             *match key.as_str() {
                 names::TASK => &mut marks.task,
+                JOB_QUEUE => &mut marks.job_queue,
                 names::PREEMPTABLE => &mut marks.preemptable,
                 names::APPLICATION => &mut marks.application[0],
                 "applicationId" => &mut marks.application[2],
@@ -59,6 +63,7 @@ impl<'a> Marks<'a> {
                 names::POD_GROUP => &mut marks.pod_group,
                 QUEUE_NAME => &mut marks.volcano_queue,
                 names::TASK => &mut marks.task,
+                JOB_QUEUE => &mut marks.job_queue,
                 "volcano.sh/task-priority" => &mut marks.task_priority,
                 names::PREEMPTABLE => &mut marks.preemptable,
                 "volcano.sh/network-topology-mode" => &mut marks.network_mode,

@@ -12,7 +12,7 @@ use super::constraints::Extension;
 use super::marks::{Marks, QUEUE_NAME};
 use super::namespace::Namespace;
 use super::pods::{Entry, PodId};
-use super::{Catalog, Sink};
+use super::{Catalog, Sink, controller_groups};
 use crate::config::boolean;
 use crate::{Kind, Owner, Pod, PriorityClass};
 
@@ -54,22 +54,42 @@ fn controller_key(namespace: &str, Owner { kind, name, uid }: &Owner, terms: &Im
     Key::new(namespace, &format!("{name} ({kind}{uid}{queue}{minimum}{sla})"))
 }
 
+/// What a pod's PodGroup makes of it.
+enum Grouping {
+    /// It is in this one, or waits for it to exist.
+    PodGroup(Key),
+    /// It is on a node, and this one has gone.
+    Stranded(Key),
+    /// It needs none: its application or its controller gives it a group.
+    Plain,
+}
+
 impl Catalog {
     pub(super) fn emit_pod(&mut self, id: PodId, sink: Sink) {
         let Some(entry) = self.pods.get(id) else { return };
         let mut model = entry.pod.model.clone();
         if let Some(namespace) = entry.own.then(|| self.namespaces.get(model.key.namespace())).flatten() {
             let (pod, marks) = (&*entry.pod, Marks::of(&entry.pod));
-            let group = match declared_group(entry, &marks) {
-                Some(key) => Some(Membership::Declared(key)),
-                // It has finished, and its application is no longer its own.
-                None if self.configuration.yunikorn.is_some() => None,
-                None => {
+            let grouping = self.grouping(entry, &marks);
+            let is_stranded = matches!(grouping, Grouping::Stranded(_));
+            let group = match grouping {
+                Grouping::PodGroup(key) => Some(Membership::Declared(GroupKey { key, kind: GroupKind::PodGroup })),
+                // A pod that has finished is no longer in its application.
+                _ if self.configuration.yunikorn.is_some() || entry.application.is_some() => {
+                    let kind = if marks.placeholder { GroupKind::Placeholders } else { GroupKind::Application };
+                    entry.application.as_ref().map(|id| Membership::Declared(group_key(id, kind)))
+                }
+                Grouping::Stranded(pod_group) => Some(self.stranded(&pod_group, &marks, namespace)),
+                Grouping::Plain => {
                     let terms = self.implied_terms(pod, &marks, namespace);
                     Some(self.recent.implied(pod, terms))
                 }
             };
             model.member = group.map(|group| self.member(entry, &marks, group));
+            if is_stranded && let Some(member) = &mut model.member {
+                // Without its PodGroup there is no telling which pods would have to go with it.
+                member.exemption.get_or_insert(Exemption::NotPreemptable);
+            }
             let recent = &mut self.recent.constraints;
             match Extension::of(pod, &marks, namespace, &self.configuration, recent) {
                 Some((constraints, None)) => model.constraints = constraints,
@@ -83,10 +103,33 @@ impl Catalog {
         sink(Change::Pod(model));
     }
 
+    fn grouping(&self, entry: &Entry, marks: &Marks) -> Grouping {
+        match entry.pod_group(marks) {
+            None => Grouping::Plain,
+            Some(key) if self.pod_groups.exists(&key) => Grouping::PodGroup(key),
+            // Nobody will make that group again, and all that it said came from the owner.
+            Some(_) if controller_groups::is_in_owners_group(&entry.pod, marks) => Grouping::Plain,
+            Some(key) if entry.pod.model.node.is_some() => Grouping::Stranded(key),
+            Some(key) => Grouping::PodGroup(key),
+        }
+    }
+
+    /// A group that only keeps the pod counted in its queue. The PodGroup's waiting pods are not in it, and wait on.
+    fn stranded(&self, pod_group: &Key, marks: &Marks, namespace: &Namespace) -> Membership {
+        let named = self.pod_groups.last_queue(pod_group).or(marks.volcano_queue).or(marks.job_queue);
+        let queue = volcano_queue(named.map(Name::as_str), Some(namespace));
+        let name = format!("{} (deleted PodGroup, queue {queue})", pod_group.name());
+        Membership::Implied {
+            controller: Some(Key::new(pod_group.namespace(), &name)),
+            terms: Shared::new(ImpliedTerms { queue, ..ImpliedTerms::default() }),
+        }
+    }
+
     fn implied_terms(&self, pod: &Pod, marks: &Marks, namespace: &Namespace) -> ImpliedTerms {
         let owner = namespace.owner(pod);
+        let last_queue = marks.pod_group_key(pod).and_then(|key| self.pod_groups.last_queue(&key));
         ImpliedTerms {
-            queue: volcano_queue(marks.volcano_queue.map(Name::as_str), Some(namespace)),
+            queue: volcano_queue(last_queue.or(marks.volcano_queue).map(Name::as_str), Some(namespace)),
             min_pods: owner.and_then(|owner| owner.min_pods).unwrap_or(1).max(1),
             sla_wait: self.sla_wait(owner.and_then(|owner| owner.sla_wait)),
         }
@@ -96,9 +139,10 @@ impl Catalog {
         let (key, facts) = (&entry.pod.model.key, &*entry.pod.facts);
         let class = self.classes.get(&facts.priority_class);
         let is_volcano = self.configuration.yunikorn.is_none();
+        let is_in_pod_group = matches!(&group, Membership::Declared(group) if group.kind == GroupKind::PodGroup);
         // Only inside a PodGroup, whose own priority is what evicts, is this annotation no way to outrank others.
-        let task_priority = marks.task_priority.filter(|_| is_volcano && marks.pod_group.is_some());
-        let in_application = entry.application.is_some() && marks.pod_group.is_none();
+        let task_priority = marks.task_priority.filter(|_| is_volcano && is_in_pod_group);
+        let in_application = entry.application.is_some() && !is_in_pod_group;
         let is_critical = key.namespace() == "kube-system" || PriorityClass::built_in(&facts.priority_class).is_some();
         let is_originator = |id| self.applications.originator(id) == Some(key);
         Member {
@@ -123,14 +167,6 @@ impl Catalog {
             grace_seconds: facts.grace_seconds,
         }
     }
-}
-
-fn declared_group(entry: &Entry, marks: &Marks) -> Option<GroupKey> {
-    if let Some(key) = marks.pod_group_key(&entry.pod) {
-        return Some(GroupKey { key, kind: GroupKind::PodGroup });
-    }
-    let kind = if marks.placeholder { GroupKind::Placeholders } else { GroupKind::Application };
-    entry.application.as_ref().map(|id| group_key(id, kind))
 }
 
 /// The queue that work names, or in place of the default one, that of its namespace.

@@ -16,6 +16,7 @@ mod applications;
 mod classes;
 mod configuration;
 mod constraints;
+mod controller_groups;
 mod marks;
 mod member;
 mod namespace;

@@ -21,7 +21,7 @@ pub struct Namespace {
     /// What it gives to a dynamic queue of YuniKorn's.
     pub terms: NamespaceTerms,
     /// Berth's own pods, by what they have in common. That includes their owner and their priority class.
-    cohorts: HashMap<Shared<Facts>, Vec<PodId>>,
+    pods_by_facts: HashMap<Shared<Facts>, Vec<PodId>>,
     owners: HashMap<(Kind, Name), OwnerTerms>,
     services: Services,
 }
@@ -72,7 +72,10 @@ impl Namespace {
     }
 
     pub fn owner(&self, pod: &Pod) -> Option<&OwnerTerms> {
-        let owner = pod.facts.owner.as_ref()?;
+        self.owner_terms(pod.facts.owner.as_ref()?)
+    }
+
+    pub fn owner_terms(&self, owner: &Owner) -> Option<&OwnerTerms> {
         self.owners.get(&(owner.kind?, owner.name.clone()))
     }
 
@@ -86,34 +89,34 @@ impl Namespace {
     }
 
     pub fn pods(&self, wanted: impl Fn(&Facts) -> bool) -> impl Iterator<Item = PodId> {
-        self.cohorts.iter().filter(move |(facts, _)| wanted(facts)).flat_map(|(_, cohort)| cohort.iter().copied())
+        self.pods_by_facts.iter().filter(move |(facts, _)| wanted(facts)).flat_map(|(_, pods)| pods.iter().copied())
     }
 
-    /// Returns the pod's place in its cohort.
-    pub fn seat(&mut self, id: PodId, pod: &Pod) -> u32 {
-        let cohort = self.cohorts.entry(pod.facts.clone()).or_default();
-        cohort.push(id);
-        (cohort.len() - 1) as u32
+    /// Returns the pod's position among those with the same facts.
+    pub fn add_pod(&mut self, id: PodId, pod: &Pod) -> u32 {
+        let pods = self.pods_by_facts.entry(pod.facts.clone()).or_default();
+        pods.push(id);
+        (pods.len() - 1) as u32
     }
 
-    /// Returns the pod that moves into the seat.
-    pub fn unseat(&mut self, seat: u32, pod: &Pod) -> Option<PodId> {
-        let pods = self.cohorts.get_mut(&pod.facts)?;
-        pods.swap_remove(seat as usize);
-        let moved = pods.get(seat as usize).copied();
+    /// Returns the pod that moves into its position.
+    pub fn remove_pod(&mut self, position: u32, pod: &Pod) -> Option<PodId> {
+        let pods = self.pods_by_facts.get_mut(&pod.facts)?;
+        pods.swap_remove(position as usize);
+        let moved = pods.get(position as usize).copied();
         if pods.is_empty() {
-            self.cohorts.remove(&pod.facts);
+            self.pods_by_facts.remove(&pod.facts);
         }
         moved
     }
 
     pub fn forget_pods(&mut self) {
-        self.cohorts.clear();
+        self.pods_by_facts.clear();
     }
 
     fn is_empty(&self) -> bool {
         self.annotations.is_none()
-            && self.cohorts.is_empty()
+            && self.pods_by_facts.is_empty()
             && self.owners.is_empty()
             && self.services.by_label.is_empty()
     }
@@ -184,14 +187,16 @@ impl Catalog {
         });
         if old != terms {
             let is_owner = |owner: &Owner| owner.kind == Some(kind) && owner.name == key.name();
+            self.pod_groups.touch_controller_groups(key.namespace(), is_owner);
+            self.settle(sink);
             self.emit_pods_in(key.namespace(), |facts| facts.owner.as_ref().is_some_and(is_owner), |_| true, sink);
         }
     }
 
-    fn emit_pods_in(&mut self, name: &str, cohort: impl Fn(&Facts) -> bool, pod: impl Fn(&Pod) -> bool, sink: Sink) {
+    fn emit_pods_in(&mut self, name: &str, facts: impl Fn(&Facts) -> bool, pod: impl Fn(&Pod) -> bool, sink: Sink) {
         let Some(namespace) = self.namespaces.get(name) else { return };
         let wanted = |&id: &PodId| self.pods.get(id).is_some_and(|entry| pod(&entry.pod));
-        for id in namespace.pods(cohort).filter(wanted).collect::<Vec<_>>() {
+        for id in namespace.pods(facts).filter(wanted).collect::<Vec<_>>() {
             self.emit_pod(id, sink);
         }
     }

@@ -10,20 +10,24 @@ use smol_str::format_smolstr;
 
 use super::applications::Applications;
 use super::member::volcano_queue;
-use super::pods::Entry;
-use super::{Catalog, Sink, Warnings};
+use super::pods::{Entry, PodId};
+use super::{Catalog, Sink, Warnings, controller_groups};
 use crate::config::duration;
 use crate::names::SCHEDULER_NAME;
 use crate::volcano::NetworkTopology;
-use crate::{Kind, Meta, Named, PodGroup};
+use crate::{Kind, Meta, Named, Owner, Pod, PodGroup};
 
 /// How long work waits under YuniKorn's configuration before nodes are held for it.
-const YUNIKORN_PATIENCE: Duration = Duration::from_mins(1);
+const YUNIKORN_SLA_WAIT: Duration = Duration::from_mins(1);
 
 #[derive(Default)]
 pub struct PodGroups {
     records: HashMap<Key, Record>,
     touched: HashSet<Key>,
+    /// Those that exist and are named as Volcano's controller names its own. Most clusters have none.
+    named_for_owners: HashSet<Key>,
+    /// A flag has made those with no pods Berth's, though it does not serve the name `volcano`.
+    admits_empty: bool,
 }
 
 /// A PodGroup, or the name of one that pods wait for.
@@ -31,19 +35,26 @@ pub struct PodGroups {
 struct Record {
     object: Option<Box<Named<PodGroup>>>,
     sla_wait: Option<Duration>,
-    own_pods: u32,
+    /// The queue that the object named when it was deleted.
+    last_queue: Option<Name>,
+    own_pods: HashSet<PodId>,
     foreign_pods: u32,
-    /// How many of its pods are in an application.
-    applied: u32,
-    /// The oldest of them that it has had, with that pod's application.
+    pods_in_applications: u32,
+    /// The oldest such pod that it has had, with that pod's application.
     first: Option<(Time, Key, Name)>,
     emitted: bool,
+}
+
+impl Record {
+    fn has_pods(&self) -> bool {
+        !self.own_pods.is_empty() || self.foreign_pods > 0
+    }
 }
 
 impl PodGroups {
     #[cfg(test)]
     pub fn len(&self) -> usize {
-        self.records.len()
+        self.records.len() + self.named_for_owners.len()
     }
 
     pub fn touch(&mut self, key: &Key) {
@@ -56,14 +67,46 @@ impl PodGroups {
         self.touched.extend(found.map(|(key, _)| key.clone()));
     }
 
-    pub fn join(&mut self, key: Key, entry: &Entry, applications: &mut Applications) {
+    /// Touches the groups that Volcano's controller made for such an owner.
+    pub fn touch_controller_groups(&mut self, namespace: &str, is_owner: impl Fn(&Owner) -> bool) {
+        for key in self.named_for_owners.iter().filter(|key| key.namespace() == namespace) {
+            if self.object(key).and_then(|object| object.meta.owner.as_ref()).is_some_and(&is_owner) {
+                self.touched.insert(key.clone());
+            }
+        }
+    }
+
+    fn object(&self, key: &Key) -> Option<&Named<PodGroup>> {
+        self.records.get(key)?.object.as_deref()
+    }
+
+    pub fn exists(&self, key: &Key) -> bool {
+        self.object(key).is_some()
+    }
+
+    /// The queue of a PodGroup that was deleted while Berth watched, for as long as any pod names it.
+    pub fn last_queue(&self, key: &Key) -> Option<&Name> {
+        self.records.get(key)?.last_queue.as_ref()
+    }
+
+    /// Whether Volcano's controller has left a PodGroup for this pod's owner.
+    pub fn has_one_for_owner(&self, pod: &Pod) -> bool {
+        !self.named_for_owners.is_empty()
+            && controller_groups::key_for(pod).is_some_and(|key| self.named_for_owners.contains(&key))
+    }
+
+    pub fn join(&mut self, key: Key, id: PodId, entry: &Entry, applications: &mut Applications) {
         let record = self.records.entry(key.clone()).or_default();
-        let count = if entry.own { &mut record.own_pods } else { &mut record.foreign_pods };
-        *count += 1;
-        let mut changed = *count == 1;
+        let mut changed = if entry.own {
+            record.own_pods.insert(id);
+            record.own_pods.len() == 1
+        } else {
+            record.foreign_pods += 1;
+            record.foreign_pods == 1
+        };
         if let Some(application) = &entry.application {
             let pod = &entry.pod.model;
-            record.applied += 1;
+            record.pods_in_applications += 1;
             if record.first.as_ref().is_none_or(|(created, first, _)| (pod.created, &pod.key) < (*created, first)) {
                 if let Some((.., former)) = record.first.replace((pod.created, pod.key.clone(), application.clone())) {
                     applications.release(&former, &key);
@@ -77,12 +120,17 @@ impl PodGroups {
         }
     }
 
-    pub fn leave(&mut self, key: Key, entry: &Entry) {
+    pub fn leave(&mut self, key: Key, id: PodId, entry: &Entry) {
         let Some(record) = self.records.get_mut(&key) else { return };
-        let count = if entry.own { &mut record.own_pods } else { &mut record.foreign_pods };
-        *count -= 1;
-        record.applied -= u32::from(entry.application.is_some());
-        if *count == 0 || entry.application.is_some() && record.applied == 0 {
+        let was_last = if entry.own {
+            record.own_pods.remove(&id);
+            record.own_pods.is_empty()
+        } else {
+            record.foreign_pods -= 1;
+            record.foreign_pods == 0
+        };
+        record.pods_in_applications -= u32::from(entry.application.is_some());
+        if was_last || entry.application.is_some() && record.pods_in_applications == 0 {
             self.touched.insert(key);
         }
     }
@@ -90,7 +138,7 @@ impl PodGroups {
     /// Lets go of the application of each PodGroup that has no pod left in one.
     pub fn release_idle(&mut self, applications: &mut Applications) {
         for key in &self.touched {
-            let idle = self.records.get_mut(key).filter(|record| record.applied == 0);
+            let idle = self.records.get_mut(key).filter(|record| record.pods_in_applications == 0);
             if let Some((.., application)) = idle.and_then(|record| record.first.take()) {
                 applications.release(&application, key);
             }
@@ -99,21 +147,45 @@ impl PodGroups {
 
     pub fn forget_pods(&mut self) {
         for (key, record) in &mut self.records {
-            (record.own_pods, record.foreign_pods, record.applied, record.first) = (0, 0, 0, None);
+            record.own_pods.clear();
+            record.foreign_pods = 0;
+            record.pods_in_applications = 0;
+            record.first = None;
             self.touched.insert(key.clone());
         }
     }
 }
 
 impl Catalog {
-    /// Whether Berth writes this PodGroup's status: it has pods of Berth's own, or has none at all and Berth serves
-    /// the name `volcano` or the one that its Job has left on it.
+    /// Makes the PodGroups that have no pods Berth's, as serving the name `volcano` does. Call it before the start.
+    pub fn admit_empty_pod_groups(&mut self, admits: bool) {
+        self.pod_groups.admits_empty = admits;
+    }
+
+    /// Whether Berth writes this PodGroup's status: it has pods of Berth's own, or it has none at all and Berth is told
+    /// to admit such groups, serves the name `volcano`, or serves the name that its Job has left on it.
     pub fn owns_status(&self, pod_group: &Key) -> bool {
         let Some(record @ Record { object: Some(object), .. }) = self.pod_groups.records.get(pod_group) else {
             return false;
         };
-        let owns_job = || object.meta.annotations.get(SCHEDULER_NAME).is_some_and(|name| self.serves(name));
-        record.own_pods > 0 || record.foreign_pods == 0 && (self.serves("volcano") || owns_job())
+        if record.has_pods() {
+            return !record.own_pods.is_empty();
+        }
+        self.pod_groups.admits_empty
+            || self.serves("volcano")
+            || object.meta.annotations.get(SCHEDULER_NAME).is_some_and(|name| self.serves(name))
+    }
+
+    /// Whether this PodGroup has no pods, is not Berth's, and shows no sign that another scheduler has seen it.
+    ///
+    /// An operator that makes pods only for an admitted group, as Kubeflow's does, would wait for ever.
+    pub fn is_unattended(&self, pod_group: &Key) -> bool {
+        let Some(record @ Record { object: Some(object), .. }) = self.pod_groups.records.get(pod_group) else {
+            return false;
+        };
+        let status = &object.value.status;
+        let is_untouched = matches!(status.phase.as_str(), "" | "Pending") && status.conditions.is_empty();
+        is_untouched && !record.has_pods() && !self.owns_status(pod_group)
     }
 
     pub(super) fn put_pod_group(&mut self, key: &Key, object: Option<Box<Named<PodGroup>>>, sink: Sink) {
@@ -122,9 +194,27 @@ impl Catalog {
             record.sla_wait =
                 object.as_ref().and_then(|new| waiting_time(Kind::PodGroup, &new.meta, &mut self.warnings));
         }
-        record.object = object;
-        self.pod_groups.touch(key);
+        let exists = object.is_some();
+        let old = std::mem::replace(&mut record.object, object);
+        self.pod_groups.touched.insert(key.clone());
+        if exists == old.is_some() {
+            return self.settle(sink);
+        }
+
+        // It has come or gone, which changes the group of its pods.
+        record.last_queue = old.map(|old| old.value.spec.queue.into());
+        let mut pods = Vec::from_iter(record.own_pods.iter().copied());
+        pods.sort_unstable();
+        if !exists {
+            self.pod_groups.named_for_owners.remove(key);
+        } else if controller_groups::owner_uid(key).is_some() {
+            self.pod_groups.named_for_owners.insert(key.clone());
+        }
+        self.regroup_pods_of_owner(key, sink);
         self.settle(sink);
+        for id in pods {
+            self.emit_pod(id, sink);
+        }
     }
 
     pub(super) fn settle_pod_groups(&mut self, sink: Sink) {
@@ -135,7 +225,7 @@ impl Catalog {
             let group = record.and_then(|record| Some(self.group(record, record.object.as_ref()?)));
             let Some(record) = self.pod_groups.records.get_mut(&key) else { continue };
             let was_emitted = std::mem::replace(&mut record.emitted, group.is_some());
-            if record.object.is_none() && record.own_pods + record.foreign_pods == 0 {
+            if record.object.is_none() && !record.has_pods() {
                 self.pod_groups.records.remove(&key);
             }
             match group {
@@ -150,7 +240,7 @@ impl Catalog {
     pub(super) fn sla_wait(&self, own: Option<Duration>) -> Option<Duration> {
         match self.configuration.volcano_queues() {
             Some(volcano) => volcano.sla.and_then(|sla| own.or(sla.sla_wait)),
-            None => Some(YUNIKORN_PATIENCE),
+            None => Some(YUNIKORN_SLA_WAIT),
         }
     }
 
@@ -180,14 +270,15 @@ impl Catalog {
         };
         let was_scheduled = status.conditions.iter().any(|it| it.r#type == "Scheduled" && it.status == "True");
         let roles = spec.min_task_member.iter().map(|(role, &least)| (role.into(), count(least)));
-        Group {
+        let group = Group {
             min_pods: count(spec.min_member),
             min_roles: roles.filter(|&(_, least)| least > 0).collect(),
             started: was_scheduled || matches!(status.phase.as_str(), "Running" | "Completed"),
             sla_wait: self.sla_wait(record.sla_wait),
             fault: unsupported(object).map(GroupFault::Unsupported).or(group.fault),
             ..group
-        }
+        };
+        self.follow_owner(group, meta, record.own_pods.is_empty())
     }
 }
 

@@ -8,7 +8,7 @@ use berth_engine::model::{Change, Key, Name};
 use foldhash::HashMap;
 
 use super::marks::Marks;
-use super::{Catalog, Sink};
+use super::{Catalog, Sink, controller_groups};
 use crate::config::Note;
 use crate::{Object, Pod};
 
@@ -25,10 +25,23 @@ pub struct Pods {
 pub struct Entry {
     pub pod: Box<Pod>,
     pub own: bool,
-    /// Its place in its cohort.
-    pub seat: u32,
+    /// It names no PodGroup, but is in the one that Volcano's controller left for its owner.
+    pub adopted: bool,
+    /// Its position among the pods of its namespace that have the same facts.
+    pub position: u32,
     /// The application that it is in, until it finishes.
     pub application: Option<Name>,
+}
+
+impl Entry {
+    fn new(pod: Box<Pod>, own: bool) -> Self {
+        Self { pod, own, adopted: false, position: 0, application: None }
+    }
+
+    /// The PodGroup that it is counted in, which may not exist.
+    pub fn pod_group(&self, marks: &Marks) -> Option<Key> {
+        if self.adopted { controller_groups::key_for(&self.pod) } else { marks.pod_group_key(&self.pod) }
+    }
 }
 
 impl Pods {
@@ -98,8 +111,8 @@ impl Catalog {
         for object in objects {
             match object {
                 Object::Pod(pod) if is_first => {
-                    let entry = Entry { own: self.schedulers.owns(&pod), pod, seat: 0, application: None };
-                    self.pods.entries.push(Some(entry));
+                    let own = self.schedulers.owns(&pod);
+                    self.pods.entries.push(Some(Entry::new(pod, own)));
                 }
                 object => outcome = outcome.and(self.apply(object, sink)),
             }
@@ -112,7 +125,7 @@ impl Catalog {
             self.remove_pod(&pod.model.key, sink);
         }
         let own = self.schedulers.owns(&pod);
-        let (id, old) = self.pods.insert(Entry { pod, own, seat: 0, application: None });
+        let (id, old) = self.pods.insert(Entry::new(pod, own));
         if self.started {
             if let Some(old) = &old {
                 self.leave(id, old);
@@ -137,7 +150,7 @@ impl Catalog {
         let (pod, marks) = (&*entry.pod, Marks::of(&entry.pod));
         if entry.own {
             let namespace = self.namespaces.entry(pod.model.key.namespace().into()).or_default();
-            entry.seat = namespace.seat(id, pod);
+            entry.position = namespace.add_pod(id, pod);
         }
         let yunikorn = self.configuration.yunikorn.as_deref();
         // Task groups need an application under any configuration, as a PodGroup's minimum holds under any.
@@ -148,24 +161,35 @@ impl Catalog {
         if let Some(application) = &entry.application {
             self.applications.join(application, id, pod, &marks);
         }
-        if let Some(key) = marks.pod_group_key(pod) {
-            self.pod_groups.join(key, entry, &mut self.applications);
+        entry.adopted = entry.own && marks.pod_group.is_none() && !reserves && self.pod_groups.has_one_for_owner(pod);
+        if let Some(key) = entry.pod_group(&marks) {
+            self.pod_groups.join(key, id, entry, &mut self.applications);
         }
+    }
+
+    /// Counts a pod afresh, though it has not changed itself.
+    pub(super) fn rejoin(&mut self, id: PodId) {
+        let Some(entry) = self.pods.entries[id as usize].take() else { return };
+        self.leave(id, &entry);
+        let application = entry.application.clone();
+        self.pods.entries[id as usize] = Some(entry);
+        self.join(id, application);
     }
 
     fn leave(&mut self, id: PodId, entry: &Entry) {
         let (pod, marks) = (&*entry.pod, Marks::of(&entry.pod));
         if entry.own {
-            let moved = self.edit_namespace(pod.model.key.namespace(), |namespace| namespace.unseat(entry.seat, pod));
+            let moved =
+                self.edit_namespace(pod.model.key.namespace(), |namespace| namespace.remove_pod(entry.position, pod));
             if let Some(moved) = moved.and_then(|id| self.pods.get_mut(id)) {
-                moved.seat = entry.seat;
+                moved.position = entry.position;
             }
         }
         if let Some(application) = &entry.application {
             self.applications.leave(application, id, pod, &marks);
         }
-        if let Some(key) = marks.pod_group_key(pod) {
-            self.pod_groups.leave(key, entry);
+        if let Some(key) = entry.pod_group(&marks) {
+            self.pod_groups.leave(key, id, entry);
         }
     }
 }

@@ -1,4 +1,4 @@
-//! An application's reservation, worked out from its pods alone, so that a restart finds it as it was.
+//! An application's task groups, worked out from its pods alone, so that a restart finds it as it was.
 
 use berth_engine::model::{Amount, Group, GroupFault, GroupOrder, Key, Name, PODS, Resources};
 use smol_str::format_smolstr;

@@ -4,6 +4,8 @@ use fastrand::Rng;
 
 use super::*;
 
+const OWNER: &str = "{apiVersion: apps/v1, kind: ReplicaSet, name: a, uid: u, controller: true}";
+
 fn pick<'a>(random: &mut Rng, choices: &[&'a str]) -> &'a str {
     choices[random.usize(..choices.len())]
 }
@@ -14,10 +16,11 @@ fn any_pod(random: &mut Rng, namespace: &str) -> Object {
         "",
         "scheduling.k8s.io/group-name: a",
         "scheduling.k8s.io/group-name: b",
+        "scheduling.k8s.io/group-name: podgroup-u",
         "internal.yunikorn.apache.org/placeholder: 'true', yunikorn.apache.org/task-group-name: w",
         r#"yunikorn.apache.org/task-groups: '[{"name": "w", "minMember": 2, "minResource": {"cpu": "1"}}]'"#,
     ];
-    let owners = ["", "{apiVersion: apps/v1, kind: ReplicaSet, name: a, uid: u, controller: true}"];
+    let owners = ["", OWNER];
     let metadata = format!(
         "{namespace}, labels: {{applicationId: {app}, queue: {}}}, annotations: {{{}}}, ownerReferences: [{}]",
         pick(random, &["a", "b", "root.a.c", "root.d.e"]),
@@ -32,7 +35,7 @@ fn any_pod(random: &mut Rng, namespace: &str) -> Object {
 fn any_object(random: &mut Rng) -> Object {
     let (name, namespace) = (pick(random, &["a", "b"]), pick(random, &["namespace: a", "namespace: b"]));
     let count = random.u8(1..4);
-    match random.u8(..12) {
+    match random.u8(..13) {
         0 => object(Kind::PriorityClass, name, "", &format!("value: {count}, globalDefault: {}", random.bool())),
         1 => object(Kind::PodGroup, name, namespace, &format!("spec: {{minMember: {count}, priorityClassName: b}}")),
         2 => object(
@@ -54,6 +57,7 @@ fn any_object(random: &mut Rng) -> Object {
             let place = format!("volcano.sh/hierarchy: x/y{count}/z, volcano.sh/hierarchy-weights: {count}/1/1");
             object(Kind::Queue, name, &format!("annotations: {{{place}}}"), "spec: {parent: a}")
         }
+        6 => object(Kind::PodGroup, "podgroup-u", &format!("{namespace}, ownerReferences: [{OWNER}]"), ""),
         _ => any_pod(random, namespace),
     }
 }

@@ -1,6 +1,7 @@
 //! A catalog whose changes are played into plain maps, as the engine would keep them.
 
 mod churn;
+mod pod_groups;
 mod volcano;
 mod yunikorn;
 

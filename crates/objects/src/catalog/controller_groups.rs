@@ -1,0 +1,80 @@
+//! The PodGroups that Volcano's controller makes for pods that name none, and leaves behind when it stops.
+//!
+//! There is one for each owner, named `podgroup-<owner UID>`. The controller wrote that name on each new pod, kept the
+//! minimum in step with the owner, and deleted the group when the owner was scaled to nothing. Berth writes none of
+//! that, and reads the group as if it had been done.
+
+use berth_engine::model::{Group, Key, Name, Resources};
+use smol_str::format_smolstr;
+
+use super::marks::Marks;
+use super::{Catalog, Sink};
+use crate::{Facts, Kind, Meta, Pod};
+
+const PREFIX: &str = "podgroup-";
+
+/// The UID in such a group's name.
+pub fn owner_uid(pod_group: &Key) -> Option<&str> {
+    pod_group.name().strip_prefix(PREFIX)
+}
+
+/// The group that Volcano's controller would give to this pod of a workload.
+pub fn key_for(pod: &Pod) -> Option<Key> {
+    let owner = pod.facts.owner.as_ref()?;
+    Some(Key::new(pod.model.key.namespace(), &format_smolstr!("{PREFIX}{}", owner.uid)))
+}
+
+/// Whether the pod's PodGroup, if it names one, only stands for its owner or for the pod itself.
+pub fn is_in_owners_group(pod: &Pod, marks: &Marks) -> bool {
+    let Some(name) = marks.pod_group else { return true };
+    let uid: &Name = match &pod.facts.owner {
+        Some(owner) if owner.kind == Some(Kind::VolcanoJob) => return false,
+        Some(owner) => &owner.uid,
+        None => &pod.model.uid,
+    };
+    name.strip_prefix(PREFIX) == Some(uid)
+}
+
+/// Tells these groups from a user's `podgroup-training`, and from the group of a Volcano Job that is named `podgroup`.
+fn was_made_by_controller(meta: &Meta) -> bool {
+    let Some(uid) = owner_uid(&meta.key) else { return false };
+    match &meta.owner {
+        Some(owner) => owner.uid == uid && owner.kind != Some(Kind::VolcanoJob),
+        // Deleting the owner with `--cascade=orphan` strips the reference.
+        None => uid.split('-').map(str::len).eq([8, 4, 4, 4, 12]),
+    }
+}
+
+impl Catalog {
+    /// The group as Volcano's controller would have kept it. Any other is returned as it is.
+    pub(super) fn follow_owner(&self, mut group: Group, meta: &Meta, is_empty: bool) -> Group {
+        if !was_made_by_controller(meta) {
+            return group;
+        }
+        let namespace = self.namespaces.get(meta.key.namespace());
+        let owner = namespace.zip(meta.owner.as_ref()).and_then(|(namespace, owner)| namespace.owner_terms(owner));
+        let min_pods = owner.and_then(|owner| owner.min_pods).unwrap_or(group.min_pods);
+        // Its `minResources` are those of the minimum that it was made with.
+        if is_empty || min_pods != group.min_pods {
+            group.min_resources = Resources::default();
+            group.quota_request = Resources::default();
+        }
+        group.min_pods = min_pods;
+        group
+    }
+
+    /// Moves the owner's pods into its group, or out of it, now that the object has come or gone.
+    pub(super) fn regroup_pods_of_owner(&mut self, pod_group: &Key, sink: Sink) {
+        let Some(uid) = owner_uid(pod_group) else { return };
+        let Some(namespace) = self.namespaces.get(pod_group.namespace()) else { return };
+        let is_owned = |facts: &Facts| facts.owner.as_ref().is_some_and(|owner| owner.uid == uid);
+        let pods: Vec<_> = namespace.pods(is_owned).collect();
+        for &id in &pods {
+            self.rejoin(id);
+        }
+        self.settle(sink);
+        for id in pods {
+            self.emit_pod(id, sink);
+        }
+    }
+}
