@@ -5,13 +5,14 @@ use std::process::ExitCode;
 
 use crate::terminal;
 
-/// An error that the user can mend in the files or the flags. It exits with 2, and any other with 1.
+/// An error that the user can correct in the files or the flags. It exits with 2, and any other with 1.
 #[derive(Debug)]
 pub struct BadInput(String);
 
 impl BadInput {
+    /// A [`berth_objects::Diagnostic`] is shown with its snippet.
     pub fn error(message: impl fmt::Display) -> anyhow::Error {
-        Self(message.to_string()).into()
+        Self(format!("{message:#}")).into()
     }
 }
 

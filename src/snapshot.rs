@@ -8,7 +8,7 @@ use std::io::{self, Write};
 use berth_engine::model::Name;
 use berth_objects::config::is_volcano;
 use berth_objects::names::{TASK_GROUPS, VOLCANO_KEY, VOLCANO_MAP};
-use berth_objects::{Kind, Problem, SNAPSHOT_VERSION, snapshot_item};
+use berth_objects::{Diagnostic, Kind, SNAPSHOT_VERSION, snapshot_item};
 use serde_json::{Map, Value, json};
 
 /// The plugins whose arguments Berth reads. Another's, such as `extender`'s URL, may hold a password.
@@ -39,7 +39,7 @@ pub struct Snapshot {
 
 impl Snapshot {
     /// Returns what it kept of a pod's `schedulerName`.
-    pub fn add(&mut self, kind: Kind, json: &[u8]) -> Result<Option<Name>, Problem> {
+    pub fn add(&mut self, kind: Kind, json: &[u8]) -> Result<Option<Name>, Diagnostic> {
         let mut item = snapshot_item(kind, json)?;
         if kind == Kind::ConfigMap {
             if item["metadata"]["name"] == VOLCANO_MAP {
@@ -85,12 +85,12 @@ fn keep_only_configuration(config_maps: &mut [Value]) {
 }
 
 /// Keeps `actions` and `tiers`. Its `metrics` section is where the password of a monitoring system goes.
-fn cut_down_volcano(config_map: &mut Value) -> Result<(), Problem> {
+fn cut_down_volcano(config_map: &mut Value) -> Result<(), Diagnostic> {
     let Some(data) = config_map.get_mut("data").and_then(Value::as_object_mut) else { return Ok(()) };
     let other =
         || data.iter().find(|(key, text)| is_volcano(key, text.as_str().unwrap_or_default())).map(|(_, text)| text);
     let Some(text) = data.get(VOLCANO_KEY).or_else(other).and_then(Value::as_str) else { return Ok(()) };
-    let invalid = || Problem::new("data", "its configuration is not valid YAML");
+    let invalid = || Diagnostic::in_field("data", "its configuration is not valid YAML");
     let mut config = Value::Object(serde_saphyr::from_str::<Map<_, _>>(text).map_err(|_| invalid())?);
 
     keep(Some(&mut config), |key| ["actions", "tiers"].contains(&key));

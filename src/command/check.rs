@@ -36,12 +36,15 @@ pub fn run(args: Args) -> anyhow::Result<()> {
         Format::Json => terminal::print_json(&checks)?,
         _ => terminal::print_page(true, |page| page.checks(&checks))?,
     }
-    let errors: Vec<_> = checks.configurations.iter().filter_map(|each| each.error.as_ref()).collect();
+    let errors: Vec<_> =
+        checks.configurations.iter().filter_map(|each| each.error.as_ref()).map(|error| &error.0).collect();
     match errors[..] {
         [] => Ok(()),
         [only] => Err(BadInput::error(only)),
         _ => {
-            errors.iter().for_each(terminal::error);
+            for error in &errors {
+                terminal::error(format_args!("{error:#}"));
+            }
             Err(BadInput::error(format!("{} are invalid", count(errors.len(), "file"))))
         }
     }
@@ -51,6 +54,6 @@ fn check(path: &Path) -> Vec<Checked> {
     let file = path.display().to_string();
     match load_configs(path) {
         Ok(configs) => configs.iter().map(|config| Checked::valid(&file, config)).collect(),
-        Err(error) => vec![Checked::invalid(&file, error.to_string())],
+        Err(error) => vec![Checked::invalid(&file, error)],
     }
 }

@@ -1,3 +1,4 @@
+use berth_objects::Diagnostic;
 use berth_objects::config::{Config, Dialect};
 use serde::Serialize;
 
@@ -14,28 +15,18 @@ pub struct Checked {
     pub file: String,
     pub valid: bool,
     pub dialect: Option<Text<Dialect>>,
-    pub error: Option<String>,
-    /// What Berth ignores or treats differently, and likely slips.
-    pub warnings: Vec<Finding>,
-}
-
-#[derive(Debug, Serialize)]
-pub struct Finding {
-    /// The file, and the ConfigMap's key where `line` counts from the start of that.
-    pub origin: String,
-    pub line: Option<usize>,
-    pub message: String,
+    pub error: Option<Text<Diagnostic>>,
+    /// What Berth ignores or treats differently, and likely typos.
+    pub warnings: Vec<Diagnostic>,
 }
 
 impl Checked {
     pub fn valid(file: &str, config: &Config) -> Self {
-        let warnings = config.warnings().iter().cloned();
-        let warnings = warnings.map(|note| Finding { origin: note.origin, line: note.line, message: note.message });
         let dialect = Some(Text(config.dialect()));
-        Self { file: file.into(), valid: true, dialect, error: None, warnings: warnings.collect() }
+        Self { file: file.into(), valid: true, dialect, error: None, warnings: config.warnings().to_vec() }
     }
 
-    pub fn invalid(file: &str, error: String) -> Self {
-        Self { file: file.into(), valid: false, dialect: None, error: Some(error), warnings: Vec::new() }
+    pub fn invalid(file: &str, error: Diagnostic) -> Self {
+        Self { file: file.into(), valid: false, dialect: None, error: Some(Text(error)), warnings: Vec::new() }
     }
 }

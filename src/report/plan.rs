@@ -133,8 +133,8 @@ impl Plan {
 }
 
 fn placeholders(engine: &Engine) -> BTreeMap<Key, Placeholder> {
-    let reservations = engine.group_keys().filter(|group| group.kind == GroupKind::Placeholders);
-    let found = reservations.flat_map(|group| engine.members(group)).filter_map(|view| {
+    let groups = engine.group_keys().filter(|group| group.kind == GroupKind::Placeholders);
+    let found = groups.flat_map(|group| engine.members(group)).filter_map(|view| {
         let group = view.group?;
         let (state, node) = match view.state {
             PodState::Waiting(_) | PodState::Nominated(_) => (PlaceholderState::Waiting, None),
@@ -147,7 +147,7 @@ fn placeholders(engine: &Engine) -> BTreeMap<Key, Placeholder> {
     found.collect()
 }
 
-/// Moves the placeholders' fates out of the outcome. An eviction stays there too, since a reservation is lost by it.
+/// Moves the placeholders' fates out of the outcome. An eviction stays there too, since an application loses its room by it.
 fn set_apart(outcome: &mut report::Outcome, placeholders: &mut BTreeMap<Key, Placeholder>) {
     outcome.placements.retain(|(pod, node)| {
         let Some(placeholder) = placeholders.get_mut(pod) else { return true };

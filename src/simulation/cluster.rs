@@ -1,7 +1,7 @@
 //! One listing of a live cluster.
 
 use berth_live::{ReadError, Target};
-use berth_objects::{Decoder, Kind, Object, Warning};
+use berth_objects::{Decoder, Diagnostic, Kind, Object};
 
 use crate::failure::BadInput;
 use crate::terminal::Progress;
@@ -10,13 +10,13 @@ use crate::terminal::Progress;
 /// becomes a warning, as it would for `berth run`.
 pub fn list(
     target: &Target,
-    mut take: impl FnMut(Kind, &[u8]) -> Result<(), berth_objects::Problem>,
-) -> anyhow::Result<Vec<Warning>> {
+    mut take: impl FnMut(Kind, &[u8]) -> Result<(), berth_objects::Diagnostic>,
+) -> anyhow::Result<Vec<Diagnostic>> {
     let (progress, mut seen, mut warnings) = (Progress::start(), 0, Vec::new());
     let listed = berth_live::read_cluster(target, Kind::ALL, |kind, items| {
         for item in &items {
             if let Err(problem) = take(kind, &item.json) {
-                warnings.push(Warning::new(format!("{kind} {} is left out: {problem}", item.key)));
+                warnings.push(Diagnostic::new(format!("{kind} {} is left out: {problem}", item.key)));
             }
         }
         seen += items.len();
@@ -29,7 +29,7 @@ pub fn list(
     }
 }
 
-pub fn objects(target: &Target) -> anyhow::Result<(Vec<Object>, Vec<Warning>)> {
+pub fn objects(target: &Target) -> anyhow::Result<(Vec<Object>, Vec<Diagnostic>)> {
     let (mut decoder, mut objects, mut warnings) = (Decoder::default(), Vec::new(), Vec::new());
     let left_out = list(target, |kind, json| {
         let decoded = decoder.decode(kind, json)?;

@@ -1,4 +1,4 @@
-//! Reads a scene from files and a cluster, and the configurations that flags name.
+//! Reads a plan's input from files and a cluster, and the configurations that flags name.
 
 use std::path::{Path, PathBuf};
 
@@ -6,7 +6,7 @@ use berth_engine::model::{Key, Name, Time};
 use berth_live::Target;
 use berth_objects::catalog::Schedulers;
 use berth_objects::config::{self, Config};
-use berth_objects::{Object, Reading, Source};
+use berth_objects::{Diagnostic, Object, Reading, Source};
 
 use super::{PlanInput, cluster};
 use crate::failure::BadInput;
@@ -44,16 +44,15 @@ impl PlanInput {
     }
 }
 
-pub fn load_configs(path: &Path) -> anyhow::Result<Vec<Config>> {
-    let text = berth_objects::read_text(path).map_err(BadInput::error)?;
-    config::load(&path.display().to_string(), &text).map_err(BadInput::error)
+pub fn load_configs(path: &Path) -> Result<Vec<Config>, Diagnostic> {
+    config::load(&path.display().to_string(), &berth_objects::read_text(path)?)
 }
 
 /// At most one of each dialect.
 pub fn replacement_configs(paths: &[PathBuf]) -> anyhow::Result<Vec<Config>> {
     let mut configs = Vec::new();
     for path in paths {
-        configs.extend(load_configs(path)?);
+        configs.extend(load_configs(path).map_err(BadInput::error)?);
     }
     config::check_one_per_dialect(&configs).map_err(BadInput::error)?;
     Ok(configs)

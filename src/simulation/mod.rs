@@ -2,7 +2,7 @@
 //!
 //! ```text
 //! cluster ─┐
-//! files ───┴─ input ─ Scene ─ what_if (selector) ─ Catalog (task_groups) ─ Engine ─ subject
+//! files ───┴─ input ─ PlanInput ─ what_if (selector) ─ Catalog (task_groups) ─ Engine ─ subject
 //! ```
 
 pub mod cluster;
@@ -16,9 +16,9 @@ use std::mem::ManuallyDrop;
 
 use berth_engine::Engine;
 use berth_engine::model::{Options, Time};
-use berth_objects::Input;
 use berth_objects::catalog::{Catalog, Schedulers};
-use berth_objects::config::{Config, Note};
+use berth_objects::config::Config;
+use berth_objects::{Diagnostic, Input};
 
 use crate::failure::BadInput;
 
@@ -33,13 +33,13 @@ pub struct PlanInput {
 }
 
 impl PlanInput {
-    /// An engine that knows the scene and has decided nothing yet, its catalog, and the warnings that came up.
+    /// An engine that knows the input and has decided nothing yet, its catalog, and the warnings that came up.
     pub fn stage(self) -> anyhow::Result<(Engine, ManuallyDrop<Catalog>, Vec<String>)> {
         let mut engine = Engine::new(Options { skip_delays: true, ..Options::default() });
         let mut catalog = Catalog::new(self.schedulers);
         let sink = &mut |change| engine.apply(change);
         let mut warnings: Vec<_> = self.input.warnings.iter().map(ToString::to_string).collect();
-        let mut judge = |outcome: Result<(), Note>| match outcome {
+        let mut judge = |outcome: Result<(), Diagnostic>| match outcome {
             Err(note) if !note.stored => Err(BadInput::error(note)),
             outcome => {
                 warnings.extend(outcome.err().map(|note| note.to_string()));
@@ -55,7 +55,7 @@ impl PlanInput {
         let members = task_groups::members(&self.input.objects);
         judge(catalog.apply_all(self.input.objects, sink))?;
         judge(catalog.start(sink))?;
-        warnings.extend(task_groups::reserve(&members, &mut catalog, self.now, sink)?);
+        warnings.extend(task_groups::make_placeholders(&members, &mut catalog, self.now, sink)?);
         warnings.extend(catalog.take_warnings().iter().map(ToString::to_string));
         // The process is about to end, and freeing a million pods one by one would only keep the user waiting.
         Ok((engine, ManuallyDrop::new(catalog), warnings))

@@ -20,8 +20,8 @@ pub fn members(objects: &[Object]) -> Vec<Key> {
     members.map(|pod| pod.key().clone()).collect()
 }
 
-/// Makes the placeholders that are missing and ends the reservations that have timed out. Returns the warnings.
-pub fn reserve(
+/// Makes the placeholders that are missing and removes those that have timed out. Returns the warnings.
+pub fn make_placeholders(
     members: &[Key],
     catalog: &mut Catalog,
     now: Time,

@@ -1,4 +1,4 @@
-//! Changes to a scene: drained nodes and added ones.
+//! Changes to a plan's input: drained nodes and added ones.
 
 use std::fmt;
 use std::str::FromStr;

@@ -15,7 +15,7 @@ impl Page<'_> {
             };
             self.heading(style, &format!("{}: a valid {} configuration, {end}", checked.file, dialect.0))?;
             for finding in &checked.warnings {
-                let within = finding.origin.strip_prefix(&checked.file).unwrap_or(&finding.origin);
+                let within = finding.source.strip_prefix(&checked.file).unwrap_or(&finding.source);
                 let within = within.trim_start_matches(", ");
                 let place = match finding.line {
                     Some(line) if within.starts_with("key") => format!("{within}, line {line}: "),

@@ -20,7 +20,7 @@ impl Page<'_> {
         if self.section(DOUBTFUL, "Pending", pending.len())? {
             self.pending(pending, &[roster])?;
         }
-        self.reservations(&plan.reservations)?;
+        self.placeholders(&plan.reservations)?;
         self.queues(&plan.queues)?;
 
         let nodes = count(plan.stats.nodes, "node");
@@ -32,7 +32,7 @@ impl Page<'_> {
         self.paragraph(0, FAINT, &format!("For what would help, run `berth explain {}` on the same input.", first.pod))
     }
 
-    fn reservations(&mut self, placeholders: &[Placeholder]) -> io::Result<()> {
+    fn placeholders(&mut self, placeholders: &[Placeholder]) -> io::Result<()> {
         if placeholders.is_empty() {
             return Ok(());
         }

@@ -6,9 +6,10 @@
 //! a cluster's watches ─┘                                        ▲
 //!                                                             config
 //!
-//! job, reservation   what a controller does next for a Volcano Job, and for YuniKorn's task groups
-//! crd                the definitions of Volcano's resources, from the types in object and job
-//! names              the labels, annotations and ConfigMaps that writers and readers agree on
+//! job, placeholders   what a controller does next for a Volcano Job, and for YuniKorn's task groups
+//! crd                 the definitions of Volcano's resources, from the types in object and job
+//! names               the labels, annotations and ConfigMaps that writers and readers agree on
+//! diagnostic, typo    what is wrong with an input, and what may have been meant
 //! ```
 
 pub mod catalog;
@@ -27,11 +28,12 @@ mod object;
 mod quantity;
 mod read;
 mod time;
+mod typo;
 mod wire;
 mod yaml;
 
 pub use decode::{Decoded, Decoder, SNAPSHOT_VERSION, decode, snapshot_item};
-pub use diagnostic::{Error, Problem, Warning};
+pub use diagnostic::Diagnostic;
 pub use object::*;
 pub use quantity::{NotAQuantity, Quantity, ResourceList};
 pub use read::{Input, Progress, Reading, Source, read, read_text};

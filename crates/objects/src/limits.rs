@@ -14,7 +14,7 @@ pub const LIST_DEPTH: usize = 8;
 /// Aliases may add this many bytes to a file, and [`ALIAS_FACTOR`] times its size.
 pub const ALIAS_ALLOWANCE: usize = 32 << 20;
 pub const ALIAS_FACTOR: usize = 16;
-/// Pods and claims made from workloads. A fuzzer would spend all its time on large ones.
+/// Pods and PVCs made from workloads. A fuzzer would spend all its time on large ones.
 pub const EXPANDED_OBJECTS: u64 = if cfg!(fuzzing) { 300 } else { 1_500_000 };
 /// A pod counts once more for each this many bytes of its template.
 pub const TEMPLATE_BYTES: u64 = 4096;

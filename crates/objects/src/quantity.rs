@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize, Serializer};
 use serde_json::Value;
 
 use crate::wire::Quantities;
-use crate::{Problem, json};
+use crate::{Diagnostic, json};
 
 const UNIT: u128 = 1000;
 const LARGEST: u128 = i64::MAX as u128 * UNIT;
@@ -191,13 +191,13 @@ impl ResourceList {
 }
 
 /// A map of Kubernetes quantities, or null.
-pub(crate) fn amounts(list: &Value) -> Result<Resources, Problem> {
+pub(crate) fn amounts(list: &Value) -> Result<Resources, Diagnostic> {
     let list: Option<ResourceList> = json::from_value(list)?;
     let amounts = list.unwrap_or_default().0;
     let negative = amounts
         .iter()
         .find(|(_, amount)| *amount < 0)
-        .map(|(name, _)| Problem::new(name.as_str(), "must not be negative"));
+        .map(|(name, _)| Diagnostic::in_field(name.as_str(), "must not be negative"));
     negative.map_or(Ok(amounts), Err)
 }
 

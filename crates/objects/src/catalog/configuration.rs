@@ -7,8 +7,8 @@ use berth_engine::model::{Change, Key, Policy};
 use super::{Catalog, Sink, Warnings};
 use crate::config::volcano::Volcano;
 use crate::config::yunikorn::YuniKorn;
-use crate::config::{Config, Dialect, MapData, Note, Rules, Sources};
-use crate::{BareConfiguration, ConfigMap, Named};
+use crate::config::{Config, Dialect, MapData, Rules, Sources};
+use crate::{BareConfiguration, ConfigMap, Diagnostic, Named};
 
 pub struct Configuration {
     sources: Sources,
@@ -26,7 +26,7 @@ struct Slot {
     pinned: Option<Config>,
     in_force: Option<Config>,
     /// What is wrong with the newest one, which has been reported.
-    fault: Option<Note>,
+    fault: Option<Diagnostic>,
 }
 
 impl Default for Configuration {
@@ -60,7 +60,7 @@ impl Configuration {
     }
 
     /// Puts the newest good configuration of each dialect in force. Each fault is reported once.
-    pub fn refresh(&mut self, warnings: &mut Warnings) -> Result<(), Note> {
+    pub fn refresh(&mut self, warnings: &mut Warnings) -> Result<(), Diagnostic> {
         let generation = self.generation;
         let mut faults = Vec::new();
         for dialect in Dialect::ALL {
@@ -74,7 +74,7 @@ impl Configuration {
         {
             let rest = format!("queues, their order and preemption come from {}", yunikorn.origin());
             let message = format!("only its node scores and filters count, in place of `nodesortpolicy`: {rest}");
-            warnings.0.push(Note::about(volcano.origin(), message));
+            warnings.0.push(Diagnostic::about(volcano.origin(), message));
         }
         faults.sort_by_key(|fault| fault.stored);
         let mut faults = faults.into_iter();
@@ -83,7 +83,7 @@ impl Configuration {
         first.map_or(Ok(()), Err)
     }
 
-    fn refresh_one(&mut self, dialect: Dialect, warnings: &mut Warnings) -> Result<(), Note> {
+    fn refresh_one(&mut self, dialect: Dialect, warnings: &mut Warnings) -> Result<(), Diagnostic> {
         let slot = &mut self.slots[dialect as usize];
         let newest = slot.pinned.clone().map(Ok).or_else(|| self.sources.config(dialect));
         let newest = match newest.map(|config| config?.loadable()).transpose() {
@@ -102,11 +102,13 @@ impl Configuration {
             (Some(old), None) => {
                 // To replace a ConfigMap by deleting it first must not lift every limit for a moment.
                 let message = format!("it is gone, and its {dialect} configuration stays in force until a restart");
-                warnings.0.push(Note::about(old.origin(), message));
+                warnings.0.push(Diagnostic::about(old.origin(), message));
                 return Ok(());
             }
             (Some(old), Some(new)) if matches!(old.rules(), Rules::YuniKorn(rules) if !rules.reloads) => {
-                warnings.0.push(Note::about(new.origin(), "not reloaded: `service.enableConfigHotRefresh` is false"));
+                warnings
+                    .0
+                    .push(Diagnostic::about(new.origin(), "not reloaded: `service.enableConfigHotRefresh` is false"));
                 return Ok(());
             }
             _ => {}
@@ -126,14 +128,14 @@ impl Configuration {
 
 impl Catalog {
     /// Uses this configuration in place of any other of its dialect. On an error the old one stays in force.
-    pub fn pin(&mut self, config: Config, sink: &mut impl FnMut(Change)) -> Result<(), Note> {
+    pub fn pin(&mut self, config: Config, sink: &mut impl FnMut(Change)) -> Result<(), Diagnostic> {
         let slot = &mut self.configuration.slots[config.dialect() as usize];
         slot.pinned = Some(config.loadable()?);
         self.reconfigure(sink)
     }
 
     /// Adds a configuration that was found among the objects. A pinned one of its dialect beats it.
-    pub fn add_bare(&mut self, bare: &BareConfiguration, sink: &mut impl FnMut(Change)) -> Result<(), Note> {
+    pub fn add_bare(&mut self, bare: &BareConfiguration, sink: &mut impl FnMut(Change)) -> Result<(), Diagnostic> {
         self.configuration.sources.add_file(&bare.source, &bare.text)?;
         self.reconfigure(sink)
     }
@@ -149,11 +151,11 @@ impl Catalog {
     }
 
     /// Why the newest configuration of this dialect is not the one in force.
-    pub fn config_fault(&self, dialect: Dialect) -> Option<&Note> {
+    pub fn config_fault(&self, dialect: Dialect) -> Option<&Diagnostic> {
         self.configuration.slots[dialect as usize].fault.as_ref()
     }
 
-    pub(super) fn put_config_map(&mut self, map: Named<ConfigMap>, sink: Sink) -> Result<(), Note> {
+    pub(super) fn put_config_map(&mut self, map: Named<ConfigMap>, sink: Sink) -> Result<(), Diagnostic> {
         let Named { meta, value: ConfigMap { data, binary_data: binary, source } } = map;
         let origin = format!("{source}{}ConfigMap {}", if source.is_empty() { "" } else { ": " }, meta.key);
         let map = MapData { origin, stored: !meta.uid.is_empty(), data, binary };
@@ -167,7 +169,7 @@ impl Catalog {
         }
     }
 
-    fn reconfigure(&mut self, sink: Sink) -> Result<(), Note> {
+    fn reconfigure(&mut self, sink: Sink) -> Result<(), Diagnostic> {
         if !self.started {
             return Ok(());
         }

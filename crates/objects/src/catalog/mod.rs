@@ -43,9 +43,8 @@ use self::pods::Pods;
 use self::volcano_queues::Queues;
 pub use self::yunikorn_queues::Standing;
 use self::yunikorn_queues::Tree;
-use crate::config::Note;
 use crate::decode::describe;
-use crate::{Kind, Object, Pod};
+use crate::{Diagnostic, Kind, Object, Pod};
 
 type Sink<'a> = &'a mut dyn FnMut(Change);
 
@@ -88,7 +87,7 @@ pub struct Catalog {
 }
 
 #[derive(Default)]
-struct Warnings(Vec<Note>);
+struct Warnings(Vec<Diagnostic>);
 
 impl Warnings {
     /// A cluster full of the same typo must not fill a terminal.
@@ -96,8 +95,8 @@ impl Warnings {
 
     fn about(&mut self, kind: Kind, key: &Key, message: impl Into<String>) {
         let note = match self.0.len() {
-            ..Self::MOST => Note::about(describe(kind, key), message),
-            _ => Note::about("objects", "there are more warnings than are shown"),
+            ..Self::MOST => Diagnostic::about(describe(kind, key), message),
+            _ => Diagnostic::about("objects", "there are more warnings than are shown"),
         };
         if !self.0.contains(&note) {
             self.0.push(note);
@@ -128,7 +127,7 @@ impl Catalog {
     /// Call it when every object that there is has been applied: which pod founds an application, and which queue
     /// that goes to, must not depend on the order of arrival. An error is a bad configuration, and the catalog has
     /// started all the same: with Volcano's built-in one, or with YuniKorn's applications all waiting.
-    pub fn start(&mut self, sink: &mut impl FnMut(Change)) -> Result<(), Note> {
+    pub fn start(&mut self, sink: &mut impl FnMut(Change)) -> Result<(), Diagnostic> {
         if self.started {
             return Ok(());
         }
@@ -139,7 +138,7 @@ impl Catalog {
     }
 
     /// Adds or replaces an object. An error is a bad configuration, which leaves the old one in force.
-    pub fn apply(&mut self, object: Object, sink: &mut impl FnMut(Change)) -> Result<(), Note> {
+    pub fn apply(&mut self, object: Object, sink: &mut impl FnMut(Change)) -> Result<(), Diagnostic> {
         let storage = |change| Change::Storage(Box::new(change));
         let name = |key: &Key| Name::from(key.name());
         match object {
@@ -210,7 +209,7 @@ impl Catalog {
     }
 
     /// The warnings since the last call, those of each new configuration included.
-    pub fn take_warnings(&mut self) -> Vec<Note> {
+    pub fn take_warnings(&mut self) -> Vec<Diagnostic> {
         std::mem::take(&mut self.warnings.0)
     }
 

@@ -9,8 +9,7 @@ use foldhash::HashMap;
 
 use super::marks::Marks;
 use super::{Catalog, Sink, controller_groups};
-use crate::config::Note;
-use crate::{Object, Pod};
+use crate::{Diagnostic, Object, Pod};
 
 pub type PodId = u32;
 
@@ -101,7 +100,7 @@ impl Catalog {
     }
 
     /// Applies a set of objects in which no two have the same kind and key, faster than one by one.
-    pub fn apply_all(&mut self, objects: Vec<Object>, sink: &mut impl FnMut(Change)) -> Result<(), Note> {
+    pub fn apply_all(&mut self, objects: Vec<Object>, sink: &mut impl FnMut(Change)) -> Result<(), Diagnostic> {
         let is_first = !self.started && self.pods.entries.is_empty();
         if is_first {
             self.pods.index.take();

@@ -5,7 +5,6 @@
 //!                                            └─ yunikorn ─ policy, queue tree, placement rules, limits
 //! ```
 
-mod note;
 mod sources;
 #[cfg(test)]
 mod tests;
@@ -18,11 +17,12 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-pub use note::Note;
 pub(crate) use sources::{MapData, Sources};
 pub use sources::{is_volcano, load};
 use volcano::Volcano;
 use yunikorn::YuniKorn;
+
+use crate::Diagnostic;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Dialect {
@@ -51,8 +51,8 @@ pub struct Config(Arc<Parts>);
 struct Parts {
     source: Source,
     rules: Rules,
-    warnings: Vec<Note>,
-    unloadable: Option<Note>,
+    warnings: Vec<Diagnostic>,
+    unloadable: Option<Diagnostic>,
 }
 
 #[derive(Debug)]
@@ -73,40 +73,43 @@ struct Source {
     settings: BTreeMap<String, String>,
 }
 
+impl Source {
+    /// Places what was found in the text within its origin.
+    fn locate(&self, found: Diagnostic) -> Diagnostic {
+        let line = found.line.map(|line| line + self.offset);
+        Diagnostic { source: self.origin.clone(), line, stored: self.stored, ..found }
+    }
+}
+
 /// What reading a configuration turns up, short of an error.
 #[derive(Default)]
 struct Findings {
-    warnings: Vec<Note>,
-    unloadable: Option<Note>,
+    warnings: Vec<Diagnostic>,
+    unloadable: Option<Diagnostic>,
 }
 
 impl Findings {
     fn warn(&mut self, line: usize, message: impl Into<String>) {
-        self.warnings.push(Note::at(line, message));
+        self.warnings.push(Diagnostic::on_line(line, message));
     }
 
     /// A fault that YuniKorn's validator lets through, and that YuniKorn then fails to load.
-    fn refuse(&mut self, note: Note) {
+    fn refuse(&mut self, note: Diagnostic) {
         let message = format!("{}; this passes validation, but neither YuniKorn nor Berth will load it", note.message);
-        self.warnings.push(Note { message, ..note.clone() });
+        self.warnings.push(Diagnostic { message, ..note.clone() });
         self.unloadable.get_or_insert(note);
     }
 }
 
 impl Config {
     /// Reads the bare text of a known dialect.
-    pub fn parse(dialect: Dialect, origin: &str, text: &str) -> Result<Self, Note> {
+    pub fn parse(dialect: Dialect, origin: &str, text: &str) -> Result<Self, Diagnostic> {
         Self::compile(dialect, Source { origin: origin.into(), text: text.into(), ..Source::default() })
     }
 
-    fn compile(dialect: Dialect, source: Source) -> Result<Self, Note> {
-        let place = |note: Note| Note {
-            origin: source.origin.clone(),
-            line: note.line.map(|line| line + source.offset),
-            stored: source.stored,
-            ..note
-        };
-        let documents = yaml::documents(&source.text).map_err(place)?;
+    fn compile(dialect: Dialect, source: Source) -> Result<Self, Diagnostic> {
+        let error = |diagnostic| source.locate(diagnostic).with_snippet(&source.text, source.offset);
+        let documents = yaml::documents(&source.text).map_err(error)?;
         let document = documents.first().unwrap_or(&yaml::NULL);
         let mut findings = Findings::default();
         if let Some(second) = documents.get(1) {
@@ -118,11 +121,11 @@ impl Config {
                 YuniKorn::read(document, &source.settings, &mut findings).map(|rules| Rules::YuniKorn(rules.into()))
             }
         };
-        let rules = rules.map_err(place)?;
+        let rules = rules.map_err(error)?;
         findings.warnings.sort_by_key(|note| note.line);
         findings.warnings.dedup();
-        let warnings = findings.warnings.into_iter().map(place).collect();
-        let unloadable = findings.unloadable.map(place);
+        let warnings = findings.warnings.into_iter().map(|warning| source.locate(warning)).collect();
+        let unloadable = findings.unloadable.map(error);
         Ok(Self(Arc::new(Parts { source, rules, warnings, unloadable })))
     }
 
@@ -148,7 +151,7 @@ impl Config {
     }
 
     /// What Berth ignores or treats differently, and likely typos, in the order of their lines.
-    pub fn warnings(&self) -> &[Note] {
+    pub fn warnings(&self) -> &[Diagnostic] {
         &self.0.warnings
     }
 
@@ -157,7 +160,7 @@ impl Config {
     }
 
     /// Itself, unless it is valid and yet cannot be put in force.
-    pub(crate) fn loadable(self) -> Result<Self, Note> {
+    pub(crate) fn loadable(self) -> Result<Self, Diagnostic> {
         self.0.unloadable.clone().map_or(Ok(self), Err)
     }
 

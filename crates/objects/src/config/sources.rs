@@ -9,14 +9,15 @@ use berth_engine::model::Key;
 use flate2::read::MultiGzDecoder;
 
 use super::yaml::{self, Yaml};
-use super::{Config, Dialect, Note, Source, yunikorn};
+use super::{Config, Dialect, Source, yunikorn};
+use crate::Diagnostic;
 use crate::names::{VOLCANO_KEY, VOLCANO_MAP, YUNIKORN_DEFAULTS, YUNIKORN_KEY, YUNIKORN_MAP};
 
 /// The most that the compressed keys of one ConfigMap may hold.
 const MAX_UNZIPPED: u64 = 16 << 20;
 
 /// The configurations of one file, whether bare or in ConfigMaps: at least one, and at most one of each dialect.
-pub fn load(origin: &str, text: &str) -> Result<Vec<Config>, Note> {
+pub fn load(origin: &str, text: &str) -> Result<Vec<Config>, Diagnostic> {
     let mut sources = Sources::default();
     sources.add_file(origin, text)?;
     let configs: Vec<_> =
@@ -24,7 +25,7 @@ pub fn load(origin: &str, text: &str) -> Result<Vec<Config>, Note> {
     if configs.is_empty() {
         let message = "no configuration found: expected Volcano's `actions` and `tiers`, YuniKorn's `partitions`, \
                        or a ConfigMap that holds either";
-        return Err(Note::about(origin, message));
+        return Err(Diagnostic::about(origin, message));
     }
     Ok(configs)
 }
@@ -84,8 +85,8 @@ impl Sources {
     }
 
     /// Keeps the configurations among a file's documents.
-    pub fn add_file(&mut self, origin: &str, text: &str) -> Result<(), Note> {
-        let place = |note| Note { origin: origin.into(), ..note };
+    pub fn add_file(&mut self, origin: &str, text: &str) -> Result<(), Diagnostic> {
+        let place = |error: Diagnostic| error.in_source(origin).with_snippet(text, 0);
         let documents = yaml::documents(text).map_err(place)?;
         // The parser counts a lone carriage return as a line, too.
         let text = text.replace("\r\n", "\n").replace('\r', "\n");
@@ -109,16 +110,16 @@ impl Sources {
     }
 
     /// Keeps a ConfigMap, or the `data` of one that stands alone, as in YuniKorn's examples.
-    fn add_object(&mut self, origin: &str, object: &Yaml) -> Result<(), Note> {
+    fn add_object(&mut self, origin: &str, object: &Yaml) -> Result<(), Diagnostic> {
         let data = match object.get("kind").text() {
             Ok("ConfigMap") => object.get("data"),
             _ if object.has(YUNIKORN_KEY) || object.has(VOLCANO_KEY) => object,
             _ => return Ok(()),
         };
-        let texts = |map: &Yaml| -> Result<BTreeMap<String, String>, Note> {
+        let texts = |map: &Yaml| -> Result<BTreeMap<String, String>, Diagnostic> {
             let text = |entry: &yaml::Entry| match entry.value.text() {
                 Ok(text) => Ok((entry.key.clone(), text.to_owned())),
-                Err(note) => Err(note.within(&entry.key)),
+                Err(note) => Err(note.context(&entry.key)),
             };
             map.entries()?.iter().map(text).collect()
         };
@@ -127,7 +128,8 @@ impl Sources {
         let key = if key.name().is_empty() { Key::new("", &format!("{origin}:{}", object.line)) } else { key };
         let decode = |(name, encoded): (String, String)| {
             let bytes = STANDARD.decode(encoded.split_whitespace().collect::<String>());
-            let fault = |error| Note::at(object.get("binaryData").line, format!("{name} is not base64: {error}"));
+            let fault =
+                |error| Diagnostic::on_line(object.get("binaryData").line, format!("{name} is not base64: {error}"));
             bytes.map_err(fault).map(|bytes| (name, bytes))
         };
         let binary: BTreeMap<_, _> =
@@ -148,7 +150,7 @@ impl Sources {
     }
 
     /// `None` if nothing speaks this dialect.
-    pub fn config(&self, dialect: Dialect) -> Option<Result<Config, Note>> {
+    pub fn config(&self, dialect: Dialect) -> Option<Result<Config, Diagnostic>> {
         let any = self.0.values().find(|layer| layer.role.dialect() == dialect)?;
         let source = match dialect {
             Dialect::Volcano => self.volcano(any),
@@ -157,7 +159,7 @@ impl Sources {
         Some(source.and_then(|source| Config::compile(dialect, source)))
     }
 
-    fn volcano(&self, any: &Layer) -> Result<Source, Note> {
+    fn volcano(&self, any: &Layer) -> Result<Source, Diagnostic> {
         let layer = self.only(Role::Main(Dialect::Volcano))?.unwrap_or(any);
         let values = layer.values()?;
         let other = || values.iter().find(|(name, source)| is_volcano(name, &source.text)).map(|(_, source)| source);
@@ -165,10 +167,10 @@ impl Sources {
             .get(VOLCANO_KEY)
             .or_else(other)
             .cloned()
-            .ok_or_else(|| layer.note(format!("it has no key {VOLCANO_KEY}")))
+            .ok_or_else(|| layer.error(format!("it has no key {VOLCANO_KEY}")))
     }
 
-    fn yunikorn(&self, any: &Layer) -> Result<Source, Note> {
+    fn yunikorn(&self, any: &Layer) -> Result<Source, Diagnostic> {
         let main = self.only(Role::Main(Dialect::YuniKorn))?;
         let mut values = BTreeMap::new();
         for layer in [self.only(Role::YuniKornDefaults)?, main].into_iter().flatten() {
@@ -189,7 +191,7 @@ impl Sources {
     }
 
     /// The one layer in this role. A dump of a whole cluster may hold old copies, so the usual name wins.
-    fn only(&self, role: Role) -> Result<Option<&Layer>, Note> {
+    fn only(&self, role: Role) -> Result<Option<&Layer>, Diagnostic> {
         let mut found: Vec<_> = self.0.iter().filter(|(_, layer)| layer.role == role).collect();
         let is_usual = |key: &Key| [VOLCANO_MAP, YUNIKORN_MAP].contains(&key.name());
         if found.iter().any(|(key, _)| is_usual(key)) {
@@ -200,19 +202,19 @@ impl Sources {
             [(_, layer)] => Ok(Some(layer)),
             [(_, first), (_, second), ..] => {
                 let (dialect, first) = (role.dialect(), &first.origin);
-                Err(second.note(format!("this is a second {dialect} configuration, beside {first}; give only one")))
+                Err(second.error(format!("this is a second {dialect} configuration, beside {first}; give only one")))
             }
         }
     }
 }
 
 impl Layer {
-    fn values(&self) -> Result<&BTreeMap<String, Source>, Note> {
-        self.values.as_ref().map_err(|message| self.note(message.clone()))
+    fn values(&self) -> Result<&BTreeMap<String, Source>, Diagnostic> {
+        self.values.as_ref().map_err(|message| self.error(message.clone()))
     }
 
-    fn note(&self, message: String) -> Note {
-        Note { stored: self.stored, ..Note::about(&self.origin, message) }
+    fn error(&self, message: String) -> Diagnostic {
+        Diagnostic { stored: self.stored, ..Diagnostic::about(&self.origin, message) }
     }
 }
 

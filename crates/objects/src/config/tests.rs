@@ -11,7 +11,7 @@ const YUNIKORN: &str = "partitions:\n- queues: [{name: root, submitacl: '*'}]\n"
 /// The warnings of a valid text, each as `LINE: MESSAGE`.
 pub fn warnings(dialect: Dialect, text: &str) -> Vec<String> {
     let config = Config::parse(dialect, "", text).unwrap();
-    config.warnings().iter().map(|note| note.to_string()[1..].to_owned()).collect()
+    config.warnings().iter().map(|note| note.to_string().trim_start_matches(':').to_owned()).collect()
 }
 
 #[track_caller]
@@ -64,6 +64,26 @@ fn a_line_in_a_config_map_is_that_of_the_file() {
     assert_eq!(error(text), "f:6: partition: unknown field `queue`; did you mean `queues`?");
     assert!(error(&text.replace("|\n", "|\n\n")).starts_with("f:7: "));
     assert!(error(&format!("{VOLCANO}---\n# note\npartitions: 3\n")).starts_with("f:6: "));
+}
+
+#[test]
+fn an_error_quotes_its_lines_with_their_numbers_in_the_file() {
+    let text = "kind: ConfigMap\nmetadata: {name: yunikorn-configs}\ndata:\n  queues.yaml: |\n    partitions:\n    - queue: []\n";
+    let snippet = |text: &str| load("f", text).unwrap_err().snippet.unwrap();
+    assert_eq!(&*snippet(text), "  |\n5 | partitions:\n6 | - queue: []\n  | ^^^^^^^^^^^");
+    assert!(snippet("tiers: []\nactions: alocate\n").contains("2 | actions: alocate"));
+    assert!(snippet("tiers: []\nactions: a: b\n").contains("2 | actions: a: b"));
+}
+
+#[test]
+fn quoted_text_and_flow_collections_may_go_on_at_the_left_margin() {
+    let volcano = "actions: 'allocate,\nbackfill'\ntiers:\n- plugins: [{name: gang},\n{name:\npredicates}\n]\n";
+    let yunikorn = "partitions:\n- queues: [{name: root,\nsubmitacl: \"ann\nstaff\"}\n]\n";
+    for text in [volcano, yunikorn] {
+        assert_eq!(only(text).warnings(), []);
+    }
+    let in_a_map = only(&config_map("yunikorn-configs", "data", &[("queues.yaml", yunikorn)]));
+    assert_eq!(in_a_map.warnings(), []);
 }
 
 #[test]

@@ -8,7 +8,7 @@ use std::fmt;
 use foldhash::{HashMap, HashSet};
 use serde_saphyr::granit_parser::{Event, Parser, ScalarStyle, StrInput};
 
-use super::Note;
+use crate::Diagnostic;
 
 /// Deep enough for a queue tree of 40 levels, and shallow enough for any recursion over the result.
 const MAX_DEPTH: usize = 96;
@@ -66,7 +66,7 @@ impl Yaml {
         self.entries().unwrap_or_default().iter().any(|entry| entry.key == key)
     }
 
-    pub fn entries(&self) -> Result<&[Entry], Note> {
+    pub fn entries(&self) -> Result<&[Entry], Diagnostic> {
         match &self.value {
             Value::Null => Ok(&[]),
             Value::Map(entries) => Ok(entries),
@@ -75,7 +75,7 @@ impl Yaml {
     }
 
     /// The items that are not null.
-    pub fn items(&self) -> Result<impl Iterator<Item = &Self>, Note> {
+    pub fn items(&self) -> Result<impl Iterator<Item = &Self>, Diagnostic> {
         let items: &[Self] = match &self.value {
             Value::Null => &[],
             Value::List(items) => items,
@@ -85,7 +85,7 @@ impl Yaml {
     }
 
     /// Any scalar, as it was written.
-    pub fn text(&self) -> Result<&str, Note> {
+    pub fn text(&self) -> Result<&str, Diagnostic> {
         match &self.value {
             Value::Null => Ok(""),
             Value::Scalar(text, _) => Ok(text),
@@ -94,7 +94,7 @@ impl Yaml {
     }
 
     /// `None` for null. Go's YAML also takes `yes`, `on` and their like.
-    pub fn flag(&self) -> Result<Option<bool>, Note> {
+    pub fn flag(&self) -> Result<Option<bool>, Diagnostic> {
         match self.plain().map(str::to_lowercase).as_deref() {
             _ if self.is_null() => Ok(None),
             Some("true" | "yes" | "on" | "y") => Ok(Some(true)),
@@ -117,8 +117,8 @@ impl Yaml {
         whole.or_else(|| self.plain()?.parse().ok()).filter(|number: &f64| number.is_finite())
     }
 
-    pub fn expected(&self, what: &str) -> Note {
-        Note::at(self.line, format!("expected {what}, found {self}"))
+    pub fn expected(&self, what: &str) -> Diagnostic {
+        Diagnostic::on_line(self.line, format!("expected {what}, found {self}"))
     }
 
     fn plain(&self) -> Option<&str> {
@@ -157,8 +157,8 @@ impl fmt::Display for Yaml {
 }
 
 /// The documents of a text, without the empty ones.
-pub fn documents(text: &str) -> Result<Vec<Yaml>, Note> {
-    let mut builder = Builder { parser: Parser::new_from_str(text), anchors: HashMap::default(), copied: 0 };
+pub fn documents(text: &str) -> Result<Vec<Yaml>, Diagnostic> {
+    let mut builder = Builder { parser: crate::yaml::parser(text), anchors: HashMap::default(), copied: 0 };
     let mut documents = Vec::new();
     loop {
         match builder.next()? {
@@ -178,18 +178,15 @@ struct Builder<'a> {
 }
 
 impl<'a> Builder<'a> {
-    fn next(&mut self) -> Result<(Event<'a>, usize), Note> {
-        loop {
-            match self.parser.next_event() {
-                Some(Ok((Event::Comment { .. } | Event::Anchor { .. }, _))) => {}
-                Some(Ok((event, span))) => return Ok((event, span.start.line())),
-                Some(Err(error)) => return Err(Note::at(error.marker().line(), format!("bad YAML: {}", error.info()))),
-                None => return Err(Note::about("", "bad YAML: the text ends too soon")),
-            }
+    fn next(&mut self) -> Result<(Event<'a>, usize), Diagnostic> {
+        match self.parser.next_event() {
+            Some(Ok((event, span))) => Ok((event, span.start.line())),
+            Some(Err(error)) => Err(Diagnostic::on_line(error.marker().line(), format!("bad YAML: {}", error.info()))),
+            None => Err(Diagnostic::new("bad YAML: the text ends too soon")),
         }
     }
 
-    fn node(&mut self, event: Event<'a>, line: usize, depth: usize) -> Result<Yaml, Note> {
+    fn node(&mut self, event: Event<'a>, line: usize, depth: usize) -> Result<Yaml, Diagnostic> {
         if depth > MAX_DEPTH {
             return Err(too_deep(line));
         }
@@ -210,7 +207,8 @@ impl<'a> Builder<'a> {
             Event::MappingStart { .. } => Value::Map(entries(self.children(depth)?)?),
             _ => {
                 let anchored = event.alias_id().and_then(|id| self.anchors.get(&id));
-                let anchored = anchored.ok_or_else(|| Note::at(line, "bad YAML: an alias has no complete anchor"))?;
+                let anchored =
+                    anchored.ok_or_else(|| Diagnostic::on_line(line, "bad YAML: an alias has no complete anchor"))?;
                 return copy(anchored, &mut self.copied, line, depth);
             }
         };
@@ -221,7 +219,7 @@ impl<'a> Builder<'a> {
         Ok(node)
     }
 
-    fn children(&mut self, depth: usize) -> Result<Vec<Yaml>, Note> {
+    fn children(&mut self, depth: usize) -> Result<Vec<Yaml>, Diagnostic> {
         let mut children = Vec::new();
         loop {
             match self.next()? {
@@ -232,21 +230,21 @@ impl<'a> Builder<'a> {
     }
 }
 
-fn copy(node: &Yaml, copied: &mut usize, line: usize, depth: usize) -> Result<Yaml, Note> {
+fn copy(node: &Yaml, copied: &mut usize, line: usize, depth: usize) -> Result<Yaml, Diagnostic> {
     let (bytes, below) = node.extent();
     *copied += bytes;
     if *copied > MAX_COPIED {
-        return Err(Note::at(line, format!("aliases expand to more than {} MiB", MAX_COPIED >> 20)));
+        return Err(Diagnostic::on_line(line, format!("aliases expand to more than {} MiB", MAX_COPIED >> 20)));
     }
     if depth + below > MAX_DEPTH { Err(too_deep(line)) } else { Ok(node.clone()) }
 }
 
-fn too_deep(line: usize) -> Note {
-    Note::at(line, format!("nested more than {MAX_DEPTH} levels deep"))
+fn too_deep(line: usize) -> Diagnostic {
+    Diagnostic::on_line(line, format!("nested more than {MAX_DEPTH} levels deep"))
 }
 
 /// Pairs keys with values, and fills in what `<<` brings.
-fn entries(children: Vec<Yaml>) -> Result<Vec<Entry>, Note> {
+fn entries(children: Vec<Yaml>) -> Result<Vec<Entry>, Diagnostic> {
     let (mut entries, mut merged) = (Vec::new(), Vec::new());
     let mut children = children.into_iter();
     while let (Some(key), Some(value)) = (children.next(), children.next()) {

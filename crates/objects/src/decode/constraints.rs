@@ -26,7 +26,7 @@ pub(super) struct Subject<'a> {
 }
 
 impl Subject<'_> {
-    /// All but its claims.
+    /// All but its PVCs.
     pub fn constraints(&self, spec: &wire::PodSpec, at: &Field<'_>) -> Constraints {
         let mut all = Constraints {
             tolerations: at.each("tolerations", &spec.tolerations, toleration),

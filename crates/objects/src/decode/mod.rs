@@ -27,7 +27,7 @@ use berth_engine::model::{Key, Labels, Name, Time};
 use serde::de::DeserializeOwned;
 
 use crate::json::{self, Field, Findings};
-use crate::{Kind, Meta, Named, Object, Owner, PodGroup, Problem, Queue, Warning, wire};
+use crate::{Diagnostic, Kind, Meta, Named, Object, Owner, PodGroup, Queue, wire};
 pub(crate) use admission::Admission;
 pub(crate) use pod::pinned_node;
 pub use snapshot::{SNAPSHOT_VERSION, snapshot_item};
@@ -54,7 +54,7 @@ pub struct Decoded {
     pub object: Object,
     pub resource_version: Name,
     /// A part of it is invalid, or newer than Berth.
-    pub warning: Option<Warning>,
+    pub warning: Option<Diagnostic>,
 }
 
 /// An object, with all that was learned in reading it.
@@ -63,13 +63,13 @@ pub(crate) struct Draft {
     pub resource_version: Name,
     /// It has only a `generateName`.
     pub nameless: bool,
-    /// The claims that controllers would make for it.
-    pub claims: Vec<Object>,
+    /// The PVCs that controllers would make for it.
+    pub pvcs: Vec<Object>,
     pub findings: Findings,
 }
 
 /// Decodes one item of a list, or one object of a watch. It needs no `kind` field.
-pub fn decode(kind: Kind, json: &[u8]) -> Result<Decoded, Problem> {
+pub fn decode(kind: Kind, json: &[u8]) -> Result<Decoded, Diagnostic> {
     Decoder::default().decode(kind, json)
 }
 
@@ -79,36 +79,36 @@ impl<'a> Decoder<'a> {
     }
 
     /// Fails only where not even the object's name can be read.
-    pub fn decode(&mut self, kind: Kind, json: &[u8]) -> Result<Decoded, Problem> {
-        let json = str::from_utf8(json).map_err(|error| Problem::new("", error.to_string()))?;
+    pub fn decode(&mut self, kind: Kind, json: &[u8]) -> Result<Decoded, Diagnostic> {
+        let json = str::from_utf8(json).map_err(|error| Diagnostic::new(error.to_string()))?;
         let Draft { object, resource_version, findings, .. } = self.draft(kind, json)?;
         let fault = findings.invalid.first().or(findings.unknown.first());
-        let warning = fault.map(|problem| Warning::new(format!("{}: {problem}", describe(kind, object.key()))));
+        let warning = fault.map(|problem| Diagnostic::new(format!("{}: {problem}", describe(kind, object.key()))));
         Ok(Decoded { object, resource_version, warning })
     }
 
-    pub(crate) fn draft(&mut self, kind: Kind, json: &str) -> Result<Draft, Problem> {
+    pub(crate) fn draft(&mut self, kind: Kind, json: &str) -> Result<Draft, Diagnostic> {
         let findings = RefCell::new(Findings::default());
         findings.borrow_mut().proofread = self.admission.is_some();
         let mut reader = Reader { kind, json, findings: &findings, identity: wire::Metadata::default(), decoder: self };
-        let mut claims = Vec::new();
-        let object = reader.object(&mut claims)?;
+        let mut pvcs = Vec::new();
+        let object = reader.object(&mut pvcs)?;
         let wire::Metadata { name, generate_name, resource_version, .. } = reader.identity;
         let findings = findings.into_inner();
         if let Some(problem) = findings.invalid.first().filter(|_| name.is_empty() && generate_name.is_empty()) {
             return Err(problem.clone());
         }
-        Ok(Draft { object, resource_version, nameless: name.is_empty(), claims, findings })
+        Ok(Draft { object, resource_version, nameless: name.is_empty(), pvcs, findings })
     }
 
     /// Makes the pod that a controller would. Its template has been checked before.
-    pub(crate) fn make_pod(&mut self, pod: &wire::Pod, claims: &mut Vec<Object>) -> crate::Pod {
-        self.pod(pod, &Field::root(&RefCell::default()), claims)
+    pub(crate) fn make_pod(&mut self, pod: &wire::Pod, pvcs: &mut Vec<Object>) -> crate::Pod {
+        self.pod(pod, &Field::root(&RefCell::default()), pvcs)
     }
 
-    /// Makes the claim of this key that a controller would, from a template that has been checked before.
-    pub(crate) fn make_claim(&self, key: Key, template: &wire::PvcTemplate) -> Object {
-        self.claim_from_template(key, template, &Field::root(&RefCell::default()))
+    /// Makes the PVC of this key that a controller would, from a template that has been checked before.
+    pub(crate) fn make_pvc(&self, key: Key, template: &wire::PvcTemplate) -> Object {
+        self.pvc_from_template(key, template, &Field::root(&RefCell::default()))
     }
 
     pub(crate) fn priority_of(&self, class: &str) -> Option<i32> {
@@ -172,14 +172,14 @@ macro_rules! named {
 }
 
 impl Reader<'_, '_> {
-    fn object(&mut self, claims: &mut Vec<Object>) -> Result<Object, Problem> {
+    fn object(&mut self, pvcs: &mut Vec<Object>) -> Result<Object, Diagnostic> {
         use crate::volcano::{PodGroupSpec, PodGroupStatus, QueueSpec, QueueStatus};
         let at = &Field::root(self.findings);
         Ok(match self.kind {
             Kind::Pod => {
                 let doc: wire::Pod = self.parse()?;
                 self.identify(&doc.metadata);
-                Object::Pod(Box::new(self.decoder.pod(&doc, at, claims)))
+                Object::Pod(Box::new(self.decoder.pod(&doc, at, pvcs)))
             }
             Kind::Node => {
                 let doc: wire::Node = self.parse()?;
@@ -216,7 +216,7 @@ impl Reader<'_, '_> {
             Kind::PersistentVolume => named!(self, PersistentVolume, |doc: wire::Volume| storage::volume(&doc, at)),
             Kind::PersistentVolumeClaim => {
                 named!(self, PersistentVolumeClaim, |doc: wire::Pvc| {
-                    self.decoder.claim(&doc.metadata, &doc.spec, &doc.status.phase, at)
+                    self.decoder.pvc(&doc.metadata, &doc.spec, &doc.status.phase, at)
                 })
             }
             Kind::Deployment | Kind::ReplicaSet | Kind::StatefulSet | Kind::DaemonSet | Kind::BatchJob => {
@@ -238,7 +238,7 @@ impl Reader<'_, '_> {
     }
 
     /// Parses what can be parsed: a field that cannot is noted as invalid, and read as empty.
-    fn parse<T: DeserializeOwned>(&self) -> Result<T, Problem> {
+    fn parse<T: DeserializeOwned>(&self) -> Result<T, Diagnostic> {
         let first = match json::parse_noting(self.json, self.findings) {
             Ok(parsed) => return Ok(parsed),
             Err(problem) => problem,
@@ -285,7 +285,7 @@ impl Reader<'_, '_> {
 
     fn meta(&self, metadata: &wire::Metadata) -> Meta {
         // A scheduler writes these statuses, and one that it got wrong must not stop the work that they describe.
-        let is_report = |problem: &Problem| {
+        let is_report = |problem: &Diagnostic| {
             matches!(self.kind, Kind::Queue | Kind::PodGroup) && problem.field.starts_with("status")
         };
         let findings = self.findings.borrow();

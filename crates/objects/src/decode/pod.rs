@@ -47,8 +47,8 @@ impl<T: Clone + Eq + Hash> Pool<T> {
 }
 
 impl Decoder<'_> {
-    /// `claims` gets those that a controller would make for the pod's ephemeral volumes.
-    pub(super) fn pod(&mut self, doc: &wire::Pod, root: &Field<'_>, claims: &mut Vec<Object>) -> Pod {
+    /// `pvcs` gets those that a controller would make for the pod's ephemeral volumes.
+    pub(super) fn pod(&mut self, doc: &wire::Pod, root: &Field<'_>, pvcs: &mut Vec<Object>) -> Pod {
         let wire::Pod { metadata, spec, status } = doc;
         let at = &root.key("spec");
         let key = self.key(Kind::Pod, metadata);
@@ -84,11 +84,7 @@ impl Decoder<'_> {
             let template = &volume.ephemeral.as_ref()?.volume_claim_template;
             let claim = Key::new(key.namespace(), &format!("{}-{}", key.name(), volume.name));
             if admission.is_some() {
-                claims.push(self.claim_from_template(
-                    claim.clone(),
-                    template,
-                    &at.key("ephemeral.volumeClaimTemplate"),
-                ));
+                pvcs.push(self.pvc_from_template(claim.clone(), template, &at.key("ephemeral.volumeClaimTemplate")));
             }
             Some(claim)
         });

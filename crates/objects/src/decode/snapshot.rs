@@ -8,14 +8,14 @@ use serde_json::Value;
 
 use super::{Decoder, Reader};
 use crate::volcano::{PodGroupSpec, PodGroupStatus, QueueSpec, QueueStatus};
-use crate::{Kind, Problem, wire};
+use crate::{Diagnostic, Kind, wire};
 
 /// The newest `berth.formatVersion` that can be read, and the one that is written.
 pub const SNAPSHOT_VERSION: u32 = 1;
 
 /// A cluster's object with only the fields that Berth reads, and with its `apiVersion` and `kind`.
-pub fn snapshot_item(kind: Kind, json: &[u8]) -> Result<Value, Problem> {
-    let json = str::from_utf8(json).map_err(|error| Problem::new("", error.to_string()))?;
+pub fn snapshot_item(kind: Kind, json: &[u8]) -> Result<Value, Diagnostic> {
+    let json = str::from_utf8(json).map_err(|error| Diagnostic::new(error.to_string()))?;
     let findings = &RefCell::default();
     let reader = Reader { decoder: &mut Decoder::default(), kind, json, findings, identity: wire::Metadata::default() };
     let mut item = match kind {
@@ -55,14 +55,14 @@ pub fn snapshot_item(kind: Kind, json: &[u8]) -> Result<Value, Problem> {
 }
 
 impl Reader<'_, '_> {
-    fn keep<T: DeserializeOwned + Serialize>(&self) -> Result<Value, Problem> {
+    fn keep<T: DeserializeOwned + Serialize>(&self) -> Result<Value, Diagnostic> {
         self.rewrite(|_: &mut T| {})
     }
 
-    fn rewrite<T: DeserializeOwned + Serialize>(&self, edit: impl FnOnce(&mut T)) -> Result<Value, Problem> {
+    fn rewrite<T: DeserializeOwned + Serialize>(&self, edit: impl FnOnce(&mut T)) -> Result<Value, Diagnostic> {
         let mut doc = self.parse()?;
         edit(&mut doc);
-        serde_json::to_value(doc).map_err(|error| Problem::new("", error.to_string()))
+        serde_json::to_value(doc).map_err(|error| Diagnostic::new(error.to_string()))
     }
 }
 

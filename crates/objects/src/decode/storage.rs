@@ -11,7 +11,7 @@ use crate::{Meta, Named, Object, names, wire};
 const CLASS_ANNOTATION: &str = "volume.beta.kubernetes.io/storage-class";
 
 impl Decoder<'_> {
-    pub(super) fn claim(&self, metadata: &wire::Metadata, spec: &wire::PvcSpec, phase: &str, root: &Field<'_>) -> Pvc {
+    pub(super) fn pvc(&self, metadata: &wire::Metadata, spec: &wire::PvcSpec, phase: &str, root: &Field<'_>) -> Pvc {
         let at = &root.key("spec");
         let class = annotation(metadata, CLASS_ANNOTATION)
             .or(spec.storage_class_name.as_ref())
@@ -43,8 +43,8 @@ impl Decoder<'_> {
         }
     }
 
-    pub(super) fn claim_from_template(&self, key: Key, template: &wire::PvcTemplate, at: &Field<'_>) -> Object {
-        let value = self.claim(&template.metadata, &template.spec, "", at);
+    pub(super) fn pvc_from_template(&self, key: Key, template: &wire::PvcTemplate, at: &Field<'_>) -> Object {
+        let value = self.pvc(&template.metadata, &template.spec, "", at);
         Object::PersistentVolumeClaim(Box::new(Named {
             meta: Meta { key, created: self.now, ..Meta::default() },
             value,

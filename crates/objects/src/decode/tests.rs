@@ -194,7 +194,7 @@ fn a_budget_goes_by_its_spec_until_a_controller_has_seen_it() {
 }
 
 #[test]
-fn only_a_claim_that_names_no_class_gets_the_default() {
+fn only_a_pvc_that_names_no_class_gets_the_default() {
     let class = "{apiVersion: storage.k8s.io/v1, kind: StorageClass, provisioner: p,
         metadata: {name: fast, annotations: {storageclass.kubernetes.io/is-default-class: 'true'}}}";
     let class_of = |spec: &str| {

@@ -1,7 +1,7 @@
 //! The pods that controllers would make for the workloads in a file, less those that the input already has.
 //!
 //! ```text
-//! census     which pods each workload has
+//! existing   which pods each workload has
 //! replicas   Deployments, ReplicaSets, StatefulSets and batch Jobs
 //! daemon     DaemonSets
 //! volcano    Volcano Jobs
@@ -21,7 +21,7 @@ use serde::Serialize;
 use crate::decode::describe;
 use crate::limits::{EXPANDED_OBJECTS, TEMPLATE_BYTES};
 use crate::read::{Notices, Origin};
-use crate::{Decoder, Error, Kind, Meta, Named, Object, Pod, Problem, Workload, wire};
+use crate::{Decoder, Diagnostic, Kind, Meta, Named, Object, Pod, Workload, wire};
 use existing::ExistingPods;
 
 pub(crate) struct Expander<'a, 'n, 'f> {
@@ -51,9 +51,9 @@ impl<'a, 'n, 'f> Expander<'a, 'n, 'f> {
         Self { objects, decoder, notices, made: Vec::new(), taken: HashSet::default(), spent: 0 }
     }
 
-    /// What is missing for the workloads at these positions. `claims` are added unless their names are taken.
-    pub fn expand(mut self, workloads: &[(usize, Origin<'f>)], claims: Vec<Object>) -> Result<Vec<Object>, Error> {
-        claims.into_iter().for_each(|claim| self.add(claim));
+    /// What is missing for the workloads at these positions. `pvcs` are added unless their names are taken.
+    pub fn expand(mut self, workloads: &[(usize, Origin<'f>)], pvcs: Vec<Object>) -> Result<Vec<Object>, Diagnostic> {
+        pvcs.into_iter().for_each(|claim| self.add(claim));
         if workloads.is_empty() {
             return Ok(self.made);
         }
@@ -94,23 +94,23 @@ impl<'a, 'n, 'f> Expander<'a, 'n, 'f> {
     }
 
     /// The pods that every DaemonSet would start on these new nodes.
-    pub fn daemons_on(mut self, nodes: &[Node]) -> Result<Vec<Object>, Error> {
+    pub fn daemons_on(mut self, nodes: &[Node]) -> Result<Vec<Object>, Diagnostic> {
         let (nodes, existing): (Vec<&Node>, _) = (nodes.iter().collect(), ExistingPods::default());
         for controller in of_kind(self.objects, Kind::DaemonSet).iter().filter_map(Controller::of) {
             let pods = self.daemon_nodes(controller, &nodes, &existing).len() as u64;
-            let refuse = |problem| Error::new(describe(controller.kind, &controller.meta.key), problem);
+            let refuse = |problem: Diagnostic| problem.in_source(describe(controller.kind, &controller.meta.key));
             self.spend("", pods, controller.cost()).map_err(refuse)?;
             self.daemon_set(controller, &nodes, &existing);
         }
         Ok(self.made)
     }
 
-    fn spend(&mut self, field: &str, pods: u64, each: u64) -> Result<(), Problem> {
+    fn spend(&mut self, field: &str, pods: u64, each: u64) -> Result<(), Diagnostic> {
         self.spent = self.spent.saturating_add(pods.saturating_mul(each));
         if self.spent > EXPANDED_OBJECTS {
             let message =
                 format!("{pods} more pods would pass the limit of {EXPANDED_OBJECTS} pods and claims from workloads");
-            return Err(Problem::new(field, message));
+            return Err(Diagnostic::in_field(field, message));
         }
         Ok(())
     }
@@ -129,9 +129,9 @@ impl<'a, 'n, 'f> Expander<'a, 'n, 'f> {
     }
 
     fn add_pod(&mut self, pod: &wire::Pod) {
-        let mut claims = Vec::new();
-        let pod = self.decoder.make_pod(pod, &mut claims);
-        claims.into_iter().chain([Object::Pod(Box::new(pod))]).for_each(|object| self.add(object));
+        let mut pvcs = Vec::new();
+        let pod = self.decoder.make_pod(pod, &mut pvcs);
+        pvcs.into_iter().chain([Object::Pod(Box::new(pod))]).for_each(|object| self.add(object));
     }
 }
 

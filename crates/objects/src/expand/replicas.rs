@@ -106,7 +106,7 @@ impl Expander<'_, '_, '_> {
             pod.spec.volumes.truncate(others);
             for template in templates {
                 let claim_name = format_smolstr!("{}-{name}", template.metadata.name);
-                self.add(self.decoder.make_claim(Key::new(key.namespace(), &claim_name), template));
+                self.add(self.decoder.make_pvc(Key::new(key.namespace(), &claim_name), template));
                 let persistent_volume_claim = Some(wire::PvcSource { claim_name });
                 pod.spec.volumes.push(wire::PodVolume { persistent_volume_claim, ..wire::PodVolume::default() });
             }

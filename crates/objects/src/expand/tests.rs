@@ -59,7 +59,7 @@ fn pods_that_exist_are_not_doubled() {
 }
 
 #[test]
-fn a_stateful_set_fills_its_gaps_and_gets_its_claims() {
+fn a_stateful_set_fills_its_gaps_and_gets_its_pvcs() {
     let set =
         workload("StatefulSet", "replicas: 3, ordinals: {start: 1}, volumeClaimTemplates: [{metadata: {name: data}}]");
     let read = input(&[&set, &pod("web-2", "", Phase::Running)]);
@@ -69,7 +69,7 @@ fn a_stateful_set_fills_its_gaps_and_gets_its_claims() {
 }
 
 #[test]
-fn an_ephemeral_volume_gets_a_claim_for_each_pod() {
+fn an_ephemeral_volume_gets_a_pvc_for_each_pod() {
     let volumes = "volumes: [{name: tmp, ephemeral: {volumeClaimTemplate: {}}}], containers";
     let set = workload("ReplicaSet", "replicas: 2").replace("containers", volumes);
     assert_eq!(input(&[&set]).names(Kind::PersistentVolumeClaim), ["web-0-tmp", "web-1-tmp"]);
@@ -86,7 +86,7 @@ fn a_job_runs_no_more_pods_than_it_has_completions_left() {
 }
 
 #[test]
-fn a_daemon_set_claims_each_node_that_would_have_it_and_lacks_it() {
+fn a_daemon_set_gets_a_pod_on_each_node_that_would_have_it_and_lacks_it() {
     let node = |name, spec| format!("{{apiVersion: v1, kind: Node, metadata: {{name: {name}}}, spec: {spec}}}");
     let cordoned = node("n2", "{taints: [{key: node.kubernetes.io/unschedulable, effect: NoSchedule}]}");
     let tainted = node("n3", "{taints: [{key: pool, effect: NoSchedule}]}");

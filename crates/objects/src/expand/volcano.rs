@@ -7,7 +7,7 @@ use crate::job::{Job, PodState};
 use crate::limits::TEMPLATE_BYTES;
 use crate::names::JOB_NAME;
 use crate::read::Origin;
-use crate::{Error, Facts, Kind, Named, Object, Pod, Problem, format_time};
+use crate::{Diagnostic, Facts, Kind, Named, Object, Pod, format_time};
 
 impl<'f> Expander<'_, '_, 'f> {
     /// Reads a Job, and counts its pods. `None` for one that has ended, or is stored but invalid.
@@ -16,7 +16,7 @@ impl<'f> Expander<'_, '_, 'f> {
         named: &Named<String>,
         origin: Origin<'f>,
         existing: &ExistingPods<'_>,
-    ) -> Result<Option<Job>, Error> {
+    ) -> Result<Option<Job>, Diagnostic> {
         match job_of(named) {
             _ if named.meta.fault.is_some() => Ok(None),
             Ok(job) if !job.is_active() => Ok(None),
@@ -48,18 +48,19 @@ impl<'f> Expander<'_, '_, 'f> {
         job: &Job,
         origin: Origin<'f>,
         existing: &ExistingPods<'_>,
-    ) -> Result<(), Error> {
+    ) -> Result<(), Diagnostic> {
         let key = Key::new(&job.meta.namespace, &job.meta.name);
         let strays = existing.strays_with(key.namespace(), JOB_NAME, key.name());
         let existing: Vec<&Pod> = existing.owned(Kind::VolcanoJob, &key).iter().chain(strays).copied().collect();
         let expansion = job.expand(&existing.iter().map(|pod| state_of(pod)).collect::<Vec<_>>());
         for note in expansion.notes {
-            self.notices.add(describe(Kind::VolcanoJob, &key), Some(origin), Problem::new("", note));
+            self.notices.add(describe(Kind::VolcanoJob, &key), Some(origin), Diagnostic::new(note));
         }
         let others = expansion.pod_group.into_iter().map(|group| (Kind::PodGroup, group));
         let others = others.chain(expansion.claims.into_iter().map(|claim| (Kind::PersistentVolumeClaim, claim)));
         for (kind, value) in others.chain(expansion.pods.into_iter().map(|pod| (Kind::Pod, pod))) {
-            let refuse = |problem| origin.error(Problem::new("spec", format!("makes an invalid {kind}: {problem}")));
+            let refuse =
+                |problem| origin.error(Diagnostic::in_field("spec", format!("makes an invalid {kind}: {problem}")));
             let mut draft = self.decoder.draft(kind, &value.to_string()).map_err(refuse)?;
             if let Some(problem) = draft.findings.invalid.pop().filter(|_| job.meta.uid.is_empty()) {
                 return Err(refuse(problem));
@@ -67,7 +68,7 @@ impl<'f> Expander<'_, '_, 'f> {
             if let (Object::Pod(pod), Some(why)) = (&mut draft.object, &expansion.unsupported) {
                 pod.facts = Facts { unsupported: Some(Name::from(why)), ..Facts::clone(&pod.facts) }.into();
             }
-            draft.claims.into_iter().chain([draft.object]).for_each(|object| self.add(object));
+            draft.pvcs.into_iter().chain([draft.object]).for_each(|object| self.add(object));
         }
         Ok(())
     }
@@ -83,7 +84,7 @@ fn cost(template: &Map<String, Value>, volume_bytes: u64) -> u64 {
 }
 
 /// The Job under the identity that reading has given it.
-fn job_of(Named { meta, value: json }: &Named<String>) -> Result<Job, Problem> {
+fn job_of(Named { meta, value: json }: &Named<String>) -> Result<Job, Diagnostic> {
     let mut document: Value = crate::json::parse(json)?;
     if let Some(metadata) = document.get_mut("metadata").and_then(Value::as_object_mut) {
         metadata.insert("name".into(), meta.key.name().into());

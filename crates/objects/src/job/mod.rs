@@ -35,7 +35,7 @@ pub use validate::is_object_name;
 use plugin::Plugins;
 pub(crate) use spec::Document;
 
-use crate::Problem;
+use crate::Diagnostic;
 use crate::json::from_value;
 
 pub const API_VERSION: &str = "batch.volcano.sh/v1alpha1";
@@ -84,7 +84,7 @@ impl<'a> IntoIterator for Pods<'a> {
 }
 
 impl Job {
-    pub fn from_value(document: Value) -> Result<Self, Problem> {
+    pub fn from_value(document: Value) -> Result<Self, Diagnostic> {
         let Document { metadata: mut meta, mut spec, status } = from_value(&without_nulls(document))?;
         meta.fill_defaults();
         spec.fill_defaults();

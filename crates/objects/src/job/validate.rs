@@ -5,14 +5,14 @@ use std::collections::HashSet;
 use serde_json::Value;
 
 use super::spec::{Event, JobSpec, NetworkTopology, ObjectMeta, Policy, Task};
-use crate::{Problem, quantity};
+use crate::{Diagnostic, quantity};
 
 /// `require!(what must hold, field, message as for format!)`
 macro_rules! require {
     ($holds:expr, $field:expr, $($message:tt)+) => {
         let holds: bool = $holds;
         if !holds {
-            return Err(Problem::new($field, format!($($message)+)));
+            return Err(Diagnostic::in_field($field, format!($($message)+)));
         }
     };
 }
@@ -21,7 +21,7 @@ macro_rules! require {
 const MAX_NAME: usize = 63;
 const NAME_RULE: &str = "must be lower-case letters, digits and '-', with no '-' at either end";
 
-pub(super) fn check(meta: &ObjectMeta, spec: &JobSpec) -> Result<(), Problem> {
+pub(super) fn check(meta: &ObjectMeta, spec: &JobSpec) -> Result<(), Diagnostic> {
     require!(is_object_name(&meta.name), "metadata.name", "{:?} {NAME_RULE}", meta.name);
     require!(!spec.tasks.is_empty(), "spec.tasks", "a Job needs at least one task");
     let mut names = HashSet::new();
@@ -43,7 +43,7 @@ pub(super) fn check(meta: &ObjectMeta, spec: &JobSpec) -> Result<(), Problem> {
     check_dependencies(spec)
 }
 
-fn check_task(job: &str, task: &Task) -> Result<(), Problem> {
+fn check_task(job: &str, task: &Task) -> Result<(), Diagnostic> {
     let Task { name, replicas, .. } = task;
     require!(is_dns_label(name), "name", "{name:?} {NAME_RULE}");
     let last_pod = format!("{job}-{name}-{}", replicas.saturating_sub(1));
@@ -75,7 +75,7 @@ fn check_task(job: &str, task: &Task) -> Result<(), Problem> {
 }
 
 /// Checks the shape of all that the controller adds to, and the commonest typos. The API server checks the rest.
-fn check_template(task: &Task) -> Result<(), Problem> {
+fn check_template(task: &Task) -> Result<(), Diagnostic> {
     let metadata = task.template.get("metadata").unwrap_or(&Value::Null);
     require!(metadata.is_null() || metadata.is_object(), "metadata", "must be a map");
     for field in ["labels", "annotations"] {
@@ -106,7 +106,7 @@ fn check_template(task: &Task) -> Result<(), Problem> {
     Ok(())
 }
 
-fn check_container(container: &Value, task: &Task) -> Result<(), Problem> {
+fn check_container(container: &Value, task: &Task) -> Result<(), Diagnostic> {
     check_lists(container, &["env", "ports", "volumeMounts"])?;
     let amounts = |part: &str| {
         quantity::amounts(&container["resources"][part]).map_err(|problem| problem.within(&format!("resources.{part}")))
@@ -122,14 +122,14 @@ fn check_container(container: &Value, task: &Task) -> Result<(), Problem> {
     Ok(())
 }
 
-fn check_lists(parent: &Value, fields: &[&str]) -> Result<(), Problem> {
+fn check_lists(parent: &Value, fields: &[&str]) -> Result<(), Diagnostic> {
     for &field in fields {
         require!(parent[field].is_null() || parent[field].is_array(), field, "must be a list");
     }
     Ok(())
 }
 
-fn check_policies(policies: &[Policy]) -> Result<(), Problem> {
+fn check_policies(policies: &[Policy]) -> Result<(), Diagnostic> {
     let (mut events, mut codes) = (HashSet::new(), HashSet::new());
     for (at, policy) in policies.iter().enumerate() {
         let field = format!("policies[{at}]");
@@ -140,7 +140,7 @@ fn check_policies(policies: &[Policy]) -> Result<(), Problem> {
             require!(codes.insert(code), format!("{field}.exitCode"), "an earlier policy has the exit code {code}");
         }
         if let Some(event) = policy.all_events().find(|event| events.contains(event)) {
-            return Err(Problem::new(field, format!("an earlier policy has the event {event}")));
+            return Err(Diagnostic::in_field(field, format!("an earlier policy has the event {event}")));
         }
         events.extend(own);
         require!(!events.contains(&Event::Any) || events.len() == 1, field, "the event * cannot stand beside another");
@@ -148,7 +148,7 @@ fn check_policies(policies: &[Policy]) -> Result<(), Problem> {
     Ok(())
 }
 
-fn check_topology(topology: Option<&NetworkTopology>) -> Result<(), Problem> {
+fn check_topology(topology: Option<&NetworkTopology>) -> Result<(), Diagnostic> {
     let both = topology.is_some_and(|it| {
         it.highest_tier_allowed.is_some() && it.highest_tier_name.as_ref().is_some_and(|name| !name.is_empty())
     });
@@ -156,7 +156,7 @@ fn check_topology(topology: Option<&NetworkTopology>) -> Result<(), Problem> {
     Ok(())
 }
 
-fn check_volumes(meta: &ObjectMeta, spec: &JobSpec) -> Result<(), Problem> {
+fn check_volumes(meta: &ObjectMeta, spec: &JobSpec) -> Result<(), Diagnostic> {
     let mut paths = HashSet::new();
     for (at, volume) in spec.volumes.iter().enumerate() {
         let (field, path) = (format!("spec.volumes[{at}]"), &volume.mount_path);
@@ -176,7 +176,7 @@ fn check_volumes(meta: &ObjectMeta, spec: &JobSpec) -> Result<(), Problem> {
     Ok(())
 }
 
-fn check_dependencies(spec: &JobSpec) -> Result<(), Problem> {
+fn check_dependencies(spec: &JobSpec) -> Result<(), Diagnostic> {
     fn needs(task: &Task) -> &[String] {
         task.depends_on.as_ref().map_or(&[], |depends| &depends.name)
     }
@@ -197,8 +197,9 @@ fn check_dependencies(spec: &JobSpec) -> Result<(), Problem> {
         }
         if waiting.len() == before {
             let stuck = spec.tasks.iter().position(|task| waiting.contains(&task.name));
-            return stuck
-                .map_or(Ok(()), |at| Err(Problem::new(field(at), "the tasks depend on each other in a cycle")));
+            return stuck.map_or(Ok(()), |at| {
+                Err(Diagnostic::in_field(field(at), "the tasks depend on each other in a cycle"))
+            });
         }
     }
 }

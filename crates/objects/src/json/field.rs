@@ -1,7 +1,7 @@
 use std::cell::RefCell;
 use std::fmt;
 
-use crate::Problem;
+use crate::Diagnostic;
 
 /// Past this many findings of one sort in an object, more would tell nothing new.
 const ENOUGH: usize = 16;
@@ -10,11 +10,11 @@ const ENOUGH: usize = 16;
 #[derive(Debug, Default)]
 pub(crate) struct Findings {
     /// The API server would refuse it.
-    pub invalid: Vec<Problem>,
+    pub invalid: Vec<Diagnostic>,
     /// A later Kubernetes may know the value. Berth does not.
-    pub unknown: Vec<Problem>,
+    pub unknown: Vec<Diagnostic>,
     /// It can be read, but is hardly what its author meant.
-    pub doubtful: Vec<Problem>,
+    pub doubtful: Vec<Diagnostic>,
     /// Whether to look for near misses, which takes time.
     pub proofread: bool,
     /// The field at which deserializing gave up.
@@ -112,7 +112,7 @@ impl<'a> Field<'a> {
     }
 
     /// The first thing found so far that keeps the object from being read in full.
-    pub fn fault(&self) -> Option<Problem> {
+    pub fn fault(&self) -> Option<Diagnostic> {
         let findings = self.findings.borrow();
         findings.invalid.first().or(findings.unknown.first()).cloned()
     }
@@ -121,9 +121,9 @@ impl<'a> Field<'a> {
         !self.findings.borrow().invalid.is_empty()
     }
 
-    fn note(&self, list: &mut Vec<Problem>, message: String) {
+    fn note(&self, list: &mut Vec<Diagnostic>, message: String) {
         if list.len() < ENOUGH {
-            list.push(Problem::new(self.to_string(), message));
+            list.push(Diagnostic::in_field(self.to_string(), message));
         }
     }
 }

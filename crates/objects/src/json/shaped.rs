@@ -8,7 +8,7 @@ use std::fmt;
 use serde::de::value::{CowStrDeserializer, MapDeserializer, SeqDeserializer};
 use serde::de::{DeserializeSeed, Deserializer, Error, MapAccess, SeqAccess, Visitor};
 
-use super::{Field, Text, typo};
+use super::{Field, Text, proofread};
 
 pub(super) struct Shaped<'a, D> {
     pub inner: D,
@@ -194,7 +194,14 @@ impl<'de, V: Visitor<'de>> Visitor<'de> for Check<'_, V> {
             Shape::Any | Shape::Map | Shape::Struct(_) => None,
             shape => return Err(shape.refuse("an object")),
         };
-        self.visitor.visit_map(Entries { inner, at: self.at, key: Cow::Borrowed(""), fields })
+        let mut entries = Entries { inner, at: self.at, key: Cow::Borrowed(""), value_is_next: false, fields };
+        let outcome = self.visitor.visit_map(&mut entries);
+        // A derived struct gives up between a key and its value only if it has had that key before.
+        if outcome.is_err() && entries.value_is_next && matches!(self.shape, Shape::Struct(_)) {
+            blame(&self.at.key(&entries.key));
+            return Err(A::Error::custom("is given twice"));
+        }
+        outcome
     }
 }
 
@@ -202,7 +209,7 @@ impl<V> Check<'_, V> {
     fn check_text<E: Error>(&self, text: &str) -> Result<(), E> {
         match self.shape {
             Shape::Text => {}
-            Shape::Any => typo::check_text(self.at, text),
+            Shape::Any => proofread::check_text(self.at, text),
             shape => return Err(shape.refuse(format_args!("the string \"{text:.40}\""))),
         }
         Ok(())
@@ -251,6 +258,7 @@ struct Entries<'a, 'de, A> {
     inner: A,
     at: &'a Field<'a>,
     key: Cow<'de, str>,
+    value_is_next: bool,
     /// The names to hold each key against.
     fields: Option<&'static [&'static str]>,
 }
@@ -261,13 +269,16 @@ impl<'de, A: MapAccess<'de>> MapAccess<'de> for Entries<'_, 'de, A> {
     fn next_key_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>, A::Error> {
         let Some(Text(key)) = self.inner.next_key()? else { return Ok(None) };
         if let Some(fields) = self.fields {
-            typo::check_key(&self.at.key(&key), &key, fields);
+            proofread::check_key(&self.at.key(&key), &key, fields);
         }
         self.key = key;
-        seed.deserialize(CowStrDeserializer::new(self.key.clone())).map(Some)
+        let key = seed.deserialize(CowStrDeserializer::new(self.key.clone()))?;
+        self.value_is_next = true;
+        Ok(Some(key))
     }
 
     fn next_value_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<S::Value, A::Error> {
+        self.value_is_next = false;
         self.inner.next_value_seed(Seed { seed, at: &self.at.key(&self.key) })
     }
 }

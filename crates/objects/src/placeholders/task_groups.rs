@@ -6,7 +6,7 @@ use std::time::Duration;
 use berth_engine::model::{Name, PODS, Resources};
 use serde_json::{Map, Value};
 
-use crate::Problem;
+use crate::Diagnostic;
 use crate::job::MAX_PODS;
 use crate::json::from_value;
 use crate::names::TASK_GROUPS;
@@ -28,7 +28,7 @@ pub struct TaskGroup {
 }
 
 impl TaskGroups {
-    pub fn parse(text: &str) -> Result<Self, Problem> {
+    pub fn parse(text: &str) -> Result<Self, Diagnostic> {
         Self::read(text).map_err(|problem| problem.within(TASK_GROUPS))
     }
 
@@ -41,39 +41,43 @@ impl TaskGroups {
         self.iter().map(|group| group.min_member).fold(0, u32::saturating_add)
     }
 
-    fn read(text: &str) -> Result<Self, Problem> {
+    fn read(text: &str) -> Result<Self, Diagnostic> {
         let entries: Vec<Map<String, Value>> = serde_json::from_str(text)
-            .map_err(|error| Problem::new("", format!("expected a JSON list of groups: {error}")))?;
+            .map_err(|error| Diagnostic::new(format!("expected a JSON list of groups: {error}")))?;
         let mut groups = Self(Vec::new());
         for (at, entry) in entries.iter().enumerate() {
             let group = TaskGroup::read(entry).map_err(|problem| problem.within(&format!("[{at}]")))?;
             if groups.iter().any(|other| other.name == group.name) {
-                return Err(Problem::new(format!("[{at}].name"), format!("two groups are named {}", group.name)));
+                return Err(Diagnostic::in_field(
+                    format!("[{at}].name"),
+                    format!("two groups are named {}", group.name),
+                ));
             }
             groups.0.push(group);
         }
         match u64::from(groups.members()) {
             1..=MAX_PODS => Ok(groups),
-            members => Err(Problem::new("", format!("the groups have {members} members; expected 1 to {MAX_PODS}"))),
+            members => Err(Diagnostic::new(format!("the groups have {members} members; expected 1 to {MAX_PODS}"))),
         }
     }
 }
 
 impl TaskGroup {
-    fn read(entry: &Map<String, Value>) -> Result<Self, Problem> {
+    fn read(entry: &Map<String, Value>) -> Result<Self, Diagnostic> {
         // Go, and so YuniKorn, matches keys whatever their case.
         let field = |key: &str| {
             entry.iter().find(|(given, value)| given.eq_ignore_ascii_case(key) && !value.is_null()).map(|it| it.1)
         };
-        let required = |key: &str| field(key).ok_or_else(|| Problem::new(key, "is missing"));
+        let required = |key: &str| field(key).ok_or_else(|| Diagnostic::in_field(key, "is missing"));
         let strings =
             |key: &str| field(key).map_or(Ok(BTreeMap::new()), from_value).map_err(|problem| problem.within(key));
 
         let name = required("name")?.as_str().filter(|name| !name.is_empty());
-        let name = name.ok_or_else(|| Problem::new("name", "expected some text"))?;
+        let name = name.ok_or_else(|| Diagnostic::in_field("name", "expected some text"))?;
         let min_member =
             required("minMember")?.as_u64().and_then(|count| u32::try_from(count).ok()).filter(|count| *count > 0);
-        let min_member = min_member.ok_or_else(|| Problem::new("minMember", "expected a whole number above 0"))?;
+        let min_member =
+            min_member.ok_or_else(|| Diagnostic::in_field("minMember", "expected a whole number above 0"))?;
         let min_resource = amounts(required("minResource")?).map_err(|problem| problem.within("minResource"))?;
         for (resource, amount) in min_resource.iter() {
             let fault = match resource.as_str() {
@@ -82,7 +86,7 @@ impl TaskGroup {
                 _ if amount == i64::MAX || amount.checked_mul(min_member.into()).is_none() => "is too large",
                 _ => continue,
             };
-            return Err(Problem::new(format!("minResource.{resource}"), fault));
+            return Err(Diagnostic::in_field(format!("minResource.{resource}"), fault));
         }
 
         strings("nodeSelector")?;
@@ -91,8 +95,12 @@ impl TaskGroup {
             [("nodeSelector", false), ("affinity", false), ("tolerations", true), ("topologySpreadConstraints", true)]
         {
             match field(key) {
-                Some(value) if is_list && !value.is_array() => return Err(Problem::new(key, "expected a list")),
-                Some(value) if !is_list && !value.is_object() => return Err(Problem::new(key, "expected a map")),
+                Some(value) if is_list && !value.is_array() => {
+                    return Err(Diagnostic::in_field(key, "expected a list"));
+                }
+                Some(value) if !is_list && !value.is_object() => {
+                    return Err(Diagnostic::in_field(key, "expected a map"));
+                }
                 value => constraints.extend(value.map(|value| (key.into(), value.clone()))),
             }
         }

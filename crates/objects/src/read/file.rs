@@ -8,7 +8,7 @@ use super::head::{Form, Head, Whole};
 use super::progress::Meter;
 use crate::diagnostic::line_of;
 use crate::json::{self, offset_in};
-use crate::{BareConfiguration, Error, Problem, yaml};
+use crate::{BareConfiguration, Diagnostic, yaml};
 
 pub(super) struct File {
     pub name: String,
@@ -35,29 +35,26 @@ pub(crate) struct Origin<'a> {
 }
 
 impl File {
-    pub fn parse(name: String, text: String, meter: &Meter<'_>) -> Result<Self, Error> {
-        // Text that starts with a brace may still be YAML.
-        let as_json = match text.trim_start().starts_with(['{', '[']).then(|| outline(&text)) {
-            Some(Ok(documents)) => {
+    /// JSON needs no converting. All else is for the YAML parser to read or refuse, since JSON is YAML too.
+    pub fn parse(name: String, text: String, meter: &Meter<'_>) -> Result<Self, Diagnostic> {
+        match outline(&text) {
+            Ok(documents) => {
                 meter.advance(&name, text.len());
-                return Ok(Self { name, text, converted: None, documents });
+                Ok(Self { name, text, converted: None, documents })
             }
-            Some(Err(error)) if error.is_eof() => {
-                let cut = Error::of(name, "the JSON is cut off before its end");
-                return Err(cut.at_offset(&text, text.trim_end().len()));
+            Err(error) if error.is_eof() => {
+                let cut_off = Diagnostic::about(name, "the text is cut off before its end");
+                Err(cut_off.at_offset(&text, text.trim_end().len()))
             }
-            other => other.and_then(Result::err).filter(|_| name.ends_with(".json")),
-        };
-        let json = yaml::to_json(&text, &|bytes| meter.advance(&name, bytes)).map_err(|fault| match as_json {
-            Some(error) => {
-                let line: usize = text.split_inclusive('\n').take(error.line().saturating_sub(1)).map(str::len).sum();
-                let message = format!("malformed JSON: {}", json::without_position(&error));
-                Error::of(&name, message).at_offset(&text, line + error.column().saturating_sub(1))
-            }
-            None => Error::of(&name, fault.message).at_offset(&text, fault.offset),
-        })?;
+            Err(_) => Self::parse_yaml(name, text, meter),
+        }
+    }
+
+    fn parse_yaml(name: String, text: String, meter: &Meter<'_>) -> Result<Self, Diagnostic> {
+        let json =
+            yaml::to_json(&text, &|bytes| meter.advance(&name, bytes)).map_err(|error| error.in_source(&name))?;
         let documents = outline(&json)
-            .map_err(|error| Error::of(&name, json::without_position(&error)).at_line(&text, error.line()))?;
+            .map_err(|error| Diagnostic::about(&name, json::without_position(&error)).at_line(&text, error.line()))?;
         Ok(Self { name, text, converted: Some(json), documents })
     }
 
@@ -107,9 +104,9 @@ impl<'a> Origin<'a> {
         line_of(self.file.json(), self.offset(field))
     }
 
-    pub fn error(self, problem: Problem) -> Error {
+    pub fn error(self, problem: Diagnostic) -> Diagnostic {
         let (file, offset) = (self.file, self.offset(&problem.field));
-        let error = Error::new(&file.name, problem);
+        let error = problem.in_source(&file.name);
         match &file.converted {
             Some(json) => error.at_line(&file.text, line_of(json, offset)),
             None => error.at_offset(&file.text, offset),

@@ -9,7 +9,7 @@ use super::progress::Meter;
 use super::survey::Entry;
 use super::{BATCH, Notices, Origin};
 use crate::decode::{Admission, Draft, describe};
-use crate::{Decoder, Error, Object, Problem};
+use crate::{Decoder, Diagnostic, Object};
 
 pub(super) struct Found<'a> {
     pub object: Object,
@@ -21,8 +21,8 @@ pub(super) struct Found<'a> {
 #[derive(Default)]
 pub(super) struct Harvest<'a> {
     pub found: Vec<Found<'a>>,
-    /// The claims of pods' ephemeral volumes.
-    pub claims: Vec<Object>,
+    /// The PVCs of pods' ephemeral volumes.
+    pub pvcs: Vec<Object>,
     pub notices: Notices<'a>,
     /// Objects with only a `generateName`, each with its contents spelled out.
     nameless: Vec<(String, Entry<'a>)>,
@@ -36,7 +36,7 @@ impl<'a> Harvest<'a> {
         admission: &Admission,
         now: Time,
         meter: &Meter<'_>,
-    ) -> Result<Self, Error> {
+    ) -> Result<Self, Diagnostic> {
         let batches = entries.par_chunks(BATCH).map(|batch| {
             let (mut part, mut decoder) = (Self::default(), Decoder::for_files(admission, now));
             for &entry in batch {
@@ -52,10 +52,10 @@ impl<'a> Harvest<'a> {
         });
         let mut all = Self { found: Vec::with_capacity(entries.len() + live.len()), ..Self::default() };
         all.found.extend(live.into_iter().map(|object| Found { object, entry: None, version: 0 }));
-        for part in batches.collect::<Vec<Result<Self, Error>>>() {
+        for part in batches.collect::<Vec<Result<Self, Diagnostic>>>() {
             let part = part?;
             all.found.extend(part.found);
-            all.claims.extend(part.claims);
+            all.pvcs.extend(part.pvcs);
             all.nameless.extend(part.nameless);
             all.notices.append(part.notices);
         }
@@ -65,19 +65,19 @@ impl<'a> Harvest<'a> {
     }
 
     fn keep(&mut self, entry: Entry<'a>, draft: Draft) {
-        let Draft { mut object, resource_version, claims, findings, .. } = draft;
+        let Draft { mut object, resource_version, pvcs, findings, .. } = draft;
         for problem in findings.invalid.into_iter().chain(findings.unknown).chain(findings.doubtful) {
             self.notices.add(describe(entry.kind, object.key()), Some(entry.origin), problem);
         }
         if let Object::ConfigMap(map) = &mut object {
             map.value.source = entry.origin.source().into();
         }
-        self.claims.extend(claims);
+        self.pvcs.extend(pvcs);
         self.found.push(Found { object, entry: Some(entry), version: resource_version.parse().unwrap_or(0) });
     }
 
     /// Numbers them by their contents, where the API server would pick random letters.
-    fn name_the_nameless(&mut self, mut decoder: Decoder<'_>) -> Result<(), Error> {
+    fn name_the_nameless(&mut self, mut decoder: Decoder<'_>) -> Result<(), Diagnostic> {
         let mut nameless = std::mem::take(&mut self.nameless);
         nameless.sort_by(|a, b| a.0.cmp(&b.0));
         for (serial, (_, entry)) in nameless.into_iter().enumerate() {
@@ -104,7 +104,7 @@ impl<'a> Harvest<'a> {
                 }
             };
             let subject = describe(kept.object.kind(), kept.object.key());
-            notices.add(subject, kept.entry.map(|entry| entry.origin), Problem::new("", message));
+            notices.add(subject, kept.entry.map(|entry| entry.origin), Diagnostic::new(message));
             if kept.object.uid().is_empty() && !dropped.object.uid().is_empty() {
                 kept.object.succeed(&dropped.object);
             }
@@ -134,7 +134,7 @@ impl<'a> Found<'a> {
 }
 
 impl Entry<'_> {
-    fn draft(self, decoder: &mut Decoder<'_>) -> Result<Draft, Error> {
+    fn draft(self, decoder: &mut Decoder<'_>) -> Result<Draft, Diagnostic> {
         let draft = decoder.draft(self.kind, self.origin.json).map_err(|problem| self.origin.error(problem))?;
         match draft.findings.invalid.first() {
             Some(problem) if draft.object.uid().is_empty() => Err(self.origin.error(problem.clone())),

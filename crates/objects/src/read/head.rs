@@ -7,7 +7,7 @@ use serde::de::{Error, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
-use crate::Problem;
+use crate::Diagnostic;
 use crate::json::{self, Text};
 use crate::names::{VOLCANO_KEY, YUNIKORN_KEY};
 
@@ -20,7 +20,7 @@ pub(super) struct Head {
     pub form: Form,
     /// A snapshot's `berth` member, as JSON.
     pub berth: Option<String>,
-    pub fault: Option<Box<Problem>>,
+    pub fault: Option<Box<Diagnostic>>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -51,7 +51,7 @@ impl<'a> Whole<'a> {
         if let Err(error) = serde_json::Deserializer::from_str(json).deserialize_any(skim)
             && !whole.head.is_settled()
         {
-            whole.head.fault = Some(Box::new(Problem::new("", json::without_position(&error))));
+            whole.head.fault = Some(Box::new(Diagnostic::new(json::without_position(&error))));
         }
         whole
     }
@@ -65,7 +65,7 @@ impl Head {
     fn set(&mut self, key: &str, value: &RawValue) {
         let slot = if key == "kind" { &mut self.kind } else { &mut self.api_version };
         let fault = match json::parse(value.get()) {
-            _ if !slot.is_empty() => Problem::new(key, "is given twice; is a --- missing before this object?"),
+            _ if !slot.is_empty() => Diagnostic::in_field(key, "is given twice; is a --- missing before this object?"),
             Ok(name) => return *slot = name,
             Err(problem) => problem.within(key),
         };

@@ -1,14 +1,14 @@
 //! What to do with an object, by its `apiVersion` and `kind`.
 
-use crate::json::is_near;
-use crate::{Kind, Problem};
+use crate::typo::{self, Vocabulary};
+use crate::{Diagnostic, Kind};
 
 pub(super) enum Verdict {
     Read(Kind),
-    ReadWithWarning(Kind, Problem),
+    ReadWithWarning(Kind, Diagnostic),
     Skip,
-    SkipWithWarning(Problem),
-    Refuse(Problem),
+    SkipWithWarning(Diagnostic),
+    Refuse(Diagnostic),
 }
 
 /// Groups that have been given up, each with the one that took over its kinds.
@@ -43,20 +43,23 @@ pub(super) fn judge(api_version: &str, name: &str, json: &str) -> Verdict {
             let is_old = api_version.contains("v1alpha") || api_version.contains("v1beta");
             let what = if is_old { "has been removed" } else { "is not a version that Berth knows" };
             let message = format!("{api_version} {what}; it is read as {}", kind.api_version());
-            Verdict::ReadWithWarning(kind, Problem::new("apiVersion", message))
+            Verdict::ReadWithWarning(kind, Diagnostic::in_field("apiVersion", message))
         }
         None => judge_stranger(api_version, name, json),
     }
 }
 
 fn judge_stranger(api_version: &str, name: &str, json: &str) -> Verdict {
-    let warn = |message: String| Verdict::SkipWithWarning(Problem::new("kind", message));
+    let warn = |message: String| Verdict::SkipWithWarning(Diagnostic::in_field("kind", message));
     if !name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-') {
-        return Verdict::Refuse(Problem::new("kind", format!("expected a name such as Pod, found {name:?}")));
+        return Verdict::Refuse(Diagnostic::in_field("kind", format!("expected a name such as Pod, found {name:?}")));
     }
     let group = api_version.split_once('/').map_or("", |(group, _)| group);
     let is_familiar = !group.contains('.') || group.ends_with("k8s.io") || group.ends_with("volcano.sh");
-    if let Some(&kind) = Kind::ALL.iter().find(|kind| is_familiar && is_near(name, kind.name())) {
+    if is_familiar
+        && let Some(meant) = typo::closest(name, Kind::ALL.iter().map(|kind| kind.name()), Vocabulary::Partial)
+        && let Some(&kind) = Kind::ALL.iter().find(|kind| kind.name() == meant)
+    {
         return match kind.name() == name {
             true if !group.contains('.') => wrong_version(kind, api_version),
             true => warn(format!("Berth reads this kind only in {}, so it is skipped", kind.api_version())),
@@ -77,5 +80,5 @@ fn wrong_version(kind: Kind, found: &str) -> Verdict {
     let expected: Vec<&str> = namesakes.map(|kind| kind.api_version()).collect();
     let found = if found.is_empty() { "none" } else { found };
     let message = format!("expected {} for a {}, found {found}", expected.join(" or "), kind.name());
-    Verdict::Refuse(Problem::new("apiVersion", message))
+    Verdict::Refuse(Diagnostic::in_field("apiVersion", message))
 }

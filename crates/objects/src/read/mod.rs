@@ -29,7 +29,7 @@ use rayon::prelude::*;
 
 use crate::decode::{Admission, describe};
 use crate::expand::Expander;
-use crate::{BareConfiguration, Decoder, Error, Kind, Meta, Named, Object, Problem, Warning};
+use crate::{BareConfiguration, Decoder, Diagnostic, Kind, Meta, Named, Object};
 use file::File;
 pub(crate) use file::Origin;
 use gather::Harvest;
@@ -64,14 +64,14 @@ pub struct Input {
     /// With workloads expanded. They come by kind and key, and then the pods by age and key.
     pub objects: Vec<Object>,
     pub configurations: Vec<BareConfiguration>,
-    pub warnings: Vec<Warning>,
+    pub warnings: Vec<Diagnostic>,
     /// The names that a snapshot's scheduler served.
     pub scheduler_names: Option<Vec<Name>>,
     admission: Admission,
     now: Time,
 }
 
-pub fn read(sources: &[Source], reading: Reading<'_>) -> Result<Input, Error> {
+pub fn read(sources: &[Source], reading: Reading<'_>) -> Result<Input, Diagnostic> {
     let Reading { now, base, progress } = reading;
     let texts = source::load(sources)?;
     let meter = Meter::new(texts.iter().map(|(_, text)| text.len()).sum(), progress);
@@ -98,16 +98,16 @@ pub fn read(sources: &[Source], reading: Reading<'_>) -> Result<Input, Error> {
         objects.push(found.object);
     }
     let expander = Expander::new(&objects, Decoder::for_files(&admission, now), &mut notices);
-    let made = expander.expand(&workloads, rest.claims)?;
+    let made = expander.expand(&workloads, rest.pvcs)?;
     objects.extend(made.into_iter().chain(terms.found.into_iter().map(|found| found.object)));
     sort_for_feeding(&mut objects);
 
     let has_nodes = check_nodes(&objects, &mut notices);
     let mut warnings = notices.into_warnings();
     let empty = files.iter().filter(|file| file.is_empty());
-    warnings.extend(empty.map(|file| Warning::at(&file.name, None, "has no objects")));
+    warnings.extend(empty.map(|file| Diagnostic::about(&file.name, "has no objects")));
     if !has_nodes {
-        warnings.push(Warning::new("the input has no nodes; add them, for instance from kubectl get nodes -o yaml"));
+        warnings.push(Diagnostic::new("the input has no nodes; add them, for instance from kubectl get nodes -o yaml"));
     }
     meter.finish();
     Ok(Input { objects, configurations, warnings, scheduler_names, admission, now })
@@ -115,7 +115,7 @@ pub fn read(sources: &[Source], reading: Reading<'_>) -> Result<Input, Error> {
 
 impl Input {
     /// Adds nodes, each with the pods that the DaemonSets would start on it.
-    pub fn add_nodes(&mut self, nodes: Vec<model::Node>) -> Result<(), Error> {
+    pub fn add_nodes(&mut self, nodes: Vec<model::Node>) -> Result<(), Diagnostic> {
         self.objects.par_sort_by(by_name);
         let decoder = Decoder::for_files(&self.admission, self.now);
         let made = Expander::new(&self.objects, decoder, &mut Notices::default()).daemons_on(&nodes);
@@ -147,7 +147,7 @@ fn check_nodes(objects: &[Object], notices: &mut Notices<'_>) -> bool {
             && let Some(node) = pod.model.node.as_ref().filter(|node| !nodes.contains(node.as_str()))
             && !pod.model.phase.is_finished()
         {
-            let problem = Problem::new("spec.nodeName", format!("node {node} is not in the input"));
+            let problem = Diagnostic::in_field("spec.nodeName", format!("node {node} is not in the input"));
             notices.add(describe(Kind::Pod, object.key()), None, problem);
         }
     }

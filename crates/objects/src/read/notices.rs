@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::Origin;
+use crate::Diagnostic;
 use crate::limits::WARNINGS;
-use crate::{Problem, Warning};
 
 #[derive(Default)]
 pub(crate) struct Notices<'a> {
@@ -21,7 +21,7 @@ struct Subjects<'a> {
 
 impl<'a> Notices<'a> {
     /// `subject` is an object's kind and name.
-    pub fn add(&mut self, subject: String, origin: Option<Origin<'a>>, problem: Problem) {
+    pub fn add(&mut self, subject: String, origin: Option<Origin<'a>>, problem: Diagnostic) {
         self.count((problem.field, problem.message), Subjects { first: subject, origin, count: 1 });
     }
 
@@ -37,7 +37,7 @@ impl<'a> Notices<'a> {
         }
     }
 
-    pub fn into_warnings(self) -> Vec<Warning> {
+    pub fn into_warnings(self) -> Vec<Diagnostic> {
         let hidden = self.all.len().saturating_sub(WARNINGS);
         // Warnings of one sort share a field. Taking one of each in turn keeps any sort from crowding out the rest.
         let mut turns = BTreeMap::<&str, usize>::new();
@@ -45,12 +45,15 @@ impl<'a> Notices<'a> {
         all.sort_by_cached_key(|((field, _), _)| *turns.entry(field).and_modify(|turn| *turn += 1).or_default());
         let shown = all.into_iter().take(WARNINGS).map(|((field, message), Subjects { first, origin, count })| {
             let others = if *count > 1 { format!(" and {} more", count - 1) } else { String::new() };
-            let message = format!("{first}{others}: {}", Problem::new(field, message));
-            Warning::at(origin.map_or("", Origin::source), origin.map(|origin| origin.line(field)), message)
+            let message = format!("{first}{others}: {}", Diagnostic::in_field(field, message));
+            match origin {
+                Some(origin) => Diagnostic::on_line(origin.line(field), message).in_source(origin.source()),
+                None => Diagnostic::new(message),
+            }
         });
-        let mut warnings: Vec<Warning> = shown.collect();
+        let mut warnings: Vec<Diagnostic> = shown.collect();
         warnings.sort();
-        warnings.extend((hidden > 0).then(|| Warning::new(format!("{hidden} more warnings are not shown"))));
+        warnings.extend((hidden > 0).then(|| Diagnostic::new(format!("{hidden} more warnings are not shown"))));
         warnings
     }
 }

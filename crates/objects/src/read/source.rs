@@ -5,7 +5,7 @@ use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use crate::Error;
+use crate::Diagnostic;
 use crate::limits::FILE_BYTES;
 
 const EXTENSIONS: [&str; 4] = ["yaml", "yml", "json", "conf"];
@@ -21,7 +21,7 @@ pub enum Source {
 }
 
 /// The name and text of every file, in order of name.
-pub(super) fn load(sources: &[Source]) -> Result<Vec<(String, String)>, Error> {
+pub(super) fn load(sources: &[Source]) -> Result<Vec<(String, String)>, Diagnostic> {
     let (mut texts, mut paths) = (Vec::new(), Vec::new());
     for source in sources {
         match source {
@@ -30,7 +30,7 @@ pub(super) fn load(sources: &[Source]) -> Result<Vec<(String, String)>, Error> {
                 let before = paths.len();
                 list(folder, &mut paths).map_err(|error| unreadable(folder, &error))?;
                 if paths.len() == before {
-                    return Err(Error::of(name_of(folder), "has no .yaml, .yml, .json or .conf file"));
+                    return Err(Diagnostic::about(name_of(folder), "has no .yaml, .yml, .json or .conf file"));
                 }
             }
             Source::Path(path) => paths.push(path.clone()),
@@ -62,7 +62,7 @@ fn list(folder: &Path, paths: &mut Vec<PathBuf>) -> io::Result<()> {
 }
 
 /// The text of a file, or of standard input for `-`: UTF-8, or UTF-16 with a byte-order mark.
-pub fn read_text(path: &Path) -> Result<String, Error> {
+pub fn read_text(path: &Path) -> Result<String, Diagnostic> {
     let bytes = if path == "-" {
         read_all(io::stdin().lock(), 0)
     } else {
@@ -83,18 +83,18 @@ fn read_all(source: impl Read, expected: u64) -> io::Result<Vec<u8>> {
     within_limit(bytes.len() as u64).map(|()| bytes)
 }
 
-fn to_text(name: &str, mut bytes: Vec<u8>) -> Result<String, Error> {
+fn to_text(name: &str, mut bytes: Vec<u8>) -> Result<String, Diagnostic> {
     let (text, _, damaged) = encoding_rs::UTF_8.decode(&bytes);
     let flaw = if damaged { text.find(char::REPLACEMENT_CHARACTER) } else { memchr::memchr(0, text.as_bytes()) };
     if let Some(offset) = flaw {
-        let error = Error::of(name, "expected text in UTF-8, or in UTF-16 with a byte-order mark");
-        return Err(Error { snippet: None, ..error.at_offset(&text, offset) });
+        let error = Diagnostic::about(name, "expected text in UTF-8, or in UTF-16 with a byte-order mark");
+        return Err(Diagnostic { snippet: None, ..error.at_offset(&text, offset) });
     }
     match text {
         Cow::Owned(text) => Ok(text),
         Cow::Borrowed(text) => {
             bytes.drain(..bytes.len() - text.len());
-            String::from_utf8(bytes).map_err(|error| Error::of(name, error.to_string()))
+            String::from_utf8(bytes).map_err(|error| Diagnostic::about(name, error.to_string()))
         }
     }
 }
@@ -103,6 +103,6 @@ fn name_of(path: &Path) -> String {
     if path == "-" { "standard input".into() } else { path.display().to_string() }
 }
 
-fn unreadable(path: &Path, error: &io::Error) -> Error {
-    Error::of(name_of(path), format!("cannot be read: {error}"))
+fn unreadable(path: &Path, error: &io::Error) -> Diagnostic {
+    Diagnostic::about(name_of(path), format!("cannot be read: {error}"))
 }

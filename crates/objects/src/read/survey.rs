@@ -9,7 +9,7 @@ use super::head::{Form, Head, Whole};
 use super::kinds::{self, Verdict};
 use super::{BATCH, Notices, Origin};
 use crate::limits::{CONFIGURATIONS, LIST_DEPTH, OBJECT_BYTES};
-use crate::{BareConfiguration, Error, Kind, Problem, SNAPSHOT_VERSION, json, wire};
+use crate::{BareConfiguration, Diagnostic, Kind, SNAPSHOT_VERSION, json, wire};
 
 #[derive(Default)]
 pub(super) struct Survey<'a> {
@@ -50,7 +50,7 @@ struct SnapshotHeader {
 }
 
 impl<'a> Survey<'a> {
-    pub fn of(files: &'a [File]) -> Result<Self, Error> {
+    pub fn of(files: &'a [File]) -> Result<Self, Diagnostic> {
         let mut survey = Self::default();
         for (origin, head, items) in files.iter().flat_map(File::documents) {
             survey.document(origin, head, items, Parent::default())?;
@@ -65,10 +65,10 @@ impl<'a> Survey<'a> {
         head: &Head,
         items: Option<Vec<Origin<'a>>>,
         parent: Parent<'_>,
-    ) -> Result<(), Error> {
-        let refuse = |field: &str, message: &str| Err(origin.error(Problem::new(field, message)));
+    ) -> Result<(), Diagnostic> {
+        let refuse = |field: &str, message: &str| Err(origin.error(Diagnostic::in_field(field, message)));
         if let Some(problem) = &head.fault {
-            return Err(origin.error(Problem::clone(problem)));
+            return Err(origin.error(Diagnostic::clone(problem)));
         }
         let kind = if head.kind.is_empty() { parent.kind } else { &head.kind };
         let inherits = head.api_version.is_empty() && !parent.kind.is_empty();
@@ -97,7 +97,7 @@ impl<'a> Survey<'a> {
         }
     }
 
-    fn items(&mut self, items: &[Origin<'a>], parent: Parent<'_>) -> Result<(), Error> {
+    fn items(&mut self, items: &[Origin<'a>], parent: Parent<'_>) -> Result<(), Diagnostic> {
         let batches = items.par_chunks(BATCH).map(|batch| {
             let mut part = Self::default();
             for &item in batch {
@@ -107,7 +107,7 @@ impl<'a> Survey<'a> {
             }
             Ok(part)
         });
-        for part in batches.collect::<Vec<Result<Self, Error>>>() {
+        for part in batches.collect::<Vec<Result<Self, Diagnostic>>>() {
             let part = part?;
             self.entries.extend(part.entries);
             self.configurations.extend(part.configurations);
@@ -117,7 +117,13 @@ impl<'a> Survey<'a> {
         Ok(())
     }
 
-    fn object(&mut self, origin: Origin<'a>, api_version: &str, name: &str, in_snapshot: bool) -> Result<(), Error> {
+    fn object(
+        &mut self,
+        origin: Origin<'a>,
+        api_version: &str,
+        name: &str,
+        in_snapshot: bool,
+    ) -> Result<(), Diagnostic> {
         let (kind, warning) = match kinds::judge(api_version, name, origin.json) {
             Verdict::Read(kind) => (Some(kind), None),
             Verdict::ReadWithWarning(kind, problem) => (Some(kind), Some(problem)),
@@ -127,7 +133,7 @@ impl<'a> Survey<'a> {
         };
         if kind.is_some() && origin.json.len() > OBJECT_BYTES {
             let message = format!("the object is larger than the limit of {} MiB", OBJECT_BYTES >> 20);
-            return Err(origin.error(Problem::new("", message)));
+            return Err(origin.error(Diagnostic::new(message)));
         }
         if let Some(problem) = warning {
             let metadata = json::parse::<wire::Bare>(origin.json).unwrap_or_default().metadata;
@@ -139,15 +145,15 @@ impl<'a> Survey<'a> {
     }
 
     /// Whether this list is a snapshot.
-    fn snapshot(&mut self, origin: Origin<'a>, head: &Head) -> Result<bool, Error> {
+    fn snapshot(&mut self, origin: Origin<'a>, head: &Head) -> Result<bool, Diagnostic> {
         let Some(header) = &head.berth else { return Ok(false) };
-        let refuse = |problem: Problem| origin.error(problem.within("berth"));
+        let refuse = |problem: Diagnostic| origin.error(problem.within("berth"));
         let SnapshotVersion { format_version } = json::parse(header).map_err(refuse)?;
         if format_version > SNAPSHOT_VERSION {
             let message = format!(
                 "this snapshot has format {format_version}, and this Berth reads up to {SNAPSHOT_VERSION}; use a newer Berth"
             );
-            return Err(refuse(Problem::new("formatVersion", message)));
+            return Err(refuse(Diagnostic::in_field("formatVersion", message)));
         }
         self.serve(json::parse::<SnapshotHeader>(header).map_err(refuse)?.scheduler_names);
         Ok(true)

@@ -1,7 +1,7 @@
 use berth_engine::model::Time;
 use serde_json::json;
 
-use crate::{Error, Input, Kind, Object, Pod, Reading, Source, decode, read};
+use crate::{Diagnostic, Input, Kind, Object, Pod, Reading, Source, decode, read};
 
 pub const NOW: Time = Time(1_800_000_000_000);
 pub const NODE: &str = "{apiVersion: v1, kind: Node, metadata: {name: n1}, status: {capacity: {cpu: 4, pods: 9}}}\n";
@@ -24,7 +24,7 @@ fn file(name: &str, bytes: impl Into<Vec<u8>>) -> Source {
     Source::Bytes { name: name.into(), bytes: bytes.into() }
 }
 
-fn try_read(bytes: impl Into<Vec<u8>>) -> Result<Input, Error> {
+fn try_read(bytes: impl Into<Vec<u8>>) -> Result<Input, Diagnostic> {
     read(&[file("in.yaml", bytes), file("node.yaml", NODE)], Reading::at(NOW))
 }
 
@@ -33,7 +33,7 @@ pub fn input(documents: &[&str]) -> Input {
     try_read(documents.join("\n---\n")).unwrap_or_else(|error| panic!("{error}"))
 }
 
-pub fn refusal(text: &str) -> Error {
+pub fn refusal(text: &str) -> Diagnostic {
     try_read(text).expect_err("it should be refused")
 }
 
@@ -92,7 +92,7 @@ fn a_refusal_shows_the_line_the_field_and_what_was_expected() {
 12 |         cpu: 0.5
 13 |         nvidia.com/gpu: one
    |         ^^^^^^^^^^^^^^^^^^^"#;
-    assert_eq!(error.to_string(), expected);
+    assert_eq!(format!("{error:#}"), expected);
 }
 
 #[test]
@@ -130,9 +130,9 @@ fn each_sort_of_fault_is_traced_to_its_line() {
 }
 
 #[test]
-fn a_fault_in_a_json_file_is_told_in_the_terms_of_json() {
+fn a_fault_in_a_json_file_is_traced_to_its_line() {
     let error = read(&[file("a.json", "{\"items\": []\n\"kind\": \"List\"}")], Reading::at(NOW)).unwrap_err();
-    assert!(error.to_string().starts_with("a.json:2: malformed JSON: "), "{error}");
+    assert!(error.to_string().starts_with("a.json:2: malformed YAML or JSON: "), "{error}");
 }
 
 #[test]
@@ -176,7 +176,7 @@ fn kinds_that_cannot_matter_are_skipped_quietly() {
 }
 
 #[test]
-fn many_pods_with_one_slip_make_one_warning() {
+fn many_pods_with_one_typo_make_one_warning() {
     let pods = ["c", "a", "b"].map(|name| POD.replace("name: a", &format!("name: {name}")) + "  tolerationz: []");
     assert!(input(&[&pods.join("\n---\n")]).only_warning().starts_with("in.yaml:25: Pod default/a and 2 more: "));
 }

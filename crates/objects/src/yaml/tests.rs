@@ -31,6 +31,21 @@ fn unquoted_words_mean_what_they_do_to_kubectl() {
 }
 
 #[test]
+fn quoted_text_and_flow_collections_may_go_on_at_any_indentation() {
+    let cases = [
+        ("a:\n  b: 'one\n  two'", json!("one two")),
+        ("a:\n  b: \"one\\\ntwo\n\"", json!("onetwo ")),
+        ("a:\n  b: [one,\ntwo\n]", json!(["one", "two"])),
+        ("a:\n  b: [one\ntwo]", json!(["one two"])),
+        ("a:\n  b: {c: 1,\n\"d\":\n2\n}", json!({"c": 1, "d": 2})),
+        ("a:\n  b:\n  - {c: 'one\n- two'}", json!([{"c": "one - two"}])),
+    ];
+    for (yaml, expected) in cases {
+        assert_eq!(value(yaml), json!({"a": {"b": expected}}), "{yaml}");
+    }
+}
+
+#[test]
 fn own_keys_stand_over_merged_ones_and_earlier_over_later() {
     let merged = value("a: &a {x: 1, y: 1}\nb: &b {y: 2, z: 2}\nc:\n  x: 3\n  <<: [*a, *b]\nd: {<<: &e {w: 4}}\nf: *e");
     assert_eq!(merged["c"], json!({"x": 3, "y": 1, "z": 2}));

@@ -1,40 +1,30 @@
 use foldhash::{HashMap, HashSet};
-use serde_saphyr::granit_parser::{Event, Parser, ScalarKind, Span, StrInput, options};
+use serde_saphyr::granit_parser::{ErrorKind, Event, Parser, ScalarKind, ScanError, Span, StrInput};
 
-use super::{Malformed, scalar};
+use super::{parser, scalar};
+use crate::Diagnostic;
+use crate::diagnostic::line_of;
 use crate::json::Members;
 use crate::limits::{ALIAS_FACTOR, DEPTH};
 
 /// The JSON has as many line breaks as `text`. Aliases may add `allowance` bytes, beyond their share of its size.
-pub(super) fn to_json(text: &str, allowance: usize) -> Result<String, Malformed> {
-    let options = options! { emit_comments: false, block_scalar_eof_without_line_feed: true };
+pub(super) fn to_json(text: &str, allowance: usize) -> Result<String, Diagnostic> {
     let mut transcoder = Transcoder {
-        events: Parser::new_from_str_with_options(text, options),
+        text,
+        events: parser(text),
         out: Vec::with_capacity(text.len()),
         line: 1,
         offset: 0,
         anchors: HashMap::default(),
         budget: text.len().saturating_mul(ALIAS_FACTOR).saturating_add(allowance),
     };
-    transcoder.stream().map_err(|mut fault| {
-        // The parser blames a tab on the scalar before it.
-        if fault.message.ends_with("found a tab") {
-            fault.offset += text.get(fault.offset..).and_then(|rest| rest.find('\t')).unwrap_or(0);
-        }
-        if let Some(at) = text.find('\u{a0}').filter(|_| fault.message.starts_with("malformed")) {
-            fault.message += &format!("; line {} has a non-breaking space", line_breaks(&text.as_bytes()[..at]) + 1);
-        }
-        fault
-    })?;
-    transcoder.move_to(1 + line_breaks(text.as_bytes()));
-    String::from_utf8(transcoder.out).map_err(|error| Malformed { offset: 0, message: error.to_string() })
-}
-
-fn line_breaks(text: &[u8]) -> usize {
-    memchr::memchr_iter(b'\n', text).count()
+    transcoder.stream()?;
+    transcoder.move_to(line_of(text, text.len()));
+    String::from_utf8(transcoder.out).map_err(|error| Diagnostic::new(error.to_string()))
 }
 
 struct Transcoder<'a> {
+    text: &'a str,
     events: Parser<'a, StrInput<'a>>,
     out: Vec<u8>,
     /// The line that `out` has reached.
@@ -48,7 +38,7 @@ struct Transcoder<'a> {
 }
 
 impl<'a> Transcoder<'a> {
-    fn stream(&mut self) -> Result<(), Malformed> {
+    fn stream(&mut self) -> Result<(), Diagnostic> {
         loop {
             match self.next()? {
                 (Event::StreamEnd { .. }, _) => return Ok(()),
@@ -62,22 +52,32 @@ impl<'a> Transcoder<'a> {
         }
     }
 
-    fn next(&mut self) -> Result<(Event<'a>, Span), Malformed> {
+    fn next(&mut self) -> Result<(Event<'a>, Span), Diagnostic> {
         match self.events.next_event() {
             Some(Ok((event, span))) => {
                 self.offset = span.start.byte_offset().unwrap_or(self.offset);
                 Ok((event, span))
             }
-            Some(Err(error)) => {
-                let offset = error.marker().byte_offset().unwrap_or(self.offset);
-                Err(Malformed { offset, message: format!("malformed YAML: {}", error.info()) })
-            }
+            Some(Err(error)) => Err(self.malformed(&error)),
             None => Err(self.refuse("the file ends too soon")),
         }
     }
 
-    fn refuse(&self, message: impl Into<String>) -> Malformed {
-        Malformed { offset: self.offset, message: message.into() }
+    fn refuse(&self, message: impl Into<String>) -> Diagnostic {
+        Diagnostic::new(message).at_offset(self.text, self.offset)
+    }
+
+    fn malformed(&self, error: &ScanError) -> Diagnostic {
+        let mut offset = error.marker().byte_offset().unwrap_or(self.offset);
+        // The parser blames a tab on the scalar before it.
+        if *error.kind() == ErrorKind::TabInPlainScalar {
+            offset += self.text.get(offset..).and_then(|rest| rest.find('\t')).unwrap_or(0);
+        }
+        let mut message = format!("malformed YAML or JSON: {}", error.info());
+        if let Some(at) = self.text.find('\u{a0}') {
+            message += &format!("; line {} has a non-breaking space", line_of(self.text, at));
+        }
+        Diagnostic::new(message).at_offset(self.text, offset)
     }
 
     fn move_to(&mut self, line: usize) {
@@ -88,7 +88,7 @@ impl<'a> Transcoder<'a> {
     }
 
     /// Writes a node that has no key before it.
-    fn item(&mut self, event: Event<'a>, span: &Span, depth: usize) -> Result<(), Malformed> {
+    fn item(&mut self, event: Event<'a>, span: &Span, depth: usize) -> Result<(), Diagnostic> {
         // A node that was left out has the place of whatever follows it.
         if !event.scalar().is_some_and(|(text, _)| text.is_empty()) {
             self.move_to(span.start.line());
@@ -96,7 +96,7 @@ impl<'a> Transcoder<'a> {
         self.node(event, depth)
     }
 
-    fn node(&mut self, event: Event<'a>, depth: usize) -> Result<(), Malformed> {
+    fn node(&mut self, event: Event<'a>, depth: usize) -> Result<(), Diagnostic> {
         if depth > DEPTH {
             return Err(self.refuse(format!("nested deeper than the limit of {DEPTH} levels")));
         }
@@ -118,7 +118,7 @@ impl<'a> Transcoder<'a> {
         anchor.map_or(Ok(()), |anchor| self.remember(anchor, start))
     }
 
-    fn sequence(&mut self, depth: usize) -> Result<(), Malformed> {
+    fn sequence(&mut self, depth: usize) -> Result<(), Diagnostic> {
         self.out.push(b'[');
         loop {
             match self.next()? {
@@ -133,7 +133,7 @@ impl<'a> Transcoder<'a> {
         Ok(())
     }
 
-    fn mapping(&mut self, depth: usize) -> Result<(), Malformed> {
+    fn mapping(&mut self, depth: usize) -> Result<(), Diagnostic> {
         let start = self.out.len();
         let mut merged = Vec::new();
         self.out.push(b'{');
@@ -167,7 +167,7 @@ impl<'a> Transcoder<'a> {
         }
     }
 
-    fn key(&mut self, event: Event<'a>) -> Result<(), Malformed> {
+    fn key(&mut self, event: Event<'a>) -> Result<(), Diagnostic> {
         let (start, anchor) = (self.out.len(), event.anchor_id());
         match event {
             Event::Scalar { value, .. } => scalar::write_string(&mut self.out, &value),
@@ -181,7 +181,7 @@ impl<'a> Transcoder<'a> {
     }
 
     /// Adds to the mapping at `start` the members that it lacks. Of two sources, the first stands.
-    fn merge(&mut self, start: usize, sources: &[Vec<u8>]) -> Result<(), Malformed> {
+    fn merge(&mut self, start: usize, sources: &[Vec<u8>]) -> Result<(), Diagnostic> {
         let own = String::from_utf8_lossy(&self.out[start..]).into_owned();
         let sources: Vec<String> = sources.iter().map(|it| String::from_utf8_lossy(it).replace('\n', "")).collect();
         let mut keys: HashSet<_> = Members::of(&own).into_iter().flat_map(|own| own.0).map(|(key, _)| key).collect();
@@ -202,20 +202,20 @@ impl<'a> Transcoder<'a> {
         Ok(())
     }
 
-    fn remember(&mut self, anchor: usize, start: usize) -> Result<(), Malformed> {
+    fn remember(&mut self, anchor: usize, start: usize) -> Result<(), Diagnostic> {
         self.spend(self.out.len() - start)?;
         self.anchors.insert(anchor, self.out[start..].iter().copied().filter(|&byte| byte != b'\n').collect());
         Ok(())
     }
 
-    fn alias(&mut self, anchor: usize) -> Result<(), Malformed> {
+    fn alias(&mut self, anchor: usize) -> Result<(), Diagnostic> {
         let size = self.anchors.get(&anchor).ok_or_else(|| self.refuse("an alias stands inside its own anchor"))?.len();
         self.spend(size)?;
         self.out.extend_from_slice(&self.anchors[&anchor]);
         Ok(())
     }
 
-    fn spend(&mut self, bytes: usize) -> Result<(), Malformed> {
+    fn spend(&mut self, bytes: usize) -> Result<(), Diagnostic> {
         self.budget = self.budget.checked_sub(bytes).ok_or_else(|| {
             let allowance = crate::limits::ALIAS_ALLOWANCE >> 20;
             self.refuse(format!(

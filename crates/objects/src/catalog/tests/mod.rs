@@ -11,8 +11,7 @@ use berth_engine::model::{self, Change, Group, GroupKind, Key, Member, Membershi
 use serde_json::{Value, json};
 
 use super::{Catalog, Schedulers};
-use crate::config::Note;
-use crate::{Kind, Object};
+use crate::{Diagnostic, Kind, Object};
 
 #[derive(Debug, Default, PartialEq)]
 struct Mirror {
@@ -82,11 +81,11 @@ impl World {
         Self { catalog: Catalog::new(schedulers), mirror: Mirror::default(), pods_emitted: 0 }
     }
 
-    fn start(&mut self) -> Result<(), Note> {
+    fn start(&mut self) -> Result<(), Diagnostic> {
         self.feed(|catalog, mut sink| catalog.start(&mut sink))
     }
 
-    fn new(schedulers: Schedulers, objects: impl IntoIterator<Item = Object>) -> (Self, Result<(), Note>) {
+    fn new(schedulers: Schedulers, objects: impl IntoIterator<Item = Object>) -> (Self, Result<(), Diagnostic>) {
         let mut world = Self::unstarted(schedulers);
         world.feed(|catalog, mut sink| catalog.apply_all(objects.into_iter().collect(), &mut sink)).unwrap();
         let outcome = world.start();
@@ -116,7 +115,7 @@ impl World {
         })
     }
 
-    fn try_apply(&mut self, object: Object) -> Result<(), Note> {
+    fn try_apply(&mut self, object: Object) -> Result<(), Diagnostic> {
         self.feed(|catalog, mut sink| catalog.apply(object, &mut sink))
     }
 

@@ -1,8 +1,9 @@
 //! A plugin's `arguments`. As in Volcano, a value of the wrong type leaves the default; unlike there, it is reported.
 
-use crate::config::note::suggest;
+use crate::Diagnostic;
 use crate::config::yaml::{Entry, Yaml};
-use crate::config::{Findings, Note, boolean};
+use crate::config::{Findings, boolean};
+use crate::typo::did_you_mean;
 
 /// Arguments that Volcano reads and Berth does not.
 const NOT_ACTED_ON: [&str; 9] = [
@@ -22,7 +23,7 @@ pub struct Arguments<'a> {
     owner: String,
     entries: &'a [Entry],
     asked: Vec<String>,
-    notes: Vec<Note>,
+    notes: Vec<Diagnostic>,
 }
 
 impl<'a> Arguments<'a> {
@@ -76,7 +77,7 @@ impl<'a> Arguments<'a> {
     /// Reports an argument in the caller's own words.
     pub fn reject(&mut self, key: &str, why: &str) {
         if let Some(entry) = self.entry(key) {
-            self.notes.push(Note::at(entry.line, format!("{}: `{key}` is ignored: {why}", self.owner)));
+            self.notes.push(Diagnostic::on_line(entry.line, format!("{}: `{key}` is ignored: {why}", self.owner)));
         }
     }
 
@@ -84,7 +85,7 @@ impl<'a> Arguments<'a> {
         findings.warnings.extend(self.take_notes());
     }
 
-    fn take_notes(&mut self) -> Vec<Note> {
+    fn take_notes(&mut self) -> Vec<Diagnostic> {
         for entry in self.entries.iter().filter(|entry| !self.asked.contains(&entry.key)) {
             let (owner, key) = (&self.owner, entry.key.as_str());
             let message = if NOT_ACTED_ON.contains(&key) {
@@ -92,10 +93,10 @@ impl<'a> Arguments<'a> {
             } else if key == "enableHierarchy" {
                 format!("{owner}: argument `{key}` is ignored; it is a switch, so move it beside `name`")
             } else {
-                let suggest = suggest(key, self.asked.iter().map(String::as_str));
-                format!("{owner}: unknown argument `{key}` is ignored{suggest}")
+                let hint = did_you_mean(key, self.asked.iter().map(String::as_str));
+                format!("{owner}: unknown argument `{key}` is ignored{hint}")
             };
-            self.notes.push(Note::at(entry.line, message));
+            self.notes.push(Diagnostic::on_line(entry.line, message));
         }
         std::mem::take(&mut self.notes)
     }
@@ -116,14 +117,14 @@ impl<'a> Arguments<'a> {
         let result = read(value);
         if result.is_none() {
             let outcome = default.map_or("it is ignored".into(), |default| format!("the default, {default}, stands"));
-            let suggest = match value.text() {
+            let hint = match value.text() {
                 Ok(text) if value.number().is_none() && text.parse::<f64>().is_ok() && wanted.contains("number") => {
                     format!("; write {text} without quotes")
                 }
                 _ => String::new(),
             };
-            let message = format!("{}: `{key}` must be {wanted}, not {value}, so {outcome}{suggest}", self.owner);
-            self.notes.push(Note::at(*line, message));
+            let message = format!("{}: `{key}` must be {wanted}, not {value}, so {outcome}{hint}", self.owner);
+            self.notes.push(Diagnostic::on_line(*line, message));
         }
         result
     }

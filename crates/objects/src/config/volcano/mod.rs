@@ -14,9 +14,11 @@ use berth_engine::model::{
 
 pub use self::nodes::MAX_WEIGHT;
 use self::plugin::Plugin;
-use super::note::suggest;
+
 use super::yaml::{self, Yaml};
-use super::{Findings, Note, duration};
+use super::{Findings, duration};
+use crate::Diagnostic;
+use crate::typo::did_you_mean;
 
 const BUILT_IN: &str = "\
 actions: enqueue, allocate, backfill
@@ -71,17 +73,24 @@ struct Actions<'a> {
 }
 
 impl<'a> Actions<'a> {
-    fn read(document: &'a Yaml) -> Result<Self, Note> {
+    fn read(document: &'a Yaml) -> Result<Self, Diagnostic> {
         let actions = document.get("actions");
         let example = "as in `actions: \"enqueue, allocate, backfill\"`";
-        let text = actions.text().map_err(|_| actions.expected(&format!("one string, {example}")).within("actions"))?;
+        let text =
+            actions.text().map_err(|_| actions.expected(&format!("one string, {example}")).context("actions"))?;
         if text.trim().is_empty() {
-            return Err(Note::at(document.line, format!("`actions` must name the actions to run, {example}")));
+            return Err(Diagnostic::on_line(
+                document.line,
+                format!("`actions` must name the actions to run, {example}"),
+            ));
         }
         let names: Vec<&str> = text.split(',').map(str::trim).collect();
         match names.iter().find(|name| !ACTIONS.contains(name)) {
-            Some(&"") => Err(Note::at(actions.line, "actions: a name is empty; remove the extra comma")),
-            Some(name) => Err(Note::at(actions.line, format!("unknown action `{name}`{}", suggest(name, ACTIONS)))),
+            Some(&"") => Err(Diagnostic::on_line(actions.line, "actions: a name is empty; remove the extra comma")),
+            Some(name) => Err(Diagnostic::on_line(
+                actions.line,
+                format!("unknown action `{name}`{}", did_you_mean(name, ACTIONS)),
+            )),
             None => Ok(Self { line: actions.line, names }),
         }
     }
@@ -120,7 +129,7 @@ impl Volcano {
         yaml::documents(BUILT_IN).ok().and_then(read).expect("the built-in configuration is valid")
     }
 
-    pub(super) fn read(document: &Yaml, findings: &mut Findings) -> Result<Self, Note> {
+    pub(super) fn read(document: &Yaml, findings: &mut Findings) -> Result<Self, Diagnostic> {
         unknown_keys(document, &["actions", "tiers", "configurations", "metrics"], findings)?;
         let actions = Actions::read(document)?;
         let mut plugins = plugin::read_tiers(document.get("tiers"), findings)?;
@@ -270,29 +279,29 @@ impl Volcano {
     }
 }
 
-fn unknown_keys(map: &Yaml, known: &[&str], findings: &mut Findings) -> Result<(), Note> {
+fn unknown_keys(map: &Yaml, known: &[&str], findings: &mut Findings) -> Result<(), Diagnostic> {
     for entry in map.entries()?.iter().filter(|entry| !known.contains(&entry.key.as_str())) {
-        let suggest = suggest(&entry.key, known.iter().copied());
-        findings.warn(entry.line, format!("unknown key `{}` is ignored{suggest}", entry.key));
+        let hint = did_you_mean(&entry.key, known.iter().copied());
+        findings.warn(entry.line, format!("unknown key `{}` is ignored{hint}", entry.key));
     }
     Ok(())
 }
 
 /// `configurations` tunes searches that Berth does in full, and `metrics` feeds plugins that it lacks.
-fn unread_sections(document: &Yaml, findings: &mut Findings) -> Result<(), Note> {
-    let within = |note: Note| note.within("configurations");
+fn unread_sections(document: &Yaml, findings: &mut Findings) -> Result<(), Diagnostic> {
+    let within = |note: Diagnostic| note.context("configurations");
     for configuration in document.get("configurations").items().map_err(within)? {
         unknown_keys(configuration, &["name", "arguments"], findings).map_err(within)?;
         let action = configuration.get("name").text().map_err(within)?;
         for argument in configuration.get("arguments").entries().map_err(within)? {
-            let suggest = match argument.key.as_str() {
+            let hint = match argument.key.as_str() {
                 "overcommit-factor" => "; move it to the arguments of the plugin `overcommit`",
                 _ => "",
             };
-            findings.warn(argument.line, format!("action {action}: argument `{}` is ignored{suggest}", argument.key));
+            findings.warn(argument.line, format!("action {action}: argument `{}` is ignored{hint}", argument.key));
         }
     }
-    if let Some(first) = document.get("metrics").entries().map_err(|note| note.within("metrics"))?.first() {
+    if let Some(first) = document.get("metrics").entries().map_err(|note| note.context("metrics"))?.first() {
         findings.warn(first.line, "`metrics` is ignored: Berth places pods by their requests, not by measured load");
     }
     Ok(())

@@ -2,9 +2,10 @@
 
 use super::arguments::Arguments;
 use super::unknown_keys;
-use crate::config::note::suggest;
+use crate::Diagnostic;
+use crate::config::Findings;
 use crate::config::yaml::Yaml;
-use crate::config::{Findings, Note};
+use crate::typo::did_you_mean;
 
 const SUPPORTED: [&str; 15] = [
     "binpack",
@@ -82,24 +83,27 @@ struct Flipped<'a> {
 }
 
 /// The plugins that Berth has, in the order of the file.
-pub fn read_tiers<'a>(tiers: &'a Yaml, findings: &mut Findings) -> Result<Vec<Plugin<'a>>, Note> {
-    let within = |note: Note| note.within("tiers");
+pub fn read_tiers<'a>(tiers: &'a Yaml, findings: &mut Findings) -> Result<Vec<Plugin<'a>>, Diagnostic> {
+    let within = |note: Diagnostic| note.context("tiers");
     let mut plugins: Vec<Plugin> = Vec::new();
     for tier in tiers.items().map_err(within)? {
         unknown_keys(tier, &["plugins"], findings).map_err(within)?;
-        let entries = tier.get("plugins").items().map_err(|note| note.within("plugins"))?;
+        let entries = tier.get("plugins").items().map_err(|note| note.context("plugins"))?;
         let in_tier: Vec<Plugin> = entries.map(|entry| Plugin::read(entry, findings)).collect::<Result<_, _>>()?;
         let by_tree = in_tier.iter().find(|plugin| plugin.name == "drf" && plugin.is_on("enableHierarchy"));
         if let Some(drf) = by_tree.filter(|_| in_tier.iter().any(|plugin| plugin.name == "proportion")) {
-            return Err(Note::at(drf.line, "`drf` with enableHierarchy conflicts with `proportion` in the same tier"));
+            return Err(Diagnostic::on_line(
+                drf.line,
+                "`drf` with enableHierarchy conflicts with `proportion` in the same tier",
+            ));
         }
         for plugin in in_tier {
             let (name, line) = (plugin.name, plugin.line);
             if let Some((_, loss)) = UNSUPPORTED.iter().find(|(known, _)| *known == name) {
                 findings.warn(line, format!("plugin `{name}` is not supported: {loss}"));
             } else if !SUPPORTED.contains(&name) {
-                let suggest = suggest(name, SUPPORTED.into_iter().chain(UNSUPPORTED.map(|(name, _)| name)));
-                findings.warn(line, format!("unknown plugin `{name}` is ignored{suggest}"));
+                let hint = did_you_mean(name, SUPPORTED.into_iter().chain(UNSUPPORTED.map(|(name, _)| name)));
+                findings.warn(line, format!("unknown plugin `{name}` is ignored{hint}"));
             } else if let Some(earlier) = plugins.iter_mut().find(|earlier| earlier.name == name) {
                 findings.warn(line, format!("plugin `{name}` is listed twice, and only these settings count"));
                 *earlier = plugin;
@@ -112,19 +116,19 @@ pub fn read_tiers<'a>(tiers: &'a Yaml, findings: &mut Findings) -> Result<Vec<Pl
 }
 
 impl<'a> Plugin<'a> {
-    fn read(entry: &'a Yaml, findings: &mut Findings) -> Result<Self, Note> {
+    fn read(entry: &'a Yaml, findings: &mut Findings) -> Result<Self, Diagnostic> {
         let fields = entry.entries().map_err(|_| entry.expected("a plugin, as in `- name: gang`"))?;
-        let name = entry.get("name").text().map_err(|note| note.within("plugin name"))?;
-        let within = |note: Note, key: &str| note.within(format_args!("plugin {name}: {key}"));
+        let name = entry.get("name").text().map_err(|note| note.context("plugin name"))?;
+        let within = |note: Diagnostic, key: &str| note.context(format_args!("plugin {name}: {key}"));
         let mut flipped = Vec::new();
         for field in fields.iter().filter(|field| field.key != "name" && field.key != "arguments") {
             let key = field.key.as_str();
             if !SWITCHES.contains(&key) {
-                let suggest = match suggest(key, SWITCHES.into_iter().chain(["name", "arguments"])) {
+                let hint = match did_you_mean(key, SWITCHES.into_iter().chain(["name", "arguments"])) {
                     none if none.is_empty() && key.contains('.') => "; move it under `arguments`".into(),
-                    suggest => suggest,
+                    hint => hint,
                 };
-                findings.warn(field.line, format!("plugin {name}: unknown key `{key}` is ignored{suggest}"));
+                findings.warn(field.line, format!("plugin {name}: unknown key `{key}` is ignored{hint}"));
             } else if field.value.flag().map_err(|note| within(note, key))? == Some(OFF_BY_DEFAULT.contains(&key)) {
                 flipped.push(Flipped { name: key, line: field.line, read: false });
             }

@@ -117,7 +117,7 @@ fn what_volcano_rejects_is_rejected() {
 }
 
 #[test]
-fn a_slip_is_reported_with_its_mend() {
+fn a_typo_is_reported_with_a_suggestion() {
     let cases = [
         (
             "{name: nodeorder, arguments: {nodeaffinity.weight: '10'}}",

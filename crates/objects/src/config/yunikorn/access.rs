@@ -6,8 +6,9 @@ use berth_engine::model::Name;
 use regex::{Regex, RegexBuilder};
 
 use super::grammar::RuleSpec;
+use crate::Diagnostic;
+use crate::config::Findings;
 use crate::config::yaml::Yaml;
-use crate::config::{Findings, Note};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct User {
@@ -67,7 +68,7 @@ impl Acl {
     pub fn read(yaml: &Yaml, owner: &str, findings: &mut Findings) -> Self {
         let text = yaml.text().unwrap_or_default();
         if text.matches(' ').count() > 1 {
-            findings.refuse(Note::at(yaml.line, format!("{owner}: the ACL {yaml} has more than one space")));
+            findings.refuse(Diagnostic::on_line(yaml.line, format!("{owner}: the ACL {yaml} has more than one space")));
         }
         let (users, groups) = text.split_once(' ').unwrap_or((text, ""));
         if [text.trim(), users, groups].contains(&"*") {

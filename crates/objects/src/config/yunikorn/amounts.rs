@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 
 use berth_engine::model::{Amount, CPU, GPU, MEMORY, Name, PODS, Resources};
 
-use crate::config::note::suggest;
+use crate::Diagnostic;
+use crate::config::Findings;
 use crate::config::yaml::Entry;
-use crate::config::{Findings, Note};
+use crate::typo::did_you_mean;
 
 const VCORE: &str = "vcore";
 
@@ -23,12 +24,15 @@ impl PartialEq for Amounts<'_> {
 }
 
 impl<'a> Amounts<'a> {
-    pub fn read(entries: &'a [Entry]) -> Result<Self, Note> {
+    pub fn read(entries: &'a [Entry]) -> Result<Self, Diagnostic> {
         let mut amounts = BTreeMap::new();
         for Entry { key, line, value } in entries {
             let amount = quantity(key, value.text()?).ok_or_else(|| {
                 let examples = if key == VCORE { "2 or 1500m" } else { "4, 1536Mi or 2G" };
-                Note::at(*line, format!("{key}: expected a whole quantity such as {examples}, found {value}"))
+                Diagnostic::on_line(
+                    *line,
+                    format!("{key}: expected a whole quantity such as {examples}, found {value}"),
+                )
             })?;
             amounts.insert(key.as_str(), amount);
         }
@@ -77,8 +81,8 @@ impl<'a> Amounts<'a> {
     pub fn resources(&self, owner: &str, findings: &mut Findings) -> Resources {
         if self.is_zero() {
             if !self.is_empty() {
-                let suggest = "a zero counts only beside a resource that is not zero";
-                findings.warn(self.line, format!("{owner} is all zeros, so it is ignored: {suggest}"));
+                let hint = "a zero counts only beside a resource that is not zero";
+                findings.warn(self.line, format!("{owner} is all zeros, so it is ignored: {hint}"));
             }
             return Resources::default();
         }
@@ -99,8 +103,8 @@ pub fn kubernetes_name(name: &str, line: usize, owner: &str, findings: &mut Find
         return None;
     }
     if !usual.contains(&name) && !name.contains('/') && !name.starts_with("hugepages-") {
-        let suggest = if name == "gpu" { format!("; did you mean `{GPU}`?") } else { suggest(name, usual) };
-        findings.warn(line, format!("{owner}: no pod can request `{name}`{suggest}"));
+        let hint = if name == "gpu" { format!("; did you mean `{GPU}`?") } else { did_you_mean(name, usual) };
+        findings.warn(line, format!("{owner}: no pod can request `{name}`{hint}"));
     }
     Some(if name == VCORE { CPU } else { name }.into())
 }

@@ -3,9 +3,9 @@
 use foldhash::HashSet;
 
 use super::amounts::Amounts;
-use crate::config::Note;
-use crate::config::note::suggest;
+use crate::Diagnostic;
 use crate::config::yaml::{Entry, NULL, Yaml};
+use crate::typo::did_you_mean;
 
 pub struct Partition<'a> {
     /// In lower case.
@@ -33,7 +33,7 @@ pub struct QueueSpec<'a> {
     pub terms: Terms<'a>,
     pub acls: [&'a Yaml; 2],
     /// A bad quantity here gets past the validator.
-    pub template: Result<Terms<'a>, Note>,
+    pub template: Result<Terms<'a>, Diagnostic>,
     pub limits: Vec<LimitSpec<'a>>,
     pub children: Vec<QueueSpec<'a>>,
 }
@@ -68,25 +68,25 @@ pub struct RuleSpec<'a> {
     pub parent: Option<Box<RuleSpec<'a>>>,
 }
 
-pub fn read(document: &Yaml) -> Result<Vec<Partition<'_>>, Note> {
+pub fn read(document: &Yaml) -> Result<Vec<Partition<'_>>, Diagnostic> {
     fields(document, &["partitions", "checksum"])?;
     field(document, "checksum", Yaml::text)?;
     field(document, "partitions", Yaml::items)?.map(partition).collect()
 }
 
-fn partition(yaml: &Yaml) -> Result<Partition<'_>, Note> {
+fn partition(yaml: &Yaml) -> Result<Partition<'_>, Diagnostic> {
     let known = ["name", "queues", "placementrules", "limits", "nodesortpolicy", "preemption", "usergroupresolver"];
-    fields(yaml, &known).map_err(|note| note.within("partition"))?;
+    fields(yaml, &known).map_err(|note| note.context("partition"))?;
     let name = Some(field(yaml, "name", Yaml::text)?).filter(|name| !name.is_empty()).unwrap_or("default");
     if yaml.get("queues").is_null() {
-        return Err(Note::at(yaml.line, format!("partition {name} has no `queues`")));
+        return Err(Diagnostic::on_line(yaml.line, format!("partition {name} has no `queues`")));
     }
     let mut root = root(yaml)?;
-    let limits = list(yaml, "limits", limit).map_err(|note| note.within(format_args!("partition {name}")))?;
+    let limits = list(yaml, "limits", limit).map_err(|note| note.context(format_args!("partition {name}")))?;
     if root.limits.is_empty() {
         root.limits = limits;
     } else if let Some(first) = limits.first().filter(|_| limits != root.limits) {
-        return Err(Note::at(
+        return Err(Diagnostic::on_line(
             first.line,
             format!("partition {name} and queue root both have `limits`, and they differ"),
         ));
@@ -110,19 +110,19 @@ fn partition(yaml: &Yaml) -> Result<Partition<'_>, Note> {
     })
 }
 
-fn weight(entry: &Entry) -> Result<(&str, usize, f64), Note> {
+fn weight(entry: &Entry) -> Result<(&str, usize, f64), Diagnostic> {
     let number = if entry.value.is_null() { Some(0.0) } else { entry.value.number() };
-    Ok((&entry.key, entry.line, number.ok_or_else(|| entry.value.expected("a number").within(&entry.key))?))
+    Ok((&entry.key, entry.line, number.ok_or_else(|| entry.value.expected("a number").context(&entry.key))?))
 }
 
 /// The one top queue if it is named `root`, or else a root above the top queues.
-fn root(partition: &Yaml) -> Result<QueueSpec<'_>, Note> {
+fn root(partition: &Yaml) -> Result<QueueSpec<'_>, Diagnostic> {
     let top: Vec<&Yaml> = field(partition, "queues", Yaml::items)?.collect();
     let mut root = match top[..] {
         [only] if only.get("name").text().is_ok_and(|name| name.eq_ignore_ascii_case("root")) => {
             if let Some(set) = ["guaranteed", "max"].iter().find(|key| !only.get("resources").get(key).is_null()) {
                 let message = format!("queue root must not have `{set}` resources: it is as large as the cluster");
-                return Err(Note::at(only.get("resources").line, message));
+                return Err(Diagnostic::on_line(only.get("resources").line, message));
             }
             queue(only, None)?
         }
@@ -135,7 +135,7 @@ fn root(partition: &Yaml) -> Result<QueueSpec<'_>, Note> {
     Ok(root)
 }
 
-fn queue<'a>(yaml: &'a Yaml, parent: Option<&str>) -> Result<QueueSpec<'a>, Note> {
+fn queue<'a>(yaml: &'a Yaml, parent: Option<&str>) -> Result<QueueSpec<'a>, Diagnostic> {
     let name = field(yaml, "name", Yaml::text)?;
     let path = parent.map_or(name.to_lowercase(), |parent| format!("{parent}.{}", name.to_lowercase()));
     let own = || {
@@ -155,7 +155,7 @@ fn queue<'a>(yaml: &'a Yaml, parent: Option<&str>) -> Result<QueueSpec<'a>, Note
         field(yaml, "submitacl", Yaml::text)?;
         field(yaml, "adminacl", Yaml::text)?;
         let template = section(yaml, "childtemplate", &["maxapplications", "properties", "resources"])?;
-        let in_template = |note: Note| note.within("childtemplate");
+        let in_template = |note: Diagnostic| note.context("childtemplate");
         let spec = QueueSpec {
             name,
             path: path.clone(),
@@ -169,15 +169,15 @@ fn queue<'a>(yaml: &'a Yaml, parent: Option<&str>) -> Result<QueueSpec<'a>, Note
         };
         Ok((spec, field(yaml, "queues", Yaml::items)?))
     };
-    let (spec, children) = own().map_err(|note: Note| note.within(format_args!("queue {path}")))?;
+    let (spec, children) = own().map_err(|note: Diagnostic| note.context(format_args!("queue {path}")))?;
     Ok(QueueSpec { children: children.map(|child| queue(child, Some(&path))).collect::<Result<_, _>>()?, ..spec })
 }
 
 /// The outer error is in the shape, and the inner one in a quantity.
-fn terms(yaml: &Yaml) -> Result<Result<Terms<'_>, Note>, Note> {
+fn terms(yaml: &Yaml) -> Result<Result<Terms<'_>, Diagnostic>, Diagnostic> {
     let resources = section(yaml, "resources", &["guaranteed", "max"])?;
-    let guaranteed = Amounts::read(field(resources, "guaranteed", texts)?).map_err(|note| note.within("guaranteed"));
-    let max = Amounts::read(field(resources, "max", texts)?).map_err(|note| note.within("max"));
+    let guaranteed = Amounts::read(field(resources, "guaranteed", texts)?).map_err(|note| note.context("guaranteed"));
+    let max = Amounts::read(field(resources, "max", texts)?).map_err(|note| note.context("max"));
     let (max_applications, properties) = (field(yaml, "maxapplications", count)?, field(yaml, "properties", texts)?);
     Ok(guaranteed.and_then(|guaranteed| Ok(Terms { guaranteed, max: max?, max_applications, properties })))
 }
@@ -188,7 +188,7 @@ impl Terms<'_> {
     }
 }
 
-fn limit(yaml: &Yaml) -> Result<LimitSpec<'_>, Note> {
+fn limit(yaml: &Yaml) -> Result<LimitSpec<'_>, Diagnostic> {
     fields(yaml, &["limit", "users", "groups", "maxresources", "maxapplications"])?;
     Ok(LimitSpec {
         line: yaml.line,
@@ -207,7 +207,7 @@ impl PartialEq for LimitSpec<'_> {
     }
 }
 
-fn rule(yaml: &Yaml) -> Result<RuleSpec<'_>, Note> {
+fn rule(yaml: &Yaml) -> Result<RuleSpec<'_>, Diagnostic> {
     fields(yaml, &["name", "create", "value", "parent", "filter"])?;
     let filter = section(yaml, "filter", &["type", "users", "groups"])?;
     Ok(RuleSpec {
@@ -222,45 +222,53 @@ fn rule(yaml: &Yaml) -> Result<RuleSpec<'_>, Note> {
     })
 }
 
-fn count(yaml: &Yaml) -> Result<u64, Note> {
+fn count(yaml: &Yaml) -> Result<u64, Diagnostic> {
     let number = if yaml.is_null() { Some(0.0) } else { yaml.number() };
     number.filter(|number| *number >= 0.0).map(|number| number as u64).ok_or_else(|| yaml.expected("a count"))
 }
 
-fn field<'a, T>(map: &'a Yaml, key: &str, read: impl FnOnce(&'a Yaml) -> Result<T, Note>) -> Result<T, Note> {
-    read(map.get(key)).map_err(|note| note.within(key))
+fn field<'a, T>(
+    map: &'a Yaml,
+    key: &str,
+    read: impl FnOnce(&'a Yaml) -> Result<T, Diagnostic>,
+) -> Result<T, Diagnostic> {
+    read(map.get(key)).map_err(|note| note.context(key))
 }
 
-fn list<'a, T>(map: &'a Yaml, key: &str, read: impl Fn(&'a Yaml) -> Result<T, Note>) -> Result<Vec<T>, Note> {
+fn list<'a, T>(
+    map: &'a Yaml,
+    key: &str,
+    read: impl Fn(&'a Yaml) -> Result<T, Diagnostic>,
+) -> Result<Vec<T>, Diagnostic> {
     field(map, key, |list| list.items()?.map(read).collect())
 }
 
-fn section<'a>(map: &'a Yaml, key: &str, known: &[&str]) -> Result<&'a Yaml, Note> {
+fn section<'a>(map: &'a Yaml, key: &str, known: &[&str]) -> Result<&'a Yaml, Diagnostic> {
     field(map, key, |section| fields(section, known).map(|()| section))
 }
 
-fn fields(map: &Yaml, known: &[&str]) -> Result<(), Note> {
+fn fields(map: &Yaml, known: &[&str]) -> Result<(), Diagnostic> {
     match unique(map)?.iter().find(|entry| !known.contains(&entry.key.as_str())) {
         Some(Entry { key, line, .. }) => {
-            let suggest = Some(suggest(key, known.iter().copied())).filter(|suggest| !suggest.is_empty());
-            let suggest = suggest.unwrap_or_else(|| format!("; expected one of {}", known.join(", ")));
-            Err(Note::at(*line, format!("unknown field `{key}`{suggest}")))
+            let hint = Some(did_you_mean(key, known.iter().copied())).filter(|hint| !hint.is_empty());
+            let hint = hint.unwrap_or_else(|| format!("; expected one of {}", known.join(", ")));
+            Err(Diagnostic::on_line(*line, format!("unknown field `{key}`{hint}")))
         }
         None => Ok(()),
     }
 }
 
 /// A map whose values are all scalars.
-fn texts(map: &Yaml) -> Result<&[Entry], Note> {
+fn texts(map: &Yaml) -> Result<&[Entry], Diagnostic> {
     let entries = unique(map)?;
-    entries.iter().try_for_each(|entry| entry.value.text().map(drop).map_err(|note| note.within(&entry.key)))?;
+    entries.iter().try_for_each(|entry| entry.value.text().map(drop).map_err(|note| note.context(&entry.key)))?;
     Ok(entries)
 }
 
-fn unique(map: &Yaml) -> Result<&[Entry], Note> {
+fn unique(map: &Yaml) -> Result<&[Entry], Diagnostic> {
     let (entries, mut seen) = (map.entries()?, HashSet::default());
     match entries.iter().find(|entry| !seen.insert(&entry.key)) {
-        Some(repeated) => Err(Note::at(repeated.line, format!("`{}` is given twice", repeated.key))),
+        Some(repeated) => Err(Diagnostic::on_line(repeated.line, format!("`{}` is given twice", repeated.key))),
         None => Ok(entries),
     }
 }

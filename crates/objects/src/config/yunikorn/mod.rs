@@ -27,9 +27,11 @@ use self::limits::Limit;
 use self::placement::Rule;
 pub use self::placement::{Applicant, RECOVERY, Shape};
 use self::properties::Properties;
-use super::note::suggest;
+
 use super::yaml::Yaml;
-use super::{Findings, Note, boolean};
+use super::{Findings, boolean};
+use crate::Diagnostic;
+use crate::typo::did_you_mean;
 
 /// What YuniKorn runs with when its ConfigMaps hold no queues.
 pub const BUILT_IN: &str = "\
@@ -77,7 +79,7 @@ impl YuniKorn {
         document: &Yaml,
         settings: &BTreeMap<String, String>,
         findings: &mut Findings,
-    ) -> Result<Self, Note> {
+    ) -> Result<Self, Diagnostic> {
         let partitions = grammar::read(document)?;
         validate::partitions(&partitions)?;
 
@@ -98,7 +100,7 @@ impl YuniKorn {
     }
 
     /// Stands in for a configuration that is invalid from the start. To run without it would ignore its limits.
-    pub fn rejecting(fault: &Note) -> Self {
+    pub fn rejecting(fault: &Diagnostic) -> Self {
         Self { broken: Some(format!("YuniKorn's configuration is invalid: {fault}").into()), ..Self::empty() }
     }
 
@@ -141,7 +143,7 @@ impl YuniKorn {
     }
 
     fn apply_settings(&mut self, settings: &BTreeMap<String, String>, findings: &mut Findings) {
-        let mut warn = |message: String| findings.warnings.push(Note::about("", message));
+        let mut warn = |message: String| findings.warnings.push(Diagnostic::new(message));
         let flags = [
             ("service.disableGangScheduling", &mut self.task_groups, true),
             ("service.enableConfigHotRefresh", &mut self.reloads, false),
@@ -155,10 +157,10 @@ impl YuniKorn {
             }
         }
         for key in settings.keys().filter(|key| !SETTINGS.contains(&key.as_str())) {
-            let why = match suggest(key, SETTINGS.into_iter().chain(["queues.yaml"])) {
+            let why = match did_you_mean(key, SETTINGS.into_iter().chain(["queues.yaml"])) {
                 _ if key.starts_with("admissionController.") => ": Berth has no admission controller".into(),
                 _ if key == "queues.yaml" => ": `service.policyGroup` names another file".into(),
-                suggest => suggest,
+                hint => hint,
             };
             warn(format!("ConfigMap key `{key}` is ignored{why}"));
         }
@@ -172,7 +174,7 @@ impl YuniKorn {
 
         let root = &partition.root;
         if root.name != ROOT_QUEUE {
-            findings.refuse(Note::at(root.line, format!("queue `{}` must be spelt `root`", root.name)));
+            findings.refuse(Diagnostic::on_line(root.line, format!("queue `{}` must be spelt `root`", root.name)));
         }
         self.add(root, &Properties::default(), &Arc::new(Properties::default().queue("")), findings);
 
@@ -219,7 +221,7 @@ impl YuniKorn {
                 Arc::new(Queue { quota_delay: None, ..with_terms(queue, terms, &owner, findings) })
             }
             Err(fault) => {
-                findings.refuse(fault.clone().within(&owner));
+                findings.refuse(fault.clone().context(&owner));
                 template.clone()
             }
         };

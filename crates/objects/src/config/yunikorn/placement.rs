@@ -5,8 +5,9 @@ use berth_engine::model::{Name, ROOT_QUEUE};
 use super::access::Filter;
 use super::grammar::RuleSpec;
 use super::{User, YuniKorn, ancestry};
-use crate::config::note::suggest;
-use crate::config::{Findings, Note};
+use crate::Diagnostic;
+use crate::config::Findings;
+use crate::typo::did_you_mean;
 
 /// Where an application that already runs goes when no rule takes it.
 pub const RECOVERY: &str = "root.@recovery@";
@@ -85,10 +86,10 @@ impl Rule {
                 findings.warn(spec.line, format!("placement rule tag: `{value}` never matches: {why}"));
                 Ok(Source::Nothing)
             }
-            _ => Err(format!("there is no such rule{}", suggest(&name, ["provided", "user", "fixed", "tag"]))),
+            _ => Err(format!("there is no such rule{}", did_you_mean(&name, ["provided", "user", "fixed", "tag"]))),
         };
         let source = source.unwrap_or_else(|fault: String| {
-            findings.refuse(Note::at(spec.line, format!("placement rule {name}: {fault}")));
+            findings.refuse(Diagnostic::on_line(spec.line, format!("placement rule {name}: {fault}")));
             Source::Nothing
         });
         let parent = spec.parent.as_ref().map(|parent| Box::new(Self::compile(parent, findings)));

@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use berth_engine::model::{GroupOrder, Queue};
 
-use crate::config::note::suggest;
 use crate::config::yaml::Entry;
 use crate::config::{Findings, duration};
+use crate::typo::did_you_mean;
 
 const KNOWN: [&str; 7] = [
     "application.sort.policy",
@@ -90,7 +90,7 @@ impl Properties {
             "application.unschedasks.backoff" | "application.unschedasks.backoff.delay" => {
                 return Err(format!("`{key}` is ignored: Berth tries a pod again only when something has changed"));
             }
-            _ => return Err(format!("unknown property `{key}` is ignored{}", suggest(key, KNOWN))),
+            _ => return Err(format!("unknown property `{key}` is ignored{}", did_you_mean(key, KNOWN))),
         };
         if valid { Ok(()) } else { Err(format!("`{key}` must be {wanted}, not `{text}`, so it counts as {default}")) }
     }

@@ -19,7 +19,7 @@ fn file(children: &str, rest: &str) -> String {
     format!("partitions:\n- {{queues: [{{name: root, submitacl: '*', queues: [{children}]}}], {rest}}}")
 }
 
-fn parse(text: &str) -> Result<Config, Note> {
+fn parse(text: &str) -> Result<Config, Diagnostic> {
     Config::parse(Dialect::YuniKorn, "", text)
 }
 
@@ -136,7 +136,7 @@ fn what_yunikorn_validates_and_cannot_load_is_valid_and_unloadable() {
 }
 
 #[test]
-fn a_slip_is_reported_with_its_mend() {
+fn a_typo_is_reported_with_a_suggestion() {
     let cases = [
         ("resources: {max: {cpu: 4}}", "write `vcore`"),
         ("resources: {max: {vcores: 4}}", "did you mean `vcore`?"),

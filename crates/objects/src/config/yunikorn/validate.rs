@@ -9,20 +9,20 @@ use super::access::{self, NameKind};
 use super::amounts::Amounts;
 use super::grammar::{LimitSpec, Partition, QueueSpec, RuleSpec};
 use super::placement::is_queue_name;
-use crate::config::Note;
+use crate::Diagnostic;
 
-pub fn partitions(partitions: &[Partition]) -> Result<(), Note> {
+pub fn partitions(partitions: &[Partition]) -> Result<(), Diagnostic> {
     let mut names = HashSet::default();
     for partition in partitions {
         if !names.insert(&partition.name) {
-            return Err(Note::at(partition.line, format!("two partitions are named {}", partition.name)));
+            return Err(Diagnostic::on_line(partition.line, format!("two partitions are named {}", partition.name)));
         }
         queue(&partition.root, &Inherited::default())?;
         node_policy(partition)?;
         for rule in &partition.rules {
-            let within = |note: Note| note.within(format_args!("placement rule {}", rule.name));
+            let within = |note: Diagnostic| note.context(format_args!("placement rule {}", rule.name));
             rule.chain().into_iter().try_for_each(rule_syntax).map_err(within)?;
-            fixed_path(rule, &partition.root).map_err(|message| within(Note::at(rule.line, message)))?;
+            fixed_path(rule, &partition.root).map_err(|message| within(Diagnostic::on_line(rule.line, message)))?;
         }
     }
     Ok(())
@@ -40,8 +40,8 @@ struct Inherited<'a> {
 type Limits<'a> = BTreeMap<(NameKind, &'a str), (Amounts<'a>, u64)>;
 
 /// Returns what the queue counts for toward its parent's guarantee.
-fn queue<'a>(spec: &QueueSpec<'a>, above: &Inherited<'a>) -> Result<Amounts<'a>, Note> {
-    let fault = |line, message: String| Note::at(line, format!("queue {}: {message}", spec.path));
+fn queue<'a>(spec: &QueueSpec<'a>, above: &Inherited<'a>) -> Result<Amounts<'a>, Diagnostic> {
+    let fault = |line, message: String| Diagnostic::on_line(line, format!("queue {}: {message}", spec.path));
     let fits = |amounts: &Amounts, limit: &Amounts, what: &str| match amounts.excess_over(limit) {
         Some(excess) => Err(fault(spec.line, format!("{what}: {excess}"))),
         None => Ok(()),
@@ -75,7 +75,7 @@ fn queue<'a>(spec: &QueueSpec<'a>, above: &Inherited<'a>) -> Result<Amounts<'a>,
     let (mut promised, mut paths) = (Amounts::default(), HashSet::default());
     for child in &spec.children {
         if !paths.insert(&child.path) {
-            return Err(Note::at(child.line, format!("queue {} is defined twice", child.path)));
+            return Err(Diagnostic::on_line(child.line, format!("queue {} is defined twice", child.path)));
         }
         promised = promised.plus(&queue(child, &here)?);
     }
@@ -153,13 +153,15 @@ fn nested_limit<'a>(limit: &LimitSpec<'a>, above: &Inherited<'a>, here: &mut Inh
     Ok(())
 }
 
-fn node_policy(partition: &Partition) -> Result<(), Note> {
+fn node_policy(partition: &Partition) -> Result<(), Diagnostic> {
     let policy = partition.node_policy;
     if !matches!(policy.text()?, "" | "fair" | "binpacking") {
-        return Err(policy.expected("`fair` or `binpacking`").within("nodesortpolicy"));
+        return Err(policy.expected("`fair` or `binpacking`").context("nodesortpolicy"));
     }
     match partition.weights.iter().find(|(_, _, weight)| *weight < 0.0) {
-        Some((name, line, _)) => Err(Note::at(*line, format!("nodesortpolicy: the weight of {name} is negative"))),
+        Some((name, line, _)) => {
+            Err(Diagnostic::on_line(*line, format!("nodesortpolicy: the weight of {name} is negative")))
+        }
         None => Ok(()),
     }
 }
@@ -173,8 +175,8 @@ impl<'a> RuleSpec<'a> {
     }
 }
 
-fn rule_syntax(rule: &RuleSpec) -> Result<(), Note> {
-    let fault = |message| Err(Note::at(rule.line, message));
+fn rule_syntax(rule: &RuleSpec) -> Result<(), Diagnostic> {
+    let fault = |message| Err(Diagnostic::on_line(rule.line, message));
     if !access::is_name(rule.name, "") {
         return fault(format!("`{}` is not a rule name; expected provided, user, fixed or tag", rule.name));
     }

@@ -10,7 +10,7 @@ pub use attachment::{Attachment, KeyPair};
 use super::Job;
 use super::pod::{ALL, MAIN, Slot, add_to, containers, set_if_unset};
 use super::spec::{JobSpec, Task};
-use crate::Problem;
+use crate::Diagnostic;
 use crate::json::append;
 use arguments::Arguments;
 
@@ -67,7 +67,7 @@ struct TensorFlow {
 const ROOT_SSH_FOLDER: &str = "/root/.ssh";
 
 impl Plugins {
-    pub(super) fn parse(spec: &JobSpec) -> Result<Self, Problem> {
+    pub(super) fn parse(spec: &JobSpec) -> Result<Self, Diagnostic> {
         let mut plugins = Self::default();
         for (name, words) in &spec.plugins {
             let mut given = Arguments::new(name, words);
@@ -99,7 +99,7 @@ impl Plugins {
                 "mpi" => {
                     let roles = Roles::parse(&mut given, 22);
                     if spec.task(&roles.master).is_none() {
-                        return Err(Problem::new(
+                        return Err(Diagnostic::in_field(
                             "spec.plugins.mpi",
                             format!("there is no master task named {}", roles.master),
                         ));
@@ -116,7 +116,7 @@ impl Plugins {
                 }
                 _ => {
                     let message = "there is no such plugin; Berth has env, svc, ssh, pytorch, mpi and tensorflow";
-                    return Err(Problem::new(format!("spec.plugins.{name}"), message));
+                    return Err(Diagnostic::in_field(format!("spec.plugins.{name}"), message));
                 }
             }
             plugins.ignored.extend(given.unused());

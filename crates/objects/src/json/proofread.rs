@@ -1,7 +1,8 @@
-//! Slips of the pen that Kubernetes would pass over, or read as something else.
+//! Mistakes that Kubernetes would pass over, or read as something else.
 
 use super::Field;
 use crate::Quantity;
+use crate::typo::{self, Vocabulary};
 
 /// Fields that decide where a pod runs, and are easily indented to the wrong depth.
 const SCHEDULING_FIELDS: [&str; 15] = [
@@ -27,27 +28,13 @@ pub(super) fn check_key(at: &Field<'_>, key: &str, fields: &[&str]) {
     if fields.contains(&key) {
         return;
     }
-    if let Some(meant) = fields.iter().find(|field| is_near(key, field)) {
+    if let Some(meant) = typo::closest(key, fields.iter().copied(), Vocabulary::Partial) {
         at.doubt(format!("is no field, and is ignored; did you mean {meant}?"));
     } else if !key.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_./$".contains(&byte)) {
         at.doubt(format!("{key:?} is no field, and is ignored; look for a stray character or a missing space"));
     } else if SCHEDULING_FIELDS.contains(&key) {
         at.doubt("does not belong here, and is ignored; check its indentation");
     }
-}
-
-/// Whether two names differ by no more than case and a keystroke, or two in a long name.
-pub(crate) fn is_near(written: &str, known: &str) -> bool {
-    let allowed = match known.len() {
-        ..4 => 0,
-        4..10 => 1,
-        10..30 => 2,
-        _ => 8,
-    };
-    let initial = |name: &str| name.bytes().next().map(|byte| byte.to_ascii_lowercase());
-    written.len().abs_diff(known.len()) <= allowed
-        && initial(written) == initial(known)
-        && strsim::osa_distance(&written.to_ascii_lowercase(), &known.to_ascii_lowercase()) <= allowed
 }
 
 /// Notes a quantity whose suffix is a thousand million times off.
