@@ -88,31 +88,18 @@ fn check(path: &Path) -> Result<(), String> {
     if faults.is_empty() { Ok(()) } else { Err(faults.join("; ")) }
 }
 
+/// The files of every folder.
 fn all() -> Vec<PathBuf> {
-    ["nodes", "queues", "preemption", "cascades"]
+    let folders = data_files("scenarios");
+    folders
         .iter()
-        .flat_map(|kind| data_files(&format!("scenarios/{kind}")))
+        .flat_map(|folder| data_files(&format!("scenarios/{}", folder.file_name().unwrap().display())))
         .collect()
 }
 
 #[test]
-fn pods_go_to_the_right_nodes() {
-    check_each(&data_files("scenarios/nodes"), check);
-}
-
-#[test]
-fn queues_and_gangs_share_the_cluster() {
-    check_each(&data_files("scenarios/queues"), check);
-}
-
-#[test]
-fn the_right_pods_are_evicted() {
-    check_each(&data_files("scenarios/preemption"), check);
-}
-
-#[test]
-fn one_eviction_leads_to_no_others() {
-    check_each(&data_files("scenarios/cascades"), check);
+fn every_scenario_has_its_expected_outcome() {
+    check_each(&all(), check);
 }
 
 #[test]
