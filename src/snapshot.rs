@@ -5,9 +5,9 @@
 
 use std::io::{self, Write};
 
-use berth_engine::model::Name;
-use berth_objects::config::is_volcano;
-use berth_objects::names::{TASK_GROUPS, VOLCANO_KEY, VOLCANO_MAP};
+use berth_engine::model::{Key, Name};
+use berth_objects::config::{ConfigMapNames, Dialect, is_volcano};
+use berth_objects::names::{TASK_GROUPS, VOLCANO_KEY};
 use berth_objects::{Diagnostic, Kind, SNAPSHOT_VERSION, snapshot_item};
 use serde_json::{Map, Value, json};
 
@@ -29,8 +29,8 @@ const TASK_GROUP_FIELDS: [&str; 8] = [
     "topologyspreadconstraints",
 ];
 
-#[derive(Default)]
 pub struct Snapshot {
+    volcano_config_map: Key,
     /// Kept apart until the end, since either of YuniKorn's two may name the key that holds the other's queues.
     config_maps: Vec<Value>,
     /// As text, which takes a tenth of the room.
@@ -38,11 +38,16 @@ pub struct Snapshot {
 }
 
 impl Snapshot {
+    pub fn new(names: &ConfigMapNames) -> Self {
+        Self { volcano_config_map: names.main(Dialect::Volcano), config_maps: Vec::new(), items: Vec::new() }
+    }
+
     /// Returns what it kept of a pod's `schedulerName`.
     pub fn add(&mut self, kind: Kind, json: &[u8]) -> Result<Option<Name>, Diagnostic> {
         let mut item = snapshot_item(kind, json)?;
         if kind == Kind::ConfigMap {
-            if item["metadata"]["name"] == VOLCANO_MAP {
+            let (metadata, volcano) = (&item["metadata"], &self.volcano_config_map);
+            if metadata["namespace"] == volcano.namespace() && metadata["name"] == volcano.name() {
                 cut_down_volcano(&mut item)?;
             }
             self.config_maps.push(item);

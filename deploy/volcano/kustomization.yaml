@@ -11,3 +11,4 @@ patches:
       - {op: test, path: /spec/template/spec/containers/0/args/3, value: --no-job-controller}
       - {op: remove, path: /spec/template/spec/containers/0/args/3}
       - {op: add, path: /spec/template/spec/containers/0/args/-, value: --scheduler-name=volcano}
+      - {op: add, path: /spec/template/spec/containers/0/args/-, value: --queues=volcano}

@@ -8,3 +8,4 @@ patches:
   - target: {kind: Deployment}
     patch: |
       - {op: add, path: /spec/template/spec/containers/0/args/-, value: --scheduler-name=yunikorn}
+      - {op: add, path: /spec/template/spec/containers/0/args/-, value: --queues=yunikorn}

@@ -1,6 +1,7 @@
 //! `berth explain`.
 
 use super::flags::{Format, InputFlags, WhatIfFlags};
+use crate::report::Configured;
 use crate::simulation::subject::Subject;
 use crate::terminal;
 
@@ -36,13 +37,17 @@ pub fn run(args: Args) -> anyhow::Result<()> {
     let mut plan_input = args.input.read(|job| args.subject.may_be_job(job))?;
     args.what_if.change(&mut plan_input, configs)?;
     let (now, candidates) = (plan_input.now, args.subject.among(&plan_input.input.objects));
-    let (mut engine, _, warnings) = plan_input.stage()?;
+    let (mut engine, catalog, warnings) = plan_input.stage()?;
     args.output.warn(warnings);
     let explanation = args.subject.explain(candidates, &mut engine, now)?;
     // Freeing a million pods one by one would only keep the user waiting.
     std::mem::forget(engine);
+    let in_force = catalog.in_force();
     match args.output {
-        Format::Json => terminal::print_json(&explanation),
-        format => terminal::print_page(format == Format::Wide, |page| page.explanation(&explanation)),
+        Format::Json => terminal::print_json(&Configured::new(&explanation, &in_force)),
+        format => terminal::print_page(format == Format::Wide, |page| {
+            page.explanation(&explanation)?;
+            page.configuration(&in_force)
+        }),
     }
 }

@@ -8,6 +8,7 @@ use berth_objects::config::Config;
 use berth_objects::parse_time;
 use clap::{ValueEnum, ValueHint};
 
+use super::catalog_flags::CatalogFlags;
 use crate::report::Drained;
 use crate::simulation::PlanInput;
 use crate::simulation::input::replacement_configs;
@@ -72,13 +73,16 @@ pub struct InputFlags {
     /// The time to plan at [default: the present]
     #[arg(long, value_name = "RFC3339", value_parser = parse_time)]
     now: Option<Time>,
+
+    #[command(flatten)]
+    catalog: CatalogFlags,
 }
 
 impl InputFlags {
     pub fn read(&self, expands: impl Fn(&Key) -> bool) -> anyhow::Result<PlanInput> {
         let cluster = self.live.then(|| self.cluster.target());
         let now = self.now.unwrap_or_else(berth_live::now);
-        PlanInput::read(cluster.as_ref(), &self.filename, &self.scheduler_name, now, expands)
+        PlanInput::read(cluster.as_ref(), &self.filename, &self.scheduler_name, self.catalog.options(), now, expands)
     }
 }
 

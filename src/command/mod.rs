@@ -1,6 +1,7 @@
-//! The command line: a file for each subcommand, with its flags and its entry function. `flags` has those that
-//! several share.
+//! The command line: a file for each subcommand, with its flags and its entry function. `flags` and
+//! `catalog_flags` have those that several share.
 
+mod catalog_flags;
 mod check;
 mod explain;
 mod flags;

@@ -8,7 +8,7 @@ use berth_objects::catalog::Catalog;
 use clap::ValueEnum;
 
 use super::flags::{Format, InputFlags, WhatIfFlags};
-use crate::report::{Difference, Fate, Plan, Roster, Settled};
+use crate::report::{Configured, Difference, Fate, Plan, Roster, Settled};
 use crate::simulation::PlanInput;
 use crate::table::count;
 use crate::{terminal, web};
@@ -82,13 +82,17 @@ pub fn run(args: Args) -> anyhow::Result<()> {
     after.plan.stats.schedule_seconds = started.elapsed().as_secs_f64();
 
     let Settled { plan, roster, .. } = &after;
+    let in_force = catalog.in_force();
     match args.output {
-        Format::Json => terminal::print_json(plan)?,
-        format => terminal::print_page(format == Format::Wide, |page| match (&change, &plan.difference, &before) {
-            (Some(change), Some(found), Some(before)) => {
-                page.difference(change, plan, found, &[roster, &before.roster])
+        Format::Json => terminal::print_json(&Configured::new(plan, &in_force))?,
+        format => terminal::print_page(format == Format::Wide, |page| {
+            match (&change, &plan.difference, &before) {
+                (Some(change), Some(found), Some(before)) => {
+                    page.difference(change, plan, found, &[roster, &before.roster])?
+                }
+                _ => page.plan(plan, roster)?,
             }
-            _ => page.plan(plan, roster),
+            page.configuration(&in_force)
         })?,
     }
     if let Some(address) = args.serve {

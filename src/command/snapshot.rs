@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use berth_engine::model::Name;
 
+use super::catalog_flags::ConfigMapFlags;
 use super::flags::ClusterFlags;
 use crate::simulation::cluster;
 use crate::snapshot::Snapshot;
@@ -28,12 +29,16 @@ pub struct Args {
 
     #[command(flatten)]
     cluster: ClusterFlags,
+
+    #[command(flatten)]
+    config_maps: ConfigMapFlags,
 }
 
 pub fn run(args: Args) -> anyhow::Result<()> {
-    let mut snapshot = Snapshot::default();
+    let config_maps = args.config_maps.names();
+    let mut snapshot = Snapshot::new(&config_maps);
     let mut pods: BTreeMap<Name, usize> = BTreeMap::new();
-    let warnings = cluster::list(&args.cluster.target(), |kind, json| {
+    let warnings = cluster::list(&args.cluster.target(), &config_maps, |kind, json| {
         if let Some(scheduler) = snapshot.add(kind, json)? {
             *pods.entry(scheduler).or_default() += 1;
         }

@@ -10,6 +10,7 @@
 
 mod advice;
 mod check;
+mod configuration;
 mod difference;
 mod explanation;
 mod json;
@@ -19,6 +20,7 @@ mod queue;
 mod roster;
 
 pub use check::*;
+pub use configuration::Configured;
 pub use difference::*;
 pub use explanation::*;
 pub use json::{Amounts, Number, Text};

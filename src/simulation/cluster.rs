@@ -1,6 +1,7 @@
 //! One listing of a live cluster.
 
-use berth_live::{ReadError, Target};
+use berth_live::{ReadError, Resource, Target};
+use berth_objects::config::ConfigMapNames;
 use berth_objects::{Decoder, Diagnostic, Kind, Object};
 
 use crate::failure::BadInput;
@@ -10,10 +11,14 @@ use crate::terminal::Progress;
 /// becomes a warning, as it would for `berth run`.
 pub fn list(
     target: &Target,
+    config_maps: &ConfigMapNames,
     mut take: impl FnMut(Kind, &[u8]) -> Result<(), berth_objects::Diagnostic>,
 ) -> anyhow::Result<Vec<Diagnostic>> {
     let (progress, mut seen, mut warnings) = (Progress::start(), 0, Vec::new());
-    let listed = berth_live::read_cluster(target, Kind::ALL, |kind, items| {
+    let config_maps = &*config_maps.keys().leak();
+    let resources =
+        Kind::ALL.iter().flat_map(|&kind| Resource::of(kind, config_maps).into_iter().map(move |of| (kind, of)));
+    let listed = berth_live::read_cluster(target, resources, |kind, items| {
         for item in &items {
             if let Err(problem) = take(kind, &item.json) {
                 warnings.push(Diagnostic::new(format!("{kind} {} is left out: {problem}", item.key)));
@@ -22,16 +27,21 @@ pub fn list(
         seen += items.len();
         progress.show(format_args!("listing {}: {seen} objects so far", kind.plural()));
     });
-    match listed {
-        Ok(()) => Ok(warnings),
-        Err(error @ ReadError::Connect(_)) => Err(BadInput::error(error)),
-        Err(error) => Err(error.into()),
+    listed.map_err(failure)?;
+    Ok(warnings)
+}
+
+/// A kubeconfig that cannot be used is bad input.
+pub fn failure(error: ReadError) -> anyhow::Error {
+    match error {
+        ReadError::Connect(_) => BadInput::error(error),
+        error => error.into(),
     }
 }
 
-pub fn objects(target: &Target) -> anyhow::Result<(Vec<Object>, Vec<Diagnostic>)> {
+pub fn objects(target: &Target, config_maps: &ConfigMapNames) -> anyhow::Result<(Vec<Object>, Vec<Diagnostic>)> {
     let (mut decoder, mut objects, mut warnings) = (Decoder::default(), Vec::new(), Vec::new());
-    let left_out = list(target, |kind, json| {
+    let left_out = list(target, config_maps, |kind, json| {
         let decoded = decoder.decode(kind, json)?;
         warnings.extend(decoded.warning);
         objects.push(decoded.object);

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use berth_engine::model::{Key, Name, Time};
 use berth_live::Target;
-use berth_objects::catalog::Schedulers;
+use berth_objects::catalog::{CatalogOptions, Schedulers};
 use berth_objects::config::{self, Config};
 use berth_objects::{Diagnostic, Object, Reading, Source};
 
@@ -20,10 +20,12 @@ impl PlanInput {
         target: Option<&Target>,
         paths: &[PathBuf],
         scheduler_names: &[Name],
+        options: CatalogOptions,
         now: Time,
         expands: impl Fn(&Key) -> bool,
     ) -> anyhow::Result<Self> {
-        let (base, warnings) = target.map(cluster::objects).transpose()?.unwrap_or_default();
+        let (base, warnings) =
+            target.map(|target| cluster::objects(target, &options.config_maps)).transpose()?.unwrap_or_default();
         let stored_jobs = base.iter().filter_map(|object| match object {
             Object::VolcanoJob(job) if expands(&job.meta.key) => {
                 Some(Source::Bytes { name: format!("Job {}", job.meta.key), bytes: job.value.clone().into() })
@@ -40,7 +42,7 @@ impl PlanInput {
         input.warnings.extend(warnings);
         let named = (!scheduler_names.is_empty()).then(|| scheduler_names.to_vec());
         let schedulers = named.or(input.scheduler_names.take()).map_or(Schedulers::Unnamed, Schedulers::Named);
-        Ok(Self { input, configs: Vec::new(), schedulers, now })
+        Ok(Self { input, configs: Vec::new(), schedulers, options, now })
     }
 }
 

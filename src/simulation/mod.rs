@@ -16,7 +16,7 @@ use std::mem::ManuallyDrop;
 
 use berth_engine::Engine;
 use berth_engine::model::{Options, Time};
-use berth_objects::catalog::{Catalog, Schedulers};
+use berth_objects::catalog::{Catalog, CatalogOptions, Schedulers};
 use berth_objects::config::Config;
 use berth_objects::{Diagnostic, Input};
 
@@ -29,6 +29,7 @@ pub struct PlanInput {
     /// Each replaces the input's configuration of its dialect.
     pub configs: Vec<Config>,
     pub schedulers: Schedulers,
+    pub options: CatalogOptions,
     pub now: Time,
 }
 
@@ -36,7 +37,7 @@ impl PlanInput {
     /// An engine that knows the input and has decided nothing yet, its catalog, and the warnings that came up.
     pub fn stage(self) -> anyhow::Result<(Engine, ManuallyDrop<Catalog>, Vec<String>)> {
         let mut engine = Engine::new(Options { skip_delays: true, ..Options::default() });
-        let mut catalog = Catalog::new(self.schedulers);
+        let mut catalog = Catalog::new(self.schedulers).with_options(self.options);
         let sink = &mut |change| engine.apply(change);
         let mut warnings: Vec<_> = self.input.warnings.iter().map(ToString::to_string).collect();
         let mut judge = |outcome: Result<(), Diagnostic>| match outcome {

@@ -1,10 +1,17 @@
 use std::io;
 
-use super::page::{DOUBTFUL, GOOD, Page};
+use berth_objects::catalog::InForce;
+
+use super::page::{DOUBTFUL, FAINT, GOOD, Page};
 use super::words::count;
 use crate::report::Checks;
 
 impl Page<'_> {
+    /// The last line of a report that depends on it.
+    pub fn configuration(&mut self, in_force: &InForce) -> io::Result<()> {
+        self.paragraph(0, FAINT, &format!("Configuration: {in_force}."))
+    }
+
     /// The valid ones. An error goes to standard error.
     pub fn checks(&mut self, checks: &Checks) -> io::Result<()> {
         for checked in &checks.configurations {

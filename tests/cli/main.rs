@@ -4,6 +4,7 @@ mod berth;
 mod objects;
 
 mod check;
+mod configuration;
 mod conformance;
 mod explain;
 mod live;

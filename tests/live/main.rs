@@ -5,6 +5,7 @@ mod binding;
 mod eviction;
 mod harness;
 mod lease;
+mod queue_switch;
 mod reload;
 mod shadow;
 mod startup;

@@ -23,7 +23,7 @@ mod service;
 mod settings;
 mod snapshot;
 
-pub use api::{ApiError, ConnectError, Item, Target};
+pub use api::{ApiError, ConnectError, Item, Resource, Target};
 pub use clock::now;
 pub use handle::{Handle, RecentEviction, Role, State};
 pub use runtime::runtime;

@@ -165,8 +165,10 @@ impl Term {
         let (inbox, inputs) = mpsc::channel(1024);
         let (mut tasks, mut controllers) = (JoinSet::new(), JoinSet::new());
         let [pods, pod_groups, queues] = [(); 3].map(|()| mpsc::unbounded_channel());
-        let sources: Vec<_> =
-            WATCHED.iter().flat_map(|&kind| Resource::of(kind).into_iter().map(move |of| (kind, of))).collect();
+        let sources: Vec<_> = WATCHED
+            .iter()
+            .flat_map(|&kind| Resource::of(kind, settings.config_maps).into_iter().map(move |of| (kind, of)))
+            .collect();
         let pods_catch_up = Arc::<CatchUp>::default();
         for &(kind, resource) in &sources {
             let catch_up = if kind == Kind::Pod { pods_catch_up.clone() } else { Arc::default() };

@@ -2,6 +2,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use berth_engine::model::{Key, Name, Options};
+use berth_objects::catalog::CatalogOptions;
 
 use crate::Target;
 
@@ -12,6 +13,9 @@ pub struct Settings {
     pub scheduler_names: Vec<Name>,
     /// Each replaces the cluster's configuration of its dialect, and is read again when it changes.
     pub config_files: Vec<PathBuf>,
+    pub catalog: CatalogOptions,
+    /// The ConfigMaps that `catalog` calls for.
+    pub config_maps: &'static [Key],
     pub options: Options,
     pub mode: Mode,
     pub lease_namespace: String,

@@ -1,5 +1,3 @@
-use berth_objects::Kind;
-
 use crate::api::{ApiError, Client, ConnectError, Item, Resource, Target};
 
 #[derive(Debug, thiserror::Error)]
@@ -12,23 +10,21 @@ pub enum ReadError {
     Runtime(#[from] std::io::Error),
 }
 
-/// Lists these kinds once, and hands over each page as it comes. It blocks, and writes nothing.
+/// Lists these resources once, and hands over each page as it comes, with its tag. It blocks, and writes nothing.
 ///
-/// A custom resource that is not installed has no pages. Of ConfigMaps, it reads only the schedulers' own.
-pub fn read_cluster(
+/// A custom resource that is not installed has no pages.
+pub fn read_cluster<T: Copy>(
     target: &Target,
-    kinds: &[Kind],
-    mut on_page: impl FnMut(Kind, Vec<Item>),
+    resources: impl IntoIterator<Item = (T, Resource)>,
+    mut on_page: impl FnMut(T, Vec<Item>),
 ) -> Result<(), ReadError> {
     tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
         let client = Client::connect(target).await?;
-        for (kind, resource) in
-            kinds.iter().flat_map(|&kind| Resource::of(kind).into_iter().map(move |resource| (kind, resource)))
-        {
+        for (tag, resource) in resources {
             let (mut pages, mut failures) = (client.list(resource), 0);
             loop {
                 match pages.next().await {
-                    Ok(Some(items)) => on_page(kind, items),
+                    Ok(Some(items)) => on_page(tag, items),
                     Ok(None) => break,
                     Err(error) if error.code() == Some(404) => break,
                     Err(error) if error.code() == Some(429) && failures < 10 => {

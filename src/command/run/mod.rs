@@ -11,11 +11,11 @@ use std::time::Duration;
 
 use berth_engine::model::{Name, Options};
 use berth_live::{Mode, Service, Settings};
-use berth_objects::job::is_object_name;
 use tokio::signal::unix::{SignalKind, signal};
 use tracing_subscriber::EnvFilter;
 
 use self::listen::Listener;
+use super::catalog_flags::{CatalogFlags, object_name};
 use super::flags::ClusterFlags;
 use crate::failure::BadInput;
 use crate::web;
@@ -43,6 +43,9 @@ pub struct Args {
     /// Write nothing, and report where the scheduler in charge of these pods chooses differently
     #[arg(long)]
     shadow: bool,
+
+    #[command(flatten)]
+    catalog: CatalogFlags,
 
     /// Evict a gang that has been partly bound for this long without ever starting
     #[arg(long, help_heading = "Scheduling", value_name = "TIME", default_value = "5m", value_parser = duration)]
@@ -95,11 +98,6 @@ enum LogFormat {
     Json,
 }
 
-fn object_name(text: &str) -> Result<Name, &'static str> {
-    let is_valid = text.len() <= 240 && is_object_name(text);
-    is_valid.then(|| text.into()).ok_or("expected a Kubernetes name: lower-case letters, digits, '-' and '.'")
-}
-
 fn duration(text: &str) -> Result<Duration, &'static str> {
     let span = text.parse::<jiff::SignedDuration>().ok().and_then(|span| Duration::try_from(span).ok());
     let range = Duration::from_secs(1)..=Duration::from_hours(24 * 365);
@@ -112,10 +110,13 @@ fn whole_seconds(text: &str) -> Result<Duration, &'static str> {
 
 impl Args {
     fn settings(&self) -> Settings {
+        let catalog = self.catalog.options();
         Settings {
             target: self.cluster.target(),
             scheduler_names: self.scheduler_name.clone(),
             config_files: self.config.clone(),
+            config_maps: catalog.config_maps.keys().leak(),
+            catalog,
             options: Options { gang_timeout: self.gang_timeout, hold_time: self.hold_time, ..Options::default() },
             mode: match (self.shadow, self.no_lease) {
                 (true, _) => Mode::Shadow,

@@ -2,7 +2,6 @@ use std::fmt;
 
 use berth_engine::model::Key;
 use berth_objects::Kind;
-use berth_objects::names::{VOLCANO_MAP, VOLCANO_NAMESPACE, YUNIKORN_DEFAULTS, YUNIKORN_MAP, YUNIKORN_NAMESPACE};
 
 /// A collection on the API server, across all namespaces, or one object of it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -10,12 +9,9 @@ pub struct Resource {
     pub api_version: &'static str,
     pub kind: &'static str,
     plural: &'static str,
-    /// The namespace and name of the only object of interest, so that rights to that one are enough.
-    only: Option<&'static (&'static str, &'static str)>,
+    /// The only object of interest, so that rights to that one are enough.
+    only: Option<&'static Key>,
 }
-
-const CONFIGURATIONS: &[(&str, &str)] =
-    &[(VOLCANO_NAMESPACE, VOLCANO_MAP), (YUNIKORN_NAMESPACE, YUNIKORN_DEFAULTS), (YUNIKORN_NAMESPACE, YUNIKORN_MAP)];
 
 impl Resource {
     pub(crate) const PODS: Self = Self::new("v1", "Pod", "pods");
@@ -29,15 +25,15 @@ impl Resource {
     pub(crate) const JOBS: Self = Self::new("batch.volcano.sh/v1alpha1", "Job", "jobs");
     pub(crate) const COMMANDS: Self = Self::new("bus.volcano.sh/v1alpha1", "Command", "commands");
 
-    pub(crate) const fn new(api_version: &'static str, kind: &'static str, plural: &'static str) -> Self {
+    pub const fn new(api_version: &'static str, kind: &'static str, plural: &'static str) -> Self {
         Self { api_version, kind, plural, only: None }
     }
 
-    /// Where to read the objects of a kind. Of ConfigMaps, only those that configure a scheduler.
-    pub(crate) fn of(kind: Kind) -> Vec<Self> {
+    /// Where to read the objects of a kind. Of ConfigMaps, only these.
+    pub fn of(kind: Kind, config_maps: &'static [Key]) -> Vec<Self> {
         let all = Self::new(kind.api_version(), kind.name(), kind.plural());
         match kind {
-            Kind::ConfigMap => CONFIGURATIONS.iter().map(|only| Self { only: Some(only), ..all }).collect(),
+            Kind::ConfigMap => config_maps.iter().map(|only| Self { only: Some(only), ..all }).collect(),
             _ => vec![all],
         }
     }
@@ -58,7 +54,7 @@ impl Resource {
     /// The path to list or watch, ready for one more query parameter.
     pub(super) fn query(&self) -> String {
         match self.only {
-            Some((namespace, name)) => format!("{}?fieldSelector=metadata.name%3D{name}&", self.collection(namespace)),
+            Some(key) => format!("{}?fieldSelector=metadata.name%3D{}&", self.collection(key.namespace()), key.name()),
             None => format!("{}?", self.collection("")),
         }
     }
@@ -77,7 +73,7 @@ impl Resource {
 impl fmt::Display for Resource {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match (self.only, self.api_version.split_once('/')) {
-            (Some((namespace, name)), _) => write!(f, "{} {namespace}/{name}", self.kind),
+            (Some(key), _) => write!(f, "{} {key}", self.kind),
             (None, Some((group, _))) => write!(f, "{}.{group}", self.plural),
             (None, None) => f.write_str(self.plural),
         }

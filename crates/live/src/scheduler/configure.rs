@@ -3,14 +3,15 @@
 use std::collections::BTreeMap;
 
 use berth_engine::model::{Key, Name};
+use berth_engine::report::{PodState, PodView};
+use berth_objects::catalog::InForce;
 use berth_objects::config::{Config, Dialect};
-use berth_objects::names::YUNIKORN_NAMESPACE;
 use berth_objects::{Kind, Object};
 
 use super::Scheduler;
-use crate::Role;
 use crate::api::Resource;
 use crate::events::Subject;
+use crate::{Role, Settings};
 
 /// It outlives a term, so that a bad edit stays set aside after the Lease is lost.
 #[derive(Default)]
@@ -21,6 +22,10 @@ pub(super) struct Configurations {
     maps: BTreeMap<Key, Object>,
     /// Each dialect's, as they were when they were last valid.
     good_maps: BTreeMap<Key, Object>,
+    /// As it was last logged.
+    in_force: Option<InForce>,
+    /// While a switch to the other dialect's queues is deferred: a pod that stands in its way.
+    pod_in_the_way: Option<Key>,
 }
 
 impl Configurations {
@@ -29,19 +34,19 @@ impl Configurations {
     }
 
     pub fn for_next_term(self) -> Self {
-        Self { maps: BTreeMap::new(), ..self }
+        Self { maps: BTreeMap::new(), pod_in_the_way: None, ..self }
     }
 }
 
-fn dialect_of(map: &Key) -> Dialect {
-    if map.namespace() == YUNIKORN_NAMESPACE { Dialect::YuniKorn } else { Dialect::Volcano }
+fn dialect_of(map: &Key, settings: &Settings) -> Dialect {
+    if *map == settings.catalog.config_maps.main(Dialect::Volcano) { Dialect::Volcano } else { Dialect::YuniKorn }
 }
 
 // The catalog's errors are dropped in here because `config_fault` has them, by dialect.
 impl Scheduler {
     /// Starts from the last good configuration, and takes the present one as an edit of it.
     pub(super) fn start_catalog(&mut self) {
-        let Configurations { pinned, maps, good_maps, .. } = &self.configurations;
+        let Configurations { pinned, maps, good_maps, in_force, .. } = &self.configurations;
         let (catalog, engine) = (&mut self.state.catalog, &mut self.state.engine);
         let sink = &mut |change| engine.apply(change);
         for config in pinned {
@@ -50,7 +55,11 @@ impl Scheduler {
         for map in maps.values().chain(good_maps.values()) {
             let _ = catalog.apply(map.clone(), sink);
         }
+        if let Some(last_term) = in_force {
+            catalog.hold_queues(last_term.dialect);
+        }
         let _ = catalog.start(sink);
+        catalog.hold_queues(catalog.dialect());
         for key in good_maps.keys() {
             match maps.get(key) {
                 Some(map) => drop(catalog.apply(map.clone(), sink)),
@@ -60,7 +69,7 @@ impl Scheduler {
         for dialect in Dialect::ALL {
             let mut maps = self.configurations.maps.values().rev();
             if let Some(fault) = self.state.catalog.config_fault(dialect)
-                && let Some(map) = maps.find(|map| dialect_of(map.key()) == dialect)
+                && let Some(map) = maps.find(|map| dialect_of(map.key(), &self.outside.settings) == dialect)
             {
                 self.announce(subject(map), Some(fault.to_string()));
             }
@@ -76,7 +85,8 @@ impl Scheduler {
         if self.state.role == Role::Starting || old == map {
             return;
         }
-        let (dialect, sink) = (dialect_of(&key), &mut |change| self.intake.changes.push(change));
+        let (dialect, sink) =
+            (dialect_of(&key, &self.outside.settings), &mut |change| self.intake.changes.push(change));
         match map {
             None => self.state.catalog.remove(Kind::ConfigMap, &key, sink),
             Some(map) => {
@@ -85,7 +95,8 @@ impl Scheduler {
                 let before = (catalog.config(dialect).map(text), catalog.config_fault(dialect).cloned());
                 let _ = catalog.apply(map, sink);
                 let after = (catalog.config(dialect).map(text), catalog.config_fault(dialect).cloned());
-                if before != after {
+                // A switch that is deferred has its own word.
+                if before != after && (after.1.is_some() || catalog.deferred_switch().is_none()) {
                     self.announce(subject, after.1.map(|fault| fault.to_string()));
                 }
             }
@@ -96,9 +107,8 @@ impl Scheduler {
     pub(super) fn take_files(&mut self, configs: Result<Vec<Config>, String>) {
         let fault = configs.and_then(|configs| self.pin(configs)).err();
         self.configurations.files_are_invalid = fault.is_some();
-        // A file has no object to carry its events, so the Lease does.
-        if let Some(key) = self.outside.settings.leases().into_iter().next() {
-            self.announce(Subject { resource: &Resource::LEASES, key, uid: Name::default() }, fault);
+        if let Some(lease) = self.lease_subject() {
+            self.announce(lease, fault);
         }
         if self.state.role != Role::Starting {
             self.take_stock();
@@ -132,15 +142,85 @@ impl Scheduler {
         }
     }
 
-    fn take_stock(&mut self) {
-        let Configurations { files_are_invalid, maps, good_maps, .. } = &mut self.configurations;
-        let is_valid = |dialect| self.state.catalog.config_fault(dialect).is_none();
-        self.outside.metrics.set_config_valid(!*files_are_invalid && Dialect::ALL.into_iter().all(is_valid));
-        let is_replaced = |dialect| is_valid(dialect) && maps.keys().any(|key| dialect_of(key) == dialect);
-        good_maps.retain(|key, _| !is_replaced(dialect_of(key)));
-        good_maps.extend(maps.clone().into_iter().filter(|(key, _)| is_valid(dialect_of(key))));
-        self.apply_changes();
+    /// The Lease carries the events that have no object of their own.
+    fn lease_subject(&self) -> Option<Subject> {
+        let key = self.outside.settings.leases().into_iter().next()?;
+        Some(Subject { resource: &Resource::LEASES, key, uid: Name::default() })
     }
+
+    /// Lets the other dialect's queues take over once no queue has a pod on a node, and raises an alarm until then.
+    pub(super) fn review_deferred_switch(&mut self) {
+        if self.state.role == Role::Starting {
+            return;
+        }
+        let Some(wanted) = self.state.catalog.deferred_switch() else {
+            if self.configurations.pod_in_the_way.take().is_some() {
+                self.report_state();
+            }
+            return;
+        };
+        // The engine is asked because it also knows of the binds in flight.
+        let engine = &self.state.engine;
+        let known = self.configurations.pod_in_the_way.as_ref().and_then(|key| engine.pod(key));
+        let found = known.into_iter().chain(engine.pods()).find(is_on_a_node_for_a_queue);
+        let found = found.map(|view| view.pod.key.clone());
+        let was_deferred = std::mem::replace(&mut self.configurations.pod_in_the_way, found.clone()).is_some();
+        match found {
+            Some(_) if was_deferred => return,
+            Some(pod) => self.raise_switch_alarm(wanted, &pod),
+            None => {
+                self.state.catalog.switch_queues(&mut |change| self.intake.changes.push(change));
+                self.apply_changes();
+            }
+        }
+        self.report_state();
+    }
+
+    fn raise_switch_alarm(&self, wanted: Dialect, pod: &Key) {
+        let kept = self.state.catalog.dialect();
+        let message = format!(
+            "the configuration now calls for {wanted}'s queues, but {kept}'s have pods on nodes, such as {pod}. They \
+             stay in force until they have none, or until Berth restarts: pass --queues to say whose they are to be"
+        );
+        tracing::error!("{message}");
+        if let Some(lease) = self.lease_subject() {
+            self.outside.events.warning(lease, "QueueSwitchDeferred", &message);
+        }
+    }
+
+    fn report_state(&mut self) {
+        let (catalog, configurations) = (&self.state.catalog, &mut self.configurations);
+        let is_refused = configurations.files_are_invalid
+            || configurations.pod_in_the_way.is_some()
+            || Dialect::ALL.into_iter().any(|dialect| catalog.config_fault(dialect).is_some());
+        self.outside.metrics.set_config_valid(!is_refused);
+        let in_force = catalog.in_force();
+        if configurations.in_force.as_ref() != Some(&in_force) && configurations.pod_in_the_way.is_none() {
+            tracing::info!("the configuration in force is {in_force}");
+            configurations.in_force = Some(in_force);
+        }
+    }
+
+    fn take_stock(&mut self) {
+        let Configurations { maps, good_maps, .. } = &mut self.configurations;
+        let (catalog, settings) = (&self.state.catalog, &self.outside.settings);
+        // An edit that would end YuniKorn's queues is not in force either, while they are held.
+        let is_set_aside =
+            |dialect| dialect == Dialect::YuniKorn && catalog.deferred_switch() == Some(Dialect::Volcano);
+        for dialect in Dialect::ALL {
+            let is_of_dialect = |key: &Key| dialect_of(key, settings) == dialect;
+            if catalog.config_fault(dialect).is_none() && !is_set_aside(dialect) && maps.keys().any(is_of_dialect) {
+                good_maps.retain(|key, _| !is_of_dialect(key));
+                good_maps.extend(maps.clone().into_iter().filter(|(key, _)| is_of_dialect(key)));
+            }
+        }
+        self.apply_changes();
+        self.report_state();
+    }
+}
+
+fn is_on_a_node_for_a_queue(view: &PodView<'_>) -> bool {
+    view.group.is_some() && matches!(view.state, PodState::Placed(_) | PodState::Leaving(_))
 }
 
 fn subject(map: &Object) -> Subject {

@@ -100,6 +100,7 @@ impl Scheduler {
             }
             self.state.engine.apply(change);
         }
+        self.review_deferred_switch();
         for warning in self.state.catalog.take_warnings() {
             tracing::warn!("{warning}");
         }

@@ -102,7 +102,8 @@ impl Scheduler {
         Self {
             state: State {
                 engine: Engine::new(settings.options),
-                catalog: Catalog::new(Schedulers::Named(settings.scheduler_names.clone())),
+                catalog: Catalog::new(Schedulers::Named(settings.scheduler_names.clone()))
+                    .with_options(settings.catalog.clone()),
                 role: Role::Starting,
                 evictions: kept.evictions,
             },

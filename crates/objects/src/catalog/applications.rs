@@ -8,7 +8,6 @@ use serde::Deserialize;
 use smol_str::format_smolstr;
 
 use super::marks::Marks;
-use super::member::volcano_queue;
 use super::pods::PodId;
 use super::task_groups::Gang;
 use super::{Catalog, Sink, Warnings};
@@ -283,7 +282,7 @@ impl Catalog {
         let user = user(key, marks.user, &mut self.warnings);
         let namespace = self.namespaces.get(key.namespace());
         let queue = match &self.configuration.yunikorn {
-            None => Ok(volcano_queue(marks.volcano_queue.map(Name::as_str), namespace)),
+            None => Ok(self.volcano_queue(marks.volcano_queue.map(Name::as_str), namespace)),
             Some(yunikorn) => {
                 let parent_queue = namespace.and_then(|it| it.annotation("yunikorn.apache.org/parentqueue"));
                 let applicant = Applicant {

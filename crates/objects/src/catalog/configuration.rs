@@ -11,11 +11,14 @@ use crate::config::{Config, Dialect, MapData, Rules, Sources};
 use crate::{BareConfiguration, ConfigMap, Diagnostic, Named};
 
 pub struct Configuration {
-    sources: Sources,
+    pub sources: Sources,
     slots: [Slot; 2],
     /// The built-in one where there is none.
     pub volcano: Arc<Volcano>,
+    /// `None` while Volcano's queues are in force.
     pub yunikorn: Option<Arc<YuniKorn>>,
+    /// What YuniKorn's slot gives, whether or not that is passed over.
+    yunikorn_found: Option<Arc<YuniKorn>>,
     /// Counts the configurations that have come into force.
     generation: u64,
 }
@@ -32,7 +35,14 @@ struct Slot {
 impl Default for Configuration {
     fn default() -> Self {
         let volcano = Arc::new(Volcano::built_in());
-        Self { sources: Sources::default(), slots: Default::default(), volcano, yunikorn: None, generation: 0 }
+        Self {
+            sources: Sources::default(),
+            slots: Default::default(),
+            volcano,
+            yunikorn: None,
+            yunikorn_found: None,
+            generation: 0,
+        }
     }
 }
 
@@ -60,21 +70,13 @@ impl Configuration {
     }
 
     /// Puts the newest good configuration of each dialect in force. Each fault is reported once.
-    pub fn refresh(&mut self, warnings: &mut Warnings) -> Result<(), Diagnostic> {
-        let generation = self.generation;
+    fn refresh(&mut self, warnings: &mut Warnings) -> Result<(), Diagnostic> {
         let mut faults = Vec::new();
         for dialect in Dialect::ALL {
             let fault = self.refresh_one(dialect, warnings).err();
             let slot = &mut self.slots[dialect as usize];
             faults.extend(fault.clone().filter(|_| fault != slot.fault));
             slot.fault = fault;
-        }
-        if let [Some(volcano), Some(yunikorn)] = self.slots.each_ref().map(|slot| slot.in_force.as_ref())
-            && generation != self.generation
-        {
-            let rest = format!("queues, their order and preemption come from {}", yunikorn.origin());
-            let message = format!("only its node scores and filters count, in place of `nodesortpolicy`: {rest}");
-            warnings.0.push(Diagnostic::about(volcano.origin(), message));
         }
         faults.sort_by_key(|fault| fault.stored);
         let mut faults = faults.into_iter();
@@ -90,7 +92,7 @@ impl Configuration {
             Ok(newest) => newest,
             Err(fault) => {
                 if dialect == Dialect::YuniKorn && slot.in_force.is_none() {
-                    self.yunikorn = Some(Arc::new(YuniKorn::rejecting(&fault)));
+                    self.yunikorn_found = Some(Arc::new(YuniKorn::rejecting(&fault)));
                     self.generation += 1;
                 }
                 return Err(fault);
@@ -115,8 +117,8 @@ impl Configuration {
         }
         match newest.as_ref().map(Config::rules) {
             Some(Rules::Volcano(rules)) => self.volcano = rules.clone(),
-            Some(Rules::YuniKorn(rules)) => self.yunikorn = Some(rules.clone()),
-            None if dialect == Dialect::YuniKorn => self.yunikorn = None,
+            Some(Rules::YuniKorn(rules)) => self.yunikorn_found = Some(rules.clone()),
+            None if dialect == Dialect::YuniKorn => self.yunikorn_found = None,
             None => {}
         }
         warnings.0.extend(newest.iter().flat_map(Config::warnings).cloned());
@@ -140,12 +142,7 @@ impl Catalog {
         self.reconfigure(sink)
     }
 
-    /// The dialect whose queues are in force.
-    pub fn dialect(&self) -> Dialect {
-        if self.configuration.yunikorn.is_some() { Dialect::YuniKorn } else { Dialect::Volcano }
-    }
-
-    /// The configuration of this dialect that is in force. `None` for Volcano's built-in one.
+    /// The newest good configuration of this dialect, whether or not its queues are in force.
     pub fn config(&self, dialect: Dialect) -> Option<&Config> {
         self.configuration.slots[dialect as usize].in_force.as_ref()
     }
@@ -164,9 +161,31 @@ impl Catalog {
 
     pub(super) fn remove_config_map(&mut self, key: &Key, sink: Sink) {
         if self.configuration.sources.remove_map(key) {
-            let fault = self.reconfigure(sink).err();
-            self.warnings.0.extend(fault);
+            self.reconfigure_or_warn(sink);
         }
+    }
+
+    pub(super) fn reconfigure_or_warn(&mut self, sink: Sink) {
+        let fault = self.reconfigure(sink).err();
+        self.warnings.0.extend(fault);
+    }
+
+    /// Reads the newest configurations, and settles whose queues are in force. It emits nothing.
+    pub(super) fn refresh_configuration(&mut self) -> Result<(), Diagnostic> {
+        let outcome = self.configuration.refresh(&mut self.warnings);
+        let configuration = &self.configuration;
+        self.configuration.yunikorn = match self.chosen_dialect() {
+            Dialect::Volcano => None,
+            // The edit that would end these queues must not lift their limits either.
+            Dialect::YuniKorn if self.deferred_switch().is_some() && configuration.yunikorn.is_some() => {
+                configuration.yunikorn.clone()
+            }
+            Dialect::YuniKorn => {
+                Some(configuration.yunikorn_found.clone().unwrap_or_else(|| Arc::new(YuniKorn::built_in())))
+            }
+        };
+        self.warn_of_passed_over();
+        outcome
     }
 
     fn reconfigure(&mut self, sink: Sink) -> Result<(), Diagnostic> {
@@ -174,7 +193,7 @@ impl Catalog {
             return Ok(());
         }
         let (dialect, generation) = (self.dialect(), self.configuration.generation);
-        let outcome = self.configuration.refresh(&mut self.warnings);
+        let outcome = self.refresh_configuration();
         if dialect != self.dialect() {
             self.rebuild(sink);
         } else if generation != self.configuration.generation {

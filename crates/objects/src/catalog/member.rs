@@ -9,7 +9,7 @@ use smol_str::format_smolstr;
 
 use super::applications::group_key;
 use super::constraints::Extension;
-use super::marks::{Marks, QUEUE_NAME};
+use super::marks::Marks;
 use super::namespace::Namespace;
 use super::pods::{Entry, PodId};
 use super::{Catalog, Sink, controller_groups};
@@ -117,7 +117,7 @@ impl Catalog {
     /// A group that only keeps the pod counted in its queue. The PodGroup's waiting pods are not in it, and wait on.
     fn stranded(&self, pod_group: &Key, marks: &Marks, namespace: &Namespace) -> Membership {
         let named = self.pod_groups.last_queue(pod_group).or(marks.volcano_queue).or(marks.job_queue);
-        let queue = volcano_queue(named.map(Name::as_str), Some(namespace));
+        let queue = self.volcano_queue(named.map(Name::as_str), Some(namespace));
         let name = format!("{} (deleted PodGroup, queue {queue})", pod_group.name());
         Membership::Implied {
             controller: Some(Key::new(pod_group.namespace(), &name)),
@@ -129,7 +129,7 @@ impl Catalog {
         let owner = namespace.owner(pod);
         let last_queue = marks.pod_group_key(pod).and_then(|key| self.pod_groups.last_queue(&key));
         ImpliedTerms {
-            queue: volcano_queue(last_queue.or(marks.volcano_queue).map(Name::as_str), Some(namespace)),
+            queue: self.volcano_queue(last_queue.or(marks.volcano_queue).map(Name::as_str), Some(namespace)),
             min_pods: owner.and_then(|owner| owner.min_pods).unwrap_or(1).max(1),
             sla_wait: self.sla_wait(owner.and_then(|owner| owner.sla_wait)),
         }
@@ -165,16 +165,6 @@ impl Catalog {
             },
             is_daemon_pod: facts.is_daemon_pod,
             grace_seconds: facts.grace_seconds,
-        }
-    }
-}
-
-/// The queue that work names, or in place of the default one, that of its namespace.
-pub fn volcano_queue(named: Option<&str>, namespace: Option<&Namespace>) -> Name {
-    match named.filter(|&queue| !queue.is_empty() && queue != DEFAULT_QUEUE) {
-        Some(queue) => queue.into(),
-        None => {
-            namespace.and_then(|namespace| namespace.annotation(QUEUE_NAME)).cloned().unwrap_or(DEFAULT_QUEUE.into())
         }
     }
 }

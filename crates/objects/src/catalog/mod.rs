@@ -1,7 +1,7 @@
 //! Translates objects into the engine's changes. Every rule that depends on a dialect is here or in [`crate::config`].
 //!
 //! ```text
-//! ConfigMap, file ─ configuration ─┬─ Policy
+//! ConfigMap, file ─ configuration ─┬─ Policy     with dialect, which says whose queues they are
 //! Queue ─────── volcano_queues ────┼─ Queue      under Volcano's configuration
 //!               yunikorn_queues ───┘             under YuniKorn's, grown by applications
 //! Pod ── pods ──┬── applications ──┬─ Group
@@ -17,9 +17,11 @@ mod classes;
 mod configuration;
 mod constraints;
 mod controller_groups;
+mod dialect;
 mod marks;
 mod member;
 mod namespace;
+mod options;
 mod pod_groups;
 mod pods;
 mod task_groups;
@@ -35,9 +37,12 @@ pub use self::applications::ApplicationView;
 use self::applications::Applications;
 use self::classes::Classes;
 use self::configuration::Configuration;
+use self::dialect::DialectChoice;
+pub use self::dialect::InForce;
 pub use self::marks::application_id;
 use self::member::Recent;
 use self::namespace::Namespace;
+pub use self::options::{CatalogOptions, NodeLabel};
 use self::pod_groups::PodGroups;
 use self::pods::Pods;
 use self::volcano_queues::Queues;
@@ -73,8 +78,10 @@ impl Schedulers {
 /// The objects that bear on one another, kept so that a change to one can be followed through to the rest.
 pub struct Catalog {
     schedulers: Schedulers,
+    options: CatalogOptions,
     started: bool,
     configuration: Configuration,
+    dialect_choice: DialectChoice,
     classes: Classes,
     namespaces: HashMap<Name, Namespace>,
     queues: Queues,
@@ -108,8 +115,10 @@ impl Catalog {
     pub fn new(schedulers: Schedulers) -> Self {
         Self {
             schedulers,
+            options: CatalogOptions::default(),
             started: false,
             configuration: Configuration::default(),
+            dialect_choice: DialectChoice::default(),
             classes: Classes::default(),
             namespaces: HashMap::default(),
             queues: Queues::default(),
@@ -122,6 +131,13 @@ impl Catalog {
         }
     }
 
+    /// For a catalog that has been given no object yet.
+    pub fn with_options(mut self, options: CatalogOptions) -> Self {
+        self.configuration.sources.names = options.config_maps.clone();
+        self.queues.default_queue = options.default_queue.clone();
+        Self { options, ..self }
+    }
+
     /// Emits the policy, queues, groups and pods, which until now were only kept. From here on they are emitted at once.
     ///
     /// Call it when every object that there is has been applied: which pod founds an application, and which queue
@@ -131,7 +147,7 @@ impl Catalog {
         if self.started {
             return Ok(());
         }
-        let outcome = self.configuration.refresh(&mut self.warnings);
+        let outcome = self.refresh_configuration();
         self.started = true;
         self.rebuild(sink);
         outcome
@@ -143,7 +159,11 @@ impl Catalog {
         let name = |key: &Key| Name::from(key.name());
         match object {
             Object::Pod(pod) => self.put_pod(pod, sink),
-            Object::Node(node) => sink(Change::Node(Box::new(node.value))),
+            Object::Node(node) if self.options.selects_node(&node.value.labels) => {
+                sink(Change::Node(Box::new(node.value)))
+            }
+            // It may have had the label until now.
+            Object::Node(node) => sink(Change::RemoveNode(node.value.name)),
             Object::PodGroup(group) => self.put_pod_group(&group.meta.key.clone(), Some(group), sink),
             Object::Queue(queue) => self.put_queue(&name(&queue.meta.key), Some(queue), sink),
             Object::ConfigMap(map) => return self.put_config_map(*map, sink),
@@ -153,7 +173,10 @@ impl Catalog {
             }
             Object::PriorityClass(class) => self.put_class(class.meta.key.name(), Some(&class), sink),
             Object::Service(service) => self.put_service(&service.meta.key, service.value, sink),
-            Object::Workload(owner) => self.put_owner(owner.value.kind, &owner.meta.key, Some(&owner), sink),
+            Object::Workload(owner) => {
+                self.look_for_installation(owner.value.kind, &owner.meta);
+                self.put_owner(owner.value.kind, &owner.meta.key, Some(&owner), sink);
+            }
             Object::ResourceQuota(quota) => sink(Change::NamespaceQuota(quota.meta.key, Some(quota.value))),
             Object::PodDisruptionBudget(budget) => sink(Change::Budget(budget.meta.key, Some(Box::new(budget.value)))),
             Object::StorageClass(class) => {

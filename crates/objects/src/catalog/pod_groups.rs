@@ -9,7 +9,6 @@ use foldhash::{HashMap, HashSet};
 use smol_str::format_smolstr;
 
 use super::applications::Applications;
-use super::member::volcano_queue;
 use super::pods::{Entry, PodId};
 use super::{Catalog, Sink, Warnings, controller_groups};
 use crate::config::duration;
@@ -250,7 +249,7 @@ impl Catalog {
         let count = |count: i32| count.max(0).unsigned_abs();
         let priority = Some(self.classes.get(&spec.priority_class_name).spec.value);
         let group = if self.configuration.yunikorn.is_none() {
-            let queue = volcano_queue(Some(&spec.queue), self.namespaces.get(meta.key.namespace()));
+            let queue = self.volcano_queue(Some(&spec.queue), self.namespaces.get(meta.key.namespace()));
             Group {
                 priority,
                 min_resources: requests(&spec.min_resources.0),

@@ -6,6 +6,8 @@ use berth_engine::model::{
     self, CPU, Change, DEFAULT_QUEUE, Key, MEMORY, Name, NodeGroupRules, PODS, ROOT_QUEUE, Resources, Sharing,
 };
 
+use super::marks::QUEUE_NAME;
+use super::namespace::Namespace;
 use super::{Catalog, Sink, Warnings};
 use crate::config::volcano::{NodeGroups, Parentage, Volcano};
 use crate::volcano::QueueAffinity;
@@ -21,7 +23,9 @@ const MAX_LEVELS: usize = 64;
 pub struct Queues {
     objects: BTreeMap<Name, Box<Named<Queue>>>,
     emitted: BTreeSet<Name>,
-    /// Stands in for `root` and `default`, which always exist.
+    /// That of `--default-queue`.
+    pub default_queue: Option<Name>,
+    /// Stands in for the queues that always exist.
     blank: Named<Queue>,
 }
 
@@ -31,11 +35,25 @@ impl Catalog {
         self.queues.objects.get(name).map(|queue| &**queue)
     }
 
+    /// The queue that work names, unless that is `default` and its namespace names another.
+    pub(super) fn volcano_queue(&self, named: Option<&str>, namespace: Option<&Namespace>) -> Name {
+        let named = named.filter(|queue| !queue.is_empty());
+        if named.is_none_or(|queue| queue == DEFAULT_QUEUE)
+            && let Some(queue) = namespace.and_then(|namespace| namespace.annotation(QUEUE_NAME))
+        {
+            return queue.clone();
+        }
+        named.or(self.queues.default_queue.as_deref()).unwrap_or(DEFAULT_QUEUE).into()
+    }
+
     pub(super) fn put_queue(&mut self, name: &Name, object: Option<Box<Named<Queue>>>, sink: Sink) {
         let old = match object {
             Some(object) => self.queues.objects.insert(name.clone(), object),
             None => self.queues.objects.remove(name),
         };
+        if self.started && self.chosen_dialect() != self.dialect() {
+            return self.reconfigure_or_warn(sink);
+        }
         // Most updates are Berth's own writes of the amounts in use.
         let is_same = old.zip(self.queue(name)).is_some_and(|(old, new)| {
             (&old.meta, &old.value.spec, is_closed(&old)) == (&new.meta, &new.value.spec, is_closed(new))
@@ -61,7 +79,7 @@ impl Catalog {
 impl Queues {
     pub fn emit_all(&mut self, volcano: &Volcano, warnings: &mut Warnings, sink: Sink) {
         let mut all = BTreeMap::new();
-        let names: BTreeSet<&str> = self.objects.keys().map(Name::as_str).chain([ROOT_QUEUE, DEFAULT_QUEUE]).collect();
+        let names: BTreeSet<&str> = self.objects.keys().map(Name::as_str).chain(self.built_in_names()).collect();
         for name in names {
             let queue = self.translate(name, volcano, &mut all, warnings);
             all.extend(queue.map(|queue| (queue.name.clone(), queue)));
@@ -74,15 +92,23 @@ impl Queues {
     pub fn withdraw(&mut self, warnings: &mut Warnings, sink: Sink) {
         let names = std::mem::take(&mut self.emitted).into_iter();
         names.filter(|name| name != ROOT_QUEUE).for_each(|name| sink(Change::RemoveQueue(name)));
-        if let Some((_, queue)) =
-            self.objects.iter().find(|(name, _)| ![ROOT_QUEUE, DEFAULT_QUEUE].contains(&name.as_str()))
-        {
+        if let Some(queue) = self.first_custom() {
             warnings.about(Kind::Queue, &queue.meta.key, "Queue objects are ignored under YuniKorn's configuration");
         }
     }
 
+    /// A Queue other than the two that every installation of Volcano has.
+    pub fn first_custom(&self) -> Option<&Named<Queue>> {
+        let is_custom = |name: &Name| name != ROOT_QUEUE && name != DEFAULT_QUEUE;
+        self.objects.iter().find(|(name, _)| is_custom(name)).map(|(_, queue)| &**queue)
+    }
+
+    fn built_in_names(&self) -> impl Iterator<Item = &str> {
+        [ROOT_QUEUE, DEFAULT_QUEUE].into_iter().chain(self.default_queue.as_deref())
+    }
+
     fn get(&self, name: &str) -> Option<&Named<Queue>> {
-        let built_in = [ROOT_QUEUE, DEFAULT_QUEUE].contains(&name).then_some(&self.blank);
+        let built_in = self.built_in_names().any(|built_in| built_in == name).then_some(&self.blank);
         self.objects.get(name).map(|queue| &**queue).or(built_in)
     }
 

@@ -5,6 +5,7 @@
 //!                                            └─ yunikorn ─ policy, queue tree, placement rules, limits
 //! ```
 
+mod config_maps;
 mod sources;
 #[cfg(test)]
 mod tests;
@@ -17,6 +18,7 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
+pub use config_maps::ConfigMapNames;
 pub(crate) use sources::{MapData, Sources};
 pub use sources::{is_volcano, load};
 use volcano::Volcano;
@@ -32,6 +34,14 @@ pub enum Dialect {
 
 impl Dialect {
     pub const ALL: [Self; 2] = [Self::Volcano, Self::YuniKorn];
+
+    /// The `schedulerName` of its scheduler's pods, which is also how flags spell it.
+    pub fn scheduler_name(self) -> &'static str {
+        match self {
+            Self::Volcano => "volcano",
+            Self::YuniKorn => "yunikorn",
+        }
+    }
 }
 
 impl fmt::Display for Dialect {
@@ -69,6 +79,8 @@ struct Source {
     offset: usize,
     stored: bool,
     text: String,
+    /// The origin has no text, which means its scheduler's default.
+    is_built_in: bool,
     /// The other keys of YuniKorn's ConfigMaps.
     settings: BTreeMap<String, String>,
 }
@@ -145,6 +157,11 @@ impl Config {
         &self.0.source.text
     }
 
+    /// Whether it comes from YuniKorn's ConfigMaps that have no `queues.yaml`.
+    pub fn is_built_in(&self) -> bool {
+        self.0.source.is_built_in
+    }
+
     /// Another key of YuniKorn's ConfigMaps, such as `service.placeholderImage`.
     pub fn setting(&self, key: &str) -> Option<&str> {
         self.0.source.settings.get(key).map(String::as_str)
@@ -165,7 +182,9 @@ impl Config {
     }
 
     pub(crate) fn says_the_same_as(&self, other: &Self) -> bool {
-        self.text() == other.text() && self.0.source.settings == other.0.source.settings
+        self.text() == other.text()
+            && self.is_built_in() == other.is_built_in()
+            && self.0.source.settings == other.0.source.settings
     }
 }
 

@@ -9,7 +9,7 @@ use berth_engine::model::Key;
 use flate2::read::MultiGzDecoder;
 
 use super::yaml::{self, Yaml};
-use super::{Config, Dialect, Source, yunikorn};
+use super::{Config, ConfigMapNames, Dialect, Source, yunikorn};
 use crate::Diagnostic;
 use crate::names::{VOLCANO_KEY, VOLCANO_MAP, YUNIKORN_DEFAULTS, YUNIKORN_KEY, YUNIKORN_MAP};
 
@@ -42,11 +42,16 @@ pub struct MapData {
 
 /// Everything seen that holds a configuration, or a layer of one.
 #[derive(Debug, Default)]
-pub struct Sources(BTreeMap<Key, Layer>);
+pub struct Sources {
+    layers: BTreeMap<Key, Layer>,
+    pub names: ConfigMapNames,
+}
 
 #[derive(Debug)]
 struct Layer {
     role: Role,
+    /// It is no ConfigMap, but a document of a file.
+    is_bare: bool,
     origin: String,
     stored: bool,
     values: Result<BTreeMap<String, Source>, String>,
@@ -70,18 +75,19 @@ impl Role {
 impl Sources {
     /// Keeps a ConfigMap if it is a scheduler's. Returns whether it is, or was.
     pub fn add_map(&mut self, key: Key, map: MapData) -> bool {
-        let Some(role) = role(key.name(), &map) else { return self.remove_map(&key) };
+        let named = Dialect::ALL.into_iter().find(|&dialect| self.names.named(dialect) == Some(&key));
+        let Some(role) = named.map(Role::Main).or_else(|| role(key.name(), &map)) else { return self.remove_map(&key) };
         let source = |(name, text): (String, String)| {
             let origin = format!("{}, key {name}", map.origin);
             (name, Source { origin, stored: map.stored, text, ..Source::default() })
         };
         let values = unzip(&map.binary).map(|unzipped| map.data.into_iter().chain(unzipped).map(source).collect());
-        self.0.insert(key, Layer { role, origin: map.origin, stored: map.stored, values });
+        self.layers.insert(key, Layer { role, is_bare: false, origin: map.origin, stored: map.stored, values });
         true
     }
 
     pub fn remove_map(&mut self, key: &Key) -> bool {
-        self.0.remove(key).is_some()
+        self.layers.remove(key).is_some()
     }
 
     /// Keeps the configurations among a file's documents.
@@ -104,7 +110,10 @@ impl Sources {
             let name = if dialect == Dialect::Volcano { VOLCANO_KEY } else { YUNIKORN_KEY };
             let origin = format!("{origin}:{}", document.line);
             let values = Ok(BTreeMap::from([(name.to_owned(), source)]));
-            self.0.insert(Key::new("", &origin), Layer { role: Role::Main(dialect), origin, stored: false, values });
+            self.layers.insert(
+                Key::new("", &origin),
+                Layer { role: Role::Main(dialect), is_bare: true, origin, stored: false, values },
+            );
         }
         Ok(())
     }
@@ -139,7 +148,7 @@ impl Sources {
         self.add_map(key.clone(), MapData { origin: origin.into(), stored: false, data: texts, binary });
 
         // The lines of a `|` block are lines of the file, which is what an editor can jump to.
-        let values = self.0.get_mut(&key).and_then(|layer| layer.values.as_mut().ok());
+        let values = self.layers.get_mut(&key).and_then(|layer| layer.values.as_mut().ok());
         for (name, source) in values.into_iter().flatten() {
             if data.get(name).is_literal() && !zipped.contains(name) {
                 let blank = source.text.lines().take_while(|line| line.is_empty()).count();
@@ -151,7 +160,8 @@ impl Sources {
 
     /// `None` if nothing speaks this dialect.
     pub fn config(&self, dialect: Dialect) -> Option<Result<Config, Diagnostic>> {
-        let any = self.0.values().find(|layer| layer.role.dialect() == dialect)?;
+        let (_, any) =
+            self.layers.iter().find(|(key, layer)| layer.role.dialect() == dialect && self.counts(key, layer))?;
         let source = match dialect {
             Dialect::Volcano => self.volcano(any),
             Dialect::YuniKorn => self.yunikorn(any),
@@ -185,18 +195,35 @@ impl Sources {
             Some(&source) => Source { settings, ..source.clone() },
             None => {
                 let text = yunikorn::BUILT_IN.into();
-                Source { origin: top.origin.clone(), offset: 0, stored: top.stored, text, settings }
+                Source { origin: top.origin.clone(), offset: 0, stored: top.stored, text, is_built_in: true, settings }
             }
         })
     }
 
-    /// The one layer in this role. A dump of a whole cluster may hold old copies, so the usual name wins.
-    fn only(&self, role: Role) -> Result<Option<&Layer>, Diagnostic> {
-        let mut found: Vec<_> = self.0.iter().filter(|(_, layer)| layer.role == role).collect();
+    /// A warning for each ConfigMap that holds a configuration and is not read.
+    pub fn passed_over(&self) -> impl Iterator<Item = Diagnostic> {
+        self.layers.iter().filter(|(key, layer)| !self.counts(key, layer)).map(|(_, layer)| {
+            let dialect = layer.role.dialect();
+            let flag = ConfigMapNames::flag(dialect);
+            layer.error(format!("it is passed over for another {dialect} ConfigMap; {flag} says which to read"))
+        })
+    }
+
+    /// A ConfigMap that a flag names wins. So does the usual name, since a dump of a cluster may hold old copies.
+    fn counts(&self, key: &Key, layer: &Layer) -> bool {
         let is_usual = |key: &Key| [VOLCANO_MAP, YUNIKORN_MAP].contains(&key.name());
-        if found.iter().any(|(key, _)| is_usual(key)) {
-            found.retain(|(key, layer)| is_usual(key) || !layer.stored);
+        match self.names.named(layer.role.dialect()) {
+            Some(_) if layer.role == Role::YuniKornDefaults => *key == self.names.yunikorn_defaults(),
+            Some(named) => key == named || layer.is_bare,
+            None if is_usual(key) || !layer.stored => true,
+            None => !self.layers.iter().any(|(key, other)| other.role == layer.role && is_usual(key)),
         }
+    }
+
+    /// The one layer in this role.
+    fn only(&self, role: Role) -> Result<Option<&Layer>, Diagnostic> {
+        let found: Vec<_> =
+            self.layers.iter().filter(|(key, layer)| layer.role == role && self.counts(key, layer)).collect();
         match found[..] {
             [] => Ok(None),
             [(_, layer)] => Ok(Some(layer)),

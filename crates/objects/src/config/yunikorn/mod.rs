@@ -99,6 +99,13 @@ impl YuniKorn {
         Ok(config)
     }
 
+    /// What YuniKorn runs with when it is given no configuration.
+    pub fn built_in() -> Self {
+        let documents = super::yaml::documents(BUILT_IN).expect("the built-in configuration is YAML");
+        Self::read(&documents[0], &BTreeMap::new(), &mut Findings::default())
+            .expect("the built-in configuration is valid")
+    }
+
     /// Stands in for a configuration that is invalid from the start. To run without it would ignore its limits.
     pub fn rejecting(fault: &Diagnostic) -> Self {
         Self { broken: Some(format!("YuniKorn's configuration is invalid: {fault}").into()), ..Self::empty() }
