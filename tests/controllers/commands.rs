@@ -10,6 +10,7 @@ fn commands_act_on_jobs_and_queues() {
     play!(
         stage,
         a_job_is_suspended_and_resumed,
+        a_resumed_job_keeps_its_succeeded_pods,
         closing_cascades_and_waits_for_groups,
         a_command_for_nothing_is_dropped,
         root_cannot_be_closed
@@ -27,6 +28,45 @@ fn a_job_is_suspended_and_resumed(story: &Story) {
     story.command("ResumeJob", "Job", "j");
     story.expect("{state: {phase: Running}, running: 2, retryCount: 1}");
     assert_eq!(story.names("services"), ["j"]);
+}
+
+fn a_resumed_job_keeps_its_succeeded_pods(story: &Story) {
+    story.submit("{tasks: [{name: a, replicas: 2}]}");
+    story.expect("{running: 2}");
+    story.exit("j-a-0", 0);
+    let done = story.get("pods/j-a-0")["metadata"]["uid"].take();
+    story.expect("{succeeded: 1}");
+    story.command("AbortJob", "Job", "j");
+    story.expect("{state: {phase: Aborted}}");
+    story.command("ResumeJob", "Job", "j");
+    story.expect("{state: {phase: Running}, running: 1, succeeded: 1, retryCount: 1}");
+    story.exit("j-a-1", 0);
+    story.expect("{state: {phase: Completed}, succeeded: 2}");
+    assert_eq!(story.get("pods/j-a-0")["metadata"]["uid"], done);
+}
+
+#[test]
+fn taking_over_a_job_that_volcano_resumed_runs_no_pod_again() {
+    let Some(stage) = Stage::start() else { return };
+    let story = stage.story("switch");
+    story.submit("{policies: [{event: TaskFailed, action: AbortJob}], tasks: [{name: a, replicas: 2, maxRetry: -1}]}");
+    story.expect("{running: 2}");
+    story.exit("j-a-0", 0);
+    story.expect("{succeeded: 1}");
+    let uids = || Vec::from_iter(story.list("pods").iter().map(|pod| text(&pod["metadata"]["uid"])));
+    let before = uids();
+
+    stage.kill_berth();
+    // Volcano raises the version on each look at an aborted Job. The wrong count shows when Berth has looked.
+    story.cluster.patch_status(&story.path("jobs/j"), json!({"version": 4, "retryCount": 1, "running": 9}));
+    let crashing = json!({"name": "main", "image": "busybox", "imageID": "", "ready": false, "restartCount": 50});
+    story.cluster.patch_status(&story.path("pods/j-a-1"), json!({"containerStatuses": [crashing]}));
+    story
+        .cluster
+        .patch(&story.path("pods/j-a-1"), json!({"metadata": {"annotations": {"volcano.sh/job-version": "4"}}}));
+    stage.run_berth(&[]);
+    story.expect("{state: {phase: Running}, running: 1, succeeded: 1, version: 4}");
+    assert_eq!(uids(), before);
 }
 
 fn closing_cascades_and_waits_for_groups(story: &Story) {

@@ -10,16 +10,16 @@ use serde_json::{Value, json};
 use super::Job;
 use super::pod::{PodState, Slot};
 use super::policy::TIMER;
+use super::restart::starts_over;
 use super::span::Span;
 use super::spec::{Action, Command};
 use super::status::{JobStatus, Phase};
 
-/// In `controlledResources`: what was restarted, and the retry that it counted as. Older pods of it must go.
-const RESTART: &str = "berth/restart.";
-const WHOLE_JOB: &str = "berth/restart.job";
 /// In `controlledResources`: the UID of the last Command that was carried out.
 const COMMAND: &str = "berth/command";
 const PLUGIN: &str = "plugin-";
+/// The reason of a Job whose PodGroup waits for its queue.
+pub const NOT_ADMITTED: &str = "NotAdmitted";
 
 /// What the cluster holds for a Job.
 #[derive(Clone, Copy, Debug)]
@@ -122,47 +122,21 @@ impl Job {
     }
 
     fn take(&self, action: Action, slot: Option<Slot>, now: Timestamp, status: &mut JobStatus) {
-        let part = slot.map(|slot| self.restart_keys(slot));
-        let (phase, part) = match action {
-            Action::AbortJob => (Phase::Aborting, None),
-            Action::TerminateJob => (Phase::Terminating, None),
-            Action::CompleteJob => (Phase::Completing, None),
-            Action::RestartJob | Action::ResumeJob => (Phase::Restarting, None),
-            Action::RestartTask => (Phase::Restarting, part.map(|[task, _, _]| task)),
-            Action::RestartPartition => (Phase::Restarting, part.map(|[_, partition, _]| partition)),
-            Action::RestartPod => (Phase::Restarting, part.map(|[_, _, pod]| pod)),
+        let (phase, is_whole_job) = match action {
+            Action::AbortJob => (Phase::Aborting, true),
+            Action::TerminateJob => (Phase::Terminating, true),
+            Action::CompleteJob => (Phase::Completing, true),
+            Action::RestartJob | Action::ResumeJob => (Phase::Restarting, true),
+            Action::RestartTask | Action::RestartPartition | Action::RestartPod => (Phase::Restarting, false),
         };
-        if part.is_none() {
+        if is_whole_job {
             status.version = status.version.saturating_add(1);
-            status.controlled_resources.retain(|key, _| !key.starts_with(RESTART) && !key.starts_with(TIMER));
+            status.controlled_resources.retain(|key, _| !key.starts_with(TIMER));
         }
         if phase == Phase::Restarting {
-            status.retry_count = status.retry_count.saturating_add(1);
-            status.controlled_resources.insert(part.unwrap_or(WHOLE_JOB.into()), status.retry_count.to_string());
+            self.note_restart(action, slot, status);
         }
         status.enter(phase, now);
-    }
-
-    /// The keys under which a restart of this pod's task, of its partition and of itself is noted.
-    fn restart_keys(&self, slot: Slot) -> [String; 3] {
-        let (task, partition) = (&self.task_at(slot).name, self.partition_of(slot).unwrap_or(0));
-        [
-            format!("{RESTART}task.{task}"),
-            format!("{RESTART}partition.{task}.{partition}"),
-            format!("{RESTART}pod.{task}.{}", slot.index),
-        ]
-    }
-
-    /// `None` for a pod that a restart or scaling has done away with.
-    pub(super) fn wanted_slot(&self, status: &JobStatus, pod: &PodState) -> Option<Slot> {
-        let slot = self.slot_of(&pod.name)?;
-        let restarted_since = |key: &String| {
-            let retry = status.controlled_resources.get(key).and_then(|text| text.parse::<u32>().ok());
-            retry.is_some_and(|retry| pod.retry_count.unwrap_or(0) < retry)
-        };
-        let outdated = pod.version.is_some_and(|version| version < status.version)
-            || (status.retry_count > 0 && self.restart_keys(slot).iter().any(restarted_since));
-        (!outdated).then_some(slot)
     }
 
     fn must_go(&self, status: &JobStatus, pod: &PodState) -> bool {
@@ -328,7 +302,7 @@ impl Job {
 
     fn await_admission(&self, refusal: Option<&str>, status: &mut JobStatus) {
         let waits = format!("its PodGroup waits for the queue {} to admit it", self.spec.queue);
-        status.explain("NotAdmitted", refusal.map_or_else(|| waits.clone(), |refusal| format!("{waits}: {refusal}")));
+        status.explain(NOT_ADMITTED, refusal.map_or_else(|| waits.clone(), |refusal| format!("{waits}: {refusal}")));
     }
 
     fn explain_wait(&self, pods: &[PodState], held_back: &[String], status: &mut JobStatus) {
@@ -359,9 +333,7 @@ impl Job {
         }
         effects.extend(self.delete_unwanted(observed.pods));
         // A Job that starts over queues again.
-        if observed.group.is_some()
-            && status.controlled_resources.get(WHOLE_JOB) == Some(&status.retry_count.to_string())
-        {
+        if observed.group.is_some() && starts_over(status) {
             effects.push(Effect::DeleteGroup);
         }
         let terminating = observed.pods.iter().filter(|pod| pod.terminating).count() as u64;

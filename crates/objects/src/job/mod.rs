@@ -13,6 +13,7 @@ mod lifecycle;
 mod plugin;
 mod pod;
 mod policy;
+mod restart;
 mod span;
 mod spec;
 mod status;
@@ -25,7 +26,7 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-pub use lifecycle::{Effect, GroupState, Observed, Step};
+pub use lifecycle::{Effect, GroupState, NOT_ADMITTED, Observed, Step};
 pub use plugin::{Attachment, KeyPair};
 pub use pod::{PodState, Slot};
 pub use spec::{Action, Command, Event, JobSpec, ObjectMeta, Target};

@@ -15,6 +15,7 @@ pub(super) const JOB_NAMESPACE: &str = "volcano.sh/job-namespace";
 pub(super) const PARTITION: &str = "volcano.sh/partition-id";
 const VERSION: &str = "volcano.sh/job-version";
 const RETRY_COUNT: &str = "volcano.sh/job-retry-count";
+const OUT_OF_SYNC: &str = "volcano.sh/controller-out-of-sync";
 
 /// What the lifecycle needs to know of a pod that exists.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -27,6 +28,8 @@ pub struct PodState {
     /// All of its containers are.
     pub ready: bool,
     pub terminating: bool,
+    /// Volcano's controller meant to delete it.
+    pub out_of_sync: bool,
     /// The Job's version and retry count when it was made.
     pub version: Option<u32>,
     pub retry_count: Option<u32>,
@@ -62,6 +65,7 @@ impl PodState {
             lost: status["phase"] == "Unknown",
             ready: each("containerStatuses").all(|container| container["ready"] == true),
             terminating: meta.deletion_timestamp.is_some(),
+            out_of_sync: meta.annotation(OUT_OF_SYNC).is_some(),
             version: number(VERSION),
             retry_count: number(RETRY_COUNT),
             restarts: restarts.try_into().unwrap_or(u32::MAX),

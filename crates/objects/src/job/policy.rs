@@ -140,7 +140,9 @@ impl Job {
         };
         let mut raise =
             |event, slot, exit_code, began| signals.push(Signal { event, slot: Some(slot), exit_code, began });
-        for &(slot, pod) in pods {
+        // Pods that were kept through an abort have had their answer.
+        let is_current = |pod: &PodState| pod.version.is_none_or(|version| version >= self.status.version);
+        for &(slot, pod) in pods.iter().filter(|(_, pod)| is_current(pod)) {
             match pod.phase {
                 PodPhase::Failed => raise(Event::PodFailed, slot, pod.exit_code, pod.finished),
                 PodPhase::Pending if !pod.terminating => raise(Event::PodPending, slot, None, pod.created),
@@ -151,11 +153,14 @@ impl Job {
         let live = || pods.iter().filter(|(_, pod)| !pod.terminating);
         let all_succeeded =
             live().filter(|(_, pod)| pod.phase == PodPhase::Succeeded).count() == task.replicas as usize;
-        if let Some((slot, last)) = live().max_by_key(|(_, pod)| pod.finished).filter(|_| all_succeeded) {
+        let last = live().filter(|(_, pod)| is_current(pod)).max_by_key(|(_, pod)| pod.finished);
+        if all_succeeded && let Some((slot, last)) = last {
             raise(Event::TaskCompleted, *slot, None, last.finished);
         }
         let unfinished = || live().filter(|(_, pod)| !pod.phase.is_finished());
-        let restarted_out = unfinished().map(|(_, pod)| u64::from(pod.restarts)).sum::<u64>() >= task.max_retry.into();
+        let restarts: u64 = unfinished().map(|(_, pod)| u64::from(pod.restarts)).sum();
+        // A limit of -1 is none.
+        let restarted_out = u64::try_from(task.max_retry).is_ok_and(|limit| restarts >= limit);
         if let Some((slot, _)) = unfinished().max_by_key(|(_, pod)| pod.restarts).filter(|_| restarted_out) {
             raise(Event::TaskFailed, *slot, None, None);
         }

@@ -119,8 +119,9 @@ pub struct Task {
     pub replicas: u32,
     /// How many of them the Job needs. Defaults to all.
     pub min_available: Option<u32>,
-    /// How many container restarts, over all of its pods, raise TaskFailed. Defaults to 3.
-    pub max_retry: u32,
+    /// How many container restarts, over all of its pods, raise TaskFailed. Defaults to 3, and -1 means no limit.
+    #[schemars(range(min = -1))]
+    pub max_retry: i32,
     /// What to do on an event in this task.
     pub policies: Vec<Policy>,
     /// Its pods are created once these tasks are ready.
@@ -283,7 +284,7 @@ impl JobSpec {
                 task.name = format!("default{position}");
             }
             if task.max_retry == 0 {
-                task.max_retry = DEFAULT_MAX_RETRY;
+                task.max_retry = DEFAULT_MAX_RETRY.cast_signed();
             }
         }
         if self.max_retry == 0 {

@@ -54,6 +54,7 @@ fn check_task(job: &str, task: &Task) -> Result<(), Diagnostic> {
         "{} is more than the task's {replicas} replicas",
         task.minimum()
     );
+    require!(task.max_retry >= -1, "maxRetry", "must be a count, or -1 for no limit");
     if let Some(partitions) = &task.partition_policy {
         let all = u64::from(partitions.total_partitions) * u64::from(partitions.partition_size);
         require!(all > 0, "partitionPolicy", "totalPartitions and partitionSize must be at least 1");

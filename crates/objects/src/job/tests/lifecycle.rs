@@ -1,4 +1,4 @@
-//! Each row is a Job, what befalls it, and where it ends up. Every row is played again with the controller stopping
+//! Each row is a Job, what happens to it, and where it ends up. Every row is played again with the controller stopping
 //! at random points, and must end the same.
 
 use berth_engine::model::Phase as PodPhase;
@@ -52,7 +52,16 @@ const TABLE: &[(&str, &str, &str)] = &[
     ("policies: [{event: PodEvicted, action: AbortJob, timeout: 1m}]", "start; delete b-0; start; wait 60", "Running 0: a-0/0 b-0/0 b-1/0"),
 
     ("", "start; exit a-0 0; command AbortJob", "Aborted 0: a-0/0"),
-    ("", "start; exit a-0 0; command AbortJob; command ResumeJob; start", "Running 1: a-0/1 b-0/1 b-1/1"),
+    ("", "start; exit a-0 0; command AbortJob; command ResumeJob; start", "Running 1: a-0/0 b-0/1 b-1/1"),
+    ("", "start; exit a-0 0; command AbortJob; command ResumeJob; start; exit b-0 0; exit b-1 0", "Completed 1: a-0/0 b-0/1 b-1/1"),
+    ("", "start; exit a-0 0; command AbortJob; command ResumeJob; start; command RestartJob; start", "Running 2: a-0/2 b-0/2 b-1/2"),
+    ("policies: [{event: TaskCompleted, action: AbortJob}]", "start; exit a-0 0; command ResumeJob; start", "Running 1: a-0/0 b-0/1 b-1/1"),
+    ("policies: [{event: TaskCompleted, action: CompleteJob}]",
+        "start; exit b-0 0; command AbortJob; command ResumeJob; start; exit b-1 0", "Completed 1: b-0/0 b-1/1"),
+    ("policies: [{event: PodFailed, action: AbortJob}], minAvailable: 2", "start; exit b-0 1; command ResumeJob; start", "Running 1: a-0/1 b-0/0 b-1/1"),
+    ("policies: [{event: PodFailed, action: AbortJob}]", "start; exit a-0 0; exit b-0 1; command ResumeJob; start", "Running 1: a-0/0 b-0/1 b-1/1"),
+    ("policies: [{event: '*', action: RestartJob}], minAvailable: 1", "start; exit a-0 0 & exit b-0 1 & volcano-resumed", "Running 1: a-0/0 b-0/0 b-1/0"),
+    ("", "start; volcano-restarted b-0; start", "Running 1: a-0/0 b-0/1 b-1/0"),
     ("", "start; command ResumeJob; command Nonsense", "Running 0: a-0/0 b-0/0 b-1/0"),
     ("", "start; command RestartJob; start", "Running 1: a-0/1 b-0/1 b-1/1"),
     ("", "start; command TerminateJob; command ResumeJob", "Terminated 0:"),
@@ -78,6 +87,12 @@ fn a_tasks_own_policy_comes_before_the_jobs() {
     let spec = "{policies: [{event: PodFailed, action: AbortJob}], tasks: [{name: b, replicas: 4,
         partitionPolicy: {totalPartitions: 2, partitionSize: 2}, policies: [{event: PodFailed, action: RestartPartition}]}]}";
     assert_eq!(World::play(spec, "start; exit b-2 1; start", 0).summary(), "Running 1: b-0/0 b-1/0 b-2/1 b-3/1");
+}
+
+#[test]
+fn a_task_whose_max_retry_is_minus_one_never_fails() {
+    let spec = "{policies: [{event: TaskFailed, action: AbortJob}], tasks: [{name: a, replicas: 1, maxRetry: -1}]}";
+    assert_eq!(World::play(spec, &format!("start{}", "; crash a-0".repeat(5)), 0).summary(), "Running 0: a-0/0");
 }
 
 #[test]
@@ -123,7 +138,7 @@ impl World {
         };
         world.settle();
         for (at, events) in history.split(';').enumerate() {
-            events.split('&').for_each(|event| world.befall(at, &event.split_whitespace().collect::<Vec<_>>()));
+            events.split('&').for_each(|event| world.happen(at, &event.split_whitespace().collect::<Vec<_>>()));
             // Time alone moves a Job only if it asked to be woken.
             if !events.trim().starts_with("wait") || world.wake.is_some_and(|wake| wake <= world.now) {
                 world.settle();
@@ -132,14 +147,14 @@ impl World {
         world
     }
 
-    fn befall(&mut self, at: usize, event: &[&str]) {
+    fn happen(&mut self, at: usize, event: &[&str]) {
         let now = self.now;
         match *event {
             [] => {}
             ["admit"] => self.group.as_mut().unwrap().phase = "Inqueue".into(),
             ["unknown"] => self.group.as_mut().unwrap().phase = "Unknown".into(),
             ["start"] => {
-                self.befall(at, &["admit"]);
+                self.happen(at, &["admit"]);
                 self.settle();
                 let waiting = self.pods.iter_mut().filter(|pod| pod.phase == PodPhase::Pending);
                 waiting.for_each(|pod| (pod.phase, pod.ready) = (PodPhase::Running, true));
@@ -148,6 +163,14 @@ impl World {
                 let phase = if code == "0" { PodPhase::Succeeded } else { PodPhase::Failed };
                 let pod = self.pod(name);
                 (pod.phase, pod.exit_code, pod.finished) = (phase, code.parse().ok(), Some(now));
+            }
+            ["volcano-resumed"] => {
+                self.job.status.version += 3;
+                self.job.status.retry_count += 1;
+            }
+            ["volcano-restarted", name] => {
+                self.pod(name).out_of_sync = true;
+                self.job.status.retry_count += 1;
             }
             ["crash", name] => self.pod(name).restarts += 1,
             ["delete", name] => self.pods.retain(|pod| pod.name != format!("j-{name}")),

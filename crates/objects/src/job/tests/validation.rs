@@ -21,6 +21,7 @@ fn a_job_that_the_webhook_would_deny_is_refused_by_field() {
         ("{tasks: [{name: a}, {name: a}]}".into(), "spec.tasks[1].name"),
         ("{tasks: [{name: Big}]}".into(), "spec.tasks[0].name"),
         (format!("{{tasks: [{{name: {}, replicas: 11}}]}}", "a".repeat(59)), "spec.tasks[0].name"),
+        ("{tasks: [{maxRetry: -2}]}".into(), "spec.tasks[0].maxRetry"),
         ("{tasks: [{replicas: -1}]}".into(), "spec.tasks[0].replicas"),
         ("{tasks: [{replicas: 1, minAvailable: 2}]}".into(), "spec.tasks[0].minAvailable"),
         (
