@@ -38,6 +38,10 @@ pub struct CatalogFlags {
     /// Under Volcano's queues, the queue of work that names none [default: default]
     #[arg(long, help_heading = "Configuration", value_name = "NAME", value_parser = object_name)]
     default_queue: Option<Name>,
+    /// Admit the PodGroups that have no pods yet, as serving the name volcano does. Kubeflow's training operator waits
+    /// for that. Not where Volcano runs too
+    #[arg(long, help_heading = "Configuration")]
+    admit_empty_pod_groups: bool,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -55,6 +59,7 @@ impl CatalogFlags {
             }),
             config_maps: self.config_maps.names(),
             node_selector: self.node_selector.iter().cloned().collect(),
+            admit_empty_pod_groups: self.admit_empty_pod_groups,
             default_queue: self.default_queue.clone(),
         }
     }

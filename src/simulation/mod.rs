@@ -56,7 +56,7 @@ impl PlanInput {
         let members = task_groups::members(&self.input.objects);
         judge(catalog.apply_all(self.input.objects, sink))?;
         judge(catalog.start(sink))?;
-        warnings.extend(task_groups::make_placeholders(&members, &mut catalog, self.now, sink)?);
+        warnings.extend(task_groups::make_placeholders(&members, &mut catalog, &mut engine, self.now)?);
         warnings.extend(catalog.take_warnings().iter().map(ToString::to_string));
         // The process is about to end, and freeing a million pods one by one would only keep the user waiting.
         Ok((engine, ManuallyDrop::new(catalog), warnings))

@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use berth_engine::model::{Change, Key, Name, Phase, Time};
+use berth_engine::Engine;
+use berth_engine::model::{Key, Name, Phase, Time};
 use berth_objects::catalog::Catalog;
 use berth_objects::names::{TASK_GROUP_NAME, TASK_GROUPS};
-use berth_objects::placeholders::{Effect, step};
+use berth_objects::placeholders::{Effect, obstacle, step, waiting_placeholder};
 use berth_objects::{Decoder, Kind, Object, Pod};
 
 use crate::failure::BadInput;
@@ -24,8 +25,8 @@ pub fn members(objects: &[Object]) -> Vec<Key> {
 pub fn make_placeholders(
     members: &[Key],
     catalog: &mut Catalog,
+    engine: &mut Engine,
     now: Time,
-    sink: &mut impl FnMut(Change),
 ) -> anyhow::Result<Vec<String>> {
     let mut applications: BTreeMap<Name, Vec<Pod>> = BTreeMap::new();
     for key in members {
@@ -34,8 +35,17 @@ pub fn make_placeholders(
         }
     }
     let (mut decoder, mut made, mut warnings) = (Decoder::default(), 0, Vec::new());
+    // All are judged before any is changed, so that their order does not matter.
+    let mut free = None;
+    let mut steps = Vec::new();
     for (id, pods) in &applications {
-        for effect in step(id, &Vec::from_iter(pods), now).effects {
+        let pods = Vec::from_iter(pods);
+        let obstacle = waiting_placeholder(&pods).and_then(|key| obstacle(engine, key, &mut free));
+        steps.push((id, step(id, &pods, obstacle, now)));
+    }
+    let sink = &mut |change| engine.apply(change);
+    for (id, step) in steps {
+        for effect in step.effects {
             let mut put = |catalog: &mut Catalog, pod| catalog.apply(Object::Pod(Box::new(pod)), sink);
             match effect {
                 Effect::Reserve { .. } if !catalog.application(id).is_some_and(|view| view.reserving) => {}
@@ -59,6 +69,8 @@ pub fn make_placeholders(
                     let mark = stage.annotation().map(|(key, value)| (key.into(), value.into()));
                     put(catalog, Pod { annotations: old.chain(mark).collect(), ..pod.clone() })?;
                 }
+                // No time passes in a plan.
+                Effect::SetClock(..) => {}
                 Effect::Fail(pod, message) => {
                     warnings.push(format!("Pod {} fails: {message}", pod.model.key));
                     let mut pod = pod.clone();

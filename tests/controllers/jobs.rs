@@ -69,7 +69,7 @@ fn jobs_run_their_course() {
         claims_are_made_or_waited_for,
         a_plugin_that_berth_lacks_creates_nothing,
         an_invalid_template_creates_nothing,
-        an_invalid_job_runs_once_it_is_mended,
+        an_invalid_job_runs_once_it_is_fixed,
         a_missing_queue_is_waited_for,
         a_quota_that_refuses_pods_is_named,
         another_schedulers_job_is_left_alone,
@@ -217,7 +217,7 @@ fn an_invalid_template_creates_nothing(story: &Story) {
     assert_nothing_was_made(story);
 }
 
-fn an_invalid_job_runs_once_it_is_mended(story: &Story) {
+fn an_invalid_job_runs_once_it_is_fixed(story: &Story) {
     story.submit("{plugins: {sshd: []}, tasks: [{name: a, replicas: 1}]}");
     story.expect("{state: {phase: Pending, reason: Invalid}}");
     assert!(story.event("Invalid").starts_with("spec.plugins.sshd: "));

@@ -8,3 +8,4 @@ mod definitions;
 mod jobs;
 mod placeholders;
 mod stage;
+mod webhooks;

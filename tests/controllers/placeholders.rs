@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use berth_testkit::{config_map, holds_for, merged, namespace, wait_until};
+use berth_testkit::{config_map, holds_for, merged, namespace, node, wait_until};
 use serde_json::{Value, json};
 
 use crate::play;
@@ -54,6 +54,8 @@ impl Story<'_> {
 #[test]
 fn task_groups_reserve_room() {
     let Some(stage) = stage() else { return };
+    // The cluster always has room in all, though on a node that no story may use, so timeouts run.
+    stage.cluster.create(&node("elsewhere", "64"));
     play!(
         stage,
         executors_take_over_the_room,
@@ -138,7 +140,7 @@ fn a_bad_annotation_means_no_gang(story: &Story) {
 }
 
 #[test]
-fn a_reservation_asks_for_nodes_and_survives_restarts() {
+fn placeholders_ask_for_nodes_and_survive_restarts() {
     let Some(stage) = stage() else { return };
     let story = stage.story("restarts");
     let uids = || story.placeholders().iter().map(|pod| text(&pod["metadata"]["uid"])).collect::<Vec<_>>();
@@ -150,8 +152,7 @@ fn a_reservation_asks_for_nodes_and_survives_restarts() {
     let asked = uids();
 
     stage.run_berth(&[]);
-    let second =
-        merged(berth_testkit::node("second", "8"), json!({"metadata": {"labels": {"story": story.namespace}}}));
+    let second = merged(node("second", "8"), json!({"metadata": {"labels": {"story": story.namespace}}}));
     stage.cluster.create(&second);
     story.expect_running("app", 4);
     assert!(uids().iter().all(|uid| asked.contains(uid)));
@@ -165,4 +166,44 @@ fn a_reservation_asks_for_nodes_and_survives_restarts() {
     stage.cluster.delete(&story.path("pods/app"));
     stage.run_berth(&[]);
     story.expect_running("exec-1", 0);
+}
+
+#[test]
+fn a_hard_gang_does_not_time_out_while_it_queues_even_across_a_restart() {
+    const HARD: &str = "placeholderTimeoutInSeconds=2 gangSchedulingStyle=Hard";
+    let Some(stage) = stage() else { return };
+    let set_max = |cpu: u32| {
+        let team = json!({"name": "team", "resources": {"max": {"vcore": cpu}}});
+        let root = json!({"name": "root", "submitacl": "*", "queues": [team]});
+        let rule = json!({"name": "fixed", "value": "root.team"});
+        let queues = json!({"partitions": [{"name": "default", "placementrules": [rule], "queues": [root]}]});
+        let path = "/api/v1/namespaces/yunikorn/configmaps/yunikorn-configs";
+        stage.cluster.patch(path, json!({"data": {"queues.yaml": queues.to_string()}}));
+    };
+    let story = stage.story("queueing");
+    let queues_past_its_timeout = |reason: &str| {
+        wait_until(&format!("three placeholders to be marked {reason}"), || {
+            story.placeholders().iter().filter(|pod| pod["status"]["conditions"][0]["reason"] == reason).count() == 3
+        });
+        holds_for(Duration::from_secs(3), "the driver waits", || story.phase("app") == "Pending");
+    };
+    set_max(16);
+    stage.run_berth(&[]);
+    story.spark_pod("other", "ahead", "", 6, json!({}));
+    story.expect_running("ahead", 0);
+
+    // It needs 5 CPUs, and the cluster has 2 free.
+    story.driver("app", 2, HARD);
+    queues_past_its_timeout("Unschedulable");
+    set_max(8);
+    queues_past_its_timeout("QueueLimit");
+    // Now the cluster has enough in all, and only the quota is in the way.
+    stage.cluster.create(&node("elsewhere", "8"));
+    stage.run_berth(&[]);
+    queues_past_its_timeout("QueueLimit");
+
+    // Nothing is left to queue for, and the free room is on the wrong node.
+    set_max(16);
+    assert!(story.event("ResourceReservationTimeout").contains("not placed within 2 seconds"));
+    assert_eq!(story.phase("app"), "Failed");
 }

@@ -5,6 +5,7 @@ mod binding;
 mod eviction;
 mod harness;
 mod lease;
+mod pod_groups;
 mod queue_switch;
 mod reload;
 mod shadow;

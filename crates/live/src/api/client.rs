@@ -22,6 +22,8 @@ pub(super) const ANSWER_TIMEOUT: Duration = Duration::from_secs(10);
 /// For a page of a list. The server gives up after a minute.
 pub(super) const READ_TIMEOUT: Duration = Duration::from_secs(70);
 pub(crate) const WRITE_TIMEOUT: Duration = Duration::from_secs(10);
+/// The API server gives any write 34 seconds at most, and a webhook may take 30 of them. This leaves time for its answer.
+const ADMISSION_TIMEOUT: Duration = Duration::from_secs(36);
 /// How long a write that can wait gives way to binds, so that endless binding does not starve it.
 const LONGEST_YIELD: Duration = Duration::from_secs(1);
 
@@ -94,6 +96,20 @@ impl Client {
         self.write_unfenced(verb, path, body, limit.min(WRITE_TIMEOUT)).await
     }
 
+    /// One attempt, begun only as the leader, with time for a hung webhook to be passed over.
+    ///
+    /// It may land after the right to write has ended. So it must be harmless then: it names the version or the UID that
+    /// it is meant for, or makes an object that the next leader would make too, or delete on sight.
+    pub(crate) async fn write_unhurried(
+        &self,
+        verb: Verb,
+        path: &str,
+        body: &impl Serialize,
+    ) -> Result<Bytes, ApiError> {
+        self.0.fence.time_left().ok_or(ApiError::NotLeader)?;
+        self.write_unfenced(verb, path, body, ADMISSION_TIMEOUT).await
+    }
+
     /// Tries again for as long as the failure is transient and this instance leads. The write must be safe to repeat.
     pub(crate) async fn write_patiently(
         &self,
@@ -113,7 +129,7 @@ impl Client {
         }
     }
 
-    /// For the Lease alone.
+    /// Outside this file, for the Lease alone.
     pub(crate) async fn write_unfenced(
         &self,
         verb: Verb,

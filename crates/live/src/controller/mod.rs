@@ -1,8 +1,8 @@
 //! The controllers that run beside the scheduler: Volcano's Jobs, Commands for Queues, and YuniKorn's placeholders.
 //!
 //! ```text
-//! watches ──► Jobs, Queues, Applications ──► Agenda ──► a task for each piece of work ──► API server
-//!             (what is known)                (when)     (asks a pure function, carries out its effects)
+//! watches ──► Jobs, Queues, Applications ──► WorkQueue ──► a task for each piece of work ──► API server
+//!             (what is known)                (when)        (asks a pure function, carries out its effects)
 //! ```
 //!
 //! One loop owns all that is known, and a task works on a copy. All that must survive a restart is in the cluster.

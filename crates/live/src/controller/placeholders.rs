@@ -1,12 +1,12 @@
 //! The placeholder controller: carries out [`placeholders::step`] for each application that has task groups.
 
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use berth_engine::model::{Key, Name};
+use berth_engine::model::{Key, Name, Resources};
 use berth_objects::catalog::application_id;
 use berth_objects::config::Dialect;
-use berth_objects::placeholders::{self, Effect, Placeholder, Stage};
+use berth_objects::placeholders::{self, Effect, Obstacle, Placeholder, Stage};
 use berth_objects::{Kind, Object, Pod};
 use foldhash::{HashMap, HashSet};
 use memchr::memmem::Finder;
@@ -22,15 +22,23 @@ static IN_TASK_GROUP: LazyLock<Finder> = LazyLock::new(|| Finder::new("yunikorn.
 
 /// How long a placeholder must be missing before it is made again. Until then the watch may be behind, on its
 /// creation or on the pod that took it over.
-const DOUBT: Duration = Duration::from_secs(10);
+const WATCH_LAG: Duration = Duration::from_secs(10);
 
 /// How many requests are prepared at once.
 const BATCH: usize = 1024;
+
+/// How long one sum of the cluster's free room serves. Each costs the scheduler a pass over the nodes, and a thousand
+/// applications may be asking.
+const FREE_ROOM_LIFETIME: Duration = Duration::from_millis(500);
+
+/// That sum, and when it was made.
+type FreeRoom = Arc<Mutex<Option<(Instant, Resources)>>>;
 
 #[derive(Default)]
 pub(super) struct Applications {
     by_id: HashMap<Name, Application>,
     ids: HashMap<Key, Name>,
+    free_room: FreeRoom,
 }
 
 #[derive(Default)]
@@ -49,6 +57,7 @@ pub(super) struct Memory {
 }
 
 pub(super) struct Turn {
+    free_room: FreeRoom,
     id: Name,
     pods: HashMap<Key, (Arc<Pod>, Name)>,
     memory: Memory,
@@ -83,7 +92,7 @@ impl Applications {
     pub fn turn(&mut self, id: &Name) -> Turn {
         let known = self.by_id.get_mut(id).map(|it| (it.pods.clone(), std::mem::take(&mut it.memory)));
         let (pods, memory) = known.unwrap_or_default();
-        Turn { id: id.clone(), pods, memory }
+        Turn { id: id.clone(), pods, memory, free_room: self.free_room.clone() }
     }
 
     pub fn remember(&mut self, id: &Name, memory: Memory) {
@@ -100,16 +109,21 @@ impl Turn {
     }
 
     async fn step(&mut self, tools: &Tools) -> Result<Next, ApiError> {
-        let (client, now) = (&tools.client, clock::now());
+        let client = &tools.client;
         let pods: Vec<&Pod> = self.pods.values().map(|(pod, _)| &**pod).collect();
-        let step = placeholders::step(&self.id, &pods, now);
+        let obstacle = match placeholders::waiting_placeholder(&pods) {
+            Some(key) => obstacle(tools, key.clone(), self.free_room.clone()).await,
+            None => None,
+        };
+        let now = clock::now();
+        let step = placeholders::step(&self.id, &pods, obstacle, now);
         let mut next = step.wake.map_or(Next::Idle, |at| Next::In(Duration::from_millis(at.0.abs_diff(now.0))));
         let missing_since = self.memory.missing_since.take().unwrap_or_else(Instant::now);
         for effect in step.effects {
             match effect {
                 Effect::Reserve { leader, .. }
                     if self.memory.reserved_for.as_ref() == Some(&leader.model.uid)
-                        && missing_since.elapsed() < DOUBT =>
+                        && missing_since.elapsed() < WATCH_LAG =>
                 {
                     self.memory.missing_since = Some(missing_since);
                     next = Next::In(Duration::from_secs(1));
@@ -121,12 +135,13 @@ impl Turn {
                     }
                 }
                 Effect::Mark(pod, stage) => mark(tools, pod, stage).await?,
+                Effect::SetClock(pod, clock) => annotate(tools, pod, clock.annotation()).await?,
                 Effect::Fail(pod, message) => {
                     // With the version, so that a pod that has just been bound is spared.
                     let version = self.pods.get(&pod.model.key).map(|(_, version)| version);
                     let status = json!({"phase": "Failed", "reason": placeholders::TIMEOUT, "message": message});
                     let patch = json!({"metadata": {"resourceVersion": version}, "status": status});
-                    client.write(Verb::MergePatch, &format!("{}/status", path(pod)), &patch).await?;
+                    client.write_unhurried(Verb::MergePatch, &format!("{}/status", path(pod)), &patch).await?;
                     warn(tools, pod, placeholders::TIMEOUT, &message);
                 }
                 Effect::Release(placeholders) => {
@@ -144,6 +159,17 @@ impl Turn {
         }
         Ok(next)
     }
+}
+
+async fn obstacle(tools: &Tools, placeholder: Key, free_room: FreeRoom) -> Option<Obstacle> {
+    let answer = tools.scheduler.ask(move |state| {
+        let mut shared = free_room.lock().unwrap_or_else(PoisonError::into_inner);
+        let (summed_at, mut free) = shared.take().filter(|(at, _)| at.elapsed() < FREE_ROOM_LIFETIME).unzip();
+        let obstacle = placeholders::obstacle(&mut state.engine, &placeholder, &mut free);
+        *shared = free.map(|free| (summed_at.unwrap_or_else(Instant::now), free));
+        obstacle
+    });
+    answer.await.flatten()
 }
 
 /// False while the scheduler does not expect them: the application has no queue, or gang scheduling is off.
@@ -197,9 +223,13 @@ async fn give_up(tools: &Tools, leader: &Pod, why: &str) -> Result<bool, ApiErro
 }
 
 async fn mark(tools: &Tools, pod: &Pod, stage: Stage) -> Result<(), ApiError> {
-    let Some((key, value)) = stage.annotation() else { return Ok(()) };
+    let Some(annotation) = stage.annotation() else { return Ok(()) };
+    annotate(tools, pod, annotation).await
+}
+
+async fn annotate(tools: &Tools, pod: &Pod, (key, value): (&str, String)) -> Result<(), ApiError> {
     let patch = json!({"metadata": {"uid": pod.model.uid, "annotations": {key: value}}});
-    tools.client.write(Verb::MergePatch, &path(pod), &patch).await.map(drop)
+    tools.client.write_unhurried(Verb::MergePatch, &path(pod), &patch).await.map(drop)
 }
 
 fn warn(tools: &Tools, pod: &Pod, reason: &'static str, message: &str) {

@@ -149,13 +149,16 @@ pub(super) async fn carry_out(tools: &Tools, effects: Vec<Effect>) -> Result<(),
         match effect {
             Effect::Change(queue, Change::State(state)) => {
                 let patch = json!({"metadata": {"resourceVersion": queue.version}, "status": {"state": state}});
-                tools.client.write(Verb::MergePatch, &format!("{}/status", path(&queue.name)), &patch).await?;
+                tools
+                    .client
+                    .write_unhurried(Verb::MergePatch, &format!("{}/status", path(&queue.name)), &patch)
+                    .await?;
                 tracing::info!(queue = %queue.name, "the queue is now {state}");
             }
             Effect::Change(queue, Change::ClosedByParent(mark)) => {
                 let annotations = json!({CLOSED_BY_PARENT: mark.to_string()});
                 let patch = json!({"metadata": {"resourceVersion": queue.version, "annotations": annotations}});
-                tools.client.write(Verb::MergePatch, &path(&queue.name), &patch).await?;
+                tools.client.write_unhurried(Verb::MergePatch, &path(&queue.name), &patch).await?;
             }
             Effect::Dismiss(command, refusal) => command::dismiss(tools, &command, refusal.as_deref()).await?,
             Effect::DismissIfOrphaned(command) => {

@@ -10,7 +10,7 @@ const IN_FLIGHT: usize = 16;
 
 /// Whether it was made now. It is no failure that one of its name exists.
 pub(super) async fn create(client: &Client, collection: &str, object: &Value) -> Result<bool, ApiError> {
-    match client.write(Verb::Create, collection, object).await {
+    match client.write_unhurried(Verb::Create, collection, object).await {
         Ok(_) => Ok(true),
         // A busy ResourceQuota answers 409 as well.
         Err(ApiError::Status { code: 409, message, .. }) if message.ends_with("already exists") => Ok(false),
@@ -24,7 +24,7 @@ pub(super) async fn delete(client: &Client, path: &str, uid: &str) -> Result<(),
 }
 
 pub(super) async fn delete_with(client: &Client, path: &str, options: Value) -> Result<(), ApiError> {
-    match client.write(Verb::Delete, path, &options).await {
+    match client.write_unhurried(Verb::Delete, path, &options).await {
         Err(error) if !matches!(error.code(), Some(404 | 409)) => Err(error),
         _ => Ok(()),
     }

@@ -34,7 +34,7 @@ pub struct Applications {
     records: HashMap<Name, Box<Application>>,
     touched: Vec<Name>,
     /// Those without a proper queue, which are placed again whenever one may have turned up.
-    homeless: HashSet<Name>,
+    unqueued: HashSet<Name>,
 }
 
 #[derive(Default)]
@@ -107,7 +107,7 @@ impl Counts {
 impl Applications {
     #[cfg(test)]
     pub fn len(&self) -> usize {
-        self.records.len() + self.homeless.len()
+        self.records.len() + self.unqueued.len()
     }
 
     pub fn join(&mut self, id: &Name, pod_id: PodId, pod: &Pod, marks: &Marks) {
@@ -221,7 +221,7 @@ impl Catalog {
         self.pod_groups.release_idle(&mut self.applications);
         loop {
             if self.tree.take_changed() {
-                self.applications.mark_stale(self.applications.homeless.iter().cloned().collect());
+                self.applications.mark_stale(self.applications.unqueued.iter().cloned().collect());
             }
             let mut touched = std::mem::take(&mut self.applications.touched);
             if touched.is_empty() {
@@ -237,7 +237,7 @@ impl Catalog {
     fn settle_application(&mut self, id: &Name, sink: Sink) {
         let Some(mut application) = self.applications.records.remove(id) else { return };
         if application.pods.is_empty() && application.pod_groups.is_empty() {
-            self.applications.homeless.remove(id);
+            self.applications.unqueued.remove(id);
             return self.retire(id, &application, sink);
         }
         let is_new = application.origin.is_none();
@@ -245,16 +245,16 @@ impl Catalog {
         application.touched = false;
 
         let first = application.pods.first().and_then(|first| self.pods.get(first.id)).map(|entry| &*entry.pod);
-        let is_homeless = self.applications.homeless.contains(id);
+        let is_unqueued = self.applications.unqueued.contains(id);
         let has_new_first = |origin: &Origin| first.is_some_and(|first| first.model.key != origin.pod);
-        let may_move = is_homeless && (changed || application.origin.as_ref().is_some_and(has_new_first));
+        let may_move = is_unqueued && (changed || application.origin.as_ref().is_some_and(has_new_first));
         if let Some(first) = first.filter(|_| is_new || may_move).cloned() {
             let former = application.queue().cloned();
             let origin = self.found(id, &first, first.model.node.is_some() || former.is_some(), sink);
             former.iter().for_each(|queue| self.tree.leave(queue, sink));
             match &origin.queue {
-                Ok(queue) if queue != RECOVERY => self.applications.homeless.remove(id),
-                _ => self.applications.homeless.insert(id.clone()),
+                Ok(queue) if queue != RECOVERY => self.applications.unqueued.remove(id),
+                _ => self.applications.unqueued.insert(id.clone()),
             };
             application.origin = Some(origin);
             changed = true;

@@ -17,6 +17,8 @@ pub struct CatalogOptions {
     pub node_selector: BTreeSet<NodeLabel>,
     /// Under Volcano's queues, the queue of work that names none.
     pub default_queue: Option<Name>,
+    /// The PodGroups that have no pods are Berth's, even if it does not serve the name `volcano`.
+    pub admit_empty_pod_groups: bool,
 }
 
 impl CatalogOptions {

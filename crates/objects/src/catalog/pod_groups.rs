@@ -25,8 +25,6 @@ pub struct PodGroups {
     touched: HashSet<Key>,
     /// Those that exist and are named as Volcano's controller names its own. Most clusters have none.
     named_for_owners: HashSet<Key>,
-    /// A flag has made those with no pods Berth's, though it does not serve the name `volcano`.
-    admits_empty: bool,
 }
 
 /// A PodGroup, or the name of one that pods wait for.
@@ -156,11 +154,6 @@ impl PodGroups {
 }
 
 impl Catalog {
-    /// Makes the PodGroups that have no pods Berth's, as serving the name `volcano` does. Call it before the start.
-    pub fn admit_empty_pod_groups(&mut self, admits: bool) {
-        self.pod_groups.admits_empty = admits;
-    }
-
     /// Whether Berth writes this PodGroup's status: it has pods of Berth's own, or it has none at all and Berth is told
     /// to admit such groups, serves the name `volcano`, or serves the name that its Job has left on it.
     pub fn owns_status(&self, pod_group: &Key) -> bool {
@@ -170,7 +163,7 @@ impl Catalog {
         if record.has_pods() {
             return !record.own_pods.is_empty();
         }
-        self.pod_groups.admits_empty
+        self.options.admit_empty_pod_groups
             || self.serves("volcano")
             || object.meta.annotations.get(SCHEDULER_NAME).is_some_and(|name| self.serves(name))
     }

@@ -2,13 +2,16 @@
 //!
 //! ```text
 //! leader's annotations ──► TaskGroups ──► placeholder pods, which the engine places as one gang
-//! an application's pods ──► step ──► create, mark, warn, fail, delete
+//! an application's pods ──┬─► step ──► create, mark, set the clock, warn, fail, delete
+//! the engine ──► Obstacle ┘
 //! ```
 //!
-//! The *leader* is the application's oldest unfinished pod that has task groups. The reservation's [`Stage`] is kept
+//! The *leader* is the application's oldest unfinished pod that has task groups. The placeholders' [`Stage`] is kept
 //! in its annotations, so that after a restart a placeholder that was taken over is not made again.
 
+mod clock;
 mod pod;
+mod queueing;
 mod step;
 mod task_groups;
 
@@ -18,7 +21,9 @@ mod tests;
 use berth_engine::model::Time;
 
 use crate::Pod;
+pub use clock::Clock;
 pub use pod::{DEFAULT_IMAGE, Placeholder};
+pub use queueing::{Obstacle, obstacle, waiting_placeholder};
 pub use step::{ERROR, Effect, Step, TIMEOUT, step};
 pub use task_groups::{Style, TaskGroup, TaskGroups, Terms};
 
@@ -33,7 +38,7 @@ pub(crate) fn is_placeholder(pod: &Pod) -> bool {
     annotation(pod, PLACEHOLDER).or_else(|| annotation(pod, OLD_PLACEHOLDER)) == Some("true")
 }
 
-/// How far a reservation has come. It only moves forward.
+/// How far an application's placeholders have come. It only moves forward.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Stage {
     /// Real pods wait for the placeholders to be placed.

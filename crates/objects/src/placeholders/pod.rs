@@ -6,7 +6,7 @@ use std::sync::Arc;
 use berth_engine::model::Name;
 use serde_json::{Value, json};
 
-use super::{PARAMETERS, PLACEHOLDER, TaskGroup, TaskGroups, is_placeholder};
+use super::{Clock, PARAMETERS, PLACEHOLDER, TaskGroup, TaskGroups, is_placeholder};
 use crate::job::fingerprint;
 use crate::names::{ALLOW_PREEMPTION, APPLICATION, BARE_QUEUE, POD_GROUP, QUEUE, TASK_GROUP_NAME, TASK_GROUPS, USER};
 use crate::{Pod, ResourceList};
@@ -42,9 +42,9 @@ pub(super) fn placeholders<'a>(
     let mut missing = Vec::new();
     for group in groups.iter() {
         // Counted, not matched by name, since YuniKorn or an earlier leader may have made some.
-        let held = existing()
+        let present = existing()
             .filter(|pod| super::step::is_live(pod) && pod.annotations.get(TASK_GROUP_NAME) == Some(&group.name));
-        let wanted = (group.min_member as usize).saturating_sub(held.count());
+        let wanted = (group.min_member as usize).saturating_sub(present.count());
         let names = (0..group.min_member).map(|index| name(application, leader, group, index));
         let names = names.filter(|name| !taken.contains(name.as_str())).take(wanted);
         let (application, group) = (Name::from(application), Arc::new(group.clone()));
@@ -78,7 +78,7 @@ fn pod(name: &str, application: &str, leader: &Pod, group: &TaskGroup) -> Value 
             .map(|(key, value)| (key, value.as_str()))
             .collect()
     };
-    let (mut labels, mut notes) = (free(&group.labels), free(&group.annotations));
+    let (mut labels, mut annotations) = (free(&group.labels), free(&group.annotations));
     for key in [QUEUE, BARE_QUEUE] {
         leader.model.labels.get(key).into_iter().for_each(|value| labels[key] = json!(value));
     }
@@ -86,11 +86,13 @@ fn pod(name: &str, application: &str, leader: &Pod, group: &TaskGroup) -> Value 
         labels[APPLICATION] = application.into();
     }
     for key in [QUEUE, USER, ALLOW_PREEMPTION, TASK_GROUPS, PARAMETERS] {
-        leader.annotations.get(key).into_iter().for_each(|value| notes[key] = json!(value));
+        leader.annotations.get(key).into_iter().for_each(|value| annotations[key] = json!(value));
     }
-    notes[APPLICATION] = application.into();
-    notes[TASK_GROUP_NAME] = json!(group.name);
-    notes[PLACEHOLDER] = "true".into();
+    annotations[APPLICATION] = application.into();
+    annotations[TASK_GROUP_NAME] = json!(group.name);
+    annotations[PLACEHOLDER] = "true".into();
+    let (key, clock) = Clock::NEW.annotation();
+    annotations[key] = clock.into();
 
     let amounts = ResourceList(group.min_resource.iter().filter(|(_, amount)| *amount > 0).collect());
     // It meets the `restricted` Pod Security Standard, so no namespace turns it away.
@@ -116,7 +118,7 @@ fn pod(name: &str, application: &str, leader: &Pod, group: &TaskGroup) -> Value 
     let owner = json!({"apiVersion": "v1", "kind": "Pod", "name": key.name(), "uid": leader.model.uid});
     json!({
         "apiVersion": "v1", "kind": "Pod", "spec": spec,
-        "metadata": {"name": name, "namespace": key.namespace(), "labels": labels, "annotations": notes, "ownerReferences": [owner]},
+        "metadata": {"name": name, "namespace": key.namespace(), "labels": labels, "annotations": annotations, "ownerReferences": [owner]},
     })
 }
 

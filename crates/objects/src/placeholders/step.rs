@@ -1,9 +1,11 @@
-//! A reservation's life, as a pure function from an application's pods to effects.
+//! The life of an application's placeholders, as a pure function from an application's pods to effects.
+
+use std::time::Duration;
 
 use berth_engine::model::{Amount, Key, Time};
 
-use super::pod::{Placeholder, placeholders};
-use super::{PARAMETERS, Stage, Style, TaskGroup, TaskGroups, Terms};
+use super::pod::Placeholder;
+use super::{Clock, Obstacle, PARAMETERS, Stage, Style, TaskGroup, TaskGroups, Terms};
 use super::{annotation, is_placeholder};
 use crate::Pod;
 use crate::names::{TASK_GROUP_NAME, TASK_GROUPS};
@@ -26,6 +28,8 @@ pub enum Effect<'a> {
     Reserve { leader: &'a Pod, placeholders: Vec<Placeholder<'a>> },
     /// Store the stage on this pod.
     Mark(&'a Pod, Stage),
+    /// Store the clock on this placeholder.
+    SetClock(&'a Pod, Clock),
     /// End a pod that has no node, with the reason [`TIMEOUT`] and this message.
     Fail(&'a Pod, String),
     /// Delete these placeholders.
@@ -34,26 +38,27 @@ pub enum Effect<'a> {
     Warn { pod: &'a Pod, reason: &'static str, message: String },
 }
 
-/// `pods` are the application's placeholders and real pods.
-pub fn step<'a>(application: &str, pods: &[&'a Pod], now: Time) -> Step<'a> {
+/// `pods` are the application's placeholders and real pods, and `obstacle` is the engine's word on those that wait.
+pub fn step<'a>(application: &str, pods: &[&'a Pod], obstacle: Option<Obstacle>, now: Time) -> Step<'a> {
     let present = pods.iter().copied().filter(|pod| pod.model.deleted_by.is_none());
-    let (held, mut real): (Vec<&Pod>, Vec<&Pod>) = present.partition(|pod| is_placeholder(pod));
+    let (placeholders, mut real): (Vec<&Pod>, Vec<&Pod>) = present.partition(|pod| is_placeholder(pod));
     real.retain(|pod| is_live(pod));
     real.sort_by_key(|pod| (pod.model.created, &pod.model.key));
 
     let mut step = Step::default();
     let Some((leader, text)) = real.iter().find_map(|pod| Some((*pod, pod.annotations.get(TASK_GROUPS)?))) else {
-        step.release(held);
+        step.release(placeholders);
         return step;
     };
     match TaskGroups::parse(text) {
         Ok(groups) => {
             let terms = Terms::parse(annotation(leader, PARAMETERS).unwrap_or_default());
-            Application { id: application, leader, groups, terms, real, held }.advance(pods, now, &mut step);
+            Application { id: application, leader, groups, terms, real, placeholders, obstacle }
+                .advance(pods, now, &mut step);
         }
         Err(problem) => {
             step.warn(leader, ERROR, format!("{problem}; the application runs without a gang"));
-            step.release(held);
+            step.release(placeholders);
         }
     }
     step
@@ -70,7 +75,8 @@ struct Application<'a, 'b> {
     terms: Terms,
     /// Unfinished, oldest first.
     real: Vec<&'a Pod>,
-    held: Vec<&'a Pod>,
+    placeholders: Vec<&'a Pod>,
+    obstacle: Option<Obstacle>,
 }
 
 impl<'a> Application<'a, '_> {
@@ -78,14 +84,14 @@ impl<'a> Application<'a, '_> {
         self.warn_of_mismatches(step);
         match self.stage(now) {
             Stage::Reserving => self.reserve(pods, now, step),
-            Stage::Started(at) if now < at + self.terms.timeout || self.held.is_empty() => {
+            Stage::Started(at) if now < at + self.terms.timeout || self.placeholders.is_empty() => {
                 self.mark(Stage::Started(at), step);
                 // Room that a pod is too large to take over would only stand in its way.
                 let outgrown = |group: &&TaskGroup| members(&self.real, group).any(|pod| excess(pod, group).is_some());
                 step.release(
-                    self.groups.iter().filter(outgrown).flat_map(|group| members(&self.held, group)).collect(),
+                    self.groups.iter().filter(outgrown).flat_map(|group| members(&self.placeholders, group)).collect(),
                 );
-                step.wake = (!self.held.is_empty()).then(|| at + self.terms.timeout);
+                step.wake = (!self.placeholders.is_empty()).then(|| at + self.terms.timeout);
             }
             Stage::Started(_) | Stage::Over => self.end(step),
         }
@@ -94,23 +100,56 @@ impl<'a> Application<'a, '_> {
     fn stage(&self, now: Time) -> Stage {
         let stored = self.real.iter().map(|pod| Stage::of(pod)).max().unwrap_or(Stage::Reserving);
         // The engine binds all placeholders or none, and only then lets a real pod take one over.
-        let placed = !self.held.is_empty() && self.held.iter().all(|pod| pod.model.node.is_some());
+        let placed = !self.placeholders.is_empty() && self.placeholders.iter().all(|pod| pod.model.node.is_some());
         let begun = placed || self.real.iter().any(|pod| pod.model.node.is_some() || pod.model.nominated.is_some());
         if stored == Stage::Reserving && begun { Stage::Started(now) } else { stored }
     }
 
     fn reserve(&self, pods: &[&Pod], now: Time, step: &mut Step<'a>) {
-        let asked = self.held.iter().map(|pod| pod.model.created).min();
-        let deadline = asked.map(|asked| asked.max(self.leader.model.created) + self.terms.timeout);
-        if deadline.is_some_and(|deadline| deadline <= now) {
-            return self.time_out(step);
+        let missing = super::pod::placeholders(self.id, self.leader, &self.groups, pods);
+        let is_partly_bound = self.placeholders.iter().any(|pod| pod.model.node.is_some());
+        if !missing.is_empty() && !is_partly_bound {
+            self.run_clock(Some(Obstacle::Queueing), now, step);
+            if self.leader.facts.gates.is_empty() {
+                step.effects.push(Effect::Reserve { leader: self.leader, placeholders: missing });
+            }
+        } else {
+            self.run_clock(self.obstacle, now, step);
         }
-        step.wake = deadline;
-        let placeholders = placeholders(self.id, self.leader, &self.groups, pods);
-        let begun = self.held.iter().any(|pod| pod.model.node.is_some());
-        if !placeholders.is_empty() && !begun && self.leader.facts.gates.is_empty() {
-            step.effects.push(Effect::Reserve { leader: self.leader, placeholders });
+    }
+
+    /// Starts or stops the clock to suit the obstacle, and times out if it has run down.
+    fn run_clock(&self, obstacle: Option<Obstacle>, now: Time, step: &mut Step<'a>) {
+        let Some(keeper) = self.placeholders.iter().min_by_key(|pod| &pod.model.key) else { return };
+        let timeout = self.terms.timeout;
+        // Room that is freed elsewhere changes none of these pods, so the obstacle is asked for again now and then.
+        let next_look = now + (timeout / 30).clamp(Duration::from_secs(1), Duration::from_secs(30));
+        let old = Clock::of(keeper).unwrap_or_else(|| self.inherited_clock());
+        let new = match obstacle {
+            None => old,
+            Some(Obstacle::Queueing) => old.stopped(now, timeout),
+            Some(Obstacle::Placement) => Clock::Running { since: old.running_since(now) },
+        };
+        step.wake = Some(next_look);
+        if obstacle == Some(Obstacle::Placement) {
+            let deadline = new.running_since(now) + timeout;
+            if deadline <= now {
+                step.wake = None;
+                return self.time_out(step);
+            }
+            step.wake = Some(deadline.min(next_look));
         }
+        if new != old {
+            step.effects.push(Effect::SetClock(keeper, new));
+        }
+    }
+
+    /// For placeholders that store none. YuniKorn's own clock runs from the first that is placed.
+    fn inherited_clock(&self) -> Clock {
+        let first_bound = self.placeholders.iter().filter_map(|pod| pod.model.bound_at).min();
+        let first_made = self.placeholders.iter().map(|pod| pod.model.created).min();
+        let since = first_bound.or(first_made).unwrap_or_default();
+        Clock::Running { since: since.max(self.leader.model.created) }
     }
 
     fn time_out(&self, step: &mut Step<'a>) {
@@ -129,26 +168,26 @@ impl<'a> Application<'a, '_> {
                 let is_other = |key: &Key| key != leader && key.namespace() == leader.namespace();
                 let others = self.real.iter().rev().filter(|pod| is_other(&pod.model.key));
                 step.effects.extend(others.chain([&self.leader]).map(|pod| Effect::Fail(pod, what.clone())));
-                step.release(self.held.clone());
+                step.release(self.placeholders.clone());
             }
         }
     }
 
     fn end(&self, step: &mut Step<'a>) {
         self.mark(Stage::Over, step);
-        step.release(self.held.clone());
+        step.release(self.placeholders.clone());
     }
 
     /// Any pod with task groups may be the leader one day. One that has a node says enough by that, once no
     /// placeholder is left to time.
     fn mark(&self, stage: Stage, step: &mut Step<'a>) {
-        let heirs = self.real.iter().filter(|pod| pod.annotations.get(TASK_GROUPS).is_some());
-        let behind = heirs.filter(|pod| match Stage::of(pod) {
+        let possible_leaders = self.real.iter().filter(|pod| pod.annotations.get(TASK_GROUPS).is_some());
+        let behind = possible_leaders.filter(|pod| match Stage::of(pod) {
             Stage::Reserving => true,
             Stage::Started(_) => stage == Stage::Over,
             Stage::Over => false,
         });
-        let needed = behind.filter(|pod| pod.model.node.is_none() || !self.held.is_empty());
+        let needed = behind.filter(|pod| pod.model.node.is_none() || !self.placeholders.is_empty());
         step.effects.extend(needed.map(|pod| Effect::Mark(pod, stage)));
     }
 
@@ -179,7 +218,9 @@ impl<'a> Application<'a, '_> {
 
 impl<'a> Step<'a> {
     fn release(&mut self, placeholders: Vec<&'a Pod>) {
-        self.effects.extend((!placeholders.is_empty()).then_some(Effect::Release(placeholders)));
+        if !placeholders.is_empty() {
+            self.effects.push(Effect::Release(placeholders));
+        }
     }
 
     fn warn(&mut self, pod: &'a Pod, reason: &'static str, message: String) {

@@ -115,7 +115,7 @@ impl TaskGroup {
     }
 }
 
-/// How long a reservation may wait, and what happens then.
+/// How long the placeholders may wait, and what happens then.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Terms {
     pub timeout: Duration,

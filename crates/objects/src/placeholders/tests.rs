@@ -55,17 +55,42 @@ fn made_for(application: &str, groups: &str) -> Vec<Value> {
 }
 
 /// The three placeholders, made at 100 seconds; the driver's comes first.
-fn held() -> impl Iterator<Item = Pod> {
+fn all_three() -> impl Iterator<Item = Pod> {
     made().into_iter().map(|pod| at(100, decoded(&pod)))
 }
 
-fn effects(real: &[Pod], held: impl IntoIterator<Item = Pod>, seconds: i64) -> String {
-    let held: Vec<Pod> = held.into_iter().collect();
-    let step = step("Spark_1", &real.iter().chain(&held).collect::<Vec<_>>(), Time(seconds * 1000));
+/// Those, with this clock in place of the one that they are made with.
+fn with_clock(clock: Option<Clock>) -> impl Iterator<Item = Pod> {
+    made().into_iter().map(move |mut pod| {
+        let annotations = pod["metadata"]["annotations"].as_object_mut().unwrap();
+        annotations.remove(Clock::NEW.annotation().0);
+        annotations.extend(clock.map(Clock::annotation).map(|(key, value)| (key.into(), value.into())));
+        at(100, decoded(&pod))
+    })
+}
+
+fn running_since(seconds: i64) -> impl Iterator<Item = Pod> {
+    with_clock(Some(Clock::Running { since: Time(seconds * 1000) }))
+}
+
+fn effects(real: &[Pod], placeholders: impl IntoIterator<Item = Pod>, seconds: i64) -> String {
+    effects_of(None, real, placeholders, seconds)
+}
+
+fn effects_of(
+    obstacle: Option<Obstacle>,
+    real: &[Pod],
+    placeholders: impl IntoIterator<Item = Pod>,
+    seconds: i64,
+) -> String {
+    let placeholders: Vec<Pod> = placeholders.into_iter().collect();
+    let step = step("Spark_1", &real.iter().chain(&placeholders).collect::<Vec<_>>(), obstacle, Time(seconds * 1000));
     let effects = step.effects.iter().map(|effect| match effect {
         Effect::Reserve { placeholders, .. } => format!("reserve {}", placeholders.len()),
         Effect::Mark(pod, Stage::Over) => format!("end {}", pod.model.key.name()),
         Effect::Mark(pod, _) => format!("start {}", pod.model.key.name()),
+        Effect::SetClock(_, Clock::Stopped { spent }) => format!("stop after {}", spent.as_secs()),
+        Effect::SetClock(_, Clock::Running { since }) => format!("run since {}", since.0 / 1000),
         Effect::Fail(pod, _) => format!("fail {}", pod.model.key.name()),
         Effect::Release(pods) => format!("release {}", pods.len()),
         Effect::Warn { pod, reason, .. } => format!("{reason} {}", pod.model.key.name()),
@@ -98,8 +123,8 @@ fn a_group_cannot_give_its_placeholders_another_user_or_application() {
 fn only_missing_placeholders_are_made() {
     let driver = [driver("Soft", Stage::Reserving)];
     assert_eq!(effects(&driver, [], 100), "reserve 3");
-    assert_eq!(effects(&driver, held().take(2), 100), "reserve 1, wake 160");
-    assert_eq!(effects(&driver, held(), 100), "wake 160");
+    assert_eq!(effects(&driver, all_three().take(2), 100), "reserve 1, wake 102");
+    assert_eq!(effects(&driver, all_three(), 100), "wake 102");
 }
 
 /// As pods, these would take 9 GB.
@@ -111,46 +136,80 @@ fn a_step_does_not_build_the_pods_that_it_asks_for() {
 
 #[test]
 fn a_placeholder_that_was_taken_over_is_not_made_again() {
-    assert_eq!(effects(&[driver("Soft", Stage::Reserving)], held().skip(1).map(bound), 110), "start driver, wake 170");
+    assert_eq!(
+        effects(&[driver("Soft", Stage::Reserving)], all_three().skip(1).map(bound), 110),
+        "start driver, wake 170"
+    );
     assert_eq!(effects(&[bound(driver("Soft", Stage::Reserving))], [], 110), "");
     assert_eq!(effects(&[driver("Soft", STARTED_AT_110)], [], 120), "");
 }
 
 #[test]
-fn a_gang_that_never_fits_times_out_from_when_it_asked() {
+fn a_gang_that_cannot_be_placed_times_out() {
     let real = |style| [driver(style, Stage::Reserving), executor("a", 2)];
-    assert_eq!(effects(&real("Hard"), held(), 159), "wake 160");
-    assert_eq!(effects(&real("Hard"), held(), 160), "fail a, fail driver, release 3");
-    assert_eq!(effects(&real("Soft"), held(), 160), "end driver, release 3, ResourceReservationTimeout driver");
+    let unplaced = |style, seconds| effects_of(Some(Obstacle::Placement), &real(style), running_since(100), seconds);
+    assert_eq!(unplaced("Hard", 159), "wake 160");
+    assert_eq!(unplaced("Hard", 160), "fail a, fail driver, release 3");
+    assert_eq!(unplaced("Soft", 160), "end driver, release 3, ResourceReservationTimeout driver");
     assert_eq!(effects(&[driver("Soft", Stage::Over)], [], 161), "");
+}
+
+#[test]
+fn the_timeout_counts_only_the_time_that_was_not_spent_queueing() {
+    let driver = [driver("Hard", Stage::Reserving)];
+    let (queueing, placement) = (Some(Obstacle::Queueing), Some(Obstacle::Placement));
+    assert_eq!(effects_of(queueing, &driver, all_three(), 900), "wake 902");
+    assert_eq!(effects_of(placement, &driver, all_three(), 1000), "run since 1000, wake 1002");
+    assert_eq!(effects_of(queueing, &driver, running_since(1000), 1045), "stop after 45, wake 1047");
+    let stopped = with_clock(Some(Clock::Stopped { spent: Duration::from_secs(45) }));
+    assert_eq!(effects_of(placement, &driver, stopped, 2000), "run since 1955, wake 2002");
+}
+
+#[test]
+fn a_clock_that_ran_out_unwatched_fails_no_gang_that_may_have_been_queueing() {
+    let driver = [driver("Hard", Stage::Reserving)];
+    assert_eq!(effects_of(Some(Obstacle::Queueing), &driver, running_since(100), 900), "stop after 0, wake 902");
+    assert_eq!(effects_of(None, &driver, running_since(100), 900), "wake 902");
+}
+
+#[test]
+fn yunikorns_placeholders_are_timed_from_the_first_that_it_placed() {
+    let driver = [driver("Hard", Stage::Reserving)];
+    let mut left: Vec<Pod> = with_clock(None).collect();
+    assert_eq!(effects_of(Some(Obstacle::Queueing), &driver, left.clone(), 900), "stop after 0, wake 902");
+    left[1].model.node = Some("n1".into());
+    left[1].model.bound_at = Some(Time(890_000));
+    assert_eq!(effects_of(Some(Obstacle::Placement), &driver, left.clone(), 949), "wake 950");
+    assert_eq!(effects_of(Some(Obstacle::Placement), &driver, left, 950), "fail driver, release 3");
 }
 
 #[test]
 fn a_hard_timeout_spares_the_pods_of_other_namespaces() {
     let mut stranger = at(1, executor("stranger", 2));
     stranger.model.key = berth_engine::model::Key::new("other", "stranger");
-    assert_eq!(effects(&[driver("Hard", Stage::Reserving), stranger], held(), 160), "fail driver, release 3");
+    let real = [driver("Hard", Stage::Reserving), stranger];
+    assert_eq!(effects_of(Some(Obstacle::Placement), &real, running_since(100), 160), "fail driver, release 3");
 }
 
 #[test]
 fn unused_room_is_given_back_without_failing_anything() {
     let driver = [bound(driver("Hard", STARTED_AT_110))];
-    assert_eq!(effects(&driver, held().skip(1).map(bound), 169), "wake 170");
-    assert_eq!(effects(&driver, held().skip(1).map(bound), 170), "end driver, release 2");
+    assert_eq!(effects(&driver, all_three().skip(1).map(bound), 169), "wake 170");
+    assert_eq!(effects(&driver, all_three().skip(1).map(bound), 170), "end driver, release 2");
 }
 
 #[test]
 fn nothing_stays_held_after_the_application_ends() {
     let mut driver = bound(driver("Soft", STARTED_AT_110));
     driver.model.phase = berth_engine::model::Phase::Succeeded;
-    assert_eq!(effects(&[driver], held().map(bound), 120), "release 3");
-    assert_eq!(effects(&[], held(), 120), "release 3");
+    assert_eq!(effects(&[driver], all_three().map(bound), 120), "release 3");
+    assert_eq!(effects(&[], all_three(), 120), "release 3");
 }
 
 #[test]
 fn pods_that_do_not_match_their_group_are_warned_of() {
     let with = |pods: &[Pod]| {
-        effects(&[&[bound(driver("Soft", STARTED_AT_110))], pods].concat(), held().skip(1).map(bound), 120)
+        effects(&[&[bound(driver("Soft", STARTED_AT_110))], pods].concat(), all_three().skip(1).map(bound), 120)
     };
     assert_eq!(with(&[executor("a", 1), executor("b", 2)]), "wake 170");
     assert_eq!(with(&[executor("a", 3)]), "TaskGroupMismatch a, release 2, wake 170");

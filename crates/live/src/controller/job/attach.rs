@@ -54,7 +54,8 @@ pub(super) async fn ensure(client: &Client, job: &Job, attachments: Vec<Attachme
             Attachment::Service(_) | Attachment::NetworkPolicy(_) => continue,
         };
         if wanted.as_object().into_iter().flatten().any(|(file, text)| stored["data"][file] != *text) {
-            client.write(Verb::MergePatch, &path, &json!({"data": wanted})).await?;
+            let patch = json!({"metadata": {"resourceVersion": stored["metadata"]["resourceVersion"]}, "data": wanted});
+            client.write_unhurried(Verb::MergePatch, &path, &patch).await?;
         }
     }
     Ok(())

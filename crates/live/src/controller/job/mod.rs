@@ -101,7 +101,7 @@ impl Jobs {
 
     /// `None` for a Job that is not Berth's, or whose last write the watch has yet to tell of.
     pub fn turn(&mut self, key: &Key, command: Option<Command>) -> Option<Turn> {
-        let known = self.jobs.get_mut(key).filter(|known| known.memory.replaced_version != known.version)?;
+        let known = self.jobs.get_mut(key).filter(|known| !known.memory.replaced_versions.contains(&known.version))?;
         let owner = (key.clone(), Name::new(&known.uid));
         Some(Turn {
             key: key.clone(),

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use berth_engine::model::{Key, Name};
-use berth_objects::job::{Command, Effect, GroupState, Job, JobStatus, Observed, Phase, PodState, Slot};
+use berth_objects::job::{Command, Effect, GroupState, Job, JobStatus, NOT_ADMITTED, Observed, Phase, PodState, Slot};
 use foldhash::HashSet;
 use foldhash::fast::FixedState;
 use jiff::Timestamp;
@@ -38,8 +38,8 @@ pub(in crate::controller) struct Turn {
 #[derive(Default)]
 pub(in crate::controller) struct Memory {
     pub(super) uid: String,
-    /// The version that the last write replaced.
-    pub(super) replaced_version: String,
+    /// The versions that the last turn's writes replaced.
+    pub(super) replaced_versions: Vec<String>,
     /// The names of pods just made, and the UIDs of pods just deleted.
     pub(super) unconfirmed: BTreeMap<String, Instant>,
     /// A hash of the attachments that are known to exist.
@@ -51,7 +51,7 @@ pub(in crate::controller) struct Memory {
 /// Why a turn stopped.
 pub(super) enum Setback {
     Api(ApiError),
-    /// Something for the Job's owner to mend or wait for: a reason and a message for the status.
+    /// Something for the Job's owner to fix or wait for: a reason and a message for the status.
     Blocked(&'static str, String),
 }
 
@@ -59,6 +59,10 @@ impl From<ApiError> for Setback {
     fn from(error: ApiError) -> Self {
         match error {
             ApiError::Status { code: 400 | 403 | 413 | 422, message, .. } => Self::Blocked("FailedCreate", message),
+            // A webhook that cannot be called gives 500, and those that outlast the server's deadline 504.
+            ApiError::Status { code: 500 | 504, .. } | ApiError::Lost(_) => {
+                Self::Blocked("FailedCreate", error.to_string())
+            }
             error => Self::Api(error),
         }
     }
@@ -69,6 +73,7 @@ const UNSUPPORTED: &str = "Unsupported";
 
 impl Turn {
     pub async fn take(mut self, tools: &Tools) -> (Next, Memory) {
+        self.memory.replaced_versions.clear();
         let document: Value = serde_json::from_slice(&self.json).unwrap_or_default();
         let outcome = match Job::from_value(document.clone()) {
             Ok(job) => match job.unsupported().filter(|_| !job.status.state.phase.is_some_and(Phase::is_final)) {
@@ -80,7 +85,7 @@ impl Turn {
         (outcome.unwrap_or_else(|error| Next::failed(&error)), self.memory)
     }
 
-    /// Creates nothing, and says why. The Job goes on if it is mended.
+    /// Creates nothing, and says why. The Job goes on if it is fixed.
     async fn refuse(
         &mut self,
         tools: &Tools,
@@ -102,7 +107,7 @@ impl Turn {
         Ok(Next::Idle)
     }
 
-    async fn step(&mut self, tools: &Tools, mut job: Job, document: Value) -> Result<Next, ApiError> {
+    async fn step(&mut self, tools: &Tools, mut job: Job, mut document: Value) -> Result<Next, ApiError> {
         job.priorities = self.priorities(tools, &job).await?;
         self.forget_confirmed();
         let now = Timestamp::now();
@@ -110,6 +115,12 @@ impl Turn {
             job.step(&Observed { pods: &self.pods, group: self.group.as_ref(), command: self.command.as_ref(), now });
         let mut status = step.status;
         let wake = step.wake.map(|at| Duration::try_from(at.duration_since(now)).unwrap_or_default());
+        // Making pods can take minutes behind a slow webhook, and the Job must not blame its queue meanwhile.
+        let makes_pods = step.effects.iter().any(|effect| matches!(effect, Effect::CreatePods(_)));
+        if makes_pods && job.status.state.reason == NOT_ADMITTED {
+            document = self.store(tools, document, &status).await?;
+            job.status = status.clone();
+        }
         let mut blocked = None;
         for effect in step.effects {
             // These change the Job itself, so the status would be written over a version that is gone.
@@ -160,13 +171,13 @@ impl Turn {
             (Effect::NameClaims(volumes), _) => {
                 let patch =
                     json!({"metadata": {"resourceVersion": job.meta.resource_version}, "spec": {"volumes": volumes}});
-                client.write(Verb::MergePatch, &Resource::JOBS.path(&self.key), &patch).await?;
+                client.write_unhurried(Verb::MergePatch, &Resource::JOBS.path(&self.key), &patch).await?;
             }
             (Effect::CreateGroup(group), _) => {
                 _ = writes::create(client, &Resource::POD_GROUPS.collection(namespace), &group).await?
             }
             (Effect::UpdateGroup(spec), Some((path, _))) => {
-                _ = client.write(Verb::MergePatch, &path, &json!({"spec": spec})).await?
+                _ = client.write_unhurried(Verb::MergePatch, &path, &json!({"spec": spec})).await?
             }
             (Effect::DeleteGroup, Some((path, uid))) => writes::delete(client, &path, uid).await?,
             (Effect::UpdateGroup(_) | Effect::DeleteGroup, None) => {}
@@ -192,7 +203,7 @@ impl Turn {
         let path = format!("{}?dryRun=All", Resource::PODS.collection(self.key.namespace()));
         for slot in slots.into_iter().filter(|_| !self.memory.templates_pass) {
             // Any other refusal, such as a quota's, may have passed by the time that the Job is admitted.
-            match tools.client.write(Verb::Create, &path, &job.pod(slot, &job.group_name())).await {
+            match tools.client.write_unhurried(Verb::Create, &path, &job.pod(slot, &job.group_name())).await {
                 Err(ApiError::Status { code: 422, message, .. }) => return Err(Setback::Blocked(INVALID, message)),
                 Err(ApiError::Status { code: 400, message, .. }) if !message.contains("dry run") => {
                     return Err(Setback::Blocked(INVALID, message));
@@ -253,17 +264,18 @@ impl Turn {
         Ok(self.memory.priorities.clone())
     }
 
-    /// It fails if the Job has changed since it was read, so nothing is decided twice.
-    async fn store(&mut self, tools: &Tools, mut document: Value, status: &JobStatus) -> Result<(), ApiError> {
+    /// It fails if the Job has changed since it was read, so nothing is decided twice. Returns the Job as stored.
+    async fn store(&mut self, tools: &Tools, mut document: Value, status: &JobStatus) -> Result<Value, ApiError> {
         document["status"] = json!(status);
         document["metadata"]["managedFields"] = Value::Null;
         let path = format!("{}/status", Resource::JOBS.path(&self.key));
-        let stored = tools.client.write(Verb::Replace, &path, &document).await?;
+        let stored = tools.client.write_unhurried(Verb::Replace, &path, &document).await?;
         let version = |job: &Value| job["metadata"]["resourceVersion"].as_str().unwrap_or_default().to_owned();
-        if version(&serde_json::from_slice(&stored).unwrap_or_default()) != version(&document) {
-            self.memory.replaced_version = version(&document);
+        let stored = serde_json::from_slice(&stored).unwrap_or_default();
+        if version(&stored) != version(&document) {
+            self.memory.replaced_versions.push(version(&document));
         }
-        Ok(())
+        Ok(stored)
     }
 
     fn announce(&self, tools: &Tools, job: &Job, status: &JobStatus, blocked: Option<&'static str>) {

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use berth_engine::Engine;
 use berth_engine::model::{GroupKey, GroupKind, Key, Name, Phase};
-use berth_engine::report::{PodState, Reason, Wait};
+use berth_engine::report::{GroupView, PodState, Reason, Wait};
 use berth_objects::volcano::{PodGroupCondition, PodGroupStatus};
 use berth_objects::{Named, PodGroup, format_time};
 use foldhash::HashMap;
@@ -12,6 +12,7 @@ use serde_json::{Value, json};
 
 use super::backlog::Backlog;
 use super::says_the_same;
+use super::unattended::Unattended;
 use crate::api::{ApiError, Client, Resource, Verb};
 use crate::events::Subject;
 use crate::scheduler::Outside;
@@ -24,6 +25,7 @@ const DELAY: Duration = Duration::from_millis(100);
 pub(in crate::scheduler) struct Groups {
     outside: Outside,
     backlog: Backlog,
+    unattended: Unattended,
     stored: HashMap<Key, Stored>,
     /// Definitions of PodGroup differ in whether status is a subresource. This is the way that last worked.
     has_subresource: Arc<AtomicBool>,
@@ -38,21 +40,25 @@ struct Stored {
 impl Groups {
     pub(super) fn new(outside: Outside) -> Self {
         let backlog = Backlog::new(outside.client.clone(), DELAY);
-        Self { outside, backlog, stored: HashMap::default(), has_subresource: Arc::default() }
+        let unattended = Unattended::new(outside.clone());
+        Self { outside, backlog, unattended, stored: HashMap::default(), has_subresource: Arc::default() }
     }
 
     pub(super) fn start(&mut self) {
         self.backlog.start();
+        self.unattended.start();
         self.stored.keys().for_each(|key| self.backlog.mark(key.clone()));
     }
 
     pub fn observe(&mut self, Named { meta, value }: &Named<PodGroup>, version: Name) {
         self.stored.insert(meta.key.clone(), Stored { uid: meta.uid.clone(), version, status: value.status.clone() });
         self.mark(meta.key.clone());
+        self.unattended.observe(&meta.key, &meta.uid);
     }
 
     pub fn forget(&mut self, key: &Key) {
         self.stored.remove(key);
+        self.unattended.forget(key);
     }
 
     pub(super) fn mark(&mut self, key: Key) {
@@ -60,7 +66,10 @@ impl Groups {
     }
 
     pub(super) async fn progress(&mut self) {
-        self.backlog.progress().await;
+        tokio::select! {
+            () = self.backlog.progress() => {}
+            () = self.unattended.progress() => {}
+        }
     }
 
     pub(super) fn write(&mut self, state: &mut State) {
@@ -70,6 +79,7 @@ impl Groups {
         while let Some(key) = self.backlog.next() {
             self.write_one(key, state);
         }
+        self.unattended.warn(&state.catalog);
     }
 
     fn write_one(&mut self, key: Key, state: &mut State) -> Option<()> {
@@ -112,7 +122,7 @@ async fn patch_status(client: &Client, key: &Key, patch: &Value, has_subresource
     let path = Resource::POD_GROUPS.path(key);
     let try_way = async |subresource: bool| {
         let path = if subresource { format!("{path}/status") } else { path.clone() };
-        match client.write(Verb::MergePatch, &path, patch).await {
+        match client.write_unhurried(Verb::MergePatch, &path, patch).await {
             Err(error) if subresource && error.code() == Some(404) => Ok(false),
             reply => {
                 let object: Value = serde_json::from_slice(&reply?).unwrap_or_default();
@@ -139,9 +149,12 @@ fn unschedulable(status: &PodGroupStatus) -> Option<&str> {
 /// `None` while the binds of its minimum are on their way. The watch marks it again as they land.
 fn status_of(engine: &mut Engine, key: &GroupKey, old: &PodGroupStatus) -> Option<PodGroupStatus> {
     let view = engine.group(key)?;
-    let (minimum, counts, is_ready, is_admitted) =
-        (view.declared?.min_pods.max(1), view.counts, view.ready, view.admitted);
-    let refusal = view.refusal;
+    let GroupView { counts, ready: is_ready, admitted: is_admitted, refusal, .. } = view;
+    let declared = view.declared?;
+    let minimum = declared.min_pods.max(1);
+    // KubeRay keeps the PodGroup of a finished RayJob, and sets its minimums to nothing.
+    let asks_for_nothing = declared.min_pods == 0 && declared.min_resources.iter().all(|(_, amount)| amount == 0);
+    let was_let_in = declared.started || refusal.is_none();
     // Only what the cluster shows counts, so that a gang is not taken for started after a crash halfway through.
     let (mut live, mut unconfirmed, mut first_waiting) = (0, 0, None::<&Key>);
     for member in engine.members(key) {
@@ -159,15 +172,17 @@ fn status_of(engine: &mut Engine, key: &GroupKey, old: &PodGroupStatus) -> Optio
         return None;
     }
     let is_short = !is_ready && first_waiting.is_some();
+    let is_idle = live + unconfirmed == 0 && first_waiting.is_none();
+    let is_completed = is_idle && (has_minimum || asks_for_nothing && was_let_in);
     let phase = match () {
         () if is_short && counts.running > 0 && has_started(old) => "Unknown",
-        () if has_minimum && live + unconfirmed == 0 && first_waiting.is_none() => "Completed",
+        () if is_completed => "Completed",
         () if has_minimum => "Running",
         () if is_admitted => "Inqueue",
         () => "Pending",
     };
     let first_waiting = first_waiting.filter(|_| is_short).cloned();
-    let wait = refusal.filter(|_| !has_minimum).or_else(|| engine.why(&first_waiting?));
+    let wait = refusal.filter(|_| !has_minimum && !is_completed).or_else(|| engine.why(&first_waiting?));
 
     let count = |pods: u32| i32::try_from(pods).unwrap_or(i32::MAX);
     let (running, succeeded, failed) = (count(counts.running), count(counts.succeeded), count(counts.failed));

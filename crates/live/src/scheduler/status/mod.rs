@@ -7,6 +7,7 @@ mod backlog;
 mod groups;
 mod pods;
 mod queues;
+mod unattended;
 
 use berth_engine::model::{Change, GroupKind, Member, Membership};
 
@@ -36,7 +37,7 @@ impl Statuses {
 
     pub fn observe(&mut self, change: &Change) {
         self.queues.mark();
-        // To the engine a confirmed bind is no news, but only then does it count toward its group's phase.
+        // To the engine a confirmed bind changes nothing, but only then does it count toward its group's phase.
         if let Change::Pod(pod) = change
             && let (Some(_), Some(Member { group: Membership::Declared(group), .. })) = (&pod.node, &pod.member)
             && group.kind == GroupKind::PodGroup

@@ -93,7 +93,7 @@ impl Pods {
         let (events, subject) = (self.outside.events.clone(), Subject::pod(&key, &pod.model.uid));
         let path = format!("{}/status", Resource::PODS.path(&key));
         self.backlog.write(key, async move |client| {
-            client.write(Verb::StrategicPatch, &path, &patch).await?;
+            client.write_unhurried(Verb::StrategicPatch, &path, &patch).await?;
             events.warning(subject, "FailedScheduling", &message);
             Ok(())
         });

@@ -127,7 +127,8 @@ impl Queues {
         }
         let patch = json!({"metadata": {"resourceVersion": stored.version}, "status": status});
         let path = format!("{}/status", Resource::QUEUES.path(&key));
-        self.backlog.write(key, async move |client| client.write(Verb::MergePatch, &path, &patch).await.map(drop));
+        self.backlog
+            .write(key, async move |client| client.write_unhurried(Verb::MergePatch, &path, &patch).await.map(drop));
         Some(())
     }
 
@@ -142,7 +143,7 @@ impl Queues {
             let path = Resource::QUEUES.collection("");
             // To the watch, no definition and no Queues look alike. Not found, here, is the end of it.
             client.get(&format!("{path}?limit=1")).await?;
-            client.write(Verb::Create, &path, &queue).await.map(drop)
+            client.write_unhurried(Verb::Create, &path, &queue).await.map(drop)
         });
     }
 }

@@ -114,7 +114,7 @@ fn an_empty_pod_group_is_unattended_unless_berth_admits_it_or_another_scheduler_
     let answered = "status: {phase: Pending, conditions: [{type: Unschedulable, status: 'True'}]}";
     for admits in [false, true] {
         let mut world = World::unstarted(Schedulers::Named(vec!["berth".into()]));
-        world.catalog.admit_empty_pod_groups(admits);
+        world.catalog.options.admit_empty_pod_groups = admits;
         world.apply(object(Kind::PodGroup, "new", "", ""));
         world.apply(object(Kind::PodGroup, "answered", "", answered));
         world.apply(object(Kind::PodGroup, "theirs", "", ""));

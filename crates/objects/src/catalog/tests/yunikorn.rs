@@ -177,7 +177,7 @@ fn a_pod_group_keeps_its_minimum_in_the_queue_of_its_first_pod() {
 }
 
 #[test]
-fn a_reservation_is_a_gang_until_it_starts_and_is_dropped_when_over() {
+fn placeholders_are_a_gang_until_they_start_and_are_dropped_when_over() {
     let driver = |stage: &str, spec| {
         pod("driver", 0, &format!("{}, annotations: {{{TASK_GROUPS}, {stage}}}", of("app", "a")), spec)
     };

@@ -1,0 +1,64 @@
+//! Warns of PodGroups that no scheduler admits. Their operator makes no pods, so no pod can say why nothing happens.
+
+use std::time::Duration;
+
+use berth_engine::model::{Key, Name};
+use berth_objects::catalog::Catalog;
+use foldhash::HashMap;
+
+use super::backlog::Backlog;
+use crate::api::Resource;
+use crate::events::Subject;
+use crate::scheduler::Outside;
+
+/// Volcano, if it runs beside Berth, looks at every group once a second.
+const GRACE: Duration = Duration::from_secs(5);
+const ADVICE: &str = "this PodGroup has no pods and no scheduler has admitted it, so an operator that waits for \
+    admission will never make them. Berth admits such groups only with --admit-empty-pod-groups or \
+    --scheduler-name volcano; pass one of them, unless Volcano runs too";
+
+pub(super) struct Unattended {
+    outside: Outside,
+    backlog: Backlog,
+    /// The UID of each PodGroup, so that one is looked at once, and again only if it is made anew.
+    uids: HashMap<Key, Name>,
+}
+
+impl Unattended {
+    pub fn new(outside: Outside) -> Self {
+        Self { backlog: Backlog::new(outside.client.clone(), GRACE), outside, uids: HashMap::default() }
+    }
+
+    pub fn start(&mut self) {
+        self.backlog.start();
+        for key in self.uids.keys() {
+            self.backlog.mark(key.clone());
+        }
+    }
+
+    pub fn observe(&mut self, key: &Key, uid: &Name) {
+        if self.uids.insert(key.clone(), uid.clone()).as_ref() != Some(uid) {
+            self.backlog.mark(key.clone());
+        }
+    }
+
+    pub fn forget(&mut self, key: &Key) {
+        self.uids.remove(key);
+    }
+
+    pub async fn progress(&mut self) {
+        self.backlog.progress().await;
+    }
+
+    pub fn warn(&mut self, catalog: &Catalog) {
+        while let Some(key) = self.backlog.next() {
+            if let Some(uid) = self.uids.get(&key)
+                && catalog.is_unattended(&key)
+            {
+                tracing::warn!(pod_group = %key, "{ADVICE}");
+                let subject = Subject { resource: &Resource::POD_GROUPS, key, uid: uid.clone() };
+                self.outside.events.warning(subject, "NotAdmitted", ADVICE);
+            }
+        }
+    }
+}
