@@ -9,6 +9,7 @@
 //! ```
 
 mod advice;
+mod audit;
 mod check;
 mod configuration;
 mod difference;
@@ -19,6 +20,7 @@ mod plan;
 mod queue;
 mod roster;
 
+pub use audit::*;
 pub use check::*;
 pub use configuration::Configured;
 pub use difference::*;

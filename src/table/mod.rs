@@ -2,6 +2,7 @@
 //!
 //! `page` and `grid` lay text out, `words` spells numbers, and `jobs` sums pods up. Each other file is one table.
 
+mod audit;
 mod check;
 mod difference;
 mod explanation;

@@ -8,6 +8,7 @@ mod configuration;
 mod conformance;
 mod explain;
 mod live;
+mod migration;
 mod plan;
 mod scenarios;
 mod tables;

@@ -1,0 +1,90 @@
+//! Work that Berth could not start. A plan shows that only for pods that wait, and a running pod will wait one day.
+
+use std::collections::BTreeMap;
+
+use berth_engine::model::{Blocked, Change, Group, GroupFault, GroupKey, Key, Membership, Name, Pod};
+use berth_objects::job::Job;
+use foldhash::HashSet;
+
+use super::inventory::Inventory;
+use super::{Switch, some_of};
+use crate::report::Finding;
+
+const VOLCANO_GATE: &str = "scheduling.volcano.sh/queue-allocation-gate";
+const DO_WITHOUT: &str = "Change its workload to do without that, or give it to another scheduler.";
+
+/// What the catalog would tell the engine.
+#[derive(Default)]
+pub struct Work {
+    /// By what they need.
+    unsupported_pods: BTreeMap<Name, Vec<Key>>,
+    gated_pods: Vec<Key>,
+    faulty_groups: Vec<Group>,
+    groups_with_pods: HashSet<GroupKey>,
+}
+
+impl Work {
+    pub fn observe(&mut self, change: Change) {
+        match change {
+            Change::Pod(pod) if !pod.phase.is_finished() && pod.deleted_by.is_none() => self.observe_pod(pod),
+            Change::Group(group) if group.fault.is_some() => self.faulty_groups.push(*group),
+            _ => {}
+        }
+    }
+
+    fn observe_pod(&mut self, pod: Pod) {
+        let Some(member) = pod.member else { return };
+        if let Membership::Declared(group) = member.group {
+            self.groups_with_pods.insert(group);
+        }
+        match member.blocked {
+            Some(Blocked::Unsupported(need)) => self.unsupported_pods.entry(need).or_default().push(pod.key),
+            Some(Blocked::Gated(gates)) if gates.contains(VOLCANO_GATE) => self.gated_pods.push(pod.key),
+            _ => {}
+        }
+    }
+
+    pub fn check(self) -> Vec<Finding> {
+        let mut findings = Vec::new();
+        let next_start = |need| format!("at its next start it would wait as Unsupported: {need}");
+        for (need, pods) in self.unsupported_pods {
+            findings.push(Finding::blocker(format!("Pod {}", some_of(pods)), next_start(need), DO_WITHOUT));
+        }
+        for group in self.faulty_groups {
+            let has_ended = group.started && !self.groups_with_pods.contains(&group.key);
+            if let Some(GroupFault::Unsupported(need)) = group.fault.filter(|_| !has_ended) {
+                findings.push(Finding::blocker(format!("Group {}", group.key), next_start(need), DO_WITHOUT));
+            }
+        }
+        if !self.gated_pods.is_empty() {
+            findings.push(Finding::blocker(
+                format!("Pod {}", some_of(self.gated_pods)),
+                format!("it has the scheduling gate {VOLCANO_GATE}, which only Volcano's scheduler removes"),
+                "Let Volcano start it first, or remove the gate from its spec.schedulingGates.",
+            ));
+        }
+        findings
+    }
+}
+
+/// The Volcano Jobs that Berth's controller would take over, and could not run.
+pub fn check_jobs(switch: &Switch, inventory: &Inventory) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    for (key, job) in &inventory.volcano_jobs {
+        if !switch.job_controller || !switch.serves(Job::scheduler_of(job)) {
+            continue;
+        }
+        let fault = match Job::from_value(job.clone()) {
+            Ok(job) => job.unsupported(),
+            Err(invalid) => Some(invalid.to_string()),
+        };
+        if let Some(fault) = fault {
+            findings.push(Finding::blocker(
+                format!("Volcano Job {key}"),
+                format!("Berth would make no pod for it: {fault}"),
+                "Let it end first, or keep volcano-controllers running and pass --no-job-controller.",
+            ));
+        }
+    }
+    findings
+}

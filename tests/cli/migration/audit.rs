@@ -1,0 +1,143 @@
+//! `berth check --live`.
+
+use berth_testkit::{Cluster, crds, path_of};
+use serde_json::{Value, json};
+
+use super::peers;
+use crate::berth::{Run, berth, items, stderr};
+use crate::objects::{With, config_map, job, node, pod, pod_group, volcano_text};
+
+/// Each blocker must hold one of these texts, in order, in its subject, message or action. Returns the report.
+#[track_caller]
+fn assert_blockers(cluster: &Cluster, flags: &str, expected: &[&str]) -> Value {
+    let mut command = berth(format!("check --live -o json {flags}").trim());
+    let finished =
+        command.env("KUBECONFIG", cluster.audited_kubeconfig()).assert().code(i32::from(!expected.is_empty()));
+    let report: Value = serde_json::from_slice(&finished.get_output().stdout).unwrap();
+    let blockers = items(&report["findings"]).iter().filter(|finding| finding["severity"] == "Blocker");
+    let blockers: Vec<String> = blockers.map(Value::to_string).collect();
+    assert_eq!(blockers.len(), expected.len(), "{blockers:#?}");
+    for (blocker, expected) in blockers.iter().zip(expected) {
+        assert!(blocker.contains(expected), "{expected} is not in {blocker}");
+    }
+    assert_eq!(cluster.audited_writes(), Vec::<Value>::new());
+    report
+}
+
+fn for_volcano(object: Value) -> Value {
+    object.with_spec(json!({"schedulerName": "volcano"}))
+}
+
+#[test]
+fn volcanos_release_flags_and_webhooks_block_until_what_each_finding_says_is_done() {
+    let Some(cluster) = Cluster::start() else { return };
+    let flags = [
+        "--node-selector=pool:a",
+        "--node-selector",
+        "pool:b",
+        "--default-queue=batch",
+        "--scheduler-name=vc",
+        "--plugins-dir=/plugins",
+    ];
+    let configuration = volcano_text("", &["tdm"]);
+    let release =
+        peers::volcano("prod", &configuration, &flags, &["--feature-gates=SchedulingGatesQueueAdmission=true"]);
+    cluster.create_all(&release);
+    peers::add_volcanos_pod_webhook(&cluster);
+    let advice = [
+        "--volcano-configmap volcano-system/prod-scheduler-configmap",
+        "--scheduler-name vc",
+        "--node-selector pool:a,pool:b",
+        "--default-queue batch",
+    ];
+    let gate = "Take SchedulingGatesQueueAdmission out";
+    assert_blockers(&cluster, "", &[&advice[..], &[gate]].concat());
+    let plan = berth("plan --live").env("KUBECONFIG", cluster.kubeconfig()).assert().success();
+    assert!(stderr(&plan).contains(advice[0]), "{}", stderr(&plan));
+
+    let flags = advice.join(" ");
+    assert_blockers(&cluster, &flags, &[gate]);
+    let admission = path_of(release.last().unwrap());
+    cluster.patch(
+        &admission,
+        json!({"spec": {"template": {"spec": {"containers": [{"name": "main", "image": "admission"}]}}}}),
+    );
+    let warnings = assert_blockers(&cluster, &flags, &[])["findings"].to_string();
+    assert!(
+        ["tdm", "--plugins-dir", "Keep volcano-admission running"].iter().all(|it| warnings.contains(it)),
+        "{warnings}"
+    );
+
+    cluster.patch(&admission, json!({"spec": {"replicas": 0}}));
+    cluster.patch(&path_of(&release[1]), json!({"data": {"volcano-scheduler.conf": "actions: alocate"}}));
+    assert_blockers(&cluster, &flags, &["did you mean `allocate`?", "no volcano-admission runs"]);
+}
+
+#[test]
+fn running_work_that_berth_could_not_start_again_blocks() {
+    let Some(cluster) = Cluster::start() else { return };
+    cluster.install_crds(&crds());
+    let numa = |name| for_volcano(pod(name, "1")).annotated("volcano.sh/numa-topology-policy", "restricted").on("n1");
+    let gate = json!({"schedulingGates": [{"name": "scheduling.volcano.sh/queue-allocation-gate"}]});
+    let with_plugin = |name| for_volcano(job(name, 1, "1")).with_spec(json!({"plugins": {"vendor": []}}));
+    cluster.create_all(&[
+        node("n1", "8"),
+        numa("numa"),
+        numa("ended").with(json!({"status": {"phase": "Succeeded"}})),
+        numa("foreign").with_spec(json!({"schedulerName": "default-scheduler"})),
+        for_volcano(pod("gated", "1")).with_spec(gate),
+        pod_group("split", json!({"minMember": 1, "subGroupPolicy": [{"name": "a", "subGroupSize": 1}]})),
+        for_volcano(pod("member", "1")).in_group("split").on("n1"),
+        with_plugin("plugged"),
+        with_plugin("done").with(json!({"status": {"state": {"phase": "Completed"}}})),
+        job("elsewhere", 1, "1").with_spec(json!({"schedulerName": "default-scheduler"})),
+    ]);
+    peers::add_custom_object(&cluster, "batch.volcano.sh", "CronJob", "nightly", json!({}));
+    peers::add_custom_object(&cluster, "flow.volcano.sh", "JobFlow", "pipeline", json!({}));
+
+    let orphans = ["CronJob default/nightly", "JobFlow default/pipeline", "Volcano Job default/elsewhere"];
+    let pods = [r#""Pod default/numa""#, "subGroupPolicy", "Pod default/gated"];
+    assert_blockers(&cluster, "", &[&orphans[..], &pods, &["Volcano Job default/plugged"]].concat());
+    assert_blockers(&cluster, "--no-job-controller", &pods);
+
+    let finished = berth("check --live --no-job-controller").env("KUBECONFIG", cluster.kubeconfig()).assert().code(1);
+    let table = String::from_utf8_lossy(&finished.get_output().stdout);
+    assert!(table.contains("3 blockers to clear before Berth takes over the pods that name volcano."), "{table}");
+}
+
+#[test]
+fn yunikorns_namespace_and_admission_controller_block_until_they_are_seen_to() {
+    let Some(cluster) = Cluster::start() else { return };
+    cluster.create_all(&peers::yunikorn("batch", json!({})));
+    let elsewhere = "--yunikorn-configmap batch/yunikorn-configs";
+    let admission = ["bypassNamespaces", "externalUsers"];
+    assert_blockers(&cluster, "", &[&["--queues yunikorn", elsewhere], &admission[..]].concat());
+    assert_blockers(&cluster, elsewhere, &admission);
+
+    let settings = json!({
+        "admissionController.filtering.processNamespaces": "^team-, ^spark$",
+        "admissionController.accessControl.systemUsers": "^system:serviceaccount:(kube-system:|berth-system:berth$)",
+    });
+    cluster.create(&config_map("batch", "yunikorn-configs", settings));
+    let report = assert_blockers(&cluster, elsewhere, &[]);
+    assert_eq!(report["configuration"], json!({"queues": "YuniKorn", "builtIn": true}));
+}
+
+#[test]
+fn a_snapshot_keeps_no_secret_of_a_config_map_that_a_flag_names() {
+    let Some(cluster) = Cluster::start() else { return };
+    cluster.create_all(&peers::volcano("prod", "actions: allocate\ntiers: []\nmetrics: {password: hunter2}", &[], &[]));
+    let mut command = berth("snapshot --volcano-configmap volcano-system/prod-scheduler-configmap");
+    let snapshot = command.env("KUBECONFIG", cluster.kubeconfig()).text();
+    assert!(!snapshot.contains("hunter2"));
+    assert_eq!(berth("plan -f -").write_stdin(snapshot).json()["configuration"]["builtIn"], false);
+}
+
+#[test]
+fn the_flags_of_an_audit_are_not_silently_ignored_for_a_file() {
+    for flag in ["--live", "--queues volcano", "--context prod"] {
+        assert!(
+            berth(&format!("check examples/yunikorn-spark/queues.yaml {flag}")).fails(2).contains("cannot be used")
+        );
+    }
+}
