@@ -1,12 +1,13 @@
 //! Applies an overlay of `deploy/`, and stands in for the kubelet that would run its pods.
 
 use std::fs;
+use std::path::PathBuf;
 use std::process::Command;
 
-use berth_testkit::{Cluster, Process, free_port, program, wait_for, wait_until, yaml};
+use berth_testkit::{ApiServer, Cluster, Process, Relay, free_port, program, wait_for, wait_until, yaml};
 use serde_json::{Value, json};
 
-use crate::proxy::Proxy;
+use crate::proxy::{Detour, Proxy};
 
 pub fn text(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
@@ -19,6 +20,7 @@ pub fn folder(overlay: &str) -> String {
 pub struct Installation<'a> {
     cluster: &'a Cluster,
     pub objects: Vec<Value>,
+    token: String,
     /// Every request of its instances passes here, and goes on as the Deployment's service account.
     pub proxy: Proxy,
     _gateway: Process,
@@ -33,23 +35,23 @@ impl<'a> Installation<'a> {
         let account = text(&deployment["spec"]["template"]["spec"]["serviceAccountName"]);
         wait_for_rights(cluster, &objects, &format!("system:serviceaccount:{namespace}:{account}"));
 
-        // kubectl takes care of TLS and the token, so the proxy reads and writes plain HTTP.
-        let user = json!({"token": cluster.service_account_token(namespace, account)});
-        let mut command = Command::new(program("kubectl").unwrap());
-        command.args(["proxy", "--port=0"]).env("KUBECONFIG", cluster.kubeconfig_with(cluster.port(), user));
-        let gateway = cluster.spawn("gateway-server", &mut command);
-        let port = wait_for("kubectl proxy to listen", || {
-            gateway.log().split_once("serve on 127.0.0.1:")?.1.split_once('\n')?.0.parse().ok()
-        });
-        Self { cluster, objects, proxy: Proxy::new(port, seed), _gateway: gateway }
+        let token = cluster.service_account_token(namespace, account);
+        let (gateway, port) = gateway(cluster, cluster.port(), &token);
+        Self { cluster, objects, token, proxy: Proxy::new(port, seed), _gateway: gateway }
+    }
+
+    pub fn second_server(&self) -> SecondServer {
+        let etcd = Relay::to(self.cluster.etcd_port());
+        let server = self.cluster.another_api_server(etcd.port, &[]);
+        let (gateway, gateway_port) = gateway(self.cluster, server.port, &self.token);
+        SecondServer { etcd, server, gateway_port, proxy: self.proxy.clone(), _gateway: gateway }
     }
 
     pub fn deployment(&self) -> &Value {
         deployment(&self.objects)
     }
 
-    /// Runs the Deployment's own arguments, but listening on loopback, and then these.
-    pub fn start(&self, name: &str, flags: &[&str]) -> Instance {
+    pub fn kubeconfig_for(&self, name: &str) -> PathBuf {
         let server = format!("http://127.0.0.1:{}", self.proxy.listen_for(name));
         let config = json!({
             "apiVersion": "v1", "kind": "Config", "current-context": "proxy",
@@ -58,19 +60,66 @@ impl<'a> Installation<'a> {
         });
         let kubeconfig = self.cluster.dir().join(format!("{name}.kubeconfig"));
         fs::write(&kubeconfig, config.to_string()).unwrap();
+        kubeconfig
+    }
 
+    /// Runs the Deployment's own arguments, but listening on loopback, and then these.
+    pub fn start(&self, name: &str, flags: &[&str]) -> Instance {
         let container = &self.deployment()["spec"]["template"]["spec"]["containers"][0];
         let (open, address) = (format!("0.0.0.0:{}", container["ports"][0]["containerPort"]), free_port());
         let arguments = container["args"].as_array().unwrap().iter();
         let mut command = berth_testkit::binary();
         command.args(arguments.map(|argument| text(argument).replace(&open, &format!("127.0.0.1:{address}"))));
-        command.args(flags).env("KUBECONFIG", kubeconfig).env("HOSTNAME", name);
+        command.args(flags).env("KUBECONFIG", self.kubeconfig_for(name)).env("HOSTNAME", name);
         let mut process = self.cluster.spawn(name, &mut command);
         wait_until("Berth to listen", || {
             assert_eq!(process.exit_status(), None);
             process.log().contains("metrics on http://")
         });
         Instance { name: name.to_owned(), process, port: address }
+    }
+}
+
+/// kubectl takes care of TLS and the token, so the proxy reads and writes plain HTTP. Returns its port too.
+fn gateway(cluster: &Cluster, server_port: u16, token: &str) -> (Process, u16) {
+    let kubeconfig = cluster.kubeconfig_with(server_port, json!({"token": token}));
+    let mut command = Command::new(program("kubectl").unwrap());
+    let gateway = cluster.spawn("gateway-server", command.args(["proxy", "--port=0"]).env("KUBECONFIG", kubeconfig));
+    let port = wait_for("kubectl proxy to listen", || {
+        gateway.log().split_once("serve on 127.0.0.1:")?.1.split_once('\n')?.0.parse().ok()
+    });
+    (gateway, port)
+}
+
+/// An API server whose cache falls behind while its link to etcd is paused.
+pub struct SecondServer {
+    pub etcd: Relay,
+    server: ApiServer,
+    gateway_port: u16,
+    proxy: Proxy,
+    _gateway: Process,
+}
+
+impl SecondServer {
+    pub fn serve_watches_of(&self, instance: &str) {
+        let detour = Detour { instance: instance.to_owned(), upstream: self.gateway_port, has_a_watch_of_pods: false };
+        self.proxy.controls().detour = Some(detour);
+    }
+
+    pub fn wait_for_a_watch_of_pods(&self) {
+        wait_until("the second server to serve a watch of pods", || {
+            self.proxy.controls().detour.as_ref().is_some_and(|detour| detour.has_a_watch_of_pods)
+        });
+    }
+
+    pub fn wait_to_have_cached(&self, path: &str) {
+        wait_until(path, || self.server.api.find(&format!("{path}?resourceVersion=0")).is_some());
+    }
+}
+
+impl Drop for SecondServer {
+    fn drop(&mut self) {
+        self.proxy.controls().detour = None;
     }
 }
 

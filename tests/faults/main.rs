@@ -4,7 +4,8 @@
 //! workload ──────────────────────────────> API server ──> history ──> checker
 //! Berth, twice ──> proxy ──> kubectl proxy ──┘ ^
 //!      ^             ^                         │
-//!      └─────────────┴──────── run ────────────┘  kills, freezes, restarts, delays, drops, throttles
+//!      └─────────────┴──────── run ────────────┘  kills, freezes, restarts, delays, drops, throttles,
+//!                                                 and sends watches to a second server that lags
 //! ```
 //!
 //! docs/guarantees.md says what is checked, and how to make the run longer.
@@ -16,4 +17,5 @@ mod policy;
 mod proxy;
 mod rights;
 mod run;
+mod second_server;
 mod workload;

@@ -28,12 +28,13 @@ pub enum Mishap {
     WatchCut,
 }
 
-/// A kind of write to catch a leader in the middle of.
+/// A kind of request to catch an instance in the middle of.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Step {
     Bind,
     MarkVictim,
     DeleteVictim,
+    NextPage,
 }
 
 /// Lets a few such writes of one instance through, and holds the rest for as long as it is set.
@@ -42,6 +43,13 @@ pub struct Trap {
     pub step: Step,
     pub lets_through: u32,
     pub caught: u32,
+}
+
+/// Sends one instance's watches to another server, as a load balancer may.
+pub struct Detour {
+    pub instance: String,
+    pub upstream: u16,
+    pub has_a_watch_of_pods: bool,
 }
 
 #[derive(Default)]
@@ -53,6 +61,7 @@ pub struct Controls {
     pub delivers_held: bool,
     /// The instance whose watches stay open but fall behind.
     pub lagging: Option<String>,
+    pub detour: Option<Detour>,
     pub tally: BTreeMap<Mishap, u32>,
     /// As RBAC sees them: `VERB GROUP/RESOURCE[/SUBRESOURCE]`.
     pub allowed: BTreeSet<String>,
@@ -74,6 +83,10 @@ impl Proxy {
 
     pub fn controls(&self) -> MutexGuard<'_, Controls> {
         self.controls.lock().unwrap()
+    }
+
+    pub fn has_caught_a_request(&self) -> bool {
+        self.controls().trap.as_ref().is_some_and(|trap| trap.caught > 0)
     }
 
     /// Opens a port for one instance.
@@ -136,7 +149,8 @@ impl Proxy {
         if request.step() == Some(Step::Bind) {
             request.stamp(instance)?;
         }
-        let mut server = TcpStream::connect(("127.0.0.1", self.upstream))?;
+        let upstream = self.upstream_for(instance, &request);
+        let mut server = TcpStream::connect(("127.0.0.1", upstream))?;
         server.write_all(&request.to_bytes())?;
 
         let mut server = BufReader::with_capacity(1 << 16, server);
@@ -151,9 +165,14 @@ impl Proxy {
             return Ok(());
         }
         client.write_all((head.join("\r\n") + "\r\n\r\n").as_bytes())?;
+        if let Some(detour) = self.controls().detour.as_mut().filter(|detour| detour.upstream == upstream) {
+            detour.has_a_watch_of_pods |= request.path.ends_with("/pods");
+        }
         loop {
             let piece = server.fill_buf()?;
-            if piece.is_empty() || request.is_watch() && !self.lets_news_through(instance) {
+            // A watch is cut when its route changes, so that it is made again on the new one.
+            let is_rerouted = self.upstream_for(instance, &request) != upstream;
+            if piece.is_empty() || is_rerouted || request.is_watch() && !self.lets_events_through(instance) {
                 return Ok(());
             }
             client.write_all(piece)?;
@@ -162,7 +181,14 @@ impl Proxy {
         }
     }
 
-    fn lets_news_through(&self, instance: &str) -> bool {
+    fn upstream_for(&self, instance: &str, request: &Request) -> u16 {
+        match &self.controls().detour {
+            Some(detour) if detour.instance == instance && request.is_watch() => detour.upstream,
+            _ => self.upstream,
+        }
+    }
+
+    fn lets_events_through(&self, instance: &str) -> bool {
         while self.controls().lagging.as_deref() == Some(instance) {
             sleep(PAUSE);
         }
@@ -228,6 +254,7 @@ impl Request {
             "POST" if self.path.ends_with("/binding") => Some(Step::Bind),
             "PATCH" if String::from_utf8_lossy(&self.body).contains("DisruptionTarget") => Some(Step::MarkVictim),
             "DELETE" if self.path.contains("/pods/") => Some(Step::DeleteVictim),
+            "GET" if self.parameter("continue").is_some_and(|token| !token.is_empty()) => Some(Step::NextPage),
             _ => None,
         }
     }

@@ -30,16 +30,19 @@ enum Fault {
     Freeze,
     /// SIGTERM, while the standby's watches are behind.
     HandOver,
+    /// The same, while they are on a second API server that has fallen behind etcd, and ends them as if all were quiet.
+    HandOverOnLaggingServer,
     RestartApiServer,
     BadNetwork,
 }
 
-const FAULTS: [Fault; 7] = [
+const FAULTS: [Fault; 8] = [
     Fault::Kill(Step::Bind),
     Fault::Kill(Step::MarkVictim),
     Fault::Kill(Step::DeleteVictim),
     Fault::Freeze,
     Fault::HandOver,
+    Fault::HandOverOnLaggingServer,
     Fault::RestartApiServer,
     Fault::BadNetwork,
 ];
@@ -177,7 +180,7 @@ impl Run<'_> {
         let name = self.instances[leader].name.clone();
         proxy.controls().trap =
             Some(Trap { instance: name.clone(), step, lets_through: self.dice.u32(1..3), caught: 0 });
-        allow(SPELL, || proxy.controls().trap.as_ref().is_some_and(|trap| trap.caught > 0));
+        allow(SPELL, || proxy.has_caught_a_request());
         // The writes that were let through may not have landed yet.
         sleep(ROUND);
         (leader, name)
@@ -234,6 +237,25 @@ impl Run<'_> {
                 wait_until("the standby to take over", || self.history.holder() == standby);
                 sleep(SPELL / 5);
                 proxy.controls().lagging = None;
+                self.replenish();
+                self.wait_for_successor(&name, start);
+            }
+            Fault::HandOverOnLaggingServer => {
+                let second_server = self.installation.second_server();
+                let leader = self.leader();
+                let (name, standby) = (self.instances[leader].name.clone(), self.instances[1 - leader].name.clone());
+                second_server.serve_watches_of(&standby);
+                second_server.wait_for_a_watch_of_pods();
+                // The standby sees room and pods that wait for it, but not the binds that then fill it.
+                self.trap_leader(Step::Bind);
+                second_server.etcd.set_paused(true);
+                self.lift_trap(true);
+                sleep(SPELL / 3);
+                let start = Instant::now();
+                self.instances[leader].terminate();
+                self.retire(leader);
+                allow(SPELL * 2, || self.history.first_bind_since(start, &name).is_some());
+                second_server.etcd.set_paused(false);
                 self.replenish();
                 self.wait_for_successor(&name, start);
             }

@@ -1,4 +1,7 @@
-use berth_testkit::{Cluster, holds_for, node, pod, wait_for, wait_until};
+use std::net::TcpListener;
+
+use berth_testkit::{Cluster, crds, holds_for, node, pod, wait_for, wait_until, yaml};
+use serde_json::json;
 
 use crate::harness::*;
 
@@ -47,4 +50,48 @@ fn a_frozen_leader_is_replaced_and_wakes_as_a_standby_that_can_lead_again() {
     cluster.create_all(&[pod("b", "1"), pod("c", "1")]);
     wait_for_bind(&cluster, "b");
     wait_for_mark(&cluster, "c", "Unschedulable");
+}
+
+#[test]
+fn writes_that_a_slow_webhook_holds_up_do_not_delay_the_lease() {
+    let Some(cluster) = Cluster::start() else { return };
+    cluster.install_crds(&crds());
+    // It never answers, so each of a Job's pods takes the webhook's whole timeout to create.
+    let webhook = TcpListener::bind("127.0.0.1:0").unwrap();
+    cluster.create_all(&yaml(&format!(
+        "apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata: {{name: slow}}
+webhooks:
+- name: slow.example.com
+  clientConfig: {{url: 'https://{}'}}
+  rules: [{{apiGroups: [''], apiVersions: [v1], operations: [CREATE], resources: [pods]}}]
+  objectSelector: {{matchLabels: {{slow: 'true'}}}}
+  timeoutSeconds: 3
+  failurePolicy: Ignore
+  sideEffects: None
+  admissionReviewVersions: [v1]",
+        webhook.local_addr().unwrap()
+    )));
+    cluster.create(&node("n1", "2"));
+    let berth = Berth::start(&cluster, &[]);
+    berth.wait_to_be("leader");
+    let spec = json!({"nodeSelector": {"pool": "none"}, "containers": [{"name": "main", "image": "work"}]});
+    let task =
+        json!({"name": "w", "replicas": 64, "template": {"metadata": {"labels": {"slow": "true"}}, "spec": spec}});
+    for number in 0..16 {
+        cluster.create(&json!({
+            "apiVersion": "batch.volcano.sh/v1alpha1", "kind": "Job", "metadata": {"name": format!("job-{number}")},
+            "spec": {"schedulerName": "berth", "tasks": [task]},
+        }));
+    }
+    let pods = || cluster.get(&format!("{PODS}?limit=1"))["metadata"]["remainingItemCount"].as_u64().unwrap_or(0);
+    wait_until("the first of the Jobs' pods", || pods() > 0);
+
+    cluster.create(&pod("a", "1"));
+    wait_for_bind(&cluster, "a");
+    // At a hundred pods in three seconds, this takes longer than a leader may go without a renewal.
+    wait_until("more of the Jobs' pods", || pods() > 400);
+    let log = berth.log();
+    assert!(!log.contains("cannot renew the Lease") && !log.contains("lost the Lease"));
 }

@@ -2,10 +2,12 @@
 //! the programs are missing: `export K8S_BIN=$(scripts/kubernetes)`.
 
 mod binding;
+mod credentials;
 mod eviction;
 mod harness;
 mod lease;
 mod pod_groups;
+mod proxies;
 mod queue_switch;
 mod reload;
 mod shadow;

@@ -47,6 +47,29 @@ fn bad_flags_and_files_exit_with_2_and_name_the_fault() {
 }
 
 #[test]
+fn unusable_credentials_exit_with_2_and_name_the_fault() {
+    let (_dir, kubeconfig, _server) = kubeconfig();
+    let mut config: serde_json::Value = serde_json::from_slice(&fs::read(&kubeconfig).unwrap()).unwrap();
+    config["contexts"][0]["context"]["user"] = "u".into();
+    for (user, fault) in [
+        (json!({"token": "secret\nsecret"}), "line break"),
+        (json!({"tokenFile": "missing"}), "cannot read tokenFile"),
+        (json!({"client-certificate": "kubeconfig"}), "given together"),
+        (json!({"client-certificate": "kubeconfig", "client-key": "kubeconfig"}), "not in PEM"),
+        (json!({"exec": {"command": "./missing", "installHint": "ask your administrator"}}), "ask your administrator"),
+        (json!({"exec": {"command": "false", "args": ["secret"]}}), "the exec plugin false failed"),
+        (json!({"exec": {"command": "echo", "args": ["secret"]}}), "printed no ExecCredential"),
+    ] {
+        config["users"] = json!([{"name": "u", "user": user}]);
+        fs::write(&kubeconfig, config.to_string()).unwrap();
+        let output = berth_testkit::binary().arg("run").env("KUBECONFIG", &kubeconfig).output().unwrap();
+        let message = String::from_utf8_lossy(&output.stderr);
+        assert_eq!(output.status.code(), Some(2), "{user}: {message}");
+        assert!(message.contains(fault) && !message.contains("secret"), "{user}: {message}");
+    }
+}
+
+#[test]
 fn without_an_answer_from_the_cluster_it_is_alive_but_not_ready_and_stops_when_told() {
     let (dir, kubeconfig, _server) = kubeconfig();
     let address = format!("127.0.0.1:{}", free_port());

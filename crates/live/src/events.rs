@@ -9,7 +9,6 @@ use futures::stream::FuturesUnordered;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 use tokio::sync::Notify;
-use tokio::time::timeout;
 
 use crate::api::{Client, Resource, Verb};
 
@@ -93,7 +92,7 @@ impl Events {
                 while self.backlog().order.is_empty() {
                     self.0.1.notified().await;
                 }
-                let _ = timeout(LONGEST_YIELD, client.quiet()).await;
+                client.yield_to_binds(LONGEST_YIELD).await;
                 let Some((topic, note)) = self.backlog().pop() else { continue };
                 self.backlog().being_written += 1;
                 let _written = Written(self);

@@ -9,7 +9,7 @@ use berth_engine::model::Key;
 use bytes::Bytes;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use tokio::time::{Instant, sleep};
+use tokio::time::{Instant, sleep_until};
 
 use crate::api::{ApiError, Client, Resource, Verb};
 
@@ -150,16 +150,17 @@ impl Election {
     pub async fn hold(&mut self) {
         let client = self.client.clone();
         let renewals = async {
-            let mut pause = self.duration / 6;
+            let mut next = Instant::now() + self.duration / 6;
             loop {
-                sleep(pause).await;
+                sleep_until(next).await;
                 let start = Instant::now();
-                pause = match self.renew().await {
-                    Ok(true) if client.fence().extend(start + self.duration * 2 / 3) => self.duration / 6,
+                next = match self.renew().await {
+                    // From its start, so that a slow answer leaves the next one more time.
+                    Ok(true) if client.fence().extend(start + self.duration * 2 / 3) => start + self.duration / 6,
                     Ok(_) => return,
                     Err(error) => {
                         tracing::warn!(%error, "cannot renew the Lease");
-                        (self.duration / 15).min(LOOK)
+                        Instant::now() + (self.duration / 15).min(LOOK)
                     }
                 };
             }

@@ -9,12 +9,12 @@ use std::time::Duration;
 
 use berth_objects::Kind;
 use futures::FutureExt;
-use futures::future::FusedFuture;
-use tokio::sync::{Mutex, mpsc, watch};
+use futures::future::{FusedFuture, join_all};
+use tokio::sync::{Mutex, mpsc, oneshot, watch};
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep, timeout};
 
-use crate::api::{CatchUp, Client, Resource, WatchEvent};
+use crate::api::{Client, Resource, WatchEvent};
 use crate::config_files::ConfigFiles;
 use crate::controller::Context;
 use crate::events::Events;
@@ -66,7 +66,7 @@ pub struct Service {
     identity: String,
     files: Arc<Mutex<ConfigFiles>>,
     handle: Handle,
-    keepsakes: CarryOver,
+    carry_over: CarryOver,
 }
 
 /// What the probes and Prometheus ask. Cheap to clone.
@@ -80,6 +80,11 @@ impl Monitor {
     /// `None` if the scheduler's thread has stopped. It does not return while that thread is stuck.
     pub async fn role(&self) -> Option<Role> {
         self.handle.ask(|state| state.role).await
+    }
+
+    /// The API server keeps refusing Berth's credentials.
+    pub fn is_locked_out(&self) -> bool {
+        self.outside.client.is_locked_out()
     }
 
     /// In the OpenMetrics text format.
@@ -108,7 +113,7 @@ impl Service {
             identity: format!("{host}_{:016x}", fastrand::u64(..)),
             files: Arc::new(Mutex::new(files)),
             handle,
-            keepsakes: CarryOver::new(questions, pinned),
+            carry_over: CarryOver::new(questions, pinned),
         })
     }
 
@@ -122,19 +127,21 @@ impl Service {
 
     /// Runs until `stop` is ready, then finishes the writes in flight and hands the Lease over.
     pub async fn run(self, stop: impl Future<Output = ()>) {
-        let Self { outside, identity, files, handle, mut keepsakes } = self;
+        let Self { outside, identity, files, handle, mut carry_over } = self;
         let Outside { client, settings, .. } = &outside;
         let names = settings.scheduler_names.join(", ");
         tracing::info!(server = client.server(), scheduler_names = names, identity, "starting");
-        let mut election = Election::new(client.clone(), identity.clone(), settings.leases(), settings.lease_duration);
+        // However many writes a slow webhook holds up, a renewal must find a free stream.
+        let lease_client = client.on_another_connection();
+        let mut election = Election::new(lease_client, identity.clone(), settings.leases(), settings.lease_duration);
         let mut stop = pin!(stop.fuse());
         loop {
-            let (mut term, scheduler) = Term::begin(&outside, &handle, &files, keepsakes);
+            let (mut term, scheduler) = Term::begin(&outside, &handle, &files, carry_over);
             term.serve(&mut election, &identity, &mut stop).await;
             // With its inbox closed the scheduler returns at once, and drops its writes.
             drop(term);
-            keepsakes = match scheduler.await {
-                Ok(keepsakes) => keepsakes,
+            carry_over = match scheduler.await {
+                Ok(carry_over) => carry_over,
                 Err(error) => std::panic::resume_unwind(error.into_panic()),
             };
             if stop.is_terminated() {
@@ -149,7 +156,10 @@ struct Term {
     outside: Outside,
     inbox: mpsc::Sender<Input>,
     role: watch::Receiver<Role>,
-    pods_catch_up: Arc<CatchUp>,
+    /// For the controllers and the events, whose writes must not keep a bind waiting.
+    background_client: Client,
+    /// One for each watch of the scheduler's.
+    catch_up_receipts: Vec<oneshot::Receiver<()>>,
     tasks: JoinSet<()>,
     controllers: JoinSet<()>,
 }
@@ -159,7 +169,7 @@ impl Term {
         outside: &Outside,
         handle: &Handle,
         files: &Arc<Mutex<ConfigFiles>>,
-        keepsakes: CarryOver,
+        carry_over: CarryOver,
     ) -> (Self, tokio::task::JoinHandle<CarryOver>) {
         let Outside { client, events, settings, .. } = outside;
         let (inbox, inputs) = mpsc::channel(1024);
@@ -169,22 +179,25 @@ impl Term {
             .iter()
             .flat_map(|&kind| Resource::of(kind, settings.config_maps).into_iter().map(move |of| (kind, of)))
             .collect();
-        let pods_catch_up = Arc::<CatchUp>::default();
+        let mut catch_up_receipts = Vec::new();
         for &(kind, resource) in &sources {
-            let catch_up = if kind == Kind::Pod { pods_catch_up.clone() } else { Arc::default() };
             let tap = match kind {
                 Kind::Pod => Some(pods.0.clone()),
                 Kind::PodGroup => Some(pod_groups.0.clone()),
                 Kind::Queue => Some(queues.0.clone()),
                 _ => None,
             };
-            let watch = client.watch_with(resource, catch_up.clone());
-            tasks.spawn(forward(kind, resource, watch, catch_up, inbox.clone(), tap));
+            let (watch, receipt) = client.watch_with_receipt(resource);
+            catch_up_receipts.push(receipt);
+            tasks.spawn(forward(kind, resource, watch, inbox.clone(), tap));
         }
         tasks.spawn(reload(files.clone(), inbox.clone()));
 
         let (role_sender, role) = watch::channel(Role::Starting);
+        let background_client = client.on_another_connection();
         if settings.mode != Mode::Shadow {
+            tasks.spawn(client.clone().warm_up());
+            tasks.spawn(background_client.clone().warm_up());
             let (leading_sender, leading) = watch::channel(false);
             let mut role = role.clone();
             controllers.spawn(async move {
@@ -192,7 +205,7 @@ impl Term {
                 leading_sender.closed().await;
             });
             controllers.spawn(controller::run(Context {
-                client: client.clone(),
+                client: background_client.clone(),
                 events: events.clone(),
                 scheduler: handle.clone(),
                 leading,
@@ -208,9 +221,12 @@ impl Term {
         let (runtime, for_thread) = (tokio::runtime::Handle::current(), outside.clone());
         let resources = sources.into_iter().map(|(_, resource)| resource).collect();
         let scheduler = tokio::task::spawn_blocking(move || {
-            runtime.block_on(Scheduler::new(for_thread, keepsakes, resources, role_sender).run(inputs))
+            runtime.block_on(Scheduler::new(for_thread, carry_over, resources, role_sender).run(inputs))
         });
-        (Self { outside: outside.clone(), inbox, role, pods_catch_up, tasks, controllers }, scheduler)
+        (
+            Self { outside: outside.clone(), inbox, role, background_client, catch_up_receipts, tasks, controllers },
+            scheduler,
+        )
     }
 
     /// Returns when it is time to stop, or the Lease is lost.
@@ -234,15 +250,21 @@ impl Term {
             () = self.inbox.closed() => return,
         };
 
-        // A watch that lags the last leader's binds would have their room given out twice.
-        let CatchUp { asked, done } = &*self.pods_catch_up;
+        // A watch that lags the last leader's writes would have their room, quota or volumes given out twice.
+        let mut receipts = Vec::new();
         if had_predecessor {
-            asked.notify_one()
-        } else {
-            done.notify_one()
+            client.request_catch_up();
+            receipts = std::mem::take(&mut self.catch_up_receipts);
         }
-        let (writer, identity) = (self.outside.clone(), identity.to_owned());
-        self.tasks.spawn(async move { writer.events.write(&writer.client, &identity).await });
+        let inbox = self.inbox.clone();
+        self.tasks.spawn(async move {
+            if join_all(receipts).await.iter().all(Result::is_ok) {
+                let _ = inbox.send(Input::Lead).await;
+            }
+        });
+        let (writer, background_client, identity) =
+            (events.clone(), self.background_client.clone(), identity.to_owned());
+        self.tasks.spawn(async move { writer.write(&background_client, &identity).await });
 
         let finish = async {
             tokio::select! {
@@ -280,34 +302,16 @@ async fn forward(
     kind: Kind,
     resource: Resource,
     mut watch: mpsc::Receiver<WatchEvent>,
-    catch_up: Arc<CatchUp>,
     inbox: mpsc::Sender<Input>,
     tap: Option<mpsc::UnboundedSender<WatchEvent>>,
 ) {
-    let (inbox, tap) = (&inbox, &tap);
-    let pass_on = |event: WatchEvent| async move {
+    while let Some(event) = watch.recv().await {
         let copy = tap.as_ref().map(|tap| (tap, event.clone()));
-        // The scheduler hears first, so a controller that asks it about this news finds it there.
+        // The scheduler hears first, so a controller that asks it about this event finds it there.
         let _ = inbox.send(Input::Watch(kind, resource, event)).await;
         if let Some((tap, event)) = copy {
             let _ = tap.send(event);
         }
-    };
-    loop {
-        let event = tokio::select! {
-            Some(event) = watch.recv() => event,
-            () = catch_up.done.notified() => {
-                // The scheduler must have all of that before it leads.
-                for _ in 0..watch.len() {
-                    if let Ok(event) = watch.try_recv() {
-                        pass_on(event).await;
-                    }
-                }
-                let _ = inbox.send(Input::Lead).await;
-                continue;
-            }
-        };
-        pass_on(event).await;
     }
 }
 

@@ -1,3 +1,5 @@
+use tokio::time::sleep;
+
 use crate::api::{ApiError, Client, ConnectError, Item, Resource, Target};
 
 #[derive(Debug, thiserror::Error)]
@@ -21,20 +23,38 @@ pub fn read_cluster<T: Copy>(
     tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
         let client = Client::connect(target).await?;
         for (tag, resource) in resources {
-            let (mut pages, mut failures) = (client.list(resource), 0);
-            loop {
-                match pages.next().await {
-                    Ok(Some(items)) => on_page(tag, items),
-                    Ok(None) => break,
-                    Err(error) if error.code() == Some(404) => break,
-                    Err(error) if error.code() == Some(429) && failures < 10 => {
-                        failures += 1;
-                        tokio::time::sleep(error.pause(failures)).await;
-                    }
-                    Err(error) => return Err(ReadError::List(resource.to_string(), error)),
-                }
+            if let Err(error) = list(&client, resource, |items| on_page(tag, items)).await {
+                return Err(ReadError::List(resource.to_string(), error));
             }
         }
         Ok(())
     })
+}
+
+async fn list(client: &Client, resource: Resource, mut on_page: impl FnMut(Vec<Item>)) -> Result<(), ApiError> {
+    let mut pages = client.list(resource);
+    let mut failures = 0;
+    loop {
+        let error = match pages.next().await {
+            Ok(Some(items)) => {
+                on_page(items);
+                failures = 0;
+                continue;
+            }
+            Ok(None) => return Ok(()),
+            Err(error) => error,
+        };
+        failures += 1;
+        match &error {
+            ApiError::Status { code: 404, .. } => return Ok(()),
+            // The kinds are read one after another, so the whole never showed a single version anyway.
+            ApiError::Status { code: 410, continue_token: Some(token), .. } if failures <= 10 => {
+                pages.resume_inconsistently(token);
+            }
+            ApiError::Status { code: 429, .. } if failures <= 10 => sleep(error.pause(failures)).await,
+            // The credentials are read again, at most once a second.
+            ApiError::Status { code: 401, .. } if failures <= 3 => sleep(error.pause(failures)).await,
+            _ => return Err(error),
+        }
+    }
 }

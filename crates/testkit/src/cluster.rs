@@ -25,6 +25,12 @@ pub struct Cluster {
     dir: TempDir,
 }
 
+pub struct ApiServer {
+    pub api: Api,
+    pub port: u16,
+    _process: Process,
+}
+
 impl Deref for Cluster {
     type Target = Api;
 
@@ -54,8 +60,11 @@ impl Cluster {
         });
         fs::write(dir.path().join("tokens.csv"), tokens).expect("a writable folder");
         fs::write(dir.path().join("audit.json"), audit.to_string()).expect("a writable folder");
+        let mut etcd = command("etcd");
+        // As kubeadm does, so that an API server's caches learn of later versions even if their own kind is quiet.
+        etcd.env("ETCD_EXPERIMENTAL_WATCH_PROGRESS_NOTIFY_INTERVAL", "1s");
         let etcd = Process::start(
-            command("etcd").current_dir(&dir).args([
+            etcd.current_dir(&dir).args([
                 "--data-dir=etcd",
                 "--unsafe-no-fsync",
                 &format!("--listen-client-urls=http://127.0.0.1:{etcd_port}"),
@@ -81,33 +90,46 @@ impl Cluster {
 
     /// Starts it again on the same port, and waits until it is ready.
     pub fn start_api_server(&self) {
+        let audit = ["--audit-policy-file=audit.json", "--audit-log-path=audit.log"];
+        let server = self.run_api_server(self.port, self.etcd_port, &audit);
+        *self.server.lock().expect("no panic so far") = Some(server._process);
+    }
+
+    /// One more on the same data, with the same certificate and tokens. It reaches etcd at this port, which is
+    /// [`Self::etcd_port`] or a relay's.
+    pub fn another_api_server(&self, etcd_port: u16, flags: &[&str]) -> ApiServer {
+        self.run_api_server(free_port(), etcd_port, flags)
+    }
+
+    fn run_api_server(&self, port: u16, etcd_port: u16, flags: &[&str]) -> ApiServer {
         let mut server = Process::start(
-            command("kube-apiserver").current_dir(&self.dir).args([
-                &format!("--etcd-servers=http://127.0.0.1:{}", self.etcd_port),
-                &format!("--secure-port={}", self.port),
+            command("kube-apiserver").current_dir(&self.dir).args(flags).args([
+                &format!("--etcd-servers=http://127.0.0.1:{etcd_port}"),
+                &format!("--secure-port={port}"),
                 "--bind-address=127.0.0.1",
                 "--advertise-address=127.0.0.1",
                 "--endpoint-reconciler-type=none",
                 "--cert-dir=certs",
                 "--token-auth-file=tokens.csv",
                 "--authorization-mode=RBAC",
-                "--audit-policy-file=audit.json",
-                "--audit-log-path=audit.log",
                 // The server makes this key for TLS before it reads these flags, which saves us making another.
                 "--service-account-key-file=certs/apiserver.key",
                 "--service-account-signing-key-file=certs/apiserver.key",
                 "--service-account-issuer=https://localhost",
                 "--service-cluster-ip-range=10.0.0.0/16",
                 "--disable-admission-plugins=ServiceAccount,TaintNodesByCondition",
+                // OpenShift has it on.
+                "--enable-admission-plugins=OwnerReferencesPermissionEnforcement",
                 "--allow-privileged=true",
             ]),
             self.new_file("api-server", "log"),
         );
+        let api = Api::new(port, &self.token);
         wait_until("the API server to be ready", || {
             assert!(server.exit_status().is_none(), "the API server exited");
-            ["/readyz", "/api/v1/namespaces/default"].iter().all(|path| self.call("GET", path, None).is_ok())
+            ["/readyz", "/api/v1/namespaces/default"].iter().all(|path| api.call("GET", path, None).is_ok())
         });
-        *self.server.lock().expect("no panic so far") = Some(server);
+        ApiServer { api, port, _process: server }
     }
 
     pub fn restart_api_server(&self) {
@@ -117,6 +139,15 @@ impl Cluster {
 
     pub fn port(&self) -> u16 {
         self.port
+    }
+
+    pub fn etcd_port(&self) -> u16 {
+        self.etcd_port
+    }
+
+    /// The administrator's.
+    pub fn token(&self) -> &str {
+        &self.token
     }
 
     /// A folder that goes with the cluster. `certs/apiserver.crt` and `.key` in it are the server's.

@@ -5,6 +5,7 @@
 //!    ├── Api       blocking JSON calls, as the administrator
 //!    ├── Kubelet   starts the pods that are bound, and ends those that are deleted
 //!    └── Process   any program of the test's, such as `berth run`
+//! Relay             TCP from one port to another, as a proxy or a slow link
 //! Dashboard         a Berth that serves its page and its API
 //! Browser           headless Chromium
 //! ```
@@ -28,12 +29,13 @@ mod dashboard;
 mod kubelet;
 mod objects;
 mod process;
+mod relay;
 mod wait;
 
 pub use api::{Api, Failure, http_get};
 pub use binary::{binary, crds};
 pub use browser::Browser;
-pub use cluster::Cluster;
+pub use cluster::{ApiServer, Cluster};
 pub use dashboard::{Dashboard, Response};
 pub use kubelet::Kubelet;
 pub use objects::{
@@ -41,4 +43,5 @@ pub use objects::{
     volcano_config, yaml, yunikorn_config,
 };
 pub use process::{Process, free_port, program, skip};
+pub use relay::Relay;
 pub use wait::{holds_for, wait_for, wait_until};

@@ -1,7 +1,7 @@
 use serde_json::{Value, json};
 
 const SCHEDULING: &str = "scheduling.volcano.sh/v1beta1";
-const CLUSTER_SCOPED: [&str; 15] = [
+const CLUSTER_SCOPED: [&str; 16] = [
     "CSIDriver",
     "CSINode",
     "ClusterRole",
@@ -16,6 +16,7 @@ const CLUSTER_SCOPED: [&str; 15] = [
     "StorageClass",
     "ValidatingAdmissionPolicy",
     "ValidatingAdmissionPolicyBinding",
+    "ValidatingWebhookConfiguration",
     "VolumeAttachment",
 ];
 

@@ -16,14 +16,20 @@ pub fn router(monitor: Monitor) -> Router {
         .with_state(monitor)
 }
 
-/// The scheduler's thread answers. An outage of the API server is no reason to restart Berth.
-async fn health(State(monitor): State<Monitor>) -> Result<&'static str, StatusCode> {
-    monitor.role().await.map(|_| "ok\n").ok_or(UNAVAILABLE)
+/// The scheduler's thread answers, and the API server does not keep refusing the credentials. A restart reads the
+/// kubeconfig again, so it may mend that. It cannot mend an outage of the API server.
+async fn health(State(monitor): State<Monitor>) -> (StatusCode, &'static str) {
+    match monitor.role().await {
+        None => (UNAVAILABLE, "stopping\n"),
+        Some(_) if monitor.is_locked_out() => (UNAVAILABLE, "unauthorized\n"),
+        Some(_) => (StatusCode::OK, "ok\n"),
+    }
 }
 
 /// A standby is ready too, or a rolling update would never get past it.
 async fn readiness(State(monitor): State<Monitor>) -> (StatusCode, &'static str) {
     match monitor.role().await {
+        Some(_) if monitor.is_locked_out() => (UNAVAILABLE, "unauthorized\n"),
         Some(Role::Leader) => (StatusCode::OK, "leader\n"),
         Some(Role::Standby) => (StatusCode::OK, "standby\n"),
         Some(Role::Shadow) => (StatusCode::OK, "shadow\n"),

@@ -49,6 +49,11 @@ fn cores<'a>(pods: impl IntoIterator<Item = &'a Pod>, counts: impl Fn(&Pod) -> b
     pods.into_iter().filter(|pod| counts(pod)).map(|pod| pod.cores).sum()
 }
 
+/// The node that a pod is on or is nominated for, unless it is terminating.
+fn place(pod: &Pod) -> Option<String> {
+    pod.node.clone().or(pod.nominated.clone()).filter(|_| !pod.is_leaving)
+}
+
 #[derive(Default)]
 struct Replay {
     verdict: Verdict,
@@ -60,9 +65,17 @@ struct Replay {
     lease: Option<Lease>,
     /// By instance, since it last held the Lease.
     late_binds: BTreeMap<String, u32>,
-    /// By job, since when the victims that have been deleted are enough for it.
-    provided: BTreeMap<String, (u64, Instant)>,
+    /// By job.
+    provided: BTreeMap<String, Room>,
     top_priority: i64,
+}
+
+/// The victims that have been deleted are enough for a job.
+struct Room {
+    since_revision: u64,
+    since: Instant,
+    queue: String,
+    nodes: Vec<String>,
 }
 
 pub fn judge(events: &[Event]) -> Verdict {
@@ -104,6 +117,10 @@ impl Replay {
         let old = self.pods.insert(pod.uid.clone(), pod.clone());
         if let Some(node) = pod.node.as_ref().filter(|_| old.as_ref().is_none_or(|old| old.node.is_none())) {
             self.take_bind(pod, node);
+        }
+        // Another queue may reclaim kept room, as it could if the job ran there, whatever the job's priority.
+        if let Some(node) = place(pod).filter(|node| old.as_ref().and_then(place).as_ref() != Some(node)) {
+            self.provided.retain(|_, room| room.queue == pod.queue || !room.nodes.contains(&node));
         }
         let Some(claimant) = &pod.evicted_for else { return };
         let marked_at = *self.marked_at.entry(pod.uid.clone()).or_insert(self.revision);
@@ -148,24 +165,26 @@ impl Replay {
         let is_judged = |pod: &&Pod| pod.priority == self.top_priority && pod.size == pod.minimum;
         let Some(claimant) = self.pods.values().find(|pod| pod.name == claimant).filter(is_judged) else { return };
         let job = claimant.job.clone();
-        match self.provided.get(&job).filter(|(_, since)| seen - *since < ROOM_KEPT) {
-            Some(&(revision, _)) if marked_at > revision => self.report(Violation::EvictedTwiceFor(job)),
-            None if self.has_room_coming(claimant) => {
-                self.verdict.rooms_made += 1;
-                self.provided.insert(job, (self.revision, seen));
+        if let Some(room) = self.provided.get(&job).filter(|room| seen - room.since < ROOM_KEPT) {
+            if marked_at > room.since_revision {
+                self.report(Violation::EvictedTwiceFor(job));
             }
-            _ => {}
+        } else if let Some(nodes) = self.room_coming(claimant) {
+            let room = Room { since_revision: self.revision, since: seen, queue: claimant.queue.clone(), nodes };
+            self.verdict.rooms_made += 1;
+            self.provided.insert(job, room);
         }
     }
 
-    /// Whether all of this pod's job is nominated, and fits there once the pods that are terminating have gone.
-    fn has_room_coming(&self, claimant: &Pod) -> bool {
-        let place = |pod: &Pod| pod.node.clone().or(pod.nominated.clone()).filter(|_| !pod.is_leaving);
+    /// The nodes for which all of this pod's job is nominated, if it fits there once the terminating pods have gone.
+    fn room_coming(&self, claimant: &Pod) -> Option<Vec<String>> {
         let members = self.pods.values().filter(|pod| pod.job == claimant.job && pod.node.is_none());
         let nodes: Vec<String> = members.filter_map(place).collect();
         let fits = |node: &String| cores(self.pods.values(), |pod| place(pod).as_ref() == Some(node)) <= NODE_CORES;
         let in_queue = cores(self.pods.values(), |pod| pod.queue == claimant.queue && place(pod).is_some());
-        nodes.len() as i64 == claimant.size && nodes.iter().all(fits) && in_queue <= limit(&claimant.queue)
+        let is_enough =
+            nodes.len() as i64 == claimant.size && nodes.iter().all(fits) && in_queue <= limit(&claimant.queue);
+        is_enough.then_some(nodes)
     }
 }
 

@@ -3,14 +3,14 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use http::header::{ACCEPT, CONTENT_TYPE, RETRY_AFTER, USER_AGENT};
-use http::{Method, Request, Response};
+use http::{Method, Request};
 use http_body_util::{BodyExt, Full};
 use serde::Serialize;
-use tokio::sync::watch;
-use tokio::time::{sleep, timeout};
-use tower::ServiceExt;
+use tokio::sync::{Semaphore, SemaphorePermit, watch};
+use tokio::time::{Instant, sleep, timeout, timeout_at};
 
-use super::connect::{Body, Connection, connection};
+use super::connect::{Body, Connection, Endpoint};
+use super::credentials::Credentials;
 use super::error::with_causes;
 use super::fence::Fence;
 use super::{ApiError, ConnectError, Target};
@@ -24,21 +24,26 @@ pub(super) const READ_TIMEOUT: Duration = Duration::from_secs(70);
 pub(crate) const WRITE_TIMEOUT: Duration = Duration::from_secs(10);
 /// The API server gives any write 34 seconds at most, and a webhook may take 30 of them. This leaves time for its answer.
 const ADMISSION_TIMEOUT: Duration = Duration::from_secs(36);
-/// How long a write that can wait gives way to binds, so that endless binding does not starve it.
-const LONGEST_YIELD: Duration = Duration::from_secs(1);
+/// How many requests the API server takes at once on one connection, unless it is told otherwise.
+const STREAMS: usize = 100;
 
 /// Requests to one API server. Cheap to clone. Only [`Self::write_patiently`] ever retries.
 #[derive(Clone)]
-pub struct Client(Arc<Inner>);
+pub struct Client {
+    shared: Arc<Shared>,
+    calls: Arc<Connection>,
+    /// If there are any, a write waits for one before its time starts to run.
+    free_streams: Option<Arc<Semaphore>>,
+}
 
-struct Inner {
-    calls: Connection,
-    /// Apart from the calls, so that a slow reader of lists and watches never holds up a bind or the Lease.
-    streams: Connection,
-    server: String,
+struct Shared {
+    endpoint: Arc<Endpoint>,
+    /// Apart from the calls, so that a slow reader of lists and watches never holds up a bind.
+    lists_and_watches: Connection,
     fence: Fence,
     /// How many urgent writes are under way.
     urgent: watch::Sender<usize>,
+    catch_up_requests: watch::Sender<()>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -55,22 +60,48 @@ pub enum Verb {
 impl Client {
     /// Reads the credentials. The server is not called yet.
     pub async fn connect(target: &Target) -> Result<Self, ConnectError> {
-        let config = target.config().await?;
-        Ok(Self(Arc::new(Inner {
-            calls: connection(&config)?,
-            streams: connection(&config)?,
-            server: config.cluster_url.to_string(),
+        let endpoint = Arc::new(Endpoint::new(target).await?);
+        let calls = Arc::new(Connection::new(&endpoint));
+        let shared = Shared {
+            lists_and_watches: Connection::new(&endpoint),
+            endpoint,
             fence: Fence::default(),
             urgent: watch::Sender::new(0),
-        })))
+            catch_up_requests: watch::Sender::new(()),
+        };
+        Ok(Self { shared: Arc::new(shared), calls, free_streams: None })
+    }
+
+    /// The same client, for calls that must neither hold up this one's nor wait behind them. Any number of its writes
+    /// may be started at once: they take turns.
+    pub(crate) fn on_another_connection(&self) -> Self {
+        Self {
+            shared: self.shared.clone(),
+            calls: Arc::new(Connection::new(&self.shared.endpoint)),
+            free_streams: Some(Arc::new(Semaphore::new(STREAMS))),
+        }
+    }
+
+    /// Opens the connection ahead of the first burst of calls, each of which would otherwise make a handshake.
+    pub(crate) async fn warm_up(self) {
+        let _ = self.get("/version").await;
     }
 
     pub fn server(&self) -> &str {
-        &self.0.server
+        &self.shared.endpoint.url
+    }
+
+    /// The server has answered nothing but 401 for a while, though the credentials were read again.
+    pub(crate) fn is_locked_out(&self) -> bool {
+        self.shared.endpoint.login.is_locked_out()
     }
 
     pub(crate) fn fence(&self) -> &Fence {
-        &self.0.fence
+        &self.shared.fence
+    }
+
+    pub(super) fn catch_up_requests(&self) -> &watch::Sender<()> {
+        &self.shared.catch_up_requests
     }
 
     pub(crate) async fn get(&self, path: &str) -> Result<Bytes, ApiError> {
@@ -78,21 +109,39 @@ impl Client {
     }
 
     pub(crate) async fn get_within(&self, path: &str, limit: Duration) -> Result<Bytes, ApiError> {
-        exchange(&self.0.calls, request(Method::GET, path, JSON, Vec::new())?, limit).await
+        self.read(&self.calls, path, limit).await
     }
 
     pub(super) async fn get_page(&self, path: &str) -> Result<Bytes, ApiError> {
-        exchange(&self.0.streams, request(Method::GET, path, JSON, Vec::new())?, READ_TIMEOUT).await
+        self.read(&self.shared.lists_and_watches, path, READ_TIMEOUT).await
+    }
+
+    async fn read(&self, over: &Connection, path: &str, limit: Duration) -> Result<Bytes, ApiError> {
+        let deadline = Instant::now() + limit;
+        let credentials = self.credentials(deadline).await?;
+        exchange(over, request(Method::GET, path, JSON, Vec::new())?, &credentials, deadline).await
     }
 
     pub(super) async fn stream(&self, path: &str) -> Result<Body, ApiError> {
-        let reply = send(&self.0.streams, request(Method::GET, path, JSON, Vec::new())?);
-        timeout(ANSWER_TIMEOUT, reply).await.map_err(|error| ApiError::lost(&error))?
+        let deadline = Instant::now() + ANSWER_TIMEOUT;
+        let credentials = self.credentials(deadline).await?;
+        let reply = send(&self.shared.lists_and_watches, request(Method::GET, path, JSON, Vec::new())?, &credentials);
+        timeout_at(deadline, reply).await.map_err(|error| ApiError::lost(&error))?
+    }
+
+    async fn credentials(&self, deadline: Instant) -> Result<Arc<Credentials>, ApiError> {
+        let credentials = timeout_at(deadline, self.shared.endpoint.login.credentials()).await;
+        credentials.map_err(|_| ApiError::Unreachable("the exec plugin has yet to give credentials".into()))
+    }
+
+    async fn free_stream(&self) -> Option<SemaphorePermit<'_>> {
+        self.free_streams.as_ref()?.acquire().await.ok()
     }
 
     /// One attempt, and only as the leader. The server is told to give up before the right to write ends.
     pub(crate) async fn write(&self, verb: Verb, path: &str, body: &impl Serialize) -> Result<Bytes, ApiError> {
-        let limit = self.0.fence.time_left().ok_or(ApiError::NotLeader)?;
+        let _stream = self.free_stream().await;
+        let limit = self.fence().time_left().ok_or(ApiError::NotLeader)?;
         self.write_unfenced(verb, path, body, limit.min(WRITE_TIMEOUT)).await
     }
 
@@ -106,7 +155,8 @@ impl Client {
         path: &str,
         body: &impl Serialize,
     ) -> Result<Bytes, ApiError> {
-        self.0.fence.time_left().ok_or(ApiError::NotLeader)?;
+        let _stream = self.free_stream().await;
+        self.fence().time_left().ok_or(ApiError::NotLeader)?;
         self.write_unfenced(verb, path, body, ADMISSION_TIMEOUT).await
     }
 
@@ -144,29 +194,28 @@ impl Client {
             Verb::StrategicPatch => (Method::PATCH, "application/strategic-merge-patch+json"),
             Verb::Delete => (Method::DELETE, JSON),
         };
-        let path =
-            format!("{path}{}timeout={}ms", if path.contains('?') { '&' } else { '?' }, limit.as_millis().max(1));
+        let deadline = Instant::now() + limit;
+        let credentials = self.credentials(deadline).await?;
+        let milliseconds_left = deadline.saturating_duration_since(Instant::now()).as_millis().max(1);
+        let separator = if path.contains('?') { '&' } else { '?' };
+        let path = format!("{path}{separator}timeout={milliseconds_left}ms");
         let body = serde_json::to_vec(body).map_err(|error| invalid(&error))?;
-        exchange(&self.0.calls, request(method, &path, content, body)?, limit).await
+        exchange(&self.calls, request(method, &path, content, body)?, &credentials, deadline).await
     }
 
     /// While the result lives, the writes that can wait do.
     pub(crate) fn urgent(&self) -> Urgent {
-        self.0.urgent.send_if_modified(|count| {
+        self.shared.urgent.send_if_modified(|count| {
             *count += 1;
             false
         });
         Urgent(self.clone())
     }
 
-    /// Gives way to binds and evictions, for a second at most. Call it before a write that can wait.
-    pub(crate) async fn yield_to_binds(&self) {
-        let _ = timeout(LONGEST_YIELD, self.quiet()).await;
-    }
-
-    /// Gives way to them for as long as they go on.
-    pub(crate) async fn quiet(&self) {
-        let _ = self.0.urgent.subscribe().wait_for(|&count| count == 0).await;
+    /// Waits until no bind or eviction is under way, but only for so long, or endless binding would starve the caller.
+    pub(crate) async fn yield_to_binds(&self, at_most: Duration) {
+        let mut urgent = self.shared.urgent.subscribe();
+        let _ = timeout(at_most, urgent.wait_for(|&count| count == 0)).await;
     }
 }
 
@@ -174,7 +223,7 @@ pub(crate) struct Urgent(Client);
 
 impl Drop for Urgent {
     fn drop(&mut self) {
-        self.0.0.urgent.send_if_modified(|count| {
+        self.0.shared.urgent.send_if_modified(|count| {
             *count -= 1;
             *count == 0
         });
@@ -183,7 +232,7 @@ impl Drop for Urgent {
 
 /// A request that cannot even be formed fails as one that the server could not parse.
 fn invalid(error: &dyn std::error::Error) -> ApiError {
-    ApiError::Status { code: 400, message: error.to_string(), retry_after: None }
+    ApiError::Status { code: 400, message: error.to_string(), retry_after: None, continue_token: None }
 }
 
 fn request(method: Method, path: &str, content: &'static str, body: Vec<u8>) -> Result<Request<Full<Bytes>>, ApiError> {
@@ -192,14 +241,23 @@ fn request(method: Method, path: &str, content: &'static str, body: Vec<u8>) -> 
     request.body(body.into()).map_err(|error| invalid(&error))
 }
 
-async fn exchange(over: &Connection, request: Request<Full<Bytes>>, limit: Duration) -> Result<Bytes, ApiError> {
+async fn exchange(
+    over: &Connection,
+    request: Request<Full<Bytes>>,
+    credentials: &Arc<Credentials>,
+    deadline: Instant,
+) -> Result<Bytes, ApiError> {
     let _in_flight = InFlight::new();
-    let reply = async { collect(send(over, request).await?).await };
-    timeout(limit, reply).await.map_err(|error| ApiError::lost(&error))?
+    let reply = async { collect(send(over, request, credentials).await?).await };
+    timeout_at(deadline, reply).await.map_err(|error| ApiError::lost(&error))?
 }
 
-async fn send(over: &Connection, request: Request<Full<Bytes>>) -> Result<Body, ApiError> {
-    let response: Response<Body> = over.clone().oneshot(request).await.map_err(|error| {
+async fn send(
+    over: &Connection,
+    request: Request<Full<Bytes>>,
+    credentials: &Arc<Credentials>,
+) -> Result<Body, ApiError> {
+    let response = over.send(request, credentials).await.map_err(|error| {
         match error.downcast_ref::<hyper_util::client::legacy::Error>() {
             Some(error) if error.is_connect() => ApiError::Unreachable(with_causes(error)),
             _ => ApiError::lost(&*error),

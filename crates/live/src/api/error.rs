@@ -6,7 +6,13 @@ use serde::Deserialize;
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum ApiError {
     #[error("{message} (HTTP {code})")]
-    Status { code: u16, message: String, retry_after: Option<Duration> },
+    Status {
+        code: u16,
+        message: String,
+        retry_after: Option<Duration>,
+        /// In place of a list's token that has expired.
+        continue_token: Option<Box<str>>,
+    },
     /// Nothing was sent.
     #[error("this instance does not hold the Lease")]
     NotLeader,
@@ -24,10 +30,18 @@ impl ApiError {
         #[derive(Deserialize)]
         struct Status {
             message: String,
+            #[serde(default)]
+            metadata: ListMeta,
         }
-        let text = |_| String::from_utf8_lossy(body).trim().chars().take(300).collect();
-        let message = serde_json::from_slice(body).map_or_else(text, |status: Status| status.message);
-        Self::Status { code, message, retry_after }
+        #[derive(Default, Deserialize)]
+        struct ListMeta {
+            r#continue: Option<Box<str>>,
+        }
+        let status = serde_json::from_slice(body).unwrap_or_else(|_| Status {
+            message: String::from_utf8_lossy(body).trim().chars().take(300).collect(),
+            metadata: ListMeta::default(),
+        });
+        Self::Status { code, message: status.message, retry_after, continue_token: status.metadata.r#continue }
     }
 
     pub(super) fn lost(error: &(dyn Error + 'static)) -> Self {

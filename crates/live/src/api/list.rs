@@ -5,7 +5,6 @@ use bytes::Bytes;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::client::ANSWER_TIMEOUT;
 use super::{ApiError, Client, Resource};
 
 /// Bounds what a list holds in memory at once.
@@ -67,9 +66,10 @@ pub(crate) struct Pages<'a> {
 }
 
 impl Client {
-    /// The resource version of the cluster now, by a consistent read.
+    /// The resource version of the cluster now, by a consistent read. It goes the way of the watches, since it also
+    /// brings the cache of the server that answers it up to that version.
     pub(super) async fn latest_version(&self, resource: Resource) -> Result<String, ApiError> {
-        let buffer = self.get_within(&format!("{}limit=1", resource.query()), ANSWER_TIMEOUT).await?;
+        let buffer = self.get_page(&format!("{}limit=1", resource.query())).await?;
         let page: Page = serde_json::from_slice(&buffer).map_err(|error| ApiError::lost(&error))?;
         Ok(page.metadata.resource_version.into_owned())
     }
@@ -80,6 +80,11 @@ impl Client {
 }
 
 impl Pages<'_> {
+    /// Goes on with the token that came with a 410. The pages to come show a later version than those before.
+    pub fn resume_inconsistently(&mut self, token: &str) {
+        self.next = Some(token.to_owned());
+    }
+
     /// `None` after the last page. After an error, the next call asks for the same page again.
     pub async fn next(&mut self) -> Result<Option<Vec<Item>>, ApiError> {
         let Some(token) = &self.next else { return Ok(None) };

@@ -1,23 +1,29 @@
 //! Talking to the API server. Objects pass through here as JSON text: what they mean is for others to say.
 //!
 //! ```text
-//! Client ── reads ──> list ──> watch ──> News
-//!    └───── writes ─> only while the Fence is open, and binds before all else
+//! Client ── reads ──> list ──> watch ──> WatchEvent
+//!    ├───── writes ─> only while the Fence is open, and binds before all else
+//!    └───── connect ─┬─ target ── proxy               where the server is, and the way there
+//!                    └─ login ── credentials ── exec  who Berth is, kept fresh
 //! ```
 
 mod client;
 mod connect;
+mod credentials;
 mod error;
+mod exec;
 mod fence;
 mod list;
+mod login;
+mod proxy;
 mod resource;
+mod target;
 mod watch;
 
 pub use client::{Client, Verb};
 pub(crate) use client::{Urgent, WRITE_TIMEOUT};
-pub use connect::{ConnectError, Target};
 pub use error::ApiError;
 pub use list::Item;
 pub use resource::Resource;
-pub(crate) use watch::CatchUp;
+pub use target::{ConnectError, Target};
 pub use watch::WatchEvent;

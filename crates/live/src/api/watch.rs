@@ -1,4 +1,3 @@
-use std::sync::Arc;
 use std::time::Duration;
 
 use berth_engine::model::Key;
@@ -7,7 +6,7 @@ use foldhash::HashSet;
 use http_body_util::BodyExt;
 use serde::Deserialize;
 use serde_json::value::RawValue;
-use tokio::sync::{Notify, mpsc};
+use tokio::sync::{mpsc, oneshot, watch};
 use tokio::time::{Instant, sleep, timeout};
 
 use super::client::READ_TIMEOUT;
@@ -17,8 +16,10 @@ use super::{ApiError, Client, Item, Resource};
 const ABSENT_PAUSE: Duration = Duration::from_secs(2);
 /// How often to ask again for an optional resource that is forbidden.
 const FORBIDDEN_PAUSE: Duration = Duration::from_secs(30);
-/// The silence after which a resumed watch is taken to have caught up.
-const SILENCE: Duration = Duration::from_millis(200);
+/// To catch up, so many objects are listed again sooner than a bookmark would come.
+const QUICK_TO_LIST: usize = 2000;
+/// The server sends a bookmark two seconds before a watch is to end, so this is the shortest that gets one.
+const SECONDS_FOR_A_BOOKMARK: u64 = 3;
 /// What a watch may run ahead of its reader.
 const BACKLOG: usize = 256;
 
@@ -31,35 +32,35 @@ pub enum WatchEvent {
     Put(Item),
     /// It was deleted, or was missing from a new list.
     Gone(Key),
-    /// The reader has caught up. A custom resource that is not installed is current, and empty. So is an optional one
-    /// that is forbidden.
+    /// All that happened before `Stale` has been told. A custom resource that is not installed is current, and empty.
+    /// So is an optional one that is forbidden.
     Current,
-}
-
-/// A way to have a watch prove that it is not lagging, which otherwise looks like a quiet cluster.
-#[derive(Default)]
-pub(crate) struct CatchUp {
-    pub asked: Notify,
-    /// Everything that happened before the asking has been sent to the reader.
-    pub done: Notify,
 }
 
 impl Client {
     /// Follows a resource until the receiver is dropped, through outages, expired versions and a late definition.
     pub(crate) fn watch(&self, resource: Resource) -> mpsc::Receiver<WatchEvent> {
-        self.watch_with(resource, Arc::default())
+        self.watch_with_receipt(resource).0
     }
 
-    pub(crate) fn watch_with(&self, resource: Resource, catch_up: Arc<CatchUp>) -> mpsc::Receiver<WatchEvent> {
-        let (reader, receiver) = mpsc::channel(BACKLOG);
+    /// Has every watch go stale and prove that it is not lagging, which otherwise looks like a quiet cluster.
+    pub(crate) fn request_catch_up(&self) {
+        self.catch_up_requests().send_replace(());
+    }
+
+    /// The receipt comes after [`Self::request_catch_up`], once the reader has received the `Current` that answers it.
+    pub(crate) fn watch_with_receipt(&self, resource: Resource) -> (mpsc::Receiver<WatchEvent>, oneshot::Receiver<()>) {
+        let (reader, events) = mpsc::channel(BACKLOG);
+        let (receipt_sender, receipt) = oneshot::channel();
         let watch = Watch {
             client: self.clone(),
             resource,
             reader: reader.clone(),
             known: HashSet::default(),
             is_current: true,
-            catch_up,
-            is_asked: false,
+            catch_up_requests: self.catch_up_requests().subscribe(),
+            is_catch_up_requested: false,
+            receipt: Some(receipt_sender),
         };
         tokio::spawn(async move {
             tokio::select! {
@@ -67,7 +68,7 @@ impl Client {
                 () = reader.closed() => {}
             }
         });
-        receiver
+        (events, receipt)
     }
 }
 
@@ -82,23 +83,33 @@ struct Watch {
     reader: mpsc::Sender<WatchEvent>,
     known: HashSet<Key>,
     is_current: bool,
-    catch_up: Arc<CatchUp>,
-    is_asked: bool,
+    catch_up_requests: watch::Receiver<()>,
+    /// The request came before the list or the proof that is under way, so that answers it.
+    is_catch_up_requested: bool,
+    receipt: Option<oneshot::Sender<()>>,
 }
 
 impl Watch {
     async fn run(mut self) {
-        let (mut version, mut failures, mut is_absent, mut has_warned) = (None, 0, false, false);
+        // Where to watch from. With none, the next step is a list.
+        let mut version = None;
+        let mut failures = 0;
+        let mut is_absent = false;
+        let mut has_warned = false;
         self.set_current(false).await;
         loop {
+            if self.catch_up_requests.borrow_and_update().has_changed() {
+                self.is_catch_up_requested = true;
+                self.set_current(false).await;
+            }
             let start = Instant::now();
             let outcome = match &mut version {
-                None => self.list(is_absent).await.map(|listed| version = Some(listed)),
-                Some(version) if self.is_asked => self.catch_up(version).await,
-                Some(version) => self.follow(version, None).await,
+                Some(version) if self.is_current => self.follow(version, None).await.inspect(|()| failures = 0),
+                Some(version) if self.known.len() > QUICK_TO_LIST => self.catch_up(version).await,
+                _ => self.list(is_absent).await.map(|listed| version = Some(listed)),
             };
             let Err(error) = outcome else {
-                (failures, is_absent) = (0, false);
+                is_absent = false;
                 continue;
             };
             if start.elapsed() > Duration::from_secs(10) {
@@ -108,7 +119,7 @@ impl Watch {
                 Some(404) if self.resource.is_custom() && version.is_none() && self.is_uninstalled().await => {
                     is_absent = true;
                     self.forget_all_but(HashSet::default()).await;
-                    sleep(ABSENT_PAUSE).await;
+                    self.pause(ABSENT_PAUSE).await;
                     continue;
                 }
                 Some(403) if self.resource.is_optional() => {
@@ -124,7 +135,7 @@ impl Watch {
                         Some(_) => self.set_current(true).await,
                         None => self.forget_all_but(HashSet::default()).await,
                     }
-                    sleep(FORBIDDEN_PAUSE).await;
+                    self.pause(FORBIDDEN_PAUSE).await;
                     continue;
                 }
                 // The version is too old for the server's history, or too new for a server that was restored.
@@ -137,6 +148,15 @@ impl Watch {
             sleep(error.pause(failures.min(4))).await;
             failures += 1;
         }
+    }
+
+    async fn pause(&self, span: Duration) {
+        let _ = timeout(span, self.catch_up_request()).await;
+    }
+
+    /// Waits for one, and leaves it for `run` to take.
+    async fn catch_up_request(&self) {
+        let _ = self.catch_up_requests.clone().changed().await;
     }
 
     /// A server that is starting may answer 404 for a resource that exists. Believe it only of one that is ready.
@@ -180,51 +200,44 @@ impl Watch {
         self.set_current(true).await;
     }
 
-    /// The latest version is that of the whole cluster, which this resource may never reach. So a short watch that
-    /// the server ends with nothing to tell is proof too.
+    /// Proves that the watch has caught up, without a list of all the objects where that can be done.
+    ///
+    /// Silence proves nothing, since a server whose cache lags is silent too. The proof is an event or a bookmark at the
+    /// version that a consistent read gave.
     async fn catch_up(&mut self, version: &mut String) -> Result<(), ApiError> {
-        let (goal, mut before) = (self.client.latest_version(self.resource).await?, String::new());
-        while before != *version && !has_reached(version, &goal) {
-            before.clone_from(version);
+        let goal = self.client.latest_version(self.resource).await?;
+        if !has_reached(version, &goal) {
             self.follow(version, Some(&goal)).await?;
         }
-        self.is_asked = false;
-        self.catch_up.done.notify_one();
+        if has_reached(version, &goal) {
+            self.set_current(true).await;
+        } else {
+            tracing::debug!(resource = %self.resource, "the watch has not reached the latest version: listing again");
+            *version = self.list(false).await?;
+        }
         Ok(())
     }
 
     /// Reads one watch request to its end. With a goal the request is short, and is left once that is reached.
     async fn follow(&mut self, version: &mut String, goal: Option<&str>) -> Result<(), ApiError> {
-        let (query, seconds) = (self.resource.query(), if goal.is_some() { 1 } else { fastrand::u64(300..600) });
-        // A bookmark would make a quiet request look eventful.
-        let bookmarks = goal.is_none();
-        let path = format!(
-            "{query}watch=1&allowWatchBookmarks={bookmarks}&timeoutSeconds={seconds}&resourceVersion={version}"
-        );
+        let query = self.resource.query();
+        let seconds = if goal.is_some() { SECONDS_FOR_A_BOOKMARK } else { fastrand::u64(300..600) };
+        let path =
+            format!("{query}watch=1&allowWatchBookmarks=true&timeoutSeconds={seconds}&resourceVersion={version}");
         let start = Instant::now();
         let mut body = self.client.stream(&path).await?;
         let mut buffer = BytesMut::new();
         loop {
-            // After a gap, what was missed comes in a burst, or else word that it is lost. A silence follows either.
-            let patience = if self.is_current { Duration::from_secs(seconds) + READ_TIMEOUT } else { SILENCE };
             let frame = tokio::select! {
-                frame = timeout(patience, body.frame()) => frame,
-                () = self.catch_up.asked.notified() => {
-                    self.is_asked = true;
-                    return Ok(());
-                }
+                frame = timeout(Duration::from_secs(seconds) + READ_TIMEOUT, body.frame()) => frame,
+                () = self.catch_up_request(), if goal.is_none() => return Ok(()),
             };
-            let frame = match frame {
-                Ok(Some(frame)) => frame.map_err(|error| ApiError::lost(&*error))?,
-                Ok(None) if start.elapsed() < Duration::from_secs(1) => {
+            let frame = match frame.map_err(|error| ApiError::lost(&error))? {
+                Some(frame) => frame.map_err(|error| ApiError::lost(&*error))?,
+                None if start.elapsed() < Duration::from_secs(1) => {
                     return Err(ApiError::Lost("the watch ended at once".into()));
                 }
-                Ok(None) => return Ok(()),
-                Err(error) if self.is_current => return Err(ApiError::lost(&error)),
-                Err(_) => {
-                    self.set_current(true).await;
-                    continue;
-                }
+                None => return Ok(()),
             };
             let mut searched = buffer.len();
             buffer.extend_from_slice(&frame.into_data().unwrap_or_default());
@@ -234,9 +247,6 @@ impl Watch {
             }
             if goal.is_some_and(|goal| has_reached(version, goal)) {
                 return Ok(());
-            }
-            if start.elapsed() > SILENCE * 10 {
-                self.set_current(true).await;
             }
         }
     }
@@ -276,6 +286,14 @@ impl Watch {
     async fn set_current(&mut self, is_current: bool) {
         if std::mem::replace(&mut self.is_current, is_current) != is_current {
             self.tell(if is_current { WatchEvent::Current } else { WatchEvent::Stale }).await;
+        }
+        if is_current
+            && self.is_catch_up_requested
+            && let Some(receipt) = self.receipt.take()
+        {
+            // All the slots are free only when the reader has received everything.
+            drop(self.reader.reserve_many(BACKLOG).await);
+            let _ = receipt.send(());
         }
     }
 

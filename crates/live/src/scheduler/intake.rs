@@ -11,7 +11,7 @@ use crate::api::{Item, Resource, WatchEvent};
 #[derive(Default)]
 pub(super) struct Intake {
     decoder: Decoder<'static>,
-    /// Reused for what the catalog makes of each piece of news.
+    /// Reused for what the catalog makes of each watch event.
     pub changes: Vec<Change>,
     /// The warning last logged for each object that has one, so that updates do not repeat it.
     warned: HashMap<(Kind, Key), String>,

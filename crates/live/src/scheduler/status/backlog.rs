@@ -10,6 +10,8 @@ use crate::api::{ApiError, Client};
 use crate::clock;
 
 const WRITES_IN_FLIGHT: usize = 4;
+/// How long a write gives way to binds.
+const LONGEST_YIELD: Duration = Duration::from_secs(1);
 /// How many marked objects are looked at between two cycles.
 const MOST_AT_ONCE: usize = 256;
 
@@ -74,7 +76,7 @@ impl Backlog {
         let (client, write) = (self.client.clone(), write(self.client.clone()));
         self.being_written.insert(key.clone());
         self.writes.spawn(async move {
-            client.yield_to_binds().await;
+            client.yield_to_binds(LONGEST_YIELD).await;
             let Err(error) = write.await else { return (key, false) };
             // A server that is starting denies everything until it has read the roles.
             let is_denied = error.code() == Some(403) && error.to_string().contains("cannot patch resource");
