@@ -29,8 +29,9 @@ pub fn check(switch: &Switch, inventory: &Inventory, catalog: &mut Catalog) -> V
             }
         }
     }
+    let blocked: Vec<String> = findings.iter().map(|finding| finding.subject.clone()).collect();
     for warning in catalog.take_warnings() {
-        let is_told = findings.iter().any(|finding| finding.subject == warning.source);
+        let is_told = blocked.contains(&warning.source);
         if !is_told && Dialect::ALL.into_iter().all(|dialect| catalog.config_fault(dialect) != Some(&warning)) {
             let subject = match warning.line {
                 Some(line) => format!("{}, line {line}", warning.source),

@@ -120,6 +120,7 @@ fn yunikorns_namespace_and_admission_controller_block_until_they_are_seen_to() {
     });
     cluster.create(&config_map("batch", "yunikorn-configs", settings));
     let report = assert_blockers(&cluster, elsewhere, &[]);
+    assert_eq!(items(&report["findings"]).len(), 2, "each key that Berth itself ignores is a warning");
     assert_eq!(report["configuration"], json!({"queues": "YuniKorn", "builtIn": true}));
 }
 

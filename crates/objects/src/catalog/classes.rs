@@ -52,11 +52,11 @@ impl Catalog {
 
         self.pod_groups.touch_where(|_, group| default_changed || group.value.spec.priority_class_name == name);
         self.settle(sink);
-        let cohorts = self
+        let pods = self
             .namespaces
             .values()
             .flat_map(|namespace| namespace.pods(|facts| default_changed || facts.priority_class == name));
-        for id in cohorts.collect::<Vec<_>>() {
+        for id in pods.collect::<Vec<_>>() {
             self.emit_pod(id, sink);
         }
     }
