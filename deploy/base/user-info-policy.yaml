@@ -37,6 +37,18 @@ spec:
           'system:serviceaccount:yunikorn:yunikorn-admin'
         ])
   variables:
+    # Who else may claim any user, as regular expressions separated by commas. Copy YuniKorn's settings
+    # admissionController.accessControl.externalUsers and externalGroups between the quotes.
+    - name: externalUsers
+      expression: r''
+    - name: externalGroups
+      expression: r''
+    - name: isExternal
+      expression: >-
+        variables.externalUsers.split(',').exists(pattern,
+          pattern.trim() != '' && request.userInfo.username.matches(pattern.trim())) ||
+        variables.externalGroups.split(',').exists(pattern,
+          pattern.trim() != '' && request.userInfo.?groups.orValue([]).exists(group, group.matches(pattern.trim())))
     # The pod, or the pod templates, of the new object and of the old.
     - name: templates
       expression: >-
@@ -52,22 +64,33 @@ spec:
           it.?metadata.?annotations[?'yunikorn.apache.org/user.info'].orValue('')))
     # A value that was there already passes, so that others can still scale or label the object.
     - name: claims
-      expression: variables.values[0].filter(it, it != '' && !(it in variables.values[1]))
+      expression: variables.values[0].filter(it, it != '' && !(it in variables.values[1]) && !variables.isExternal)
+    # The sender's name, and the sender's groups, as JSON strings. Each has two spellings: with only the escapes that JSON
+    # needs, and with those that Go adds, as in YuniKorn's admission controller.
+    - name: plain
+      expression: >-
+        [[request.userInfo.username], request.userInfo.?groups.orValue([])].map(names,
+          names.map(name, '"' + name.replace('\\', r'\\').replace('"', r'\"') + '"'))
+    - name: own
+      expression: >-
+        variables.plain.map(names, names + names.map(name,
+          name.replace('&', r'\u0026').replace('<', r'\u003c').replace('>', r'\u003e')
+            .replace('\u2028', r'\u2028').replace('\u2029', r'\u2029')))
   validations:
-    # With no space, escape or repeated key, there is one way to read it, and every quote opens or closes a string.
+    # With no space or repeated key, there is one way to read it.
     - expression: >-
-        variables.claims.all(it,
-          it.matches(r'^\{"user":"[^"\\[:cntrl:]]+"(,"groups":\[("[^"\\[:cntrl:]]+"(,"[^"\\[:cntrl:]]+")*)?\])?\}$'))
+        variables.claims.all(it, it.matches(
+          r'^\{"user":STRING(,"groups":\[(STRING(,STRING)*)?\])?\}$'.replace('STRING', r'"([^"\\[:cntrl:]]|\\.)+"')))
       message: >-
         yunikorn.apache.org/user.info must be spelt {"user":"NAME"} or {"user":"NAME","groups":["A","B"]},
-        with no white space or escapes
+        with no white space
       reason: Invalid
-    # So its strings are `user`, the name, `groups`, and then the groups.
+    # So after the name and the key `groups`, every string is a group.
     - expression: >-
-        variables.claims.all(it,
-          it.startsWith('{"user":"' + request.userInfo.username + '"') && !request.userInfo.username.contains('"') &&
-          it.substring(size('{"user":""' + request.userInfo.username)).replace(',"groups":', '', 1)
-            .findAll('"[^"]*"').all(group, group.replace('"', '') in request.userInfo.groups))
+        variables.claims.all(it, variables.own[0].exists(name,
+          it.startsWith('{"user":' + name) &&
+          it.substring(size('{"user":' + name)).replace(',"groups":', '', 1)
+            .findAll(r'"([^"\\]|\\.)*"').all(group, group in variables.own[1])))
       messageExpression: >-
         'yunikorn.apache.org/user.info may name only you, ' + request.userInfo.username +
         ', and groups that you are in: see kubectl auth whoami'

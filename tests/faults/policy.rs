@@ -47,7 +47,13 @@ struct User<'a>(&'a Cluster, &'static str);
 impl User<'_> {
     /// `verb` is `create` or `replace`.
     fn send(&self, verb: &str, path: &str, object: &Value) -> Result<(), String> {
-        let groups = ["--as-group=system:masters", "--as-group=lab", "--as-group=ops"];
+        let groups = [
+            "--as-group=system:masters",
+            "--as-group=lab",
+            "--as-group=ops",
+            "--as-group=R&D",
+            r#"--as-group=<"a\b">"#,
+        ];
         let arguments = [[verb, "--raw", path, "--filename=-", "--as", self.1].as_slice(), &groups].concat();
         let output = self.0.try_kubectl(&arguments, &object.to_string());
         if output.status.success() { Ok(()) } else { Err(String::from_utf8_lossy(&output.stderr).into()) }
@@ -79,6 +85,9 @@ fn a_user_can_claim_only_their_own_name_and_groups() {
         r#"{"user":"alice","groups":[]}"#,
         r#"{"user":"alice","groups":["lab"]}"#,
         r#"{"user":"alice","groups":["ops","lab"]}"#,
+        r#"{"user":"alice","groups":["R&D","<\"a\\b\">"]}"#,
+        // As YuniKorn's admission controller writes them.
+        r#"{"user":"alice","groups":["R\u0026D","\u003c\"a\\b\"\u003e","system:authenticated"]}"#,
     ] {
         alice.try_to_create(&pod(info)).expect(info);
     }
@@ -90,6 +99,12 @@ fn a_user_can_claim_only_their_own_name_and_groups() {
         r#"{"user":"alice","groups":["lab","groups"]}"#,
         r#"{"user":"alice","groups":["admins","lab"]}"#,
         r#"{"user":"alice","groups":["lab,ops"]}"#,
+        r#"{"user":"alice","groups":["\u0061dmins"]}"#,
+        r#"{"user":"alice","groups":["R\\u0026D"]}"#,
+        r#"{"user":"alice","groups":["lab\",\"ops"]}"#,
+        r#"{"user":"alice","groups":["alice"]}"#,
+        r#"{"user":"lab"}"#,
+        r#"{"user":"alice\""}"#,
     ] {
         assert_refused(alice.try_to_create(&pod(info)), "may name only you", info);
     }
@@ -98,7 +113,6 @@ fn a_user_can_claim_only_their_own_name_and_groups() {
         r#"{"user":"alice","User":"root"}"#,
         r#"{"user":"alice","groups":["lab"],"groups":["admins"]}"#,
         r#"{"user":"alice","gr\u006fups":["admins"]}"#,
-        r#"{"user":"alice","groups":["\u0061dmins"]}"#,
         r#"{"groups":["admins"],"user":"alice"}"#,
         r#"{"user": "alice"}"#,
         r#"["root",["admins"]]"#,
@@ -108,6 +122,10 @@ fn a_user_can_claim_only_their_own_name_and_groups() {
     ] {
         assert_refused(alice.try_to_create(&pod(info)), "must be spelt", info);
     }
+
+    let ann = User(&cluster, r"CORP\ann");
+    ann.try_to_create(&pod(r#"{"user":"CORP\\ann","groups":["lab"]}"#)).unwrap();
+    assert_refused(ann.try_to_create(&pod(r#"{"user":"CORP\ann"}"#)), "may name only you", "an escape of its own");
 
     for kind in KINDS {
         let case = format!("{kind:?}");
@@ -139,4 +157,27 @@ fn a_user_can_claim_only_their_own_name_and_groups() {
         let pods = cluster.list(PODS);
         pods.iter().filter(|pod| text(&pod["metadata"]["annotations"][USER_INFO]) == own).count() == 7
     });
+}
+
+#[test]
+fn external_users_and_groups_may_claim_anyone() {
+    let Some(cluster) = Cluster::start() else { return };
+    let policy = std::fs::read_to_string(folder("base/user-info-policy.yaml")).unwrap();
+    let apply = |users: &str, groups: &str| {
+        let (users, groups) = (format!("expression: r'{users}'"), format!("expression: r'{groups}'"));
+        let parts: Vec<&str> = policy.split("expression: r''").collect();
+        cluster.kubectl(&["apply", "-f", "-"], &[parts[0], &users, parts[1], &groups, parts[2]].concat());
+    };
+    // With white space, as YuniKorn's manual has it.
+    let forged = workload(KINDS[0], Some("{ \"user\": \"root\",\n  \"groups\": [\"admins\"] }"));
+    let alice = User(&cluster, "alice");
+
+    apply(r"^portal$, ^airflow-\d+$,", "^admins$");
+    wait_until("the policy to be in force", || alice.try_to_create(&forged).is_err());
+    User(&cluster, "portal").try_to_create(&forged).unwrap();
+    User(&cluster, "airflow-7").try_to_create(&forged).unwrap();
+    assert_refused(User(&cluster, "portal2").try_to_create(&forged), "must be spelt", "portal2");
+
+    apply("", "^admins$,^op");
+    wait_until("alice's group to be trusted", || alice.try_to_create(&forged).is_ok());
 }
