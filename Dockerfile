@@ -9,4 +9,4 @@ COPY --from=build /src/target/release/berth /usr/local/bin/berth
 USER 65532:65532
 EXPOSE 8080
 ENTRYPOINT ["berth"]
-CMD ["run", "--metrics-address=0.0.0.0:8080"]
+CMD ["run", "--metrics-address=[::]:8080"]

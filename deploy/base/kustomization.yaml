@@ -5,6 +5,7 @@ resources:
   - ../core
   - write-rights.yaml
   - availability.yaml
+  - flow-schema.yaml
   - user-info-policy.yaml
 patches:
   - target: {kind: Deployment}

@@ -31,9 +31,8 @@ spec:
                 labelSelector:
                   matchLabels: {app.kubernetes.io/name: berth}
       securityContext:
+        # The image names its user. OpenShift gives each namespace its own ids, and refuses a pod that asks for others.
         runAsNonRoot: true
-        runAsUser: 65532
-        runAsGroup: 65532
         seccompProfile: {type: RuntimeDefault}
       containers:
         - name: berth
@@ -41,7 +40,7 @@ spec:
           # The dashboard has no login, so it stays on loopback: reach it with kubectl port-forward.
           args:
             - run
-            - --metrics-address=0.0.0.0:8080
+            - --metrics-address=[::]:8080
             - --log-format=json
           ports:
             - {name: metrics, containerPort: 8080}

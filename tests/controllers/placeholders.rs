@@ -83,6 +83,7 @@ fn executors_take_over_the_room(story: &Story) {
     story.driver("app", 3, "");
     story.expect_running("app", 3);
     assert_eq!(story.placeholders()[0]["spec"]["containers"][0]["image"], "example.com/pause");
+    assert_eq!(story.placeholders()[0]["spec"]["securityContext"]["runAsUser"], 65535);
     story.spark_pod("other", "outsider", "", 2, json!({}));
     for (name, left) in [("exec-1", 2), ("exec-2", 1)] {
         story.spark_pod("app", name, "executor", 2, json!({}));

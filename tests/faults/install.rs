@@ -66,7 +66,7 @@ impl<'a> Installation<'a> {
     /// Runs the Deployment's own arguments, but listening on loopback, and then these.
     pub fn start(&self, name: &str, flags: &[&str]) -> Instance {
         let container = &self.deployment()["spec"]["template"]["spec"]["containers"][0];
-        let (open, address) = (format!("0.0.0.0:{}", container["ports"][0]["containerPort"]), free_port());
+        let (open, address) = (format!("[::]:{}", container["ports"][0]["containerPort"]), free_port());
         let arguments = container["args"].as_array().unwrap().iter();
         let mut command = berth_testkit::binary();
         command.args(arguments.map(|argument| text(argument).replace(&open, &format!("127.0.0.1:{address}"))));

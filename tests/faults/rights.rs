@@ -33,6 +33,10 @@ fn each_overlay_grants_what_berth_uses_and_no_more() {
 
     let base = Installation::apply(&cluster, ".", 0);
     let mut berth = start(&cluster, &base, "base", "leader");
+    wait_until("the Lease to have the priority of kube-scheduler's", || {
+        let served = r#"apiserver_flowcontrol_dispatched_requests_total{flow_schema="berth-lease",priority_level="leader-election"}"#;
+        text(&cluster.get("/metrics")).contains(served)
+    });
     // Deleting the shadow must leave the scheduler its rights.
     drop(watcher);
     cluster.kubectl(&["delete", "--wait=false", "-k", &folder("shadow")], "");
@@ -70,6 +74,7 @@ fn start(cluster: &Cluster, installation: &Installation, name: &str, role: &str)
     for quota in installation.objects.iter().filter(|object| object["kind"] == "ResourceQuota") {
         cluster.patch_status(&path_of(quota), json!({"hard": quota["spec"]["hard"], "used": {"pods": "0"}}));
     }
+    assert!(!template.to_string().contains("runAsUser"), "OpenShift would refuse it");
     let replica = merged(template.clone(), json!({"metadata": {"name": name}}));
     wait_until("the pod to be admitted", || {
         cluster.call("POST", &pods, Some(&replica)).inspect_err(|failure| println!("{failure:?}")).is_ok()
@@ -175,6 +180,7 @@ fn reserve_for_a_task_group(cluster: &Cluster, scheduler: &str) {
     wait_until("the driver to be bound", || cluster.node_of(scheduler).is_some());
     let placeholders = format!("{PODS}?labelSelector=yunikorn.apache.org/app-id%3D{scheduler}");
     wait_until("one placeholder to be left", || cluster.list(&placeholders).len() == 1);
+    assert_eq!(cluster.list(&placeholders)[0]["spec"]["securityContext"].get("runAsUser"), None, "for OpenShift");
 }
 
 fn run_a_job(cluster: &Cluster) {

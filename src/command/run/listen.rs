@@ -1,4 +1,4 @@
-use std::net::{Ipv4Addr, SocketAddr};
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 
 use anyhow::Context;
 use axum::Router;
@@ -17,7 +17,7 @@ impl Listener {
     pub async fn serve(&self, given: Option<SocketAddr>, router: Router) -> anyhow::Result<()> {
         let Self { what, flag, default_port } = self;
         let address = given.unwrap_or((Ipv4Addr::LOCALHOST, *default_port).into());
-        match TcpListener::bind(address).await {
+        match TcpListener::bind(&*candidates(address)).await {
             Ok(listener) => {
                 tracing::info!("serving {what} on http://{}", listener.local_addr()?);
                 tokio::spawn(axum::serve(listener, router).into_future());
@@ -28,5 +28,25 @@ impl Listener {
             Err(error) => return Err(error).context(format!("{flag}: cannot listen on {address}")),
         }
         Ok(())
+    }
+}
+
+/// `[::]` takes both IPv6 and IPv4. A kernel without IPv6 refuses it, and then it stands for `0.0.0.0`.
+fn candidates(address: SocketAddr) -> Vec<SocketAddr> {
+    if address.ip() == Ipv6Addr::UNSPECIFIED {
+        return vec![address, (Ipv4Addr::UNSPECIFIED, address.port()).into()];
+    }
+    vec![address]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_ipv6_wildcard_falls_back_to_ipv4() {
+        let candidates = |address: &str| format!("{:?}", candidates(address.parse().unwrap()));
+        assert_eq!(candidates("[::]:8080"), "[[::]:8080, 0.0.0.0:8080]");
+        assert_eq!(candidates("[::1]:8080"), "[[::1]:8080]");
     }
 }

@@ -208,6 +208,11 @@ async fn create(
         let creations = batch.iter().map(|placeholder| async move {
             let mut pod = placeholder.pod();
             pod["spec"]["containers"][0]["image"] = image.into();
+            // Another image may name no user, and the kubelet would then refuse to run it as root.
+            if image != placeholders::DEFAULT_IMAGE {
+                pod["spec"]["securityContext"]["runAsUser"] = 65535.into();
+                pod["spec"]["securityContext"]["runAsGroup"] = 65535.into();
+            }
             pod["spec"]["imagePullSecrets"] = pull_secrets.clone();
             writes::create(&tools.client, collection, &pod).await.map(drop)
         });

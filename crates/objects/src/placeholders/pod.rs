@@ -95,13 +95,14 @@ fn pod(name: &str, application: &str, leader: &Pod, group: &TaskGroup) -> Value 
     annotations[key] = clock.into();
 
     let amounts = ResourceList(group.min_resource.iter().filter(|(_, amount)| *amount > 0).collect());
-    // It meets the `restricted` Pod Security Standard, so no namespace turns it away.
+    // It meets the `restricted` Pod Security Standard, so no namespace turns it away. The image names the user, since
+    // OpenShift refuses a pod that asks for one outside its namespace's range.
     let mut spec = json!({
         "schedulerName": leader.facts.scheduler_name,
         "restartPolicy": "Never",
         "terminationGracePeriodSeconds": 0,
         "automountServiceAccountToken": false,
-        "securityContext": {"runAsNonRoot": true, "runAsUser": 65535, "runAsGroup": 65535, "seccompProfile": {"type": "RuntimeDefault"}},
+        "securityContext": {"runAsNonRoot": true, "seccompProfile": {"type": "RuntimeDefault"}},
         "containers": [{
             "name": "pause", "image": DEFAULT_IMAGE,
             "resources": {"requests": amounts, "limits": amounts},
