@@ -13,6 +13,7 @@ use super::api::Explained;
 use super::cluster_view::ClusterView;
 use super::reply::{Fault, Reply};
 use super::source::{Role, Source};
+use super::yunikorn::history::History;
 use crate::report::Explanation;
 
 /// A view serves for at least this long, and for this many times as long as it took to copy.
@@ -30,6 +31,7 @@ pub struct Dashboard(Arc<Parts>);
 struct Parts {
     source: Source,
     started: Time,
+    history: History,
     current: Mutex<Option<Arc<Moment>>>,
     workers: Arc<Semaphore>,
     explanations: Semaphore,
@@ -49,10 +51,19 @@ impl Dashboard {
         Self(Arc::new(Parts {
             source,
             started: berth_live::now(),
+            history: History::default(),
             current: Mutex::default(),
             workers: Arc::new(Semaphore::new(MOST_WORKERS)),
             explanations: Semaphore::new(MOST_EXPLANATIONS),
         }))
+    }
+
+    pub fn source(&self) -> &Source {
+        &self.0.source
+    }
+
+    pub fn history(&self) -> &History {
+        &self.0.history
     }
 
     pub fn started(&self) -> Time {

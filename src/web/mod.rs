@@ -1,9 +1,10 @@
 //! The dashboard and the read-only HTTP API, over a running scheduler or a settled plan.
 //!
 //! ```text
-//! guard ─┬─ assets                                         the page, compiled in
-//!        ├─ api ──────┬─ dashboard ─ view ─ source      one shared copy of the state, taken on demand
-//!        └─ yunikorn ─┘                          └ budget  the share of the scheduler's time that all this may take
+//! guard ─┬─ assets                                              the page, compiled in
+//!        ├─ metrics                                             for Prometheus
+//!        ├─ api ──────┬─ dashboard ─ cluster_view ─ source      one shared copy of the state, taken on demand
+//!        └─ yunikorn ─┘                               └ budget  the share of the scheduler's time that this may take
 //! ```
 
 mod api;
@@ -12,6 +13,7 @@ mod budget;
 mod cluster_view;
 mod dashboard;
 mod guard;
+pub mod metrics;
 mod reply;
 mod source;
 mod yunikorn;
@@ -20,7 +22,7 @@ use std::net::{Ipv4Addr, SocketAddr, TcpListener};
 
 use anyhow::Context;
 use axum::Router;
-use berth_live::Handle;
+use berth_live::Service;
 
 use self::dashboard::Dashboard;
 pub use self::source::Paper;
@@ -30,8 +32,11 @@ use self::source::Source;
 pub const DEFAULT_PORT: u16 = 9080;
 
 /// The routes for a running scheduler. `address` is where they will be served, if not on the default one.
-pub fn router(scheduler: Handle, address: Option<SocketAddr>) -> Router {
-    routes(Source::live(scheduler), address)
+pub fn router(service: &Service, address: Option<SocketAddr>) -> Router {
+    let dashboard = Dashboard::new(Source::live(service.handle()));
+    tokio::spawn(yunikorn::history::record(dashboard.clone()));
+    let metrics = metrics::router(metrics::YUNIKORN_PATH, service.monitor());
+    guard::around(routes(dashboard).merge(metrics), is_on_loopback(address))
 }
 
 /// Serves a plan until the process is ended. With no address, any port on loopback will do if the default is taken.
@@ -45,16 +50,20 @@ pub fn serve(paper: Paper, address: Option<SocketAddr>) -> anyhow::Result<()> {
     eprintln!("\nServing the dashboard on http://{} (Ctrl-C stops it)", listener.local_addr()?);
     tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
         let listener = tokio::net::TcpListener::from_std(listener)?;
-        Ok(axum::serve(listener, routes(Source::paper(paper), address)).await?)
+        let routes = routes(Dashboard::new(Source::paper(paper)));
+        Ok(axum::serve(listener, guard::around(routes, is_on_loopback(address))).await?)
     })
 }
 
-fn routes(source: Source, address: Option<SocketAddr>) -> Router {
-    let routes = Router::new()
+fn routes(dashboard: Dashboard) -> Router {
+    Router::new()
         .merge(assets::router())
         .nest("/api/v1", api::router())
         .nest("/ws/v1", yunikorn::router())
         .fallback(async || reply::Fault::not_found("there is no such route"))
-        .with_state(Dashboard::new(source));
-    guard::around(routes, address.is_none_or(|address| address.ip().to_canonical().is_loopback()))
+        .with_state(dashboard)
+}
+
+fn is_on_loopback(address: Option<SocketAddr>) -> bool {
+    address.is_none_or(|address| address.ip().to_canonical().is_loopback())
 }

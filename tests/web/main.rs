@@ -5,5 +5,6 @@ mod api;
 mod fixture;
 mod guard;
 mod live;
+mod metrics;
 mod page;
 mod yunikorn;

@@ -18,6 +18,18 @@ fn the_cluster_has_one_healthy_partition() {
 }
 
 #[test]
+fn a_plans_history_is_one_point_that_agrees_with_the_partition() {
+    for objects in [cluster(), example("yunikorn-spark"), example("volcano-reclaim")] {
+        let server = Dashboard::plan(&objects);
+        let partition = server.json("/ws/v1/partitions")[0].take();
+        let applications = column(&server.json("/ws/v1/history/apps"), "totalApplications");
+        assert_eq!(applications, json!([partition["applications"]["Running"].to_string()]));
+        let containers = column(&server.json("/ws/v1/history/containers"), "totalContainers");
+        assert_eq!(containers, json!([partition["totalContainers"].to_string()]));
+    }
+}
+
+#[test]
 fn queues_are_nested_below_the_root() {
     let server = Dashboard::plan(&cluster());
     let root = server.json(&format!("{PARTITION}/queues"));
@@ -103,7 +115,7 @@ fn errors_have_yunikorns_form() {
         ("partition/default/applications/sleepy", 400),
         ("partition/default/applications/active?status=sleepy", 400),
         ("partition/default/placementrules", 404),
-        ("history/apps", 404),
+        ("metrics", 404),
     ] {
         let response = server.get(&format!("/ws/v1/{route}"));
         let body: Value = serde_json::from_str(&response.body).unwrap();

@@ -26,6 +26,7 @@ mod snapshot;
 pub use api::{ApiError, ConnectError, Item, Resource, Target};
 pub use clock::now;
 pub use handle::{Handle, RecentEviction, Role, State};
+pub use metrics::MetricsFormat;
 pub use runtime::runtime;
 pub use service::{Monitor, Service, StartError};
 pub use settings::{Mode, Settings};

@@ -19,7 +19,7 @@ use crate::config_files::ConfigFiles;
 use crate::controller::Context;
 use crate::events::Events;
 use crate::lease::Election;
-use crate::metrics::Metrics;
+use crate::metrics::{Metrics, MetricsFormat};
 use crate::scheduler::{CarryOver, Input, Outside, Scheduler};
 use crate::{ConnectError, Handle, Mode, Role, Settings, controller};
 
@@ -87,11 +87,10 @@ impl Monitor {
         self.outside.client.is_locked_out()
     }
 
-    /// In the OpenMetrics text format.
-    pub async fn metrics(&self) -> Option<String> {
+    pub async fn metrics(&self, format: MetricsFormat) -> Option<String> {
         let unsent_events = self.outside.events.unsent();
         let gauges = self.handle.ask(move |state| crate::metrics::gauges(state, unsent_events)).await?;
-        self.outside.metrics.encode(&gauges).ok()
+        self.outside.metrics.encode(&gauges, format).ok()
     }
 }
 

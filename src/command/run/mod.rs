@@ -152,7 +152,7 @@ pub fn run(args: Args) -> anyhow::Result<()> {
         let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
         let service = Service::new(args.settings()).await.map_err(BadInput::error)?;
         METRICS.serve(args.metrics_address, probes::router(service.monitor())).await?;
-        DASHBOARD.serve(args.dashboard_address, web::router(service.handle(), args.dashboard_address)).await?;
+        DASHBOARD.serve(args.dashboard_address, web::router(&service, args.dashboard_address)).await?;
         let stop = async {
             tokio::select! {
                 _ = terminate.recv() => {}

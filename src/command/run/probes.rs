@@ -1,10 +1,10 @@
 use axum::Router;
 use axum::extract::State;
 use axum::http::StatusCode;
-use axum::http::header::CONTENT_TYPE;
-use axum::response::IntoResponse;
 use axum::routing::get;
 use berth_live::{Monitor, Role};
+
+use crate::web::metrics;
 
 const UNAVAILABLE: StatusCode = StatusCode::SERVICE_UNAVAILABLE;
 
@@ -12,7 +12,8 @@ pub fn router(monitor: Monitor) -> Router {
     Router::new()
         .route("/healthz", get(health))
         .route("/readyz", get(readiness))
-        .route("/metrics", get(metrics))
+        .merge(metrics::router("/metrics", monitor.clone()))
+        .merge(metrics::router(metrics::YUNIKORN_PATH, monitor.clone()))
         .with_state(monitor)
 }
 
@@ -36,9 +37,4 @@ async fn readiness(State(monitor): State<Monitor>) -> (StatusCode, &'static str)
         Some(Role::Starting) => (UNAVAILABLE, "starting\n"),
         None => (UNAVAILABLE, "stopping\n"),
     }
-}
-
-async fn metrics(State(monitor): State<Monitor>) -> Result<impl IntoResponse, StatusCode> {
-    let text = monitor.metrics().await.ok_or(UNAVAILABLE)?;
-    Ok(([(CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], text))
 }

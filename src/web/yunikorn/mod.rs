@@ -2,6 +2,7 @@
 
 mod applications;
 mod cluster;
+pub mod history;
 mod nodes;
 mod queues;
 mod wire;
@@ -38,6 +39,8 @@ pub fn router() -> Router<Dashboard> {
     Router::new()
         .route("/clusters", get(cluster::clusters))
         .route("/partitions", get(cluster::partitions))
+        .route("/history/apps", get(history::applications))
+        .route("/history/containers", get(history::containers))
         .route("/scheduler/healthcheck", get(cluster::health))
         .route("/scheduler/node-utilizations", get(nodes::utilizations))
         .route("/validate-conf", post(cluster::validate))

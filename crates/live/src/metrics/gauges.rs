@@ -2,15 +2,19 @@ use std::collections::BTreeMap;
 use std::sync::atomic::AtomicU64;
 
 use berth_engine::Engine;
-use berth_engine::model::{CPU, GroupKind, MEMORY, Name, Resources};
+use berth_engine::model::{CPU, GroupKind, MEMORY, Name, Resources, Sharing};
 use berth_engine::report::{GroupView, QueueView};
+use berth_objects::catalog::Catalog;
 use berth_objects::config::Dialect;
+use foldhash::HashMap;
 use prometheus_client::metrics::counter::ConstCounter;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::registry::Registry;
 
 use crate::{Role, State, clock};
+
+const AS_IN_VOLCANO: &str = "As in Volcano";
 
 type Series = Family<Vec<(&'static str, String)>, Gauge<f64, AtomicU64>>;
 
@@ -38,7 +42,11 @@ pub(crate) fn gauges(state: &State, unsent_events: usize) -> Registry {
         let queues = engine.queues();
         queues.iter().for_each(|view| own_queue(&mut sheet, view));
         match state.catalog.dialect() {
-            Dialect::Volcano => volcano(&mut sheet, engine, &queues),
+            Dialect::Volcano => {
+                volcano(&mut sheet, engine, &queues);
+                volcano_phases(&mut sheet, &state.catalog, &queues);
+                volcano_unschedulable(&mut sheet, engine);
+            }
             Dialect::YuniKorn => yunikorn(&mut sheet, engine, &queues),
         }
     }
@@ -69,7 +77,6 @@ fn own_queue(sheet: &mut Sheet, QueueView { queue, share, used, waiting, .. }: &
 }
 
 fn volcano(sheet: &mut Sheet, engine: &Engine, queues: &[QueueView]) {
-    const HELP: &str = "As in Volcano";
     for QueueView { queue, share, ceiling, used, waiting, .. } in queues {
         let name = ("queue_name", queue.name.as_str());
         let mut request = used.clone();
@@ -83,32 +90,73 @@ fn volcano(sheet: &mut Sheet, engine: &Engine, queues: &[QueueView]) {
         ];
         for (kind, amounts) in amounts {
             let of = |resource| amounts.get(resource).unwrap_or(0) as f64;
-            sheet.add(&format!("volcano_queue_{kind}_milli_cpu"), HELP, &[name], of(CPU));
-            sheet.add(&format!("volcano_queue_{kind}_memory_bytes"), HELP, &[name], of(MEMORY));
+            sheet.add(&format!("volcano_queue_{kind}_milli_cpu"), AS_IN_VOLCANO, &[name], of(CPU));
+            sheet.add(&format!("volcano_queue_{kind}_memory_bytes"), AS_IN_VOLCANO, &[name], of(MEMORY));
             for (resource, amount) in amounts.iter().filter(|&(resource, _)| resource != CPU && resource != MEMORY) {
                 // Volcano counts these in thousandths, except for pods.
                 let value = amount as f64 * if resource == "pods" { 1.0 } else { 1000.0 };
                 sheet.add(
                     &format!("volcano_queue_{kind}_scalar_resources"),
-                    HELP,
+                    AS_IN_VOLCANO,
                     &[name, ("resource", resource)],
                     value,
                 );
             }
         }
-        sheet.add("volcano_queue_share", HELP, &[name], dominant_ratio(used, share));
-        sheet.add("volcano_queue_weight", HELP, &[name], queue.weight.into());
+        sheet.add("volcano_queue_share", AS_IN_VOLCANO, &[name], dominant_ratio(used, share));
+        // Volcano's `proportion` counts a queue that has just its share, and its `capacity` does not.
+        let is_overused = match engine.policy().sharing {
+            Sharing::Weighted => share.iter().all(|(resource, share)| used.get(resource).unwrap_or(0) >= share),
+            _ => dominant_ratio(used, share) > 1.0,
+        };
+        sheet.add("volcano_queue_overused", AS_IN_VOLCANO, &[name], u8::from(is_overused).into());
+        sheet.add("volcano_queue_weight", AS_IN_VOLCANO, &[name], queue.weight.into());
     }
-    sheet.add("volcano_total_preemption_attempts", HELP, &[], engine.stats().victim_searches as f64);
+    sheet.add("volcano_total_preemption_attempts", AS_IN_VOLCANO, &[], engine.stats().victim_searches as f64);
     for view in engine.groups().filter(|view| view.key.kind == GroupKind::PodGroup) {
         let last_bind = engine.members(view.key).filter_map(|member| member.pod.bound_at).max();
         if let (Some(group), Some(last_bind)) = (view.declared, last_bind) {
             let key = &view.key.key;
             let labels = [("job_name", key.name()), ("queue", &group.queue), ("job_namespace", key.namespace())];
             let waited = clock::between(group.created, last_bind).as_millis() as f64;
-            sheet.add("volcano_e2e_job_scheduling_duration", HELP, &labels, waited);
+            sheet.add("volcano_e2e_job_scheduling_duration", AS_IN_VOLCANO, &labels, waited);
         }
     }
+}
+
+fn volcano_phases(sheet: &mut Sheet, catalog: &Catalog, queues: &[QueueView]) {
+    let mut counts: HashMap<(&str, &str), u32> = HashMap::default();
+    for group in catalog.pod_groups() {
+        *counts.entry((&group.spec.queue, &group.status.phase)).or_default() += 1;
+    }
+    for phase in ["Pending", "Inqueue", "Running", "Unknown", "Completed"] {
+        let name = format!("volcano_queue_pod_group_{}_count", phase.to_lowercase());
+        for QueueView { queue, .. } in queues {
+            let count = counts.get(&(queue.name.as_str(), phase)).copied().unwrap_or(0);
+            sheet.add(&name, AS_IN_VOLCANO, &[("queue_name", &queue.name)], count.into());
+        }
+    }
+}
+
+/// The groups that have pods but not their minimum, and how many pods each lacks.
+fn volcano_unschedulable(sheet: &mut Sheet, engine: &Engine) {
+    let mut short_groups = 0;
+    for view in engine.groups() {
+        let started = view.counts.placed + view.counts.succeeded;
+        let is_short = !view.ready && view.counts.waiting > 0;
+        short_groups += u32::from(is_short);
+        // Only a PodGroup gets a series, since one for each bare pod would be too many.
+        if let Some(group) = view.declared {
+            let lacking = if is_short { group.min_pods.saturating_sub(started).max(1) } else { 0 };
+            sheet.add(
+                "volcano_unschedule_task_count",
+                AS_IN_VOLCANO,
+                &[("job_id", view.key.key.name())],
+                lacking.into(),
+            );
+        }
+    }
+    sheet.add("volcano_unschedule_job_count", AS_IN_VOLCANO, &[], short_groups.into());
 }
 
 fn dominant_ratio(used: &Resources, share: &Resources) -> f64 {

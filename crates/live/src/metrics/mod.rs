@@ -9,7 +9,7 @@ use std::time::Duration;
 use berth_engine::Engine;
 use berth_engine::model::{Change, GroupFault, GroupKind};
 use berth_engine::report::{EvictionReason, PodState};
-use prometheus_client::encoding::text::{encode_eof, encode_registry};
+use prometheus_client::encoding::{prometheus_text, text as open_metrics};
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
@@ -24,6 +24,21 @@ pub(crate) enum BindResult {
     Refused,
     Recalled,
     Superseded,
+}
+
+#[derive(Clone, Copy)]
+pub enum MetricsFormat {
+    Prometheus,
+    OpenMetrics,
+}
+
+impl MetricsFormat {
+    pub fn content_type(self) -> &'static str {
+        match self {
+            Self::Prometheus => prometheus_text::CONTENT_TYPE,
+            Self::OpenMetrics => "application/openmetrics-text; version=1.0.0; charset=utf-8",
+        }
+    }
 }
 
 /// A counter with one label.
@@ -61,6 +76,7 @@ pub(crate) struct Metrics {
     volcano_cycle_ms: Histogram,
     volcano_job_ms: Histogram,
     volcano_victims: Gauge,
+    volcano_attempts: Tally,
     yunikorn_allocations: Tally,
     yunikorn_submissions: Tally,
 }
@@ -124,6 +140,13 @@ impl Metrics {
                 from(32.0),
             ),
             volcano_victims: add(r, "volcano_pod_preemption_victims", "Pods evicted", Gauge::default()),
+            volcano_attempts: Tally::new(
+                r,
+                "volcano_schedule_attempts",
+                "Binds, and new reasons for a pod to wait",
+                "result",
+                &["scheduled", "unschedulable", "error"],
+            ),
             yunikorn_allocations: Tally::new(
                 r,
                 "yunikorn_scheduler_container_allocation_attempt",
@@ -144,11 +167,18 @@ impl Metrics {
         metrics
     }
 
-    pub fn encode(&self, gauges: &Registry) -> Result<String, fmt::Error> {
+    pub fn encode(&self, gauges: &Registry, format: MetricsFormat) -> Result<String, fmt::Error> {
         let mut text = String::new();
-        encode_registry(&mut text, &self.registry)?;
-        encode_registry(&mut text, gauges)?;
-        encode_eof(&mut text)?;
+        match format {
+            MetricsFormat::Prometheus => {
+                prometheus_text::encode(&mut text, &self.registry)?;
+                prometheus_text::encode(&mut text, gauges)?;
+            }
+            MetricsFormat::OpenMetrics => {
+                open_metrics::encode_registry(&mut text, &self.registry)?;
+                open_metrics::encode(&mut text, gauges)?;
+            }
+        }
         Ok(text)
     }
 
@@ -182,16 +212,25 @@ impl Metrics {
     }
 
     pub fn bind(&self, result: BindResult) {
-        let (ours, yunikorn) = match result {
-            BindResult::Bound => ("bound", Some("allocated")),
-            BindResult::Refused => ("refused", Some("error")),
-            BindResult::Recalled => ("recalled", None),
-            BindResult::Superseded => ("superseded", None),
-        };
-        self.binds.count(ours);
-        if let Some(state) = yunikorn {
-            self.yunikorn_allocations.count(state);
+        match result {
+            BindResult::Bound => {
+                self.binds.count("bound");
+                self.volcano_attempts.count("scheduled");
+                self.yunikorn_allocations.count("allocated");
+            }
+            BindResult::Refused => {
+                self.binds.count("refused");
+                self.volcano_attempts.count("error");
+                self.yunikorn_allocations.count("error");
+            }
+            BindResult::Recalled => self.binds.count("recalled"),
+            BindResult::Superseded => self.binds.count("superseded"),
         }
+    }
+
+    /// A pod was marked with a new reason to wait.
+    pub fn unschedulable(&self) {
+        self.volcano_attempts.count("unschedulable");
     }
 
     pub fn bound(&self, took: Duration, age: Option<Duration>) {

@@ -154,6 +154,11 @@ impl PodGroups {
 }
 
 impl Catalog {
+    /// As the cluster stores them, whoever their pods belong to.
+    pub fn pod_groups(&self) -> impl Iterator<Item = &PodGroup> {
+        self.pod_groups.records.values().filter_map(|record| Some(&record.object.as_ref()?.value))
+    }
+
     /// Whether Berth writes this PodGroup's status: it has pods of Berth's own, or it has none at all and Berth is told
     /// to admit such groups, serves the name `volcano`, or serves the name that its Job has left on it.
     pub fn owns_status(&self, pod_group: &Key) -> bool {

@@ -90,11 +90,14 @@ impl Pods {
         }
         // The version keeps this from landing on a pod that has been bound since.
         let patch = json!({"metadata": {"resourceVersion": unbound.version}, "status": {"conditions": [condition]}});
-        let (events, subject) = (self.outside.events.clone(), Subject::pod(&key, &pod.model.uid));
+        let (outside, subject) = (self.outside.clone(), Subject::pod(&key, &pod.model.uid));
         let path = format!("{}/status", Resource::PODS.path(&key));
         self.backlog.write(key, async move |client| {
             client.write_unhurried(Verb::StrategicPatch, &path, &patch).await?;
-            events.warning(subject, "FailedScheduling", &message);
+            outside.events.warning(subject, "FailedScheduling", &message);
+            if reason != "SchedulerError" {
+                outside.metrics.unschedulable();
+            }
             Ok(())
         });
         Some(())
