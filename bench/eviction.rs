@@ -3,7 +3,6 @@
 use std::time::Instant;
 
 use berth_engine::model::Time;
-use berth_engine::report::Decision;
 use berth_objects::Kind;
 use berth_testkit::merged;
 use fastrand::Rng;
@@ -56,12 +55,12 @@ pub fn run(yardstick: Option<f64>) {
             merged(sized(&name, millicores, mebibytes), json!({"spec": {"priority": priority}}))
         };
         let (preempting, decisions) = cycle((0..PREEMPTORS).map(|at| asking(format!("high-{at}"), 100)).collect());
-        let count = |is_it: fn(&&Decision) -> bool| decisions.iter().filter(is_it).count();
-        assert_eq!(count(|each| matches!(each, Decision::Nominate { node: Some(_), .. })), PREEMPTORS);
+        let nominations = decisions.plans.iter().flat_map(|plan| &plan.nominations);
+        assert_eq!(nominations.filter(|nomination| nomination.node.is_some()).count(), PREEMPTORS);
         let (powerless, _) = cycle((0..POWERLESS).map(|at| asking(format!("low-{at}"), -1)).collect());
         let (idle, _) = cycle(Vec::new());
-        let (victims, each) =
-            (count(|each| matches!(each, Decision::Evict(_))), against(preempting / PREEMPTORS as f64, yardstick));
+        let victims: usize = decisions.plans.iter().map(|plan| plan.evictions.len()).sum();
+        let each = against(preempting / PREEMPTORS as f64, yardstick);
         println!(
             "| {name} | {victims} | {each} | {} | {} |",
             against(powerless / POWERLESS as f64, None),

@@ -1,7 +1,6 @@
 //! Memory over 200,000 pods that come and go, each with labels, a selector and a request all its own.
 
 use berth_engine::model::Time;
-use berth_engine::report::Decision;
 use berth_objects::Kind;
 use serde_json::json;
 
@@ -24,8 +23,9 @@ pub fn run() {
                 json!({"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [peers]}});
             scheduler.put(Kind::Pod, &pod);
         }
-        for decision in scheduler.engine.decide(Time(0)) {
-            let Decision::Bind(binding) = decision else { panic!("every pod fits") };
+        let decisions = scheduler.engine.decide(Time(0));
+        assert!(decisions.waiting.is_empty(), "every pod fits");
+        for binding in decisions.plans.into_iter().flat_map(|plan| plan.binds) {
             scheduler.remove_pod(&binding.pod);
         }
         if done % 40_000 == 0 {

@@ -25,12 +25,7 @@ pub fn for_wait(wait: &Wait, engine: &Engine) -> Option<String> {
             if *have == 0 { create } else { format!("{create}, or lower that minimum from {need} to {have}") }
         }
         Wait::ForPlaceholders { cause, .. } => return for_wait(cause.as_ref()?, engine),
-        Wait::OverLimit(excess) => {
-            let Excess { account, resource, limit, wanted, .. } = excess;
-            let (from, to) = (Amount(resource, *limit), at_least(resource, needed(excess)));
-            let raise = format!("raise the {resource} limit of {account} from {from} to {to}");
-            if wanted > limit { raise } else { format!("{raise}, or free {} {resource} there", lacking(excess)) }
-        }
+        Wait::OverLimit(excess) => for_limit(excess),
         Wait::TooManyApplications { account, running, limit } => {
             let (to, end) = (running.saturating_add(1), running.saturating_sub(*limit).saturating_add(1));
             format!("raise the application limit of {account} from {limit} to {to}, or let {end} of them end")
@@ -52,6 +47,14 @@ pub fn for_wait(wait: &Wait, engine: &Engine) -> Option<String> {
         }
         Wait::NoNodeFits(_) | Wait::Nominated { .. } | Wait::NextCycle => return None,
     })
+}
+
+fn for_limit(excess: &Excess) -> String {
+    let Excess { account, resource, limit, wanted, .. } = excess;
+    let from = Amount(resource, *limit);
+    let to = at_least(resource, needed(excess));
+    let raise = format!("raise the {resource} limit of {account} from {from} to {to}");
+    if wanted > limit { raise } else { format!("{raise}, or free {} {resource} there", lacking(excess)) }
 }
 
 fn needed(excess: &Excess) -> i64 {
@@ -97,7 +100,11 @@ fn for_refusal(refusal: &Refusal, pod: &Pod, node: &Node) -> String {
                 (labels, false) => format!("label node {name} {labels}, and let the required node affinity match it"),
             }
         }
-        Refusal::NodeGroup => format!("open the node group of {name} to the queue, or raise the queue's limit there"),
+        Refusal::NodeGroup => format!("open the node group of {name} to the queue"),
+        Refusal::NodeGroupLimit(excess) => for_limit(excess),
+        Refusal::Other { message, .. } => {
+            format!("see to node {name}, which {}", message.trim_start_matches("node(s) "))
+        }
         Refusal::Port(port) => format!("free host port {port} on node {name}, or use another port"),
         Refusal::Insufficient { resource, allocatable: 0, .. } if resource == PODS => {
             format!("give node {name} a status.allocatable.pods")

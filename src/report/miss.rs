@@ -84,6 +84,7 @@ pub fn detail(refusal: &Refusal) -> String {
         Refusal::Spread(key) => format!("would skew the spread over {key}"),
         Refusal::SpreadLabel(key) => format!("lacks the label {key}, which the pod spreads over"),
         Refusal::NodeGroup => "in no node group open to the queue".into(),
+        Refusal::NodeGroupLimit(excess) => excess.to_string(),
         Refusal::Headroom(resource) => format!("keeps its cpu and memory for idle {resource}"),
         Refusal::AttachLimit => "can attach no more volumes".into(),
         Refusal::Reserved(group) => format!("held for {group}"),

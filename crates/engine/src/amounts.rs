@@ -47,6 +47,11 @@ impl ResourceNames {
         })
     }
 
+    /// `None` for a resource that no node, pod or queue has named.
+    pub fn find(&self, name: &str) -> Option<Resource> {
+        self.ids.get(name).copied()
+    }
+
     pub fn name(&self, resource: Resource) -> &Name {
         &self.names[resource.index()]
     }
@@ -99,7 +104,9 @@ impl Amounts {
     }
 
     pub fn add_all(&mut self, other: &Self) {
-        other.iter().for_each(|(resource, amount)| self.add(resource, amount));
+        for (resource, amount) in other.iter() {
+            self.add(resource, amount);
+        }
     }
 }
 
@@ -242,10 +249,15 @@ mod tests {
     #[test]
     fn a_sum_that_overflows_reads_as_the_most_and_comes_back_exactly() {
         for resource in [Resource::MEMORY, Resource(9)] {
-            let (mut totals, steps) = (Totals::default(), [7, i64::MAX - 7, 1, i64::MAX, i64::MAX]);
-            steps.iter().for_each(|&amount| totals.add_one(resource, amount));
+            let mut totals = Totals::default();
+            let steps = [7, i64::MAX - 7, 1, i64::MAX, i64::MAX];
+            for &amount in steps.iter() {
+                totals.add_one(resource, amount);
+            }
             assert_eq!(totals.iter().collect::<Vec<_>>(), [(resource, i64::MAX)]);
-            steps[1..].iter().for_each(|&amount| totals.add_one(resource, -amount));
+            for &amount in steps[1..].iter() {
+                totals.add_one(resource, -amount);
+            }
             assert_eq!(totals.get(resource), 7);
         }
     }

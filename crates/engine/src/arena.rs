@@ -219,6 +219,10 @@ impl<I: Id> IdSet<I> {
         }
     }
 
+    pub fn contains(&self, id: I) -> bool {
+        self.0.contains(id.index())
+    }
+
     pub fn is_empty(&self) -> bool {
         self.0.is_clear()
     }

@@ -1,3 +1,5 @@
+//! PodDisruptionBudgets, and how much of each is left.
+
 use foldhash::HashMap;
 
 use super::{Cluster, PodStatus, SelectorIndex};
@@ -13,7 +15,6 @@ struct BudgetEntry {
     spent: i64,
 }
 
-/// PodDisruptionBudgets.
 #[derive(Default)]
 pub struct Budgets {
     entries: Arena<BudgetId, BudgetEntry>,
@@ -74,7 +75,9 @@ impl Budgets {
 
     pub fn spend(&mut self, selector_index: &SelectorIndex, label_set: LabelSetId, pod: &str, sign: i32) {
         let spent: Vec<BudgetId> = self.covering(selector_index, label_set, pod).collect();
-        spent.into_iter().for_each(|id| self.entries[id].spent += i64::from(sign));
+        for id in spent {
+            self.entries[id].spent += i64::from(sign);
+        }
     }
 }
 
@@ -96,7 +99,8 @@ impl Cluster {
             }
         }
         for id in self.budgets.entries.ids() {
-            let (budget, (expected, healthy)) = (&mut self.budgets.entries[id], counts[id.index()]);
+            let budget = &mut self.budgets.entries[id];
+            let (expected, healthy) = counts[id.index()];
             let pods = |portion| match portion {
                 Portion::Count(count) => i64::from(count),
                 Portion::Percent(percent) => (expected * i64::from(percent) + 99) / 100,
@@ -106,7 +110,8 @@ impl Cluster {
                 Allowance::MaxUnavailable(portion) if due(budget) => (expected - pods(portion)).max(0),
                 _ => continue,
             };
-            (budget.allowed, budget.spent) = (Some(healthy - needed), 0);
+            budget.allowed = Some(healthy - needed);
+            budget.spent = 0;
         }
     }
 }

@@ -1,3 +1,5 @@
+//! Groups: PodGroups, applications, and those that pods imply.
+
 use std::cell::Cell;
 use std::ops::{Index, IndexMut};
 use std::time::Duration;
@@ -5,12 +7,12 @@ use std::time::Duration;
 use foldhash::HashMap;
 use smallvec::SmallVec;
 
-use super::{Cluster, PodEntry, PodStatus, Pods};
+use super::{Cluster, PodEntry, Pods};
 use crate::amounts::{Amounts, Resource, Totals};
 use crate::arena::{Arena, GroupId, IdSet, PodId, QueueId, QuotaId, ShapeId};
 use crate::model::{Group, GroupKey, GroupKind, Membership, Name, Pod, Time};
 
-/// A group's pods by stand. `blocked` and `impossible` are parts of `waiting`, and `running` of `placed`.
+/// A group's pods by status. `blocked` and `impossible` are parts of `waiting`, and `running` of `placed`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Counts {
     pub waiting: i32,
@@ -19,7 +21,7 @@ pub struct Counts {
     pub nominated: i32,
     pub placed: i32,
     pub running: i32,
-    pub leaving: i32,
+    pub terminating: i32,
     pub succeeded: i32,
     pub failed: i32,
 }
@@ -77,11 +79,11 @@ pub struct GroupEntry {
     pub minimum: Amounts,
     /// By the pods of a declared group that are terminating, or that a trial has taken away.
     pub(super) departing: Option<Box<Totals>>,
-    /// No nodes are held for it before then.
-    pub no_hold_before: Time,
+    /// No nodes are reserved for it before then.
+    pub no_reservation_before: Time,
     /// These remember [`Self::oldest_placed`] and [`Self::lowest_on_nodes`] until one of its pods on a node changes.
-    pub(super) oldest: Cell<Option<Time>>,
-    pub(super) lowest: Cell<Option<i32>>,
+    oldest: Cell<Option<Time>>,
+    lowest: Cell<Option<i32>>,
 }
 
 impl GroupEntry {
@@ -103,7 +105,7 @@ impl GroupEntry {
             admitted: false,
             started: false,
             ran: false,
-            no_hold_before: Time(i64::MIN),
+            no_reservation_before: Time(i64::MIN),
             oldest: Cell::new(None),
             lowest: Cell::new(None),
         }
@@ -134,6 +136,15 @@ impl GroupEntry {
         self.spec.as_ref()?.application.as_ref()
     }
 
+    pub(super) fn running_application(&self) -> Option<&Name> {
+        self.application().filter(|_| self.counts.on_nodes() > 0)
+    }
+
+    pub(super) fn forget_summaries(&self) {
+        self.oldest.set(None);
+        self.lowest.set(None);
+    }
+
     pub fn role(&self, name: &str) -> Option<&Role> {
         self.roles.iter().find(|role| role.name == name)
     }
@@ -161,6 +172,11 @@ impl GroupEntry {
         self.is_gang() && !self.is_secured()
     }
 
+    /// How many more pods its minimum needs, beyond those that are placed or nominated.
+    pub fn pods_lacking(&self) -> usize {
+        (self.min_pods - self.counts.secured()).max(0) as usize
+    }
+
     pub fn is_half_bound(&self) -> bool {
         self.counts.placed > 0 && !self.is_ready()
     }
@@ -175,7 +191,7 @@ impl GroupEntry {
 
     /// When the oldest of its placed pods was created.
     pub fn oldest_placed(&self, pods: &Pods) -> Time {
-        let placed = self.pods.iter().map(|&pod| &pods[pod]).filter(|pod| matches!(pod.status, PodStatus::Placed(_)));
+        let placed = self.pods.iter().map(|&pod| &pods[pod]).filter(|pod| pod.is_placed());
         let oldest = self.oldest.get().or_else(|| placed.map(|pod| pod.spec.created).min());
         self.oldest.set(oldest);
         oldest.unwrap_or(self.created)
@@ -263,7 +279,9 @@ impl Cluster {
             group.minimum =
                 asked.map(|(resource, amount)| (resource, amount.saturating_mul(min_pods.into()))).collect();
             group.queue = Some(self.queues.acquire(&terms.queue));
-            (group.created, group.sla_wait, group.min_pods) = (pod.created, terms.sla_wait, min_pods);
+            group.created = pod.created;
+            group.sla_wait = terms.sla_wait;
+            group.min_pods = min_pods;
             group.admitted = true;
             self.charge_group(id, 1);
         }
@@ -273,13 +291,17 @@ impl Cluster {
     }
 
     /// Takes a group and its pods out of every account, edits it, and charges them again.
-    fn with_group_off_the_books(&mut self, id: GroupId, edit: impl FnOnce(&mut Self)) {
+    fn recharge_group(&mut self, id: GroupId, edit: impl FnOnce(&mut Self)) {
         let pods = self.groups[id].pods.clone();
-        pods.iter().for_each(|&pod| self.charge(pod, -1));
+        for &pod in pods.iter() {
+            self.charge_pod(pod, -1);
+        }
         self.charge_group(id, -1);
         edit(self);
         self.charge_group(id, 1);
-        pods.iter().for_each(|&pod| self.charge(pod, 1));
+        for &pod in pods.iter() {
+            self.charge_pod(pod, 1);
+        }
     }
 
     /// Sets or removes a declared group's terms. Returns the group, if that changed anything.
@@ -288,12 +310,18 @@ impl Cluster {
         if self.groups[id].spec == spec {
             return None;
         }
-        self.with_group_off_the_books(id, |cluster| {
+        self.recharge_group(id, |cluster| {
             let fresh = GroupEntry { pods: cluster.groups[id].pods.clone(), ..GroupEntry::new(key.clone()) };
             let old = std::mem::replace(&mut cluster.groups[id], fresh);
-            spec.into_iter().for_each(|spec| cluster.set_terms(id, spec, &old));
-            old.queue.into_iter().for_each(|queue| cluster.queues.release(queue));
-            old.quotas.into_iter().for_each(|quota| _ = cluster.quotas.release(quota));
+            if let Some(spec) = spec {
+                cluster.set_terms(id, spec, &old);
+            }
+            if let Some(queue) = old.queue {
+                cluster.queues.release(queue);
+            }
+            for quota in old.quotas {
+                cluster.quotas.release(quota);
+            }
         });
         self.drop_group_if_unused(id);
         Some(id)
@@ -304,16 +332,20 @@ impl Cluster {
         let roles_apply = spec.min_roles.iter().map(|&(_, min)| u64::from(min)).sum::<u64>() <= spec.min_pods.into();
         let roles = spec.min_roles.iter().filter(|&&(_, min)| roles_apply && min > 0);
         // The stored status lags behind the engine, so it counts only when it turns true.
-        let news = |flag: fn(&Group) -> bool| flag(&spec) && !old.spec.as_deref().is_some_and(flag);
+        let turns_true = |flag: fn(&Group) -> bool| flag(&spec) && !old.spec.as_deref().is_some_and(flag);
         let group = &mut self.groups[id];
         group.roles =
             roles.map(|(name, min)| Role { name: name.clone(), min: count(*min), counts: Counts::default() }).collect();
         group.minimum = self.resources.need(&spec.min_resources);
-        (group.queue, group.quotas) = (Some(self.queues.acquire(&spec.queue)), quotas);
-        (group.created, group.sla_wait, group.min_pods) = (spec.created, spec.sla_wait, count(spec.min_pods));
-        group.admitted = old.admitted || news(|spec| spec.admitted);
-        group.started = old.started || news(|spec| spec.started);
-        (group.ran, group.no_hold_before) = (old.ran, old.no_hold_before);
+        group.queue = Some(self.queues.acquire(&spec.queue));
+        group.quotas = quotas;
+        group.created = spec.created;
+        group.sla_wait = spec.sla_wait;
+        group.min_pods = count(spec.min_pods);
+        group.admitted = old.admitted || turns_true(|spec| spec.admitted);
+        group.started = old.started || turns_true(|spec| spec.started);
+        group.ran = old.ran;
+        group.no_reservation_before = old.no_reservation_before;
         group.spec = Some(spec);
     }
 
@@ -327,7 +359,9 @@ impl Cluster {
             self.groups.ids.remove(&group.key);
         }
         self.groups.changed.set(id, false);
-        group.queue.into_iter().for_each(|queue| self.queues.release(queue));
+        if let Some(queue) = group.queue {
+            self.queues.release(queue);
+        }
     }
 
     pub fn set_admitted(&mut self, id: GroupId, admitted: bool) {

@@ -1,68 +1,45 @@
-//! The one place where accounts change, and the log that undoes it.
+//! The one place where sums change. Each function adds with a `sign` of 1, and takes the same off with -1.
 
-use super::groups::Counts;
-use super::{Cluster, PodEntry, PodStatus, Resident};
+use super::selectors::Presence;
+use super::{Cluster, Counts, GroupEntry, PodEntry, PodStatus, Resident};
 use crate::amounts::{Amounts, Resource};
 use crate::arena::{GroupId, NodeId, PodId, bump};
 use crate::model::{Exemption, NODE_GROUP_LABEL, Phase};
 use crate::report::Protection;
 
-/// A point in the undo log.
-#[derive(Clone, Copy)]
-#[must_use]
-pub struct Mark(usize);
-
 impl Cluster {
-    pub fn mark(&self) -> Mark {
-        Mark(self.undo.len())
-    }
-
-    pub fn set_status(&mut self, pod: PodId, status: PodStatus) {
-        self.undo.push((pod, self.pods[pod].status));
-        self.move_pod(pod, status);
-    }
-
-    pub fn roll_back(&mut self, mark: Mark) {
-        while self.undo.len() > mark.0 {
-            if let Some((pod, status)) = self.undo.pop() {
-                self.move_pod(pod, status);
-            }
-        }
-    }
-
-    /// Keeps all that was done. No earlier mark may be used again.
-    pub fn commit(&mut self) {
-        self.undo.clear();
-    }
-
+    /// Notes whether some node would hold the pod if it were empty.
     pub fn set_impossible(&mut self, pod: PodId, impossible: bool) {
-        self.charge(pod, -1);
-        self.pods[pod].impossible = impossible;
-        self.charge(pod, 1);
+        self.recharge_pod(pod, |entry| entry.impossible = impossible);
     }
 
-    fn move_pod(&mut self, pod: PodId, status: PodStatus) {
-        let PodEntry { group, status: before, .. } = self.pods[pod];
-        group.iter().for_each(|&group| self.charge_group(group, -1));
-        self.count(pod, -1);
-        self.pods[pod].status = status;
-        self.count(pod, 1);
-        group.iter().for_each(|&group| self.charge_group(group, 1));
-        match (before, status.node()) {
-            (PodStatus::Waiting, Some(node)) => self.choose_volumes(pod, node),
-            _ if status == PodStatus::Waiting => {
-                self.storage.forget_choices(pod, &self.pods[pod].spec.constraints.pvcs)
-            }
-            _ => {}
-        }
+    /// Takes a pod out of every account, edits it, and charges it again. The edit must leave it in its group.
+    #[inline]
+    pub(super) fn recharge_pod<T>(&mut self, pod: PodId, edit: impl FnOnce(&mut PodEntry) -> T) -> T {
+        self.with_group_uncharged(pod, |cluster| {
+            cluster.count_pod(pod, -1);
+            let result = edit(&mut cluster.pods[pod]);
+            cluster.count_pod(pod, 1);
+            result
+        })
     }
 
-    /// Adds a pod to every account, or takes it off.
-    pub(super) fn charge(&mut self, pod: PodId, sign: i32) {
+    pub(super) fn charge_pod(&mut self, pod: PodId, sign: i32) {
+        self.with_group_uncharged(pod, |cluster| cluster.count_pod(pod, sign));
+    }
+
+    /// What is charged for a group as a whole follows from its pods, so it comes off while one of them changes.
+    #[inline]
+    fn with_group_uncharged<T>(&mut self, pod: PodId, change: impl FnOnce(&mut Self) -> T) -> T {
         let group = self.pods[pod].group;
-        group.iter().for_each(|&group| self.charge_group(group, -1));
-        self.count(pod, sign);
-        group.iter().for_each(|&group| self.charge_group(group, 1));
+        if let Some(group) = group {
+            self.charge_group(group, -1);
+        }
+        let result = change(self);
+        if let Some(group) = group {
+            self.charge_group(group, 1);
+        }
+        result
     }
 
     /// Works out the queues' accounts afresh, after the tree has changed.
@@ -71,32 +48,39 @@ impl Cluster {
         let groups: Vec<GroupId> = self.groups.iter().map(|(group, _)| group).collect();
         for group in groups {
             self.charge_queues_for_group(group, 1);
-            for at in 0..self.groups[group].pods.len() {
-                self.charge_queues_for_pod(self.groups[group].pods[at], 1);
+            for position in 0..self.groups[group].pods.len() {
+                self.charge_queues_for_pod(self.groups[group].pods[position], 1);
             }
         }
     }
 
-    fn count(&mut self, id: PodId, sign: i32) {
-        let PodEntry { status, shape, label_set, group, .. } = self.pods[id];
+    fn count_pod(&mut self, id: PodId, sign: i32) {
+        let PodEntry { status, label_set, group, .. } = self.pods[id];
         match status {
-            PodStatus::Terminating(_) if sign > 0 => _ = self.pods.leaving.insert(id),
-            PodStatus::Terminating(_) => _ = self.pods.leaving.remove(&id),
+            PodStatus::Terminating(_) => self.pods.set_terminating(id, sign > 0),
             PodStatus::Victim(_) => {
-                self.budgets.spend(&self.selector_index, label_set, self.pods[id].spec.key.name(), sign)
+                self.budgets.spend(&self.selector_index, label_set, self.pods[id].spec.key.name(), sign);
             }
             _ => {}
         }
         if let Some(node) = status.node() {
             self.count_on_node(id, node, sign);
         }
-        let Some(group) = group else { return };
-        let (pod, shape, group) = (&self.pods[id], &mut self.shapes[shape], &mut self.groups[group]);
+        if let Some(group) = group {
+            self.count_in_group(id, group, sign);
+            self.charge_queues_for_pod(id, sign);
+        }
+    }
+
+    fn count_in_group(&mut self, id: PodId, group: GroupId, sign: i32) {
+        let pod = &self.pods[id];
+        let shape = &mut self.shapes[pod.shape];
+        let group = &mut self.groups[group];
         group.counts.add(pod, sign);
         if let Some(role) = group.roles.iter_mut().find(|role| role.name == pod.role()) {
             role.counts.add(pod, sign);
         }
-        match status {
+        match pod.status {
             PodStatus::Waiting => shape.waiting += sign,
             PodStatus::Placed(_) | PodStatus::Nominated(_) => group.used.add(&shape.need, sign),
             PodStatus::Terminating(_) | PodStatus::Victim(_) | PodStatus::Lifted if group.spec.is_some() => {
@@ -104,56 +88,54 @@ impl Cluster {
             }
             _ => {}
         }
-        if status.node().is_some() {
-            group.oldest.set(None);
-            group.lowest.set(None);
-            group.quotas.iter().for_each(|&quota| self.quotas[quota].used.add(&shape.need, sign));
+        if pod.status.node().is_some() {
+            group.forget_summaries();
+            for &quota in &group.quotas {
+                self.quotas[quota].used.add(&shape.need, sign);
+            }
         }
-        self.charge_queues_for_pod(id, sign);
     }
 
-    fn count_on_node(&mut self, id: PodId, at: NodeId, sign: i32) {
-        let resident = (sign > 0).then(|| self.resident(id));
+    fn count_on_node(&mut self, id: PodId, node_id: NodeId, sign: i32) {
+        let fingerprint = self.shape(id).fingerprint;
+        if sign > 0 {
+            self.nodes.add_resident(node_id, self.resident(id), fingerprint);
+        } else {
+            self.nodes.remove_resident(node_id, id, fingerprint);
+        }
         let pod = &self.pods[id];
-        let (shape, constraint_set) = (&self.shapes[pod.shape], self.shapes.constraint_set(pod.shape));
+        let shape = &self.shapes[pod.shape];
+        let constraint_set = self.shapes.constraint_set(pod.shape);
         self.nodes.used.add(&shape.need, sign);
-        self.nodes.house(at, id, resident, shape.fingerprint);
-        let node = &mut self.nodes[at];
+
+        let node = &mut self.nodes[node_id];
         node.used.add(&shape.need, sign);
         node.scoring_used.add_one(Resource::CPU, shape.scoring[0] * i64::from(sign));
         node.scoring_used.add_one(Resource::MEMORY, shape.scoring[1] * i64::from(sign));
         for port in &constraint_set.constraints.ports {
-            match node.ports.iter().rposition(|used| used == port).filter(|_| sign < 0) {
-                Some(at) => _ = node.ports.swap_remove(at),
-                None => node.ports.push(port.clone()),
+            if sign > 0 {
+                node.ports.push(port.clone());
+            } else if let Some(position) = node.ports.iter().rposition(|used| used == port) {
+                node.ports.swap_remove(position);
             }
         }
-        self.selector_index.count(
-            pod.label_set,
-            &constraint_set.terms,
-            at,
-            matches!(pod.status, PodStatus::Terminating(_)),
-            sign,
-        );
-        self.storage.count_users(&constraint_set.constraints.pvcs, sign);
-        self.nodes.note_change(at);
+
+        let presence = match pod.status {
+            PodStatus::Nominated(_) => Presence::Nominated,
+            PodStatus::Terminating(_) => Presence::Terminating,
+            _ => Presence::Bound,
+        };
+        self.selector_index.count(pod.label_set, &constraint_set.terms, node_id, presence, sign);
+        self.storage.count_users(&constraint_set.pvcs, sign);
+        if let Some(assigned) = &pod.assigned {
+            self.storage.count_choices(&assigned.volumes, &node.spec.name, sign);
+        }
+        self.nodes.note_change(node_id);
     }
 
     pub fn resident(&self, id: PodId) -> Resident {
         let pod = &self.pods[id];
         let group = self.group_of(id).map(|(_, group)| group);
-        let protection = match pod.member() {
-            None => Some(Protection::Foreign),
-            Some(member) => match member.exemption {
-                Some(Exemption::Critical) => Some(Protection::Critical),
-                Some(Exemption::NotPreemptable) => Some(Protection::NotPreemptable),
-                None if member.is_daemon_pod => Some(Protection::DaemonSet),
-                None if !matches!(pod.status, PodStatus::Placed(_)) => Some(Protection::NotRunning),
-                // Without its PodGroup there is no telling whether it is part of a gang.
-                None if group.is_some_and(|group| group.queue.is_none()) => Some(Protection::Gang),
-                None => None,
-            },
-        };
         Resident {
             pod: id,
             shape: pod.shape,
@@ -162,8 +144,8 @@ impl Cluster {
             queue: group.and_then(|group| group.queue),
             priority: group.map_or(0, |group| group.priority_of(pod)),
             victim_class: pod.member().map_or(0, |member| u8::from(member.originator) + 2 * u8::from(member.opted_out)),
-            in_gang: group.is_some_and(|group| group.is_gang()),
-            protection,
+            in_gang: group.is_some_and(GroupEntry::is_gang),
+            protection: protection(pod, group),
             created: pod.spec.created,
         }
     }
@@ -173,47 +155,42 @@ impl Cluster {
         let Some(group) = pod.group.map(|group| &self.groups[group]) else { return };
         let Some(leaf) = group.queue else { return };
         let need = &self.shapes[pod.shape].need;
-        match pod.status {
-            PodStatus::Waiting => {
-                let claims_share = pod.is_ready_to_go() && !pod.impossible;
-                self.queues.along_path(leaf, |queue| {
-                    queue.usage.waiting.add(need, sign);
-                    if !claims_share {
-                        queue.usage.unplaceable.add(need, sign);
-                    }
-                });
-            }
-            PodStatus::Placed(node) | PodStatus::Nominated(node) | PodStatus::Terminating(node) => {
-                let leaving = matches!(pod.status, PodStatus::Terminating(_));
-                self.queues.along_path(leaf, |queue| {
-                    queue.account.used.add(need, sign);
-                    if leaving {
-                        queue.usage.leaving.add(need, sign);
-                    }
-                });
-                let queue = &mut self.queues[leaf];
-                if !leaving && pod.has(|member| member.exemption.is_none()) {
-                    bump(&mut queue.usage.priorities, group.priority_of(pod), sign);
+        if pod.status == PodStatus::Waiting {
+            let claims_share = pod.can_be_tried() && !pod.impossible;
+            self.queues.along_path(leaf, |queue| {
+                queue.usage.waiting.add(need, sign);
+                if !claims_share {
+                    queue.usage.unplaceable.add(need, sign);
                 }
-                if !queue.node_group_limits.is_empty()
-                    && let Some(name) = self.nodes[node].spec.labels.get(NODE_GROUP_LABEL)
-                {
-                    queue.usage.by_node_group.entry(name.clone()).or_default().add(need, sign);
-                }
+            });
+        }
+        let Some(node) = pod.status.node() else { return };
+        let is_terminating = matches!(pod.status, PodStatus::Terminating(_));
+        self.queues.along_path(leaf, |queue| {
+            queue.account.used.add(need, sign);
+            if is_terminating {
+                queue.usage.terminating.add(need, sign);
             }
-            PodStatus::Victim(_) | PodStatus::Lifted | PodStatus::Ended => {}
+        });
+        let queue = &mut self.queues[leaf];
+        if !is_terminating && pod.has(|member| member.exemption.is_none()) {
+            bump(&mut queue.usage.priorities, group.priority_of(pod), sign);
+        }
+        if !queue.node_group_limits.is_empty()
+            && let Some(node_group) = self.nodes[node].spec.labels.get(NODE_GROUP_LABEL)
+        {
+            queue.usage.by_node_group.entry(node_group.clone()).or_default().add(need, sign);
         }
     }
 
-    /// Adds or takes off what follows from a group as a whole: its application, and what admission keeps for it.
+    /// Charges what follows from a group as a whole: its application, and what admission has promised it.
     pub(super) fn charge_group(&mut self, id: GroupId, sign: i32) {
         self.charge_queues_for_group(id, sign);
         let group = &self.groups[id];
-        if let Some(application) = group.application().filter(|_| group.counts.on_nodes() > 0) {
-            group
-                .quotas
-                .iter()
-                .for_each(|&quota| _ = bump(&mut self.quotas[quota].applications, application.clone(), sign));
+        if let Some(application) = group.running_application() {
+            for &quota in &group.quotas {
+                bump(&mut self.quotas[quota].applications, application.clone(), sign);
+            }
         }
         if group.spec.is_some() {
             self.groups.changed.set(id, true);
@@ -223,42 +200,74 @@ impl Cluster {
     fn charge_queues_for_group(&mut self, id: GroupId, sign: i32) {
         let group = &self.groups[id];
         let Some(leaf) = group.queue else { return };
-        let on_nodes = group.counts.on_nodes() > 0;
-        if let Some(application) = group.application().filter(|_| on_nodes) {
-            self.queues.along_path(leaf, |queue| _ = bump(&mut queue.account.applications, application.clone(), sign));
+        if let Some(application) = group.running_application() {
+            self.queues.along_path(leaf, |queue| {
+                bump(&mut queue.account.applications, application.clone(), sign);
+            });
         }
         if !group.admitted || group.is_hopeless() || group.is_finished() {
             return;
         }
-        let unstarted = !on_nodes || !group.is_secured();
-        self.queues[leaf].usage.unstarted += sign * i32::from(unstarted);
+        let is_on_nodes = group.counts.on_nodes() > 0;
+        let is_unstarted = !is_on_nodes || !group.is_secured();
+        self.queues[leaf].usage.unstarted += sign * i32::from(is_unstarted);
         if group.is_implied() {
-            if on_nodes {
+            if is_on_nodes {
                 self.queues.along_path(leaf, |queue| queue.usage.promised.add(&group.minimum, sign));
             }
         } else if !group.minimum.is_empty() {
-            // Pods that have succeeded do not come back, so a group that they leave short is owed only what it uses.
-            let winds_down = group.counts.succeeded > 0 && group.counts.on_nodes() < group.min_pods;
-            let owed = |(resource, amount): (_, i64)| {
-                (resource, if winds_down { amount.min(group.used.get(resource)) } else { amount })
-            };
-            let promised: Amounts = group.minimum.iter().map(owed).collect();
-            let left = |(resource, amount): (_, i64)| (resource, (amount - group.used.get(resource)).max(0));
-            let unfilled: Amounts = promised.iter().map(left).collect();
-            // What a victim gives up is for the pod that evicts it.
-            let departing = |resource| group.departing.as_ref().map_or(0, |departing| departing.get(resource));
-            let kept: Amounts =
-                unfilled.iter().map(|(resource, amount)| (resource, (amount - departing(resource)).max(0))).collect();
-            // A gang that waits for nodes holds nothing against pods that fit.
-            let waits_for_nodes = unstarted && group.counts.waiting > 0;
+            let promise = Promise::to(group, is_unstarted);
             self.queues.along_path(leaf, |queue| {
-                queue.usage.promised.add(&promised, sign);
-                queue.usage.unfilled.add(&unfilled, sign);
-                if !waits_for_nodes {
-                    queue.usage.kept.add(&kept, sign);
-                }
+                queue.usage.promised.add(&promise.whole, sign);
+                queue.usage.unfilled.add(&promise.unfilled, sign);
+                queue.usage.kept.add(&promise.kept, sign);
             });
         }
+    }
+}
+
+/// What keeps a pod from every eviction.
+fn protection(pod: &PodEntry, group: Option<&GroupEntry>) -> Option<Protection> {
+    let Some(member) = pod.member() else { return Some(Protection::Foreign) };
+    match member.exemption {
+        Some(Exemption::Critical) => Some(Protection::Critical),
+        Some(Exemption::NotPreemptable) => Some(Protection::NotPreemptable),
+        None if member.is_daemon_pod => Some(Protection::DaemonSet),
+        // Without its PodGroup there is no telling whether it is part of a gang.
+        None if group.is_some_and(|group| group.queue.is_none()) => Some(Protection::Gang),
+        None if !matches!(pod.status, PodStatus::Placed(_)) => Some(Protection::NotRunning),
+        None => None,
+    }
+}
+
+/// One declared group's part in the sums of its queues.
+#[derive(Default)]
+struct Promise {
+    whole: Amounts,
+    unfilled: Amounts,
+    kept: Amounts,
+}
+
+impl Promise {
+    fn to(group: &GroupEntry, is_unstarted: bool) -> Self {
+        // Pods that have succeeded do not come back, so a group that they leave short is owed only what it uses.
+        let winds_down = group.counts.succeeded > 0 && group.counts.on_nodes() < group.min_pods;
+        // A gang that waits for nodes keeps nothing from pods that fit.
+        let waits_for_nodes = is_unstarted && group.counts.waiting > 0;
+        let mut promise = Self::default();
+        for (resource, minimum) in group.minimum.iter() {
+            let used = group.used.get(resource);
+            let owed = if winds_down { minimum.min(used) } else { minimum };
+            let unfilled = (owed - used).max(0);
+            // What a victim gives up is for the pod that evicts it.
+            let departing = group.departing.as_ref().map_or(0, |departing| departing.get(resource));
+            promise.whole.add(resource, owed);
+            promise.unfilled.add(resource, unfilled);
+            if !waits_for_nodes {
+                promise.kept.add(resource, (unfilled - departing).max(0));
+            }
+        }
+        promise
     }
 }
 
@@ -267,7 +276,7 @@ impl Counts {
         match pod.status {
             PodStatus::Waiting => {
                 self.waiting += sign;
-                if !pod.is_ready_to_go() {
+                if !pod.can_be_tried() {
                     self.blocked += sign;
                 } else if pod.impossible {
                     self.impossible += sign;
@@ -278,7 +287,7 @@ impl Counts {
                 self.placed += sign;
                 self.running += sign * i32::from(pod.spec.phase == Phase::Running);
             }
-            PodStatus::Terminating(_) => self.leaving += sign,
+            PodStatus::Terminating(_) => self.terminating += sign,
             PodStatus::Ended if pod.spec.phase == Phase::Succeeded => self.succeeded += sign,
             PodStatus::Ended if pod.spec.phase == Phase::Failed => self.failed += sign,
             PodStatus::Victim(_) | PodStatus::Lifted | PodStatus::Ended => {}

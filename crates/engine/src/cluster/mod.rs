@@ -1,44 +1,66 @@
 //! Everything that is known of the cluster.
 //!
 //! ```text
-//! pod ─┬─ stand ──── node      room, ports, residents
-//!      ├─ shape ──── constraint set   its request, and its constraints
-//!      ├─ label set ─── selector  its labels, and who asks about them: terms and budgets
-//!      └─ group ─┬── queue … root
-//!                └── quota
+//! pod ─┬─ status ────── node             room, ports, residents
+//!      ├─ shape ─────── constraint set   its request, and its constraints
+//!      ├─ label set ─── selector         its labels, and who asks about them: terms and budgets
+//!      └─ group ──┬──── queue … root
+//!                 └──── quota
 //! ```
 //!
-//! Every sum on the right follows from the pods' [`PodStatus`]s, and `ledger` keeps the sums. News from the cluster
-//! sets a stand outright. Every other change of stand is logged, so any sequence of placements and evictions can be tried
-//! and undone.
+//! Every sum on the right follows from the pods' [`PodStatus`]es, and only `ledger` changes the sums. A watch event
+//! sets a status outright. The scheduler itself can move a pod only through a [`Txn`].
 
+mod accounts;
 mod budgets;
 mod groups;
 mod ledger;
+mod lifecycle;
+mod namespace_quotas;
+mod node_table;
 mod nodes;
 mod pods;
+mod queues;
+mod reservations;
 mod selectors;
 mod shapes;
 mod storage;
+mod transaction;
 
-pub use budgets::Budgets;
-pub use groups::{Counts, GroupEntry, Groups};
-pub use nodes::{NodeEntry, Nodes, Resident};
-pub use pods::{PodEntry, PodStatus, Pods};
-pub use selectors::{Counted, SelectorIndex};
-pub use shapes::{NodeRules, PodShape, PodShapes};
-pub use storage::{PvcState, Storage};
+pub use accounts::Account;
+pub use groups::{Counts, GroupEntry};
+pub use node_table::{Domain, NodeIndex, NodeSet, NodeTable, SpreadNodes, Topology};
+pub use nodes::{NodeEntry, Resident};
+pub use pods::{PodEntry, PodStatus};
+pub use queues::QueueEntry;
+pub use reservations::NodeReservation;
+pub use selectors::Counted;
+pub use shapes::{ConstraintSet, NodeRules, PodShape};
+pub use storage::PvcState;
+pub use transaction::{Assigned, Placement, Txn};
 
+use self::accounts::Quotas;
+use self::budgets::Budgets;
+use self::groups::Groups;
+use self::lifecycle::Nominations;
+use self::namespace_quotas::NamespaceQuotas;
+use self::nodes::Nodes;
+use self::pods::Pods;
+use self::queues::Queues;
+use self::selectors::SelectorIndex;
+use self::shapes::PodShapes;
+use self::storage::Storage;
+use self::transaction::Move;
 use crate::amounts::{Amounts, ResourceNames, Size};
-use crate::arena::{GroupId, PodId};
-use crate::model::Policy;
-use crate::queue::{NamespaceQuotas, Queues, Quotas};
-use crate::score::ResolvedPolicy;
+use crate::arena::{GroupId, NodeId, PodId, QueueId, SelectorId};
+use crate::model::{Name, Options, Policy, Time};
 
 #[derive(Default)]
 pub struct Cluster {
+    pub options: Options,
     pub policy: Policy,
-    pub resolved: ResolvedPolicy,
+    /// The time of the cycle in hand.
+    pub now: Time,
     pub resources: ResourceNames,
     pub nodes: Nodes,
     pub pods: Pods,
@@ -50,12 +72,28 @@ pub struct Cluster {
     pub queues: Queues,
     pub quotas: Quotas,
     pub namespace_quotas: NamespaceQuotas,
-    undo: Vec<(PodId, PodStatus)>,
+    nominations: Nominations,
+    /// At most one for each queue, oldest first.
+    reservations: Vec<NodeReservation>,
+    undo_log: Vec<Move>,
 }
 
 impl Cluster {
+    pub fn new(options: Options) -> Self {
+        Self { options, ..Self::default() }
+    }
+
     pub fn shape(&self, pod: PodId) -> &PodShape {
         &self.shapes[self.pods[pod].shape]
+    }
+
+    pub fn constraint_set(&self, pod: PodId) -> &ConstraintSet {
+        self.shapes.constraint_set(self.pods[pod].shape)
+    }
+
+    /// The selectors, of other pods' terms and of budgets, that match a pod.
+    pub fn selectors_of(&self, pod: PodId) -> &[SelectorId] {
+        self.selector_index.selectors_of(self.pods[pod].label_set)
     }
 
     /// What a pod takes of a node or a quota, `pods` included.
@@ -65,7 +103,9 @@ impl Cluster {
 
     pub fn total_need(&self, pods: &[PodId]) -> Amounts {
         let mut total = Amounts::default();
-        pods.iter().for_each(|&pod| total.add_all(self.need(pod)));
+        for &pod in pods {
+            total.add_all(self.need(pod));
+        }
         total
     }
 
@@ -78,8 +118,21 @@ impl Cluster {
         self.pods[pod].group.map(|group| (group, &self.groups[group]))
     }
 
+    pub fn queue_of(&self, pod: PodId) -> Option<QueueId> {
+        self.groups[self.pods[pod].group?].queue
+    }
+
+    /// The priority by which a pod competes with the pods of other groups.
     pub fn priority(&self, pod: PodId) -> i32 {
         let pod = &self.pods[pod];
         pod.group.map_or(0, |group| self.groups[group].priority_of(pod))
+    }
+
+    pub fn node_name(&self, node: NodeId) -> &Name {
+        &self.nodes[node].spec.name
+    }
+
+    pub fn sort_by_age(&self, groups: &mut [GroupId]) {
+        groups.sort_by_key(|&group| (self.groups[group].created, &self.groups[group].key));
     }
 }

@@ -1,8 +1,12 @@
+//! The nodes, their load, and a log of the changes to it.
+
+use std::cell::OnceCell;
 use std::hash::BuildHasher;
 use std::ops::{Index, IndexMut};
 
 use foldhash::HashMap;
 
+use super::NodeTable;
 use crate::amounts::{Amounts, Resource, ResourceNames, Size, Totals};
 use crate::arena::{Arena, GroupId, LabelSetId, NodeId, PodId, QueueId, ShapeId};
 use crate::model::{HostPort, Name, Node, Time};
@@ -24,7 +28,7 @@ pub struct NodeEntry {
     /// False for a node that pods name but that does not exist.
     pub present: bool,
     /// Equal whenever it has the same residents, so a trial that is undone leaves it as it was.
-    pub roster: u64,
+    pub residents_hash: u64,
     pub residents: Vec<Resident>,
     pub ports: Vec<HostPort>,
     /// Only the name is set while the node is not `present`.
@@ -77,6 +81,7 @@ pub struct Nodes {
     /// The nodes whose load changed, oldest first. Readers keep a position in it and catch up.
     log: Vec<NodeId>,
     log_start: u64,
+    table: OnceCell<NodeTable>,
 }
 
 impl Nodes {
@@ -84,7 +89,24 @@ impl Nodes {
         self.ids.get(name).copied()
     }
 
-    pub fn find_or_add(&mut self, name: &Name) -> NodeId {
+    #[inline]
+    pub fn table(&self) -> &NodeTable {
+        self.table.get_or_init(|| NodeTable::new(self))
+    }
+
+    /// How many nodes have an image, if any does.
+    pub fn count_with_image(&self, image: &Name) -> Option<usize> {
+        let counts = self.table().images.get_or_init(|| {
+            let mut counts: HashMap<Name, usize> = HashMap::default();
+            for (name, _) in self.present().flat_map(|(_, node)| &node.spec.images) {
+                *counts.entry(name.clone()).or_default() += 1;
+            }
+            counts
+        });
+        counts.get(image).copied()
+    }
+
+    pub(super) fn find_or_add(&mut self, name: &Name) -> NodeId {
         self.find(name).unwrap_or_else(|| {
             let spec = Node { name: name.clone(), ..Node::default() };
             let id = self.entries.insert(NodeEntry { spec, ..NodeEntry::default() });
@@ -123,7 +145,7 @@ impl Nodes {
         changed
     }
 
-    pub fn remove(&mut self, name: &Name, resources: &mut ResourceNames) -> bool {
+    pub(super) fn remove(&mut self, name: &Name, resources: &mut ResourceNames) -> bool {
         let Some(id) = self.find(name).filter(|&id| self[id].present) else { return false };
         self.replace(id, Node { name: name.clone(), ..Node::default() }, false, resources);
         self.drop_if_unused(id);
@@ -132,46 +154,46 @@ impl Nodes {
 
     fn replace(&mut self, id: NodeId, spec: Node, present: bool, resources: &mut ResourceNames) {
         let node = &mut self.entries[id];
-        let hasher = &self.hasher;
-        for (allocatable, counted, sign) in
-            [(&node.spec.allocatable, node.present, -1), (&spec.allocatable, present, 1)]
-        {
-            if counted {
-                let amounts = resources.need(allocatable);
-                node.allocatable.add(&amounts, sign);
-                self.capacity.add(&amounts, sign);
-                node.fingerprint =
-                    node.fingerprint.wrapping_add(hasher.hash_one(allocatable).wrapping_mul(sign as u64));
-            }
+        // A node that is not present has nothing allocatable.
+        for (allocatable, sign) in [(&node.spec.allocatable, -1), (&spec.allocatable, 1)] {
+            let amounts = resources.need(allocatable);
+            node.allocatable.add(&amounts, sign);
+            self.capacity.add(&amounts, sign);
+            let hash = self.hasher.hash_one(allocatable);
+            node.fingerprint = node.fingerprint.wrapping_add(hash.wrapping_mul(sign as u64));
         }
-        (node.spec, node.present) = (spec, present);
+        node.spec = spec;
+        node.present = present;
         let price = |total: i64| (Size::WHOLE.part(total), total);
         self.prices.clear();
         self.prices.extend(resources.all().map(|resource| price(self.capacity.get(resource))));
         self.epoch += 1;
+        self.table.take();
     }
 
-    /// Adds a resident, or with `None` removes that of this pod. `fingerprint` is its shape's.
-    pub(super) fn house(&mut self, id: NodeId, pod: PodId, resident: Option<Resident>, fingerprint: u64) {
-        let (node, hash) = (&mut self.entries[id], |resident| self.hasher.hash_one((resident, fingerprint)));
-        if let Some(resident) = resident {
-            node.residents.push(resident);
-            (node.roster, node.fingerprint) =
-                (node.roster.wrapping_add(hash(resident)), node.fingerprint.wrapping_add(fingerprint));
-        } else if let Some(at) = node.residents.iter().rposition(|resident| resident.pod == pod) {
-            let resident = node.residents.swap_remove(at);
-            (node.roster, node.fingerprint) =
-                (node.roster.wrapping_sub(hash(resident)), node.fingerprint.wrapping_sub(fingerprint));
-        }
+    /// `fingerprint` is that of the pod's shape.
+    pub(super) fn add_resident(&mut self, id: NodeId, resident: Resident, fingerprint: u64) {
+        let node = &mut self.entries[id];
+        node.residents.push(resident);
+        node.residents_hash = node.residents_hash.wrapping_add(self.hasher.hash_one((resident, fingerprint)));
+        node.fingerprint = node.fingerprint.wrapping_add(fingerprint);
+    }
+
+    pub(super) fn remove_resident(&mut self, id: NodeId, pod: PodId, fingerprint: u64) {
+        let node = &mut self.entries[id];
+        let Some(position) = node.residents.iter().rposition(|resident| resident.pod == pod) else { return };
+        let resident = node.residents.swap_remove(position);
+        node.residents_hash = node.residents_hash.wrapping_sub(self.hasher.hash_one((resident, fingerprint)));
+        node.fingerprint = node.fingerprint.wrapping_sub(fingerprint);
     }
 
     pub fn drop_if_unused(&mut self, id: NodeId) {
-        if !self[id].present && self[id].residents.is_empty() {
+        if self.entries.get(id).is_some_and(|node| !node.present && node.residents.is_empty()) {
             self.ids.remove(&self.entries.remove(id).spec.name);
         }
     }
 
-    pub fn note_change(&mut self, id: NodeId) {
+    pub(super) fn note_change(&mut self, id: NodeId) {
         if !self[id].present {
             return;
         }

@@ -1,15 +1,18 @@
+//! Every pod that is known, and how a watch event changes one.
+
 use std::hash::BuildHasher;
 use std::ops::{Index, IndexMut};
+use std::sync::Arc;
 
 use foldhash::HashSet;
 use hashbrown::HashTable;
 
-use super::Cluster;
+use super::{Assigned, Cluster, Placement};
 use crate::arena::{Arena, GroupId, LabelSetId, NodeId, PodId, ShapeId};
 use crate::model::{Key, Member, Pod, Time};
 use crate::report::Reason;
 
-/// Where a pod stands. All accounts follow from this.
+/// Where a pod is in its life. Every sum in the cluster follows from this.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum PodStatus {
     Waiting,
@@ -19,7 +22,7 @@ pub enum PodStatus {
     Terminating(NodeId),
     /// Only in a trial: evicted and gone. It has spent its disruption budgets.
     Victim(NodeId),
-    /// Only within a cycle: out of the way.
+    /// Only within a cycle: out of every account.
     Lifted,
     Ended,
 }
@@ -37,27 +40,51 @@ impl PodStatus {
 /// In this order, the engine's own fields share a cache line.
 #[repr(C)]
 pub struct PodEntry {
-    pub status: PodStatus,
+    pub(super) status: PodStatus,
     pub shape: ShapeId,
     pub label_set: LabelSetId,
     pub group: Option<GroupId>,
     /// Its place in its group's list of pods.
-    pub(super) slot: u32,
-    /// No node would hold it, even empty.
-    pub impossible: bool,
+    slot: u32,
+    pub(super) impossible: bool,
     /// Berth has evicted it.
-    pub evicted: bool,
+    pub(super) evicted: bool,
     reason: Option<Reason>,
-    /// The cycle that bound it, until the cluster confirms that.
-    pub bound_in: Option<u64>,
-    /// The last cycle in which it had its turn and failed.
-    pub failed_in: u64,
-    /// Waiting, it rests until then. Nominated, its room is kept until then. Leaving, it should be gone by then.
-    pub until: Time,
+    /// The draft that bound it, until the cluster confirms that.
+    pub(super) assumed_in: Option<u64>,
+    pub(super) assigned: Option<Arc<Assigned>>,
+    pub(super) deadline: Time,
     pub spec: Pod,
 }
 
 impl PodEntry {
+    pub fn status(&self) -> PodStatus {
+        self.status
+    }
+
+    pub fn placement(&self) -> Option<Placement> {
+        Some(Placement { node: self.status.node()?, assigned: self.assigned.clone() })
+    }
+
+    /// No node would hold it, even empty.
+    pub fn is_impossible(&self) -> bool {
+        self.impossible
+    }
+
+    /// Berth has bound it, and the cluster has yet to show that.
+    pub fn is_assumed(&self) -> bool {
+        self.assumed_in.is_some()
+    }
+
+    pub fn is_assumed_in(&self, draft: u64) -> bool {
+        self.assumed_in == Some(draft)
+    }
+
+    /// Waiting, it backs off until then. Nominated, its room is kept until then. Terminating, it should be gone by then.
+    pub fn deadline(&self) -> Time {
+        self.deadline
+    }
+
     pub fn member(&self) -> Option<&Member> {
         self.spec.member.as_ref()
     }
@@ -74,9 +101,13 @@ impl PodEntry {
         self.member().map_or("", |member| &member.role)
     }
 
-    /// It waits, and nothing of its own keeps it from being tried.
-    pub fn is_ready_to_go(&self) -> bool {
+    /// It waits, and nothing of its own, such as a scheduling gate, stops it.
+    pub fn can_be_tried(&self) -> bool {
         self.status == PodStatus::Waiting && self.has(|member| member.blocked.is_none())
+    }
+
+    pub fn is_placed(&self) -> bool {
+        matches!(self.status, PodStatus::Placed(_))
     }
 
     pub fn is_unbound(&self) -> bool {
@@ -86,6 +117,18 @@ impl PodEntry {
     pub fn reason(&self) -> Option<Reason> {
         self.reason
     }
+
+    fn links(&self) -> Links {
+        Links { shape: self.shape, label_set: self.label_set, group: self.group }
+    }
+}
+
+/// The shared entries that a pod holds a reference to.
+#[derive(Clone, Copy)]
+struct Links {
+    shape: ShapeId,
+    label_set: LabelSetId,
+    group: Option<GroupId>,
 }
 
 #[derive(Default)]
@@ -94,9 +137,9 @@ pub struct Pods {
     /// Each pod with a short hash of its key. That is a quarter of the size of a map of keys, so more of it is in cache.
     ids: HashTable<(u32, PodId)>,
     hasher: foldhash::quality::RandomState,
-    pub leaving: HashSet<PodId>,
+    terminating: HashSet<PodId>,
     /// How many pods wait for each reason.
-    pub reasons: [usize; Reason::ALL.len()],
+    reasons: [usize; Reason::ALL.len()],
 }
 
 impl Pods {
@@ -106,12 +149,50 @@ impl Pods {
         found.map(|&(_, id)| id)
     }
 
+    pub fn iter(&self) -> impl Iterator<Item = (PodId, &PodEntry)> {
+        self.entries.iter()
+    }
+
+    /// In no particular order.
+    pub fn terminating(&self) -> impl Iterator<Item = PodId> {
+        self.terminating.iter().copied()
+    }
+
+    pub fn count_waiting_for(&self, reason: Reason) -> usize {
+        self.reasons[reason as usize]
+    }
+
+    /// Returns whether the reason is new.
+    pub fn set_reason(&mut self, id: PodId, reason: Option<Reason>) -> bool {
+        let before = std::mem::replace(&mut self.entries[id].reason, reason);
+        if let Some(before) = before {
+            self.reasons[before as usize] -= 1;
+        }
+        if let Some(reason) = reason {
+            self.reasons[reason as usize] += 1;
+        }
+        before != reason
+    }
+
+    pub(super) fn entries_mut(&mut self) -> impl Iterator<Item = &mut PodEntry> {
+        self.entries.values_mut()
+    }
+
+    pub(super) fn set_terminating(&mut self, id: PodId, is_terminating: bool) {
+        if is_terminating {
+            self.terminating.insert(id);
+        } else {
+            self.terminating.remove(&id);
+        }
+    }
+
     fn hash(&self, key: &Key) -> u32 {
         self.hasher.hash_one(key.as_str()) as u32
     }
 
     fn insert(&mut self, entry: PodEntry) -> PodId {
-        let (hash, id) = (self.hash(&entry.spec.key), self.entries.insert(entry));
+        let hash = self.hash(&entry.spec.key);
+        let id = self.entries.insert(entry);
         self.ids.insert_unique(widen(hash), (hash, id), |&(hash, _)| widen(hash));
         id
     }
@@ -123,22 +204,6 @@ impl Pods {
         }
         entry
     }
-
-    pub fn iter(&self) -> impl Iterator<Item = (PodId, &PodEntry)> {
-        self.entries.iter()
-    }
-
-    pub fn entries_mut(&mut self) -> impl Iterator<Item = &mut PodEntry> {
-        self.entries.values_mut()
-    }
-
-    /// Returns whether the reason is new.
-    pub fn set_reason(&mut self, id: PodId, reason: Option<Reason>) -> bool {
-        let before = std::mem::replace(&mut self.entries[id].reason, reason);
-        before.iter().for_each(|&reason| self.reasons[reason as usize] -= 1);
-        reason.iter().for_each(|&reason| self.reasons[reason as usize] += 1);
-        before != reason
-    }
 }
 
 /// The table reads both ends of a hash.
@@ -148,8 +213,9 @@ fn widen(hash: u32) -> u64 {
 
 impl Cluster {
     pub fn add_pod(&mut self, spec: Pod) -> PodId {
-        let (shape, label_set, group) = self.link(&spec, None);
-        let (status, until) = (self.status_of(&spec), spec.deleted_by.unwrap_or(Time(i64::MIN)));
+        let Links { shape, label_set, group } = self.link(&spec, None);
+        let status = self.reported_status(&spec);
+        let is_nominated = group.is_some() && spec.nominated.is_some();
         let id = self.pods.insert(PodEntry {
             status,
             shape,
@@ -157,65 +223,80 @@ impl Cluster {
             group,
             slot: 0,
             impossible: false,
-            bound_in: None,
             evicted: false,
-            failed_in: 0,
-            until,
             reason: None,
+            assumed_in: None,
+            assigned: None,
+            deadline: spec.deleted_by.unwrap_or(Time(i64::MIN)),
             spec,
         });
-        self.enrol(id);
-        self.charge(id, 1);
+        self.join_group(id);
+        self.charge_pod(id, 1);
+        if is_nominated {
+            self.follow_status(id, status, true);
+        }
         id
     }
 
     /// Takes in a newer version of a pod. What Berth has decided and the cluster has yet to show stays in force.
     pub fn update_pod(&mut self, id: PodId, spec: Pod) {
-        let links = self.link(&spec, self.pods[id].group);
-        let entry = &self.pods[id];
-        let (before, evicted, assumed) = (entry.status, entry.evicted, entry.bound_in.is_some());
-        let status = match (self.status_of(&spec), before) {
-            (PodStatus::Waiting, PodStatus::Placed(_) | PodStatus::Terminating(_)) if assumed => before,
-            (PodStatus::Waiting, PodStatus::Nominated(_)) if spec.member.is_some() => before,
-            (PodStatus::Placed(node), _) if evicted => PodStatus::Terminating(node),
-            (status, _) => status,
+        let old_links = self.pods[id].links();
+        let old_status = self.pods[id].status;
+        let links = self.link(&spec, old_links.group);
+        let status = match (self.reported_status(&spec), old_status) {
+            (PodStatus::Waiting, PodStatus::Placed(_) | PodStatus::Terminating(_)) if self.pods[id].is_assumed() => {
+                old_status
+            }
+            (PodStatus::Waiting, PodStatus::Nominated(_)) if spec.member.is_some() => old_status,
+            (PodStatus::Placed(node), _) if self.pods[id].evicted => PodStatus::Terminating(node),
+            (reported, _) => reported,
         };
-        self.charge(id, -1);
-        let regrouped = self.pods[id].group != links.2;
-        if regrouped {
-            self.withdraw(id);
+        let changes_group = links.group != old_links.group;
+        let is_nominated = links.group.is_some() && spec.nominated.is_some();
+
+        self.charge_pod(id, -1);
+        if changes_group {
+            self.leave_group(id);
         }
         let entry = &mut self.pods[id];
-        let old_links = (entry.shape, entry.label_set, entry.group);
-        entry.impossible &= entry.shape == links.0;
-        (entry.shape, entry.label_set, entry.group) = links;
-        entry.bound_in = entry.bound_in.filter(|_| spec.node.is_none() && status == before);
-        entry.until = spec.deleted_by.unwrap_or(entry.until);
-        let bound_at = spec.bound_at.or(entry.spec.bound_at);
-        (entry.status, entry.spec) = (status, Pod { bound_at, ..spec });
-        if regrouped {
-            self.enrol(id);
+        entry.impossible &= entry.shape == links.shape;
+        entry.shape = links.shape;
+        entry.label_set = links.label_set;
+        entry.group = links.group;
+        if spec.node.is_some() || status != old_status {
+            entry.assumed_in = None;
         }
-        self.charge(id, 1);
-        if !self.pods[id].is_unbound() || links.2.is_none() {
+        if status.node() != old_status.node() {
+            entry.assigned = None;
+        }
+        entry.status = status;
+        entry.deadline = spec.deleted_by.unwrap_or(entry.deadline);
+        entry.spec = Pod { bound_at: spec.bound_at.or(entry.spec.bound_at), ..spec };
+        if changes_group {
+            self.join_group(id);
+        }
+        self.charge_pod(id, 1);
+
+        if !self.pods[id].is_unbound() || links.group.is_none() {
             self.pods.set_reason(id, None);
         }
-        if status.node() != before.node() {
-            self.storage.forget_choices(id, &self.pods[id].spec.constraints.pvcs);
+        if status != old_status || status == PodStatus::Waiting {
+            self.follow_status(id, status, is_nominated);
         }
-        self.unlink(old_links, before);
+        self.unlink(old_links, old_status);
     }
 
     pub fn remove_pod(&mut self, id: PodId) {
-        self.charge(id, -1);
-        self.withdraw(id);
+        self.follow_status(id, PodStatus::Ended, false);
+        self.charge_pod(id, -1);
+        self.leave_group(id);
         self.pods.set_reason(id, None);
         let entry = self.pods.remove(id);
-        self.storage.forget_choices(id, &entry.spec.constraints.pvcs);
-        self.unlink((entry.shape, entry.label_set, entry.group), entry.status);
+        self.unlink(entry.links(), entry.status);
     }
 
-    fn status_of(&mut self, spec: &Pod) -> PodStatus {
+    /// The status that the pod's own object shows.
+    fn reported_status(&mut self, spec: &Pod) -> PodStatus {
         match (&spec.node, spec.deleted_by) {
             _ if spec.phase.is_finished() => PodStatus::Ended,
             (Some(node), None) => PodStatus::Placed(self.nodes.find_or_add(node)),
@@ -225,27 +306,31 @@ impl Cluster {
         }
     }
 
-    fn link(&mut self, spec: &Pod, group: Option<GroupId>) -> (ShapeId, LabelSetId, Option<GroupId>) {
+    fn link(&mut self, spec: &Pod, current_group: Option<GroupId>) -> Links {
         let shape = self.shapes.acquire(spec, &mut self.resources, &mut self.selector_index);
         let label_set = self.selector_index.acquire_label_set(spec.key.namespace(), &spec.labels);
-        (shape, label_set, self.group_for(spec, shape, group))
+        Links { shape, label_set, group: self.group_for(spec, shape, current_group) }
     }
 
-    fn unlink(&mut self, (shape, label_set, group): (ShapeId, LabelSetId, Option<GroupId>), status: PodStatus) {
-        self.selector_index.release_label_set(label_set);
-        self.shapes.release(shape, &mut self.selector_index);
-        group.into_iter().for_each(|group| self.drop_group_if_unused(group));
-        status.node().into_iter().for_each(|node| self.nodes.drop_if_unused(node));
+    fn unlink(&mut self, links: Links, status: PodStatus) {
+        self.selector_index.release_label_set(links.label_set);
+        self.shapes.release(links.shape, &mut self.selector_index);
+        if let Some(group) = links.group {
+            self.drop_group_if_unused(group);
+        }
+        if let Some(node) = status.node() {
+            self.nodes.drop_if_unused(node);
+        }
     }
 
-    fn enrol(&mut self, id: PodId) {
+    fn join_group(&mut self, id: PodId) {
         if let Some(group) = self.pods[id].group {
             self.pods[id].slot = self.groups[group].pods.len() as u32;
             self.groups[group].pods.push(id);
         }
     }
 
-    fn withdraw(&mut self, id: PodId) {
+    fn leave_group(&mut self, id: PodId) {
         let PodEntry { group: Some(group), slot, .. } = self.pods[id] else { return };
         let members = &mut self.groups[group].pods;
         members.swap_remove(slot as usize);

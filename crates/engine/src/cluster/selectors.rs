@@ -19,26 +19,36 @@ pub enum Counted {
     Matching(SelectorId),
     /// The same without terminating pods.
     Living(SelectorId),
+    /// Only the nominated ones.
+    Nominated(SelectorId),
     /// The pods that have this term.
     Owning(TermId),
 }
 
+/// In what way a pod is on its node.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Presence {
+    Nominated,
+    Bound,
+    Terminating,
+}
+
 /// A label's value in one namespace, or with `None` in any.
-type Spot = (Option<Name>, Name);
+type ScopedValue = (Option<Name>, Name);
 
-/// The label key under which a selector is filed, and its spots there.
-type Anchor = (Name, Vec<Spot>);
+/// The label key under which a selector is filed, and the values that it accepts.
+type Anchor = (Name, Vec<ScopedValue>);
 
-/// Where a label set is shelved for one of its labels.
-fn spots(namespace: &str, value: &Name) -> [Spot; 2] {
+/// Where a label set is filed for one of its labels.
+fn scoped_values(namespace: &str, value: &Name) -> [ScopedValue; 2] {
     [(Some(namespace.into()), value.clone()), (None, value.clone())]
 }
 
 #[derive(Default)]
 struct LabelSet {
     selectors: SmallVec<[SelectorId; 2]>,
-    /// Its pods' arrivals and departures as (node, terminating, count), which sum to what a new selector must count.
-    placed: Vec<(NodeId, bool, i32)>,
+    /// Its pods' arrivals and departures by node, which sum to what a new selector must count.
+    placed: Vec<(NodeId, Presence, i32)>,
     departures: usize,
 }
 
@@ -46,6 +56,7 @@ struct LabelSet {
 pub struct Selector {
     matching: Tally,
     living: Tally,
+    nominated: Tally,
     pub terms: Vec<TermId>,
     pub budgets: Vec<BudgetId>,
     anchor: Option<Anchor>,
@@ -63,7 +74,7 @@ pub struct Term {
 
 /// The label sets that have one label, and the selectors that are filed under it.
 #[derive(Default)]
-struct Shelf {
+struct Bucket {
     label_sets: HashSet<LabelSetId>,
     selectors: Vec<SelectorId>,
 }
@@ -74,8 +85,8 @@ pub struct SelectorIndex {
     /// A selector is all of its parts.
     pub selectors: Interner<SelectorId, Shared<Vec<PodSelector>>, Selector>,
     pub terms: Interner<TermId, (SelectorId, Name, Option<i32>), Term>,
-    /// By label key and spot, for the keys under which some selector is filed, with the number of those.
-    shelves: HashMap<Name, (usize, HashMap<Spot, Shelf>)>,
+    /// By label key and value, for the keys under which some selector is filed, with the number of those.
+    buckets: HashMap<Name, (usize, HashMap<ScopedValue, Bucket>)>,
     unfiled: Vec<SelectorId>,
     namespaces: HashMap<Name, Labels>,
     no_labels: Labels,
@@ -87,6 +98,7 @@ impl SelectorIndex {
         match counted {
             Counted::Matching(selector) => &self.selectors[selector].matching,
             Counted::Living(selector) => &self.selectors[selector].living,
+            Counted::Nominated(selector) => &self.selectors[selector].nominated,
             Counted::Owning(term) => &self.terms[term].owners,
         }
     }
@@ -96,11 +108,18 @@ impl SelectorIndex {
     }
 
     /// Counts a pod on a node, or takes it off.
-    pub fn count(&mut self, label_set: LabelSetId, terms: &[TermId], node: NodeId, leaving: bool, sign: i32) {
+    pub(super) fn count(
+        &mut self,
+        label_set: LabelSetId,
+        terms: &[TermId],
+        node: NodeId,
+        presence: Presence,
+        sign: i32,
+    ) {
         let label_set = &mut self.label_sets[label_set];
-        label_set.note(node, leaving, sign);
+        label_set.note(node, presence, sign);
         for &selector in &label_set.selectors {
-            self.selectors[selector].count(node, leaving, sign);
+            self.selectors[selector].count(node, presence, sign);
         }
         for &term in terms {
             bump(&mut self.terms[term].owners, node, sign);
@@ -118,24 +137,26 @@ impl SelectorIndex {
         let label_set = self.label_sets.insert(key, LabelSet::default());
         let mut likely = self.unfiled.clone();
         for (key, value) in labels.iter() {
-            if let Some((_, by_spot)) = self.shelves.get_mut(key) {
-                for spot in spots(namespace, value) {
-                    let shelf = by_spot.entry(spot).or_default();
-                    shelf.label_sets.insert(label_set);
-                    likely.extend(&shelf.selectors);
+            if let Some((_, by_value)) = self.buckets.get_mut(key) {
+                for scoped_value in scoped_values(namespace, value) {
+                    let bucket = by_value.entry(scoped_value).or_default();
+                    bucket.label_sets.insert(label_set);
+                    likely.extend(&bucket.selectors);
                 }
             }
         }
-        likely.into_iter().for_each(|selector| self.introduce(selector, label_set));
+        for selector in likely {
+            self.link_if_matching(selector, label_set);
+        }
         label_set
     }
 
     pub fn release_label_set(&mut self, label_set: LabelSetId) {
         let Some(((namespace, labels), _)) = self.label_sets.release(label_set) else { return };
         for (key, value) in labels.iter() {
-            if self.shelves.contains_key(key) {
-                for spot in spots(&namespace, value) {
-                    self.tidy(key, &spot, |shelf| _ = shelf.label_sets.remove(&label_set));
+            if self.buckets.contains_key(key) {
+                for scoped_value in scoped_values(&namespace, value) {
+                    self.remove_from_bucket(key, &scoped_value, |bucket| _ = bucket.label_sets.remove(&label_set));
                 }
             }
         }
@@ -153,22 +174,26 @@ impl SelectorIndex {
         match anchor {
             None => self.unfiled.push(selector),
             Some((key, own)) => {
-                let (filed, by_spot) = self.shelves.entry(key.clone()).or_insert_with(|| {
-                    let mut by_spot: HashMap<Spot, Shelf> = HashMap::default();
+                let (filed, by_value) = self.buckets.entry(key.clone()).or_insert_with(|| {
+                    let mut by_value: HashMap<ScopedValue, Bucket> = HashMap::default();
                     for (label_set, (namespace, labels), _) in self.label_sets.iter() {
-                        for spot in labels.get(&key).into_iter().flat_map(|value| spots(namespace, value)) {
-                            by_spot.entry(spot).or_default().label_sets.insert(label_set);
+                        for scoped_value in
+                            labels.get(&key).into_iter().flat_map(|value| scoped_values(namespace, value))
+                        {
+                            by_value.entry(scoped_value).or_default().label_sets.insert(label_set);
                         }
                     }
-                    (0, by_spot)
+                    (0, by_value)
                 });
                 *filed += 1;
-                own.into_iter().for_each(|spot| by_spot.entry(spot).or_default().selectors.push(selector));
+                for scoped_value in own {
+                    by_value.entry(scoped_value).or_default().selectors.push(selector);
+                }
             }
         }
-        self.likely_label_sets(&self.selectors[selector].anchor)
-            .into_iter()
-            .for_each(|label_set| self.introduce(selector, label_set));
+        for label_set in self.likely_label_sets(&self.selectors[selector].anchor) {
+            self.link_if_matching(selector, label_set);
+        }
         selector
     }
 
@@ -177,16 +202,16 @@ impl SelectorIndex {
         for label_set in self.likely_label_sets(&entry.anchor) {
             self.label_sets[label_set].selectors.retain(|each| *each != selector);
         }
-        let Some((key, spots)) = entry.anchor else {
+        let Some((key, scoped_values)) = entry.anchor else {
             return self.unfiled.retain(|&each| each != selector);
         };
-        for spot in &spots {
-            self.tidy(&key, spot, |shelf| shelf.selectors.retain(|&each| each != selector));
+        for scoped_value in &scoped_values {
+            self.remove_from_bucket(&key, scoped_value, |bucket| bucket.selectors.retain(|&each| each != selector));
         }
-        if let Some((filed, _)) = self.shelves.get_mut(&key) {
+        if let Some((filed, _)) = self.buckets.get_mut(&key) {
             *filed -= 1;
             if *filed == 0 {
-                self.shelves.remove(&key);
+                self.buckets.remove(&key);
             }
         }
     }
@@ -229,25 +254,25 @@ impl SelectorIndex {
         for &selector in &affected {
             self.selectors[selector].matching.clear();
             self.selectors[selector].living.clear();
+            self.selectors[selector].nominated.clear();
             for label_set in self.likely_label_sets(&self.selectors[selector].anchor) {
                 self.label_sets[label_set].selectors.retain(|each| *each != selector);
-                self.introduce(selector, label_set);
+                self.link_if_matching(selector, label_set);
             }
         }
         !affected.is_empty()
     }
 
-    fn introduce(&mut self, selector: SelectorId, label_set: LabelSetId) {
+    fn link_if_matching(&mut self, selector: SelectorId, label_set: LabelSetId) {
         let (namespace, labels) = self.label_sets.key(label_set);
         let namespace_labels = self.namespaces.get(namespace).unwrap_or(&self.no_labels);
         if self.selectors.key(selector).iter().all(|part| part.matches(namespace, namespace_labels, labels)) {
             let label_set = &mut self.label_sets[label_set];
             label_set.selectors.push(selector);
             label_set.compact();
-            label_set
-                .placed
-                .iter()
-                .for_each(|&(node, leaving, count)| self.selectors[selector].count(node, leaving, count));
+            for &(node, presence, count) in label_set.placed.iter() {
+                self.selectors[selector].count(node, presence, count);
+            }
         }
     }
 
@@ -264,62 +289,69 @@ impl SelectorIndex {
             ([only], None) => Some(only),
             _ => None,
         });
-        let spot = |value: &Name| (namespace.cloned(), value.clone());
+        let scoped_value = |value: &Name| (namespace.cloned(), value.clone());
         let crowd = |&(key, values): &(&Name, &Vec<Name>)| -> usize {
-            values.iter().filter_map(|value| self.shelf(key, &spot(value))).map(|shelf| shelf.selectors.len()).sum()
+            values
+                .iter()
+                .filter_map(|value| self.bucket(key, &scoped_value(value)))
+                .map(|bucket| bucket.selectors.len())
+                .sum()
         };
         let (key, values) = anchors.min_by_key(crowd)?;
-        let mut spots: Vec<Spot> = values.iter().map(spot).collect();
-        spots.sort();
-        spots.dedup();
-        Some((key.clone(), spots))
+        let mut scoped_values: Vec<ScopedValue> = values.iter().map(scoped_value).collect();
+        scoped_values.sort();
+        scoped_values.dedup();
+        Some((key.clone(), scoped_values))
     }
 
     fn likely_label_sets(&self, anchor: &Option<Anchor>) -> Vec<LabelSetId> {
         match anchor {
             None => self.label_sets.iter().map(|(label_set, ..)| label_set).collect(),
-            Some((key, spots)) => spots
+            Some((key, scoped_values)) => scoped_values
                 .iter()
-                .filter_map(|spot| self.shelf(key, spot))
-                .flat_map(|shelf| &shelf.label_sets)
+                .filter_map(|scoped_value| self.bucket(key, scoped_value))
+                .flat_map(|bucket| &bucket.label_sets)
                 .copied()
                 .collect(),
         }
     }
 
-    fn shelf(&self, key: &Name, spot: &Spot) -> Option<&Shelf> {
-        self.shelves.get(key)?.1.get(spot)
+    fn bucket(&self, key: &Name, scoped_value: &ScopedValue) -> Option<&Bucket> {
+        self.buckets.get(key)?.1.get(scoped_value)
     }
 
-    /// Takes something off a shelf, and drops the shelf once it is bare.
-    fn tidy(&mut self, key: &Name, spot: &Spot, remove: impl FnOnce(&mut Shelf)) {
-        let Some((_, by_spot)) = self.shelves.get_mut(key) else { return };
-        let Some(shelf) = by_spot.get_mut(spot) else { return };
-        remove(shelf);
-        if shelf.label_sets.is_empty() && shelf.selectors.is_empty() {
-            by_spot.remove(spot);
+    /// Drops the bucket once it is empty.
+    fn remove_from_bucket(&mut self, key: &Name, scoped_value: &ScopedValue, remove: impl FnOnce(&mut Bucket)) {
+        let Some((_, by_value)) = self.buckets.get_mut(key) else { return };
+        let Some(bucket) = by_value.get_mut(scoped_value) else { return };
+        remove(bucket);
+        if bucket.label_sets.is_empty() && bucket.selectors.is_empty() {
+            by_value.remove(scoped_value);
         }
     }
 
     #[cfg(test)]
     pub fn is_empty(&self) -> bool {
-        self.label_sets.is_empty() && self.selectors.is_empty() && self.terms.is_empty() && self.shelves.is_empty()
+        self.label_sets.is_empty() && self.selectors.is_empty() && self.terms.is_empty() && self.buckets.is_empty()
     }
 }
 
 impl Selector {
-    fn count(&mut self, node: NodeId, leaving: bool, by: i32) {
+    fn count(&mut self, node: NodeId, presence: Presence, by: i32) {
         bump(&mut self.matching, node, by);
-        if !leaving {
+        if presence != Presence::Terminating {
             bump(&mut self.living, node, by);
+        }
+        if presence == Presence::Nominated {
+            bump(&mut self.nominated, node, by);
         }
     }
 }
 
 impl LabelSet {
     /// Appends, since most label sets are never asked about, and sums up once a third of the list is departures.
-    fn note(&mut self, node: NodeId, leaving: bool, sign: i32) {
-        self.placed.push((node, leaving, sign));
+    fn note(&mut self, node: NodeId, presence: Presence, sign: i32) {
+        self.placed.push((node, presence, sign));
         self.departures += usize::from(sign < 0);
         if self.departures > 8 + self.placed.len() / 3 {
             self.compact();
@@ -331,7 +363,9 @@ impl LabelSet {
             return;
         }
         let mut sums = HashMap::default();
-        self.placed.drain(..).for_each(|(node, leaving, count)| _ = bump(&mut sums, (node, leaving), count));
-        self.placed.extend(sums.into_iter().map(|((node, leaving), count)| (node, leaving, count)));
+        for (node, presence, count) in self.placed.drain(..) {
+            bump(&mut sums, (node, presence), count);
+        }
+        self.placed.extend(sums.into_iter().map(|((node, presence), count)| (node, presence, count)));
     }
 }

@@ -7,8 +7,8 @@ use super::SelectorIndex;
 use crate::amounts::{Amounts, Resource, ResourceNames};
 use crate::arena::{ConstraintSetId, Interner, SelectorId, ShapeId, TermId};
 use crate::model::{
-    Constraints, HOSTNAME_LABEL, LabelSelector, Name, NodeSelector, NodeTerm, Pod, PodSelector, PodTerm, Request,
-    Shared, Spread, Toleration, ZONE_LABEL,
+    Constraints, Effect, HOSTNAME_LABEL, Key, LabelSelector, Name, NodeSelector, NodeTerm, Pod, PodSelector, PodTerm,
+    Request, Shared, Spread, Taint, Toleration, ZONE_LABEL,
 };
 
 /// The constraints that depend on nothing but a node's own object.
@@ -20,9 +20,22 @@ pub struct NodeRules {
     pub preferred: Vec<(i32, NodeTerm)>,
 }
 
+impl NodeRules {
+    /// The first of a node's taints that keeps the pod off it.
+    pub fn blocking_taint<'a>(&self, taints: &'a [Taint]) -> Option<&'a Taint> {
+        taints.iter().find(|taint| taint.effect != Effect::PreferNoSchedule && !self.tolerates(taint))
+    }
+
+    pub fn tolerates(&self, taint: &Taint) -> bool {
+        self.tolerations.iter().any(|toleration| toleration.tolerates(taint))
+    }
+}
+
 pub struct ConstraintSet {
     pub constraints: Shared<Constraints>,
     pub rules: Shared<NodeRules>,
+    /// Each of its PVCs once.
+    pub pvcs: Vec<Key>,
     pub spread: Vec<(Spread, SelectorId)>,
     /// The spread constraints are Kubernetes' defaults, which a node may lack the keys of.
     pub default_spread: bool,
@@ -103,8 +116,12 @@ impl PodShapes {
         self.shapes.release(shape);
         if let Some((_, constraint_set)) = self.constraint_sets.release(constraint_set) {
             let selectors = constraint_set.spread.iter().map(|&(_, selector)| selector).chain(constraint_set.affinity);
-            selectors.for_each(|selector| selector_index.release_selector(selector));
-            constraint_set.terms.into_iter().for_each(|term| selector_index.release_term(term));
+            for selector in selectors {
+                selector_index.release_selector(selector);
+            }
+            for term in constraint_set.terms {
+                selector_index.release_term(term);
+            }
         }
     }
 
@@ -152,8 +169,12 @@ impl ConstraintSet {
         let required = constraints.anti_affinity.iter().map(|term| (None, term));
         let preferred = constraints.preferred_pods.iter().map(|(weight, term)| (Some(*weight), term));
         let acquire = |(weight, term): (Option<i32>, &PodTerm)| selector_index.acquire_term(term, weight);
+        let mut pvcs = constraints.pvcs.clone();
+        pvcs.sort();
+        pvcs.dedup();
         Self {
             constraints: constraints.clone(),
+            pvcs,
             rules: Shared::new(NodeRules {
                 tolerations: constraints.tolerations.clone(),
                 selector: constraints.node_selector.clone(),

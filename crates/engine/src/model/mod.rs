@@ -24,7 +24,7 @@ pub use shared::*;
 pub use storage::*;
 pub use time::*;
 
-/// One piece of news. Changes come in any order, and may name things that have yet to arrive.
+/// One change in the cluster. Changes come in any order, and may name things that have yet to arrive.
 ///
 /// Each value replaces the one of the same name, and one that alters nothing costs a comparison.
 #[derive(Clone, Debug)]
@@ -45,7 +45,7 @@ pub enum Change {
     /// What a ResourceQuota has left (`hard` less `used`), under the quota's own keys.
     NamespaceQuota(Key, Option<Resources>),
     Storage(Box<StorageChange>),
-    /// A bind is known not to have happened. The room is given back, and the pod rests until `retry_at`.
+    /// A bind is known not to have happened. The room is given back, and the pod backs off until `retry_at`.
     BindFailed {
         pod: Key,
         uid: Name,

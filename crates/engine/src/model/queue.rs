@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use super::{Name, Resources, Time};
+use super::{NODE_GROUP_LABEL, Name, Node, Resources, Time};
 
 /// The top of the queue tree, which always exists.
 pub const ROOT_QUEUE: &str = "root";
@@ -97,4 +97,14 @@ pub struct NodeGroupRules {
     pub ungrouped: bool,
     /// The most that the queue may use in a group.
     pub limits: Vec<(Name, Resources)>,
+}
+
+impl NodeGroupRules {
+    /// The node's score in thousandths of a point, or `None` if it is closed.
+    pub fn score(&self, node: &Node) -> Option<i32> {
+        match node.labels.get(NODE_GROUP_LABEL) {
+            None => self.ungrouped.then_some(0),
+            Some(group) => self.open.iter().find(|(name, _)| name == group).map(|&(_, score)| score),
+        }
+    }
 }

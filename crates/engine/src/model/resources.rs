@@ -63,7 +63,9 @@ impl<N: AsRef<str>> FromIterator<(N, i64)> for Resources {
     fn from_iter<I: IntoIterator<Item = (N, i64)>>(amounts: I) -> Self {
         let amounts = amounts.into_iter();
         let mut all = Self(Vec::with_capacity(amounts.size_hint().0));
-        amounts.for_each(|(resource, amount)| all.set(resource.as_ref(), amount));
+        for (resource, amount) in amounts {
+            all.set(resource.as_ref(), amount);
+        }
         all
     }
 }

@@ -1,6 +1,6 @@
 use super::{Key, LabelSelector, Labels, Name, NodeSelector};
 
-/// News of volumes. `None` removes the object.
+/// A change to do with volumes. `None` removes the object.
 #[derive(Clone, Debug)]
 pub enum StorageChange {
     Pvc(Key, Option<Pvc>),

@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 use super::rights::Rights;
 use crate::amounts::{Amounts, Resource, Size};
 use crate::arena::{BudgetId, GroupId, PodId, QueueId};
-use crate::cluster::{Cluster, PodStatus, Resident};
+use crate::cluster::{Cluster, PodStatus, Resident, Txn};
 use crate::model::Time;
 use crate::report::Protection;
 
@@ -78,7 +78,7 @@ impl Victims {
             .pods
             .iter()
             .copied()
-            .filter(|&pod| matches!(cluster.pods[pod].status, PodStatus::Placed(_)))
+            .filter(|&pod| matches!(cluster.pods[pod].status(), PodStatus::Placed(_)))
             .collect();
         pods.sort_by_key(|&pod| &cluster.pods[pod].spec.key);
         Self { pods, group: Some(group), whole: true }
@@ -89,34 +89,26 @@ impl Victims {
     }
 
     pub fn are_gone(&self, cluster: &Cluster) -> bool {
-        self.pods.iter().all(|&pod| matches!(cluster.pods[pod].status, PodStatus::Victim(_)))
+        self.pods.iter().all(|&pod| matches!(cluster.pods[pod].status(), PodStatus::Victim(_)))
     }
 
-    /// In a trial.
-    pub fn take(&self, cluster: &mut Cluster) {
+    pub fn take(&self, txn: &mut Txn) {
         for &pod in &self.pods {
-            cluster.pods[pod]
-                .status
-                .node()
-                .into_iter()
-                .for_each(|node| cluster.set_status(pod, PodStatus::Victim(node)));
+            txn.take_victim(pod);
         }
     }
 
-    pub fn put_back(&self, cluster: &mut Cluster) {
+    pub fn put_back(&self, txn: &mut Txn) {
         for &pod in &self.pods {
-            if let PodStatus::Victim(node) = cluster.pods[pod].status {
-                cluster.set_status(pod, PodStatus::Placed(node));
-            }
+            txn.put_back(pod);
         }
     }
 
-    /// Takes these and adds them to a list. A gang that goes whole absorbs those of its pods that went singly.
-    pub fn join(mut self, cluster: &mut Cluster, all: &mut Vec<Self>) {
-        self.take(cluster);
+    /// A gang that goes whole absorbs those of its pods that went singly before.
+    pub fn add_to(mut self, all: &mut Vec<Self>) {
         if self.whole {
-            self.pods
-                .extend(all.extract_if(.., |earlier| earlier.group == self.group).flat_map(|earlier| earlier.pods));
+            let went_singly = all.extract_if(.., |earlier| earlier.group == self.group);
+            self.pods.extend(went_singly.flat_map(|earlier| earlier.pods));
         }
         all.push(self);
     }
@@ -247,7 +239,9 @@ pub fn objection<'a>(
 fn stays_above_share(cluster: &Cluster, leaf: QueueId, mut removed: SmallVec<[&Amounts; 8]>) -> bool {
     let queue = &cluster.queues[leaf];
     let mut lost = Amounts::default();
-    removed.iter().for_each(|need| lost.add_all(need));
+    for need in removed.iter() {
+        lost.add_all(need);
+    }
     while !removed.is_empty() {
         let could_be_last = |need: &&Amounts| {
             let over = |(resource, amount)| {
@@ -257,7 +251,9 @@ fn stays_above_share(cluster: &Cluster, leaf: QueueId, mut removed: SmallVec<[&A
             need.iter().filter_map(over).max().unwrap_or(asks_something)
         };
         let Some(at) = removed.iter().rposition(could_be_last) else { return false };
-        removed.swap_remove(at).iter().for_each(|(resource, amount)| lost.add(resource, -amount));
+        for (resource, amount) in removed.swap_remove(at).iter() {
+            lost.add(resource, -amount);
+        }
     }
     true
 }

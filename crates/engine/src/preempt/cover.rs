@@ -6,23 +6,30 @@ use smallvec::SmallVec;
 
 use super::bundle::{Bundle, Cost, broken_budgets, objection};
 use super::rights::Rights;
+use super::shortfall::PerGap;
 use crate::amounts::Size;
 use crate::arena::{GroupId, QueueId, SelectorId, ShapeId};
-use crate::cluster::{Cluster, Resident};
+use crate::cluster::{Cluster, Resident, Txn};
 
-pub type Closes = SmallVec<[i64; 4]>;
+/// What becomes of the pod once a set that closes every gap has gone.
+pub enum Verdict {
+    Works,
+    /// It does not fit yet, and more victims could change that.
+    NeedsMore,
+    Fails,
+}
 
 /// A bundle, and how much of each gap it closes.
 pub struct Offer {
     pub bundle: Bundle,
-    pub closes: Closes,
+    pub closes: PerGap,
 }
 
 /// What the offers from some index onward could do at best.
 #[derive(Clone)]
 struct Tail {
-    largest: Closes,
-    together: Closes,
+    largest: PerGap,
+    together: PerGap,
     least_pods: u32,
     least_freed: Size,
 }
@@ -30,6 +37,9 @@ struct Tail {
 /// The search's working space, kept from node to node.
 #[derive(Default)]
 pub struct Cover {
+    gaps: PerGap,
+    /// For each gap, whether it is surely closed once its amount is made up.
+    adds_up: SmallVec<[bool; 4]>,
     pub offers: Vec<Offer>,
     tails: Vec<Tail>,
     /// The indices of the offers taken, each with the cost so far.
@@ -38,18 +48,26 @@ pub struct Cover {
 }
 
 impl Cover {
-    /// The best set that costs less than `bar` and that `works`. After `steps` it settles for the best so far.
+    /// Starts on a new problem, which has no offers yet.
+    pub fn reset(&mut self, gaps: PerGap, adds_up: SmallVec<[bool; 4]>) {
+        self.gaps = gaps;
+        self.adds_up = adds_up;
+        self.offers.clear();
+    }
+
+    /// The best set that works and costs less than `bar`. After `steps` it settles for the best so far.
     pub fn solve(
         &mut self,
-        cluster: &mut Cluster,
+        cluster: &mut Txn,
         rights: &Rights,
-        mut open: Closes,
         mut bar: Option<Cost>,
         steps: usize,
-        mut works: impl FnMut(&mut Cluster, &[&Bundle]) -> bool,
+        mut verify: impl FnMut(&mut Txn, &[&Bundle]) -> Verdict,
     ) -> Option<(Cost, Vec<Bundle>)> {
+        let mut open = self.gaps.clone();
         self.prepare(cluster, &open);
-        let (mut best, mut next) = (None, 0);
+        let mut best = None;
+        let mut next = 0;
         for _ in 0..steps + 2 * self.offers.len() {
             let so_far = self.chosen.last().map_or(Cost::NONE, |&(_, cost)| cost);
             if self.is_worth_going_on(next, &open, so_far, bar) {
@@ -58,17 +76,26 @@ impl Cover {
                 let Some(cost) = self.cost_with(cluster, rights, at, &open, so_far, bar) else { continue };
                 self.trials += 1;
                 self.chosen.push((at, cost));
-                open.iter_mut().zip(&self.offers[at].closes).for_each(|(gap, closed)| *gap = gap.wrapping_sub(*closed));
+                for (gap, closed) in open.iter_mut().zip(&self.offers[at].closes) {
+                    *gap = gap.wrapping_sub(*closed);
+                }
                 if open.iter().any(|&gap| gap > 0) {
                     continue;
                 }
                 let set: Vec<&Bundle> = self.chosen.iter().map(|&(at, _)| &self.offers[at].bundle).collect();
-                if works(cluster, &set) {
-                    (bar, best) = (Some(cost), Some((cost, set.into_iter().cloned().collect())));
+                match verify(cluster, &set) {
+                    Verdict::Works => {
+                        bar = Some(cost);
+                        best = Some((cost, set.into_iter().cloned().collect()));
+                    }
+                    Verdict::NeedsMore => continue,
+                    Verdict::Fails => {}
                 }
             }
             let Some((last, _)) = self.chosen.pop() else { break };
-            open.iter_mut().zip(&self.offers[last].closes).for_each(|(gap, closed)| *gap = gap.wrapping_add(*closed));
+            for (gap, closed) in open.iter_mut().zip(&self.offers[last].closes) {
+                *gap = gap.wrapping_add(*closed);
+            }
             // A set with an older twin in place of this offer is no better than one that has been tried.
             next = last
                 + 1
@@ -92,8 +119,8 @@ impl Cover {
         self.offers.sort_unstable_by(|a, b| key(a).cmp(&key(b)).then_with(|| name(b).cmp(name(a))));
 
         let mut tail = Tail {
-            largest: Closes::from_elem(0, gaps.len()),
-            together: Closes::from_elem(0, gaps.len()),
+            largest: PerGap::from_elem(0, gaps.len()),
+            together: PerGap::from_elem(0, gaps.len()),
             least_pods: u32::MAX,
             least_freed: Size::MAX,
         };
@@ -114,6 +141,7 @@ impl Cover {
     fn is_worth_going_on(&self, next: usize, open: &[i64], so_far: Cost, bar: Option<Cost>) -> bool {
         let Some(tail) = self.tails.get(next) else { return false };
         let Some(more) = fewest(open, &tail.largest, &tail.together) else { return false };
+        let more = more.max(1);
         let at_least = so_far.and(Cost {
             pods: tail.least_pods.saturating_mul(more),
             freed: tail.least_freed.times(more.into()),
@@ -132,12 +160,15 @@ impl Cover {
         so_far: Cost,
         bar: Option<Cost>,
     ) -> Option<Cost> {
-        let (offer, chosen) = (&self.offers[at], self.chosen.iter().map(|&(at, _)| &self.offers[at].bundle));
+        let offer = &self.offers[at];
+        let chosen = self.chosen.iter().map(|&(at, _)| &self.offers[at].bundle);
         let mut cost = so_far.and(offer.bundle.cost);
         if !offer.bundle.budgets.is_empty() {
             cost.broken_budgets = broken_budgets(cluster, chosen.clone().chain([&offer.bundle]));
         }
-        let helps = offer.closes.iter().zip(open).any(|(&closed, &gap)| closed > 0 && gap > 0);
+        let may_be_open = |gap: usize| open[gap] > 0 || !self.adds_up[gap];
+        let helps =
+            open.iter().all(|&gap| gap <= 0) || (0..open.len()).any(|gap| offer.closes[gap] > 0 && may_be_open(gap));
         (helps && bar.is_none_or(|bar| cost < bar) && objection(cluster, rights, chosen, &offer.bundle).is_none())
             .then_some(cost)
     }

@@ -5,16 +5,16 @@ use std::collections::BTreeSet;
 
 use foldhash::HashSet;
 
+use super::Victim;
 use super::bundle::{Bundle, Victims, broken_budgets, can_spare, keeps_guarantee};
-use crate::Engine;
 use crate::amounts::Amounts;
 use crate::arena::{GroupId, QueueId};
-use crate::cluster::{Cluster, PodStatus, Resident};
+use crate::cluster::{Cluster, Resident, Txn};
 use crate::model::{Amount, Key, Time};
 use crate::report::EvictionReason;
 
 /// How far a queue is over its own limit, not counting terminating pods.
-fn excess(cluster: &Cluster, queue: QueueId) -> Amounts {
+pub fn excess_over_limit(cluster: &Cluster, queue: QueueId) -> Amounts {
     let queue = &cluster.queues[queue];
     queue
         .terms
@@ -37,25 +37,23 @@ fn rank<'a>(
 }
 
 /// One queue's excess, being shed in a trial.
-struct Cut<'a> {
-    cluster: &'a mut Cluster,
+struct Cut<'a, 'cluster> {
+    txn: &'a mut Txn<'cluster>,
     /// The queue that is over its limit.
     top: QueueId,
     taken: &'a mut Vec<Victims>,
 }
 
-impl Cut<'_> {
+impl Cut<'_, '_> {
     /// Splits a target over the children by what each holds above its guarantee.
     fn shed(&mut self, queue: QueueId, target: &Amounts, residents: &[Resident]) {
-        let children = self.cluster.queues[queue].children.clone();
+        let children = self.txn.queues[queue].children.clone();
         if children.is_empty() {
             return self.take(target.clone(), residents);
         }
         let spare = |child: QueueId, resource| {
             i128::from(
-                (self.cluster.queues[child].active(resource)
-                    - self.cluster.queues[child].terms.guarantee.get(resource))
-                .max(0),
+                (self.txn.queues[child].active(resource) - self.txn.queues[child].terms.guarantee.get(resource)).max(0),
             )
         };
         let all: Vec<i128> = target
@@ -71,7 +69,7 @@ impl Cut<'_> {
         for (child, part) in children.iter().copied().map(part).filter(|(_, part)| !part.is_empty()).collect::<Vec<_>>()
         {
             let below: Vec<Resident> =
-                residents.iter().filter(|resident| is_under(self.cluster, resident, child)).copied().collect();
+                residents.iter().filter(|resident| self.txn.queues.is_under(resident.queue, child)).copied().collect();
             self.shed(child, &part, &below);
         }
     }
@@ -80,20 +78,22 @@ impl Cut<'_> {
     /// must go whole goes with the class of its most protected pod, whichever of its pods helps.
     fn take(&mut self, mut target: Amounts, residents: &[Resident]) {
         let mut residents = residents.to_vec();
-        residents.sort_by_cached_key(|resident| rank(self.cluster, resident, &target));
+        residents.sort_by_cached_key(|resident| rank(self.txn, resident, &target));
         let classes: BTreeSet<u8> = residents.iter().map(|resident| resident.victim_class).collect();
         for (class, may_break) in classes.into_iter().flat_map(|class| [(class, false), (class, true)]) {
             let mut met = HashSet::default();
             for resident in residents.iter().filter(|resident| resident.victim_class <= class) {
-                let helps =
-                    self.cluster.shapes[resident.shape].need.iter().any(|(resource, _)| target.get(resource) > 0);
+                let helps = self.txn.shapes[resident.shape].need.iter().any(|(resource, _)| target.get(resource) > 0);
                 let bundle = if helps { self.bundle(resident, &mut met) } else { None };
                 let Some(bundle) = bundle.filter(|bundle| bundle.cost.victim_class <= class) else { continue };
-                if (may_break && !self.cluster.policy.eviction.strict_budgets)
-                    || broken_budgets(self.cluster, [&bundle].into_iter()) == 0
+                if (may_break && !self.txn.policy.eviction.strict_budgets)
+                    || broken_budgets(self.txn, [&bundle].into_iter()) == 0
                 {
-                    bundle.need.iter().for_each(|(resource, amount)| target.add(resource, -amount));
-                    bundle.victims.join(self.cluster, self.taken);
+                    for (resource, amount) in bundle.need.iter() {
+                        target.add(resource, -amount);
+                    }
+                    bundle.victims.take(self.txn);
+                    bundle.victims.add_to(self.taken);
                 }
             }
         }
@@ -102,12 +102,12 @@ impl Cut<'_> {
     /// What goes if this pod does, unless a guarantee or a protected pod of its gang forbids that. A whole gang is
     /// offered once, and then noted in `met`.
     fn bundle(&self, resident: &Resident, met: &mut HashSet<GroupId>) -> Option<Bundle> {
-        let cluster = &*self.cluster;
+        let cluster = &**self.txn;
         let bundle = match resident
             .group
             .filter(|&group| resident.in_gang && !can_spare(cluster, group, [resident.pod].into_iter()))
         {
-            _ if !matches!(cluster.pods[resident.pod].status, PodStatus::Placed(_)) => return None,
+            _ if !cluster.pods[resident.pod].is_placed() => return None,
             Some(gang) if !met.insert(gang) => return None,
             Some(gang) => Bundle::gang(cluster, gang, |member| member.protection.is_some())?,
             None => Bundle::one(cluster, resident),
@@ -121,93 +121,50 @@ impl Cut<'_> {
     }
 }
 
-fn is_under(cluster: &Cluster, resident: &Resident, queue: QueueId) -> bool {
-    resident.queue.is_some_and(|leaf| cluster.queues[leaf].path.contains(&queue))
+/// The pods that must go for these queues to be within their limits. Children must come before their parents.
+pub fn quota_victims(txn: &mut Txn, queues: &[QueueId]) -> Vec<Victim> {
+    let excesses: Vec<Amounts> = queues.iter().map(|&queue| excess_over_limit(txn, queue)).collect();
+    let mut trial = txn.nested();
+    let mut taken = Vec::new();
+    for &top in queues {
+        let all = trial.nodes.all().flat_map(|(_, node)| &node.residents);
+        let residents: Vec<Resident> =
+            all.filter(|pod| pod.protection.is_none() && trial.queues.is_under(pod.queue, top)).copied().collect();
+        let mut cut = Cut { txn: &mut trial, top, taken: &mut taken };
+        cut.shed(top, &excess_over_limit(cut.txn, top), &residents);
+        // The split drops remainders, and a child may have nothing that it can give.
+        cut.take(excess_over_limit(cut.txn, top), &residents);
+    }
+
+    // The most protected are put back first, and among equals the last taken.
+    taken.sort_by_cached_key(|victims| victims.cost(&trial).victim_class);
+    let mut needed = Vec::new();
+    for victims in taken.into_iter().rev() {
+        let mut with_them = trial.nested();
+        victims.put_back(&mut with_them);
+        let Some(message) = why_needed(&with_them, &victims, queues, &excesses) else {
+            with_them.commit();
+            continue;
+        };
+        for &pod in &victims.pods {
+            needed.push(Victim { pod, reason: EvictionReason::Quota, for_pod: None, message: message.clone() });
+        }
+    }
+    needed.reverse();
+    needed
 }
 
-impl Engine {
-    pub(crate) fn enforce_quotas(&mut self) {
-        let due = self.queues_due_for_a_cut();
-        if due.is_empty() {
-            return;
-        }
-        // Room that is only promised goes before any pod that runs.
-        for (pod, _) in self.nominees() {
-            let (cluster, resident) = (&self.cluster, self.cluster.resident(pod));
-            let adds_to = |&queue: &QueueId| {
-                is_under(cluster, &resident, queue)
-                    && excess(cluster, queue).iter().any(|(resource, _)| cluster.need(pod).get(resource) > 0)
-            };
-            if due.iter().any(adds_to) {
-                self.withdraw_nomination(pod);
-            }
-        }
-
-        let (cluster, mut taken) = (&mut self.cluster, Vec::new());
-        let (mark, before): (_, Vec<Amounts>) =
-            (cluster.mark(), due.iter().map(|&queue| excess(cluster, queue)).collect());
-        for &top in &due {
-            let all = cluster.nodes.all().flat_map(|(_, node)| &node.residents);
-            let residents: Vec<Resident> = all
-                .filter(|resident| resident.protection.is_none() && is_under(cluster, resident, top))
-                .copied()
-                .collect();
-            let mut cut = Cut { cluster, top, taken: &mut taken };
-            cut.shed(top, &excess(cut.cluster, top), &residents);
-            // The split drops remainders, and a child may have nothing that it can give.
-            cut.take(excess(cut.cluster, top), &residents);
-        }
-
-        // The most protected are put back first, and among equals the last taken.
-        taken.sort_by_cached_key(|victims| victims.cost(cluster).victim_class);
-        let mut evictions = Vec::new();
-        for victims in taken.into_iter().rev() {
-            let (need, resident) = (cluster.total_need(&victims.pods), cluster.resident(victims.pods[0]));
-            let kept = cluster.mark();
-            victims.put_back(cluster);
-            let overflows = |queue: QueueId| {
-                excess(cluster, queue).iter().map(|(resource, _)| resource).find(|&resource| need.get(resource) > 0)
-            };
-            let cause = (0..due.len())
-                .filter(|&at| is_under(cluster, &resident, due[at]))
-                .find_map(|at| Some((at, overflows(due[at])?)));
-            if let Some((at, resource)) = cause {
-                cluster.roll_back(kept);
-                let (queue, name) = (&cluster.queues[due[at]], cluster.resources.name(resource));
-                let (over, limit) =
-                    (Amount(name, before[at].get(resource)), Amount(name, queue.terms.limit.get(resource)));
-                let message = format!("queue {} is {over} of {name} over its limit of {limit}", queue.spec.name);
-                evictions.extend(victims.pods.iter().map(|&pod| (pod, message.clone())));
-            }
-        }
-        cluster.roll_back(mark);
-        let eviction = |(pod, message)| (pod, self.eviction(pod, EvictionReason::Quota, None, message));
-        let evictions: Vec<_> = evictions.into_iter().rev().map(eviction).collect();
-        self.evict(evictions);
-        self.cluster.commit();
-    }
-
-    /// The queues that have been over their limits for their delays, children before parents.
-    fn queues_due_for_a_cut(&mut self) -> Vec<QueueId> {
-        let mut due = Vec::new();
-        for at in (0..self.cluster.queues.attached.len()).rev() {
-            let id = self.cluster.queues.attached[at];
-            let delay = self.cluster.queues[id]
-                .spec
-                .quota_delay
-                .filter(|_| self.cluster.policy.eviction.quota && !excess(&self.cluster, id).is_empty());
-            let since = &mut self.cluster.queues[id].over_since;
-            let Some(delay) = delay else {
-                *since = None;
-                continue;
-            };
-            let deadline = *since.get_or_insert(self.now) + delay;
-            if self.options.skip_delays || deadline <= self.now {
-                due.push(id)
-            } else {
-                self.scheduling_queue.wake_all_at(deadline)
-            }
-        }
-        due
-    }
+/// The limit that victims who have been put back help to pass, as a sentence.
+fn why_needed(cluster: &Cluster, victims: &Victims, queues: &[QueueId], excesses: &[Amounts]) -> Option<String> {
+    let need = cluster.total_need(&victims.pods);
+    let leaf = cluster.queue_of(*victims.pods.first()?);
+    let mut above_them = queues.iter().zip(excesses).filter(|&(&queue, _)| cluster.queues.is_under(leaf, queue));
+    above_them.find_map(|(&id, excess_at_first)| {
+        let (resource, _) = excess_over_limit(cluster, id).iter().find(|&(resource, _)| need.get(resource) > 0)?;
+        let queue = &cluster.queues[id];
+        let name = cluster.resources.name(resource);
+        let over = Amount(name, excess_at_first.get(resource));
+        let limit = Amount(name, queue.terms.limit.get(resource));
+        Some(format!("queue {} is {over} of {name} over its limit of {limit}", queue.spec.name))
+    })
 }

@@ -1,13 +1,12 @@
 //! Who may take from whom.
 
 use super::bundle::{Bundle, objection};
-use crate::Engine;
 use crate::amounts::{Amounts, Resource};
 use crate::arena::{GroupId, Id, PodId, QueueId};
-use crate::cluster::{Cluster, Resident};
-use crate::cycle::Unit;
-use crate::model::{Member, Reclaim};
-use crate::queue::QueueEntry;
+use crate::cluster::{Cluster, QueueEntry, Resident};
+use crate::model::{Member, Reclaim, Time};
+use crate::place::Unit;
+use crate::queue::shares;
 use crate::report::{EvictionReason, Protection};
 
 /// What a unit may take from one queue.
@@ -69,16 +68,13 @@ impl Rights {
         self.group == group
     }
 
-    pub fn is_own_pod(&self, cluster: &Cluster, pod: PodId) -> bool {
-        cluster.pods[pod].group == Some(self.group)
-    }
-
     /// Whether a nominated pod could be evicted, were it running.
     pub fn could_evict_nominee(&self, cluster: &Cluster, pod: PodId) -> bool {
         let mut running = cluster.resident(pod);
         running.protection.take_if(|protection| *protection == Protection::NotRunning);
         running.in_gang = false;
-        self.protection(cluster, &running).is_none()
+        running.group != Some(self.group)
+            && self.protection(cluster, &running).is_none()
             && objection(cluster, self, [].into_iter(), &Bundle::one(cluster, &running)).is_none()
     }
 
@@ -93,19 +89,17 @@ impl Rights {
     }
 }
 
-impl Engine {
+impl Rights {
     /// The error is why the unit may evict nobody.
-    pub(crate) fn rights(&mut self, unit: &Unit) -> Result<Rights, Protection> {
-        let (cluster, policy) = (&self.cluster, self.cluster.policy.eviction);
+    pub fn of(cluster: &Cluster, unit: &Unit) -> Result<Self, Protection> {
+        let policy = cluster.policy.eviction;
         let all = |quality: fn(&Member) -> bool| unit.first_choice.iter().all(|&pod| cluster.pods[pod].has(quality));
         let priority = i64::from(unit.priority(cluster));
         let by_queue = |access: &dyn Fn(QueueId) -> Result<Access, Protection>| {
             let mut all = vec![Err(Protection::OtherQueue); cluster.queues.span()];
-            cluster
-                .queues
-                .iter()
-                .filter(|(_, queue)| !queue.usage.priorities.is_empty())
-                .for_each(|(id, _)| all[id.index()] = access(id));
+            for (id, _) in cluster.queues.iter().filter(|(_, queue)| !queue.usage.priorities.is_empty()) {
+                all[id.index()] = access(id);
+            }
             all
         };
 
@@ -125,15 +119,10 @@ impl Engine {
             return Err(Protection::PreemptorNeverPreempts);
         }
 
-        let created = unit.first_choice.iter().map(|&pod| cluster.pods[pod].spec.created).max().unwrap_or(self.now);
-        let delay = cluster.queues[unit.queue].spec.reclaim_delay;
         let reclaim = match policy.reclaim {
             None => Err(Protection::OtherQueue),
-            Some(kind) if !cluster.is_entitled(kind, unit.queue, &unit.need) => Err(Protection::PreemptorOverShare),
-            Some(_) if !self.options.skip_delays && !delay.is_zero() && created + delay > self.now => {
-                self.scheduling_queue.wake_all_at(created + delay);
-                Err(Protection::PreemptorTooYoung)
-            }
+            Some(kind) if !is_entitled(cluster, kind, unit.queue, &unit.need) => Err(Protection::PreemptorOverShare),
+            Some(_) if reclaim_delay_end(cluster, unit).is_some() => Err(Protection::PreemptorTooYoung),
             Some(kind) => Ok(kind),
         };
         if let (Err(protection), false) = (reclaim, policy.priority) {
@@ -144,7 +133,7 @@ impl Engine {
             _ if queue == unit.queue => {
                 Ok(Access { up_to: priority - 1, reason: EvictionReason::Priority, guarded: 0, by_share: false })
             }
-            Ok(kind) => cluster.reclaim_access(kind, unit.queue, &unit.need, priority, queue),
+            Ok(kind) => reclaim_access(cluster, kind, unit.queue, &unit.need, priority, queue),
             Err(protection) => Err(protection),
         });
         let group = &cluster.groups[unit.group];
@@ -158,79 +147,85 @@ impl Engine {
     }
 }
 
-impl Cluster {
-    fn is_entitled(&self, kind: Reclaim, queue: QueueId, need: &Amounts) -> bool {
-        match kind {
-            Reclaim::Share => self.is_within_share(queue, need),
-            Reclaim::Guarantee => self.is_within_guarantee(queue, need),
-        }
+/// When a unit that is entitled to reclaim will have waited out its queue's delay, if that is yet to come.
+pub fn reclaim_delay_end(cluster: &Cluster, unit: &Unit) -> Option<Time> {
+    let kind = cluster.policy.eviction.reclaim?;
+    let delay = cluster.queues[unit.queue].spec.reclaim_delay;
+    let end = unit.first_choice.iter().map(|&pod| cluster.pods[pod].spec.created).max()? + delay;
+    let is_delayed = !cluster.options.skip_delays && !delay.is_zero() && end > cluster.now;
+    (is_delayed && is_entitled(cluster, kind, unit.queue, &unit.need)).then_some(end)
+}
+
+fn is_entitled(cluster: &Cluster, kind: Reclaim, queue: QueueId, need: &Amounts) -> bool {
+    match kind {
+        Reclaim::Share => shares::is_within_share(cluster, queue, need),
+        Reclaim::Guarantee => shares::is_within_guarantee(cluster, queue, need),
+    }
+}
+
+/// How many queues on the path of `leaf` are not on the path of `other`.
+fn apart(cluster: &Cluster, leaf: QueueId, other: QueueId) -> usize {
+    cluster.queues[leaf].path.iter().take_while(|queue| !cluster.queues[other].path.contains(queue)).count()
+}
+
+fn reclaim_access(
+    cluster: &Cluster,
+    kind: Reclaim,
+    preemptor: QueueId,
+    need: &Amounts,
+    priority: i64,
+    id: QueueId,
+) -> Result<Access, Protection> {
+    let queue = &cluster.queues[id];
+    if !queue.spec.reclaimable || queue.path.last() != Some(&cluster.queues.root) {
+        return Err(Protection::NotReclaimable);
+    }
+    // A guarantee that both share is no shield against a leaf that has its own.
+    let guarded = if cluster.queues[preemptor].terms.guarantee.is_empty() {
+        queue.path.len()
+    } else {
+        apart(cluster, id, preemptor)
+    };
+    let access = Access { up_to: i64::MAX, reason: EvictionReason::Reclaim, guarded, by_share: kind == Reclaim::Share };
+    if kind == Reclaim::Share {
+        return shares::is_above_share(cluster, id).then_some(access).ok_or(Protection::WithinShare);
     }
 
-    /// How many queues on the path of `leaf` are not on the path of `other`.
-    fn apart(&self, leaf: QueueId, other: QueueId) -> usize {
-        self.queues[leaf].path.iter().take_while(|queue| !self.queues[other].path.contains(queue)).count()
+    let is_full = |queue: &QueueEntry| {
+        need.iter().any(|(resource, amount)| {
+            queue.account.limit.find(resource).is_some_and(|limit| queue.active(resource) > limit - amount)
+        })
+    };
+    if cluster
+        .queues
+        .path(preemptor)
+        .take(apart(cluster, preemptor, id))
+        .any(|queue| queue.spec.reclaim_fence || is_full(queue))
+    {
+        return Err(Protection::Fence);
     }
-
-    fn reclaim_access(
-        &self,
-        kind: Reclaim,
-        preemptor: QueueId,
-        need: &Amounts,
-        priority: i64,
-        id: QueueId,
-    ) -> Result<Access, Protection> {
-        let queue = &self.queues[id];
-        if !queue.spec.reclaimable || queue.path.last() != Some(&self.queues.root) {
-            return Err(Protection::NotReclaimable);
-        }
-        // A guarantee that both share is no shield against a leaf that has its own.
-        let guarded = if self.queues[preemptor].terms.guarantee.is_empty() {
-            queue.path.len()
-        } else {
-            self.apart(id, preemptor)
-        };
-        let access =
-            Access { up_to: i64::MAX, reason: EvictionReason::Reclaim, guarded, by_share: kind == Reclaim::Share };
-        if kind == Reclaim::Share {
-            return self.is_above_share(id).then_some(access).ok_or(Protection::WithinShare);
-        }
-
-        let is_full = |queue: &QueueEntry| {
-            need.iter().any(|(resource, amount)| {
-                queue.account.limit.find(resource).is_some_and(|limit| queue.active(resource) > limit - amount)
-            })
-        };
-        if self
-            .queues
-            .path(preemptor)
-            .take(self.apart(preemptor, id))
-            .any(|queue| queue.spec.reclaim_fence || is_full(queue))
-        {
-            return Err(Protection::Fence);
-        }
-        let guards = || self.queues.path(id).take(guarded).filter(|queue| !queue.terms.guarantee.is_empty());
-        let is_over = |resource: Resource| {
-            guards().any(|queue| queue.terms.guarantee.find(resource).is_some_and(|own| queue.active(resource) > own))
-        };
-        if guards().next().is_some() && !need.iter().any(|(resource, _)| is_over(resource)) {
-            return Err(Protection::Guarantee);
-        }
-        Ok(Access { up_to: self.highest_victim(preemptor, priority, id).ok_or(Protection::Priority)?, ..access })
+    let guards = || cluster.queues.path(id).take(guarded).filter(|queue| !queue.terms.guarantee.is_empty());
+    let is_over = |resource: Resource| {
+        guards().any(|queue| queue.terms.guarantee.find(resource).is_some_and(|own| queue.active(resource) > own))
+    };
+    if guards().next().is_some() && !need.iter().any(|(resource, _)| is_over(resource)) {
+        return Err(Protection::Guarantee);
     }
+    Ok(Access { up_to: highest_victim(cluster, preemptor, priority, id).ok_or(Protection::Priority)?, ..access })
+}
 
-    /// Carries a priority up from the preemptor's leaf and down to the victim's, through their offsets and fences.
-    fn highest_victim(&self, preemptor: QueueId, priority: i64, victim: QueueId) -> Option<i64> {
-        let upward = self.queues.path(preemptor).take(self.apart(preemptor, victim)).map(|queue| &queue.spec);
-        let mut value = upward
-            .fold(priority, |value, queue| i64::from(queue.priority) + if queue.priority_fence { 0 } else { value });
-        for &queue in self.queues[victim].path[..self.apart(victim, preemptor)].iter().rev() {
-            let (offset, fenced) =
-                (i64::from(self.queues[queue].spec.priority), self.queues[queue].spec.priority_fence);
-            if fenced {
-                return (offset <= value).then_some(i64::MAX);
-            }
-            value -= offset;
+/// Carries a priority up from the preemptor's leaf and down to the victim's, through their offsets and fences.
+fn highest_victim(cluster: &Cluster, preemptor: QueueId, priority: i64, victim: QueueId) -> Option<i64> {
+    let upward = cluster.queues.path(preemptor).take(apart(cluster, preemptor, victim)).map(|queue| &queue.spec);
+    let mut value =
+        upward.fold(priority, |value, queue| i64::from(queue.priority) + if queue.priority_fence { 0 } else { value });
+    for &queue in cluster.queues[victim].path[..apart(cluster, victim, preemptor)].iter().rev() {
+        let offset = i64::from(cluster.queues[queue].spec.priority);
+        let fenced = cluster.queues[queue].spec.priority_fence;
+        if fenced {
+            return (offset <= value).then_some(i64::MAX);
         }
-        Some(value)
+        value -= offset;
     }
+    Some(value)
 }

@@ -4,141 +4,108 @@ use smallvec::SmallVec;
 
 use crate::amounts::Resource;
 use crate::arena::{NodeId, PodId, QueueId};
-use crate::cluster::{Cluster, Counted, Resident};
-use crate::filter::{HoldPass, PreparedPod};
-use crate::index::NodeTable;
-use crate::model::Name;
+use crate::cluster::{Cluster, Resident};
+use crate::plugins::{PreparedPod, Relief, Shortfall};
+use crate::queue::limits;
 
-#[derive(Clone)]
-pub enum Gap {
-    Room(Resource),
-    /// In the limit or ceiling of this queue.
-    Quota(QueueId, Resource),
-    /// Ports in use.
-    Ports,
-    /// Pods that the rule of this index counts in the node's domain.
-    Rule(usize),
-    /// Users of a `ReadWriteOncePod` claim.
-    Pvc,
-    /// Volumes of this driver.
-    Attached(Name),
+/// One number for each gap of a list.
+pub type PerGap = SmallVec<[i64; 4]>;
+
+/// By how much a pod would take a queue past its limit or ceiling. It is the same whatever the node.
+#[derive(Clone, Copy)]
+pub struct QuotaGap {
+    queue: QueueId,
+    resource: Resource,
+    amount: i64,
 }
 
-pub type Gaps = SmallVec<[(Gap, i64); 4]>;
-
-/// The gaps in the pod's queues, which are the same whatever the node.
-pub fn quota_gaps(cluster: &Cluster, pod: PodId) -> Gaps {
-    let mut gaps = Gaps::new();
+pub fn quota_gaps(cluster: &Cluster, pod: PodId) -> Vec<QuotaGap> {
+    let mut gaps = Vec::new();
     let Some((_, group)) = cluster.group_of(pod) else { return gaps };
-    for &id in group.queue.iter().flat_map(|&leaf| &cluster.queues[leaf].path) {
-        for (resource, amount) in cluster.need(pod).iter() {
-            let gap = cluster.quota_gap(group, id, (resource, amount));
-            gaps.extend((gap > 0).then_some((Gap::Quota(id, resource), gap)));
+    for &queue in group.queue.iter().flat_map(|&leaf| &cluster.queues[leaf].path) {
+        for (resource, wanted) in cluster.need(pod).iter() {
+            let amount = limits::quota_gap(cluster, group, queue, (resource, wanted));
+            if amount > 0 {
+                gaps.push(QuotaGap { queue, resource, amount });
+            }
         }
     }
     gaps
 }
 
-/// Adds a candidate node's own gaps. Returns false if no eviction could make it fit.
-pub fn node_gaps(
-    cluster: &Cluster,
-    node_table: &NodeTable,
-    prepared: &PreparedPod,
-    id: NodeId,
-    gaps: &mut Gaps,
-) -> bool {
-    let node = &cluster.nodes[id];
-    let is_held = matches!((&prepared.passes.holds, node.reserved_for), (HoldPass::Of(passes), Some(holder)) if !passes.contains(&holder));
-    if is_held || !node.could_hold(&prepared.need) {
-        return false;
-    }
-    let lack = |(resource, amount): (Resource, i64)| (Gap::Room(resource), amount.saturating_sub(node.free(resource)));
-    gaps.extend(prepared.need.iter().map(lack).filter(|&(_, gap)| gap > 0));
-    if prepared.port_clash(cluster, node).is_some() {
-        gaps.push((
-            Gap::Ports,
-            node.ports
-                .iter()
-                .filter(|used| prepared.constraints.ports.iter().any(|port| port.clashes_with(used)))
-                .count() as i64,
-        ));
-    }
-    let excess = prepared.relations.rules.iter().map(|rule| rule.excess(node_table.rank(id)));
-    gaps.extend(excess.enumerate().filter(|&(_, gap)| gap > 0).map(|(rule, gap)| (Gap::Rule(rule), gap)));
-    if let Some(volumes) = &prepared.volumes {
-        gaps.extend(Some((Gap::Pvc, volumes.taken(cluster).count() as i64)).filter(|&(_, gap)| gap > 0));
-        gaps.extend(
-            volumes
-                .over_attach_limits(cluster, node)
-                .into_iter()
-                .map(|(driver, gap)| (Gap::Attached(driver.clone()), gap)),
-        );
-    }
-    true
+enum Gap<'a> {
+    Quota(QuotaGap),
+    Room { node: NodeId, resource: Resource, amount: i64 },
+    Filter { shortfall: Shortfall<'a>, adds_up: bool },
 }
 
-impl Gap {
-    /// Only pods on the node itself can close it.
-    pub fn is_local(&self, prepared: &PreparedPod) -> bool {
-        match *self {
-            Self::Quota(..) => false,
-            Self::Rule(rule) => prepared.relations.rules[rule].per_node,
-            Self::Room(_) | Self::Ports | Self::Pvc | Self::Attached(_) => true,
-        }
+pub struct Gaps<'a> {
+    cluster: &'a Cluster,
+    all: SmallVec<[Gap<'a>; 4]>,
+}
+
+impl<'a> Gaps<'a> {
+    pub fn of_quota(cluster: &'a Cluster, gaps: &[QuotaGap]) -> Self {
+        Self { cluster, all: gaps.iter().copied().map(Gap::Quota).collect() }
     }
 
-    /// How much of this gap at `node` the eviction of a pod on `its_node` closes.
-    #[inline]
-    pub fn closed_by(
-        &self,
-        cluster: &Cluster,
-        node_table: &NodeTable,
-        prepared: &PreparedPod,
-        node: NodeId,
-        victim: &Resident,
-        its_node: NodeId,
-    ) -> i64 {
-        let constraints = || &cluster.shapes.constraint_set(victim.shape).constraints;
-        match self {
-            Self::Quota(queue, resource) => {
-                let is_under = victim.queue.is_some_and(|leaf| cluster.queues[leaf].path.contains(queue));
-                if is_under { cluster.shapes[victim.shape].need.get(*resource) } else { 0 }
-            }
-            _ if its_node != node && self.is_local(prepared) => 0,
-            Self::Room(resource) => cluster.shapes[victim.shape].need.get(*resource),
-            Self::Ports => constraints()
-                .ports
-                .iter()
-                .filter(|used| prepared.constraints.ports.iter().any(|port| port.clashes_with(used)))
-                .count() as i64,
-            Self::Rule(rule) => {
-                let rule = &prepared.relations.rules[*rule];
-                let times = match rule.counted {
-                    Counted::Matching(selector) | Counted::Living(selector) => {
-                        usize::from(cluster.selector_index.selectors_of(victim.label_set).contains(&selector))
-                    }
-                    Counted::Owning(term) => {
-                        cluster.shapes.constraint_set(victim.shape).terms.iter().filter(|&&each| each == term).count()
-                    }
-                };
-                if times > 0
-                    && cluster.nodes[its_node].present
-                    && rule.reaches(node_table.rank(node), node_table.rank(its_node))
-                {
-                    times as i64
-                } else {
-                    0
-                }
-            }
-            Self::Pvc => prepared
-                .volumes
-                .iter()
-                .flat_map(|volumes| volumes.taken(cluster))
-                .filter(|claim| constraints().pvcs.contains(claim))
-                .count() as i64,
-            Self::Attached(driver) => {
-                constraints().pvcs.iter().filter(|claim| cluster.storage.driver(claim) == Some(driver)).count() as i64
+    /// Adds a candidate node's own gaps. `None` if no eviction could make it fit.
+    pub fn and_of_node(mut self, pod: &'a PreparedPod, node: NodeId) -> Option<Self> {
+        let entry = &self.cluster.nodes[node];
+        if !entry.could_hold(&pod.need) {
+            return None;
+        }
+        for (resource, wanted) in pod.need.iter() {
+            let amount = wanted.saturating_sub(entry.free(resource));
+            if amount > 0 {
+                self.all.push(Gap::Room { node, resource, amount });
             }
         }
+        for relief in pod.reliefs(self.cluster, self.cluster.nodes.table().index(node)) {
+            let (shortfalls, adds_up) = match relief {
+                Relief::Nothing => return None,
+                Relief::AddsUp(shortfalls) => (shortfalls, true),
+                Relief::Recheck(shortfalls) => (shortfalls, false),
+            };
+            self.all.extend(shortfalls.into_iter().map(|shortfall| Gap::Filter { shortfall, adds_up }));
+        }
+        Some(self)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.all.is_empty()
+    }
+
+    pub fn amounts(&self) -> PerGap {
+        let amount = |gap: &Gap| match gap {
+            Gap::Quota(QuotaGap { amount, .. }) | Gap::Room { amount, .. } => *amount,
+            Gap::Filter { shortfall, .. } => shortfall.amount,
+        };
+        self.all.iter().map(amount).collect()
+    }
+
+    /// For each gap, whether it is surely closed once victims have made up its amount.
+    pub fn add_up(&self) -> SmallVec<[bool; 4]> {
+        self.all.iter().map(|gap| !matches!(gap, Gap::Filter { adds_up: false, .. })).collect()
+    }
+
+    /// The other nodes whose pods can close a filter's gap.
+    pub fn other_nodes(&self) -> impl Iterator<Item = NodeId> {
+        self.all.iter().flat_map(|gap| match gap {
+            Gap::Filter { shortfall, .. } => shortfall.other_nodes.iter().copied(),
+            Gap::Quota(_) | Gap::Room { .. } => [].iter().copied(),
+        })
+    }
+
+    /// How much of each gap the eviction of a pod on `its_node` closes.
+    pub fn closed_by(&self, victim: &Resident, its_node: NodeId) -> PerGap {
+        let need = &self.cluster.shapes[victim.shape].need;
+        let closed = |gap: &Gap| match gap {
+            Gap::Quota(gap) if self.cluster.queues.is_under(victim.queue, gap.queue) => need.get(gap.resource),
+            Gap::Room { node, resource, .. } if *node == its_node => need.get(*resource),
+            Gap::Filter { shortfall, .. } => (shortfall.freed_by)(victim, its_node),
+            Gap::Quota(_) | Gap::Room { .. } => 0,
+        };
+        self.all.iter().map(closed).collect()
     }
 }

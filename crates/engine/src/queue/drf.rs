@@ -15,18 +15,16 @@ pub struct Standing {
     usage: Vec<f64>,
 }
 
-impl Cluster {
-    fn fraction(&self, resource: Resource, amount: i64) -> f64 {
-        match self.nodes.capacity.get(resource) {
-            0 => 0.0,
-            total => amount as f64 / total as f64,
-        }
+fn fraction(cluster: &Cluster, resource: Resource, amount: i64) -> f64 {
+    match cluster.nodes.capacity.get(resource) {
+        0 => 0.0,
+        total => amount as f64 / total as f64,
     }
+}
 
-    /// The largest fraction of the cluster among the resources.
-    pub fn dominant_share(&self, used: &Totals) -> f64 {
-        used.iter().map(|(resource, amount)| self.fraction(resource, amount)).fold(0.0, f64::max)
-    }
+/// The largest fraction of the cluster among the resources.
+pub fn dominant_share(cluster: &Cluster, used: &Totals) -> f64 {
+    used.iter().map(|(resource, amount)| fraction(cluster, resource, amount)).fold(0.0, f64::max)
 }
 
 /// Every queue's place in hierarchical DRF.
@@ -47,7 +45,9 @@ impl Standings {
     pub fn new(cluster: &Cluster) -> Self {
         let all = vec![Standing::default(); cluster.queues.span()];
         let mut standings = Self { all, exhausted: exhausted(cluster).collect() };
-        cluster.queues.attached.iter().rev().for_each(|&queue| standings.update(cluster, queue));
+        for &queue in cluster.queues.attached.iter().rev() {
+            standings.update(cluster, queue);
+        }
         standings
     }
 
@@ -63,11 +63,12 @@ impl Standings {
     /// Works out one queue's standing from its children's. A parent counts its hungry children as if each had, for its
     /// weight, no more than the poorest, so that one child's wealth cannot starve its sibling (H-DRF).
     pub fn update(&mut self, cluster: &Cluster, id: QueueId) {
-        let (queue, resources) = (&cluster.queues[id], || cluster.resources.all());
+        let queue = &cluster.queues[id];
+        let resources = || cluster.resources.all();
         let exhausted = |resource| self.exhausted.contains(&resource);
         let (saturated, usage): (bool, Vec<f64>) = if queue.children.is_empty() {
             let mut wanted = resources().filter(|&resource| queue.demand(resource) > queue.active(resource)).peekable();
-            let usage = resources().map(|resource| cluster.fraction(resource, queue.active(resource)));
+            let usage = resources().map(|resource| fraction(cluster, resource, queue.active(resource)));
             (wanted.peek().is_none() || wanted.any(exhausted), usage.collect())
         } else {
             let children = || queue.children.iter().map(|&child| self.of(child));
@@ -76,7 +77,9 @@ impl Standings {
             let mut usage = vec![0.0; resources().count()];
             for child in children() {
                 let scale = if is_scaled(child) { poorest / child.share } else { 1.0 };
-                usage.iter_mut().zip(&child.usage).for_each(|(sum, used)| *sum += used * scale);
+                for (sum, used) in usage.iter_mut().zip(&child.usage) {
+                    *sum += used * scale;
+                }
             }
             (children().all(|child| child.saturated), usage)
         };

@@ -7,9 +7,9 @@ use std::collections::{BTreeMap, BinaryHeap};
 
 use smallvec::SmallVec;
 
-use super::drf::Standings;
+use super::drf::{self, Standings};
 use crate::arena::{GroupId, Id, QueueId};
-use crate::cluster::Cluster;
+use crate::cluster::{Cluster, PodStatus};
 use crate::model::{GroupOrder, QueueOrder};
 
 /// A group's place in its leaf. Lower is sooner.
@@ -28,7 +28,8 @@ fn bits(number: f64) -> i64 {
 
 impl SortKey {
     pub fn new(cluster: &Cluster, group: GroupId, number: u32, priority: i32) -> Self {
-        let (group, mut keys) = (&cluster.groups[group], [0; 4]);
+        let group = &cluster.groups[group];
+        let mut keys = [0; 4];
         let mut slots = keys.iter_mut();
         let mut push = |key| slots.next().into_iter().for_each(|slot| *slot = key);
         let Some(leaf) = group.queue.map(|leaf| &cluster.queues[leaf]) else { return Self { keys, number, priority } };
@@ -36,14 +37,16 @@ impl SortKey {
             match order {
                 GroupOrder::Priority => push(-i64::from(priority)),
                 GroupOrder::Unready => push(group.is_secured().into()),
-                GroupOrder::DominantShare => push(bits(cluster.dominant_share(&group.used))),
+                GroupOrder::DominantShare => push(bits(drf::dominant_share(cluster, &group.used))),
                 GroupOrder::Deadline => push(group.sla_wait.map_or(i64::MAX, |sla_wait| (group.created + sla_wait).0)),
                 GroupOrder::Age => push(group.created.0),
                 GroupOrder::GuaranteeShare => {
                     let ratio = |(resource, used)| bits(used as f64 / leaf.terms.guarantee.get(resource).max(1) as f64);
                     let mut ratios: SmallVec<[i64; 4]> = group.used.iter().map(ratio).collect();
                     ratios.sort_unstable_by_key(|&ratio| Reverse(ratio));
-                    (0..3).for_each(|at| push(ratios.get(at).copied().unwrap_or(0)));
+                    for at in 0..3 {
+                        push(ratios.get(at).copied().unwrap_or(0));
+                    }
                 }
             }
         }
@@ -90,7 +93,9 @@ impl JobOrder {
             job_order.lines[leaf.index()].fresh.push(sort_key);
             job_order.count_priority(leaf, sort_key);
         }
-        job_order.lines.iter_mut().for_each(|line| line.fresh.sort_unstable_by(|a, b| b.cmp(a)));
+        for line in job_order.lines.iter_mut() {
+            line.fresh.sort_unstable_by(|a, b| b.cmp(a));
+        }
         job_order.reorder(cluster);
         job_order
     }
@@ -147,9 +152,13 @@ impl JobOrder {
         if cluster.policy.queue_order == QueueOrder::HierarchicalDrf {
             self.standings = Standings::new(cluster);
         }
-        self.lines.iter_mut().for_each(|line| line.children.clear());
+        for line in self.lines.iter_mut() {
+            line.children.clear();
+        }
         for &queue in cluster.queues.attached.iter().rev() {
-            cluster.queues[queue].path.get(1).into_iter().for_each(|&parent| self.enter(cluster, queue, parent, false));
+            if let Some(&parent) = cluster.queues[queue].path.get(1) {
+                self.enter(cluster, queue, parent, false);
+            }
         }
     }
 
@@ -164,7 +173,8 @@ impl JobOrder {
     }
 
     fn priority(&self, cluster: &Cluster, id: QueueId) -> i64 {
-        let (line, spec) = (&self.lines[id.index()], &cluster.queues[id].spec);
+        let line = &self.lines[id.index()];
+        let spec = &cluster.queues[id].spec;
         let of_children = line.children.iter().map(|&Reverse((_, child))| self.lines[child].priority).max();
         let of_groups = line.priorities.last_key_value().map(|(&priority, _)| i64::from(priority));
         match cluster.policy.queue_order {
@@ -176,7 +186,8 @@ impl JobOrder {
     }
 
     fn rank(&self, cluster: &Cluster, id: QueueId, parent: QueueId) -> [i64; 4] {
-        let (queue, urgency) = (&cluster.queues[id], -self.lines[id.index()].priority);
+        let queue = &cluster.queues[id];
+        let urgency = -self.lines[id.index()].priority;
         let ratio = |used: i64, of: f64| if of > 0.0 { used as f64 / of } else { f64::from(u8::from(used > 0)) };
         let [first, second, third] = match cluster.policy.queue_order {
             QueueOrder::Age => [0; 3],
@@ -203,8 +214,8 @@ impl JobOrder {
                     .used
                     .iter()
                     .map(|(resource, _)| ratio(queue.active(resource), measure(resource) as f64));
-                let (share, waiting) =
-                    (bits(ratios.fold(0.0, f64::max)), -bits(cluster.dominant_share(&queue.usage.waiting)));
+                let share = bits(ratios.fold(0.0, f64::max));
+                let waiting = -bits(drf::dominant_share(cluster, &queue.usage.waiting));
                 if cluster.queues[parent].spec.priority_first {
                     [urgency, share, waiting]
                 } else {
@@ -214,4 +225,15 @@ impl JobOrder {
         };
         [first, second, third, queue.seniority.into()]
     }
+}
+
+/// Puts groups of one leaf in the order in which it would serve them.
+pub fn sort_waiting_line(cluster: &Cluster, groups: &mut [GroupId]) {
+    cluster.sort_by_age(groups);
+    groups.sort_by_cached_key(|&id| {
+        let group = &cluster.groups[id];
+        let waiting = group.pods.iter().filter(|&&pod| cluster.pods[pod].status() == PodStatus::Waiting);
+        let priority = waiting.map(|&pod| cluster.priority(pod)).max().unwrap_or(0);
+        (!group.is_half_bound(), SortKey::new(cluster, id, 0, priority))
+    });
 }

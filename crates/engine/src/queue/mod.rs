@@ -1,55 +1,8 @@
-//! The queue tree: its accounts, limits and shares, and the order in which it serves groups.
+//! Shares, limits, admission and the order of turns, as functions of the cluster.
 
-mod admission;
+pub mod admission;
 mod drf;
-mod job_order;
-mod limits;
-mod shares;
-mod tree;
-
-pub use admission::NamespaceQuotas;
-pub use job_order::{JobOrder, SortKey};
-pub use tree::{QueueEntry, Queues};
-
-use foldhash::HashMap;
-
-use crate::amounts::{Amounts, Totals};
-use crate::arena::{Interner, QuotaId};
-use crate::model::Name;
-
-/// What a queue, a user or a user's group has, and may have.
-#[derive(Default)]
-pub struct Account {
-    /// `queue research`, for messages.
-    pub label: Name,
-    /// By placed, nominated and terminating pods.
-    pub used: Totals,
-    pub limit: Amounts,
-    /// Each running application, with the number of its groups that run.
-    pub applications: HashMap<Name, i32>,
-    pub max_applications: Option<u32>,
-}
-
-/// The accounts outside the tree, by queue and holder.
-pub type Quotas = Interner<QuotaId, (Name, Name), Account>;
-
-/// A queue's other sums. All but the last three include the queues below it.
-#[derive(Default)]
-pub struct QueueUsage {
-    pub waiting: Totals,
-    /// The part of `waiting` that claims no share.
-    pub unplaceable: Totals,
-    /// The part of the account's `used` that is terminating.
-    pub leaving: Totals,
-    /// The minimums of its admitted groups.
-    pub promised: Totals,
-    /// The part of `promised` that is not in use.
-    pub unfilled: Totals,
-    /// The part of `unfilled` that is for pods yet to be created.
-    pub kept: Totals,
-    /// Admitted groups that have yet to start.
-    pub unstarted: i32,
-    /// How many unprotected pods it has on nodes, by priority.
-    pub priorities: HashMap<i32, i32>,
-    pub by_node_group: HashMap<Name, Totals>,
-}
+pub mod job_order;
+pub mod limits;
+pub mod readiness;
+pub mod shares;

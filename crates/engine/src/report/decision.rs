@@ -1,23 +1,36 @@
 use super::Reason;
 use crate::model::{Key, Name};
 
-/// Something to do in the cluster. The engine takes each as done until a change says otherwise.
+/// What a cycle has decided. The engine takes all of it as done until a change says otherwise.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Decisions {
+    pub plans: Vec<Plan>,
+    pub waiting: Vec<NewReason>,
+}
+
+/// Writes that stand or fall together. A plan either binds, or makes room for a later bind.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Plan {
+    /// One pod, or a gang's minimum.
+    pub binds: Vec<Binding>,
+    /// They must be written before any of the evictions that serve them.
+    pub nominations: Vec<Nomination>,
+    pub evictions: Vec<Eviction>,
+}
+
+/// Sets a pod's `nominatedNodeName`, or clears it.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Decision {
-    Bind(Binding),
-    Evict(Box<Eviction>),
-    /// Set the pod's `nominatedNodeName`, or clear it. A nomination comes before the evictions that serve it.
-    Nominate {
-        pod: Key,
-        uid: Name,
-        node: Option<Name>,
-    },
-    /// The pod waits, for the first time or for another reason than before. `Engine::why` has the details.
-    Wait {
-        pod: Key,
-        uid: Name,
-        reason: Reason,
-    },
+pub struct Nomination {
+    pub pod: Key,
+    pub uid: Name,
+    pub node: Option<Name>,
+}
+
+/// A pod waits for the first time, or for another reason than before. `Engine::why` has the details.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct NewReason {
+    pub pod: Key,
+    pub reason: Reason,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -25,9 +38,7 @@ pub struct Binding {
     pub pod: Key,
     pub uid: Name,
     pub node: Name,
-    /// Bindings that must succeed together, a gang's minimum, are adjacent and share this number.
-    pub turn: u64,
-    /// What must be done, and seen to finish, before any pod of this turn is bound.
+    /// What must be done, and seen to finish, before any pod of its plan is bound.
     pub volumes: Vec<VolumeStep>,
 }
 

@@ -1,5 +1,6 @@
 use std::fmt;
 
+use super::Excess;
 use crate::model::{GroupKey, Name, PODS, Taint};
 
 /// Why one node cannot take one pod, in the order of the filters. Its `Display` is kube-scheduler's wording.
@@ -8,8 +9,10 @@ pub enum Refusal {
     Cordoned,
     Taint(Taint),
     NodeAffinity,
-    /// The node's group is closed to the pod's queue, or the queue has used up its limit there.
+    /// The node's group is closed to the pod's queue.
     NodeGroup,
+    /// The queue would pass its limit in the node's group.
+    NodeGroupLimit(Box<Excess>),
     Port(u16),
     Insufficient {
         resource: Name,
@@ -35,6 +38,13 @@ pub enum Refusal {
     OthersAntiAffinity,
     /// The node is held for an overdue group.
     Reserved(GroupKey),
+    /// From a filter that has no numbers to give, and so needs no variant of its own.
+    Other {
+        /// Follows a count of nodes: `node(s) had no free licence`.
+        message: &'static str,
+        /// No pod's end would lift it.
+        is_permanent: bool,
+    },
 }
 
 impl Refusal {
@@ -44,6 +54,8 @@ impl Refusal {
             Self::Insufficient { wanted, allocatable, .. } => wanted > allocatable,
             Self::Cordoned | Self::Taint(_) | Self::NodeAffinity | Self::NodeGroup => true,
             Self::VolumeAffinity | Self::VolumeZone | Self::SpreadLabel(_) => true,
+            Self::NodeGroupLimit(excess) => excess.wanted > excess.limit,
+            Self::Other { is_permanent, .. } => *is_permanent,
             _ => false,
         }
     }
@@ -56,6 +68,8 @@ impl fmt::Display for Refusal {
             Self::Taint(_) => "node(s) had untolerated taint(s)",
             Self::NodeAffinity => "node(s) didn't match Pod's node affinity/selector",
             Self::NodeGroup => "node(s) were in no node group open to the queue",
+            Self::NodeGroupLimit(_) => "node(s) were in a node group where the queue is at its limit",
+            Self::Other { message, .. } => message,
             Self::Port(_) => "node(s) didn't have free ports for the requested pod ports",
             Self::Insufficient { resource, .. } if resource == PODS => "Too many pods",
             Self::Insufficient { resource, .. } => return write!(f, "Insufficient {resource}"),

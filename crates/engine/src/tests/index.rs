@@ -4,21 +4,25 @@ use fastrand::Rng;
 
 use super::random::*;
 use super::world::*;
-use crate::filter::Passes;
+use crate::index::{Scope, survey};
 use crate::model::*;
+use crate::plugins::{PodContext, Reservations};
 
 /// Asks both for a waiting pod's node. Now and then a new engine is asked too, which has counted nothing incrementally.
 fn agreed_node(world: &mut World, pod: &Key, afresh: bool, seed: u64) -> Option<Name> {
-    let engine = &mut world.engine;
-    let id = engine.cluster.pods.find(pod).unwrap();
-    let indexed = engine.search.best(&engine.cluster, id, Passes::default());
-    let (verdicts, exhaustive) = engine.search.survey(&engine.cluster, id, Passes::default());
-    let name = |node: Option<_>| node.map(|node| engine.cluster.nodes[node].spec.name.clone());
+    let (cluster, planner) = world.engine.parts();
+    let context =
+        |cluster| PodContext { cluster, id: cluster.pods.find(pod).unwrap(), reservations: Reservations::Obey };
+    let indexed = planner.placer.index.best(context(cluster), &Scope::Cluster).map(|placement| placement.node);
+    let (verdicts, exhaustive) = survey(context(cluster));
+    let name = |node: Option<_>| node.map(|node| cluster.node_name(node).clone());
     assert_eq!(name(indexed), name(exhaustive), "seed {seed}, pod {pod}");
     let best = name(indexed);
     if afresh {
         let mut fresh = world.fresh_engine(Options::default());
-        let (again, _) = fresh.search.survey(&fresh.cluster, fresh.cluster.pods.find(pod).unwrap(), Passes::default());
+        let (cluster, _) = fresh.parts();
+        let (again, _) =
+            survey(PodContext { cluster, id: cluster.pods.find(pod).unwrap(), reservations: Reservations::Obey });
         let digest = |all: &[crate::report::NodeVerdict]| {
             all.iter().map(|node| (node.refusals.is_empty(), node.total)).collect::<Vec<_>>()
         };
@@ -127,7 +131,7 @@ fn nothing_is_kept_of_pods_that_came_and_went_with_labels_all_their_own() {
         world.run();
         assert!(world.pods.values().all(|pod| pod.node.is_some()));
         names.iter().for_each(|name| world.remove(name));
-        let cluster = &world.engine.cluster;
+        let cluster = &*world.engine.parts().0;
         assert!(
             cluster.selector_index.is_empty() && cluster.shapes.is_empty() && cluster.groups.iter().next().is_none()
         );

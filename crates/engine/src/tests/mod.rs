@@ -4,6 +4,7 @@ mod eviction_properties;
 mod evictions;
 mod gangs;
 mod index;
+mod layers;
 mod over_time;
 mod promises;
 mod random;

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::world::*;
 use crate::model::*;
-use crate::report::Decision;
+use crate::report::Decisions;
 
 /// `high` has evicted `low-1`, which is terminating.
 fn mid_preemption() -> World {
@@ -175,13 +175,14 @@ fn waiting_pods_cost_nothing_until_something_could_help_and_each_reason_is_told_
     world.nodes([node("n1", 2)]);
     world.pods([pod("old", 1).on("n1")]);
     world.pods((0..1000).map(|at| pod(&format!("large-{at}"), 2)));
-    assert_eq!(world.cycle().len(), 1000);
+    assert_eq!(world.cycle().waiting.len(), 1000);
     let before = world.engine.stats();
-    assert_eq!((world.engine.next_due(), world.cycle(), world.engine.stats()), (None, vec![], before));
+    assert_eq!((world.engine.next_due(), world.cycle(), world.engine.stats()), (None, Decisions::default(), before));
 
     world.pods([pod("small", 1)]);
-    assert!(matches!(world.cycle()[..], [Decision::Bind(_)]));
+    let Decisions { plans, waiting } = world.cycle();
+    assert_eq!((plans.len(), plans[0].binds.len(), waiting), (1, 1, vec![]));
     assert_eq!(world.engine.stats().turns, before.turns + 1);
     world.nodes([node("tiny", 1)]);
-    assert_eq!((world.cycle(), world.engine.stats().victim_searches), (vec![], 0));
+    assert_eq!((world.cycle(), world.engine.stats().victim_searches), (Decisions::default(), 0));
 }

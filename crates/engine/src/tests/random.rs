@@ -128,7 +128,7 @@ pub fn any_constraints(rng: &mut Rng, odds: u32) -> Constraints {
         required_nodes: Some(NodeSelector(some(rng, odds, node_term))).filter(|terms| !terms.0.is_empty()),
         preferred_nodes: some(rng, odds, |rng| (rng.i32(1..=100), node_term(rng))),
         ports: some(rng, 2 * odds, port),
-        images: vec![pick(rng, &["torch:2", "spark:4", "busybox:1"]).into()],
+        images: vec![pick(rng, &["torch:2", "spark:4", "busybox:1", "licensed:1"]).into()],
         spread: some(rng, odds, spread),
         siblings: one_in(rng, odds).then(|| app_selector(rng)),
         affinity: some(rng, 3 * odds, pod_term),

@@ -99,14 +99,16 @@ fn accounts_are_back_at_zero_when_all_pods_are_gone() {
         world.pods.clone().into_keys().for_each(|pod| world.apply(Change::RemovePod(pod)));
         world.groups.clone().into_keys().for_each(|group| world.apply(Change::RemoveGroup(group)));
         world.run();
-        let cluster = &world.engine.cluster;
+        assert!(world.engine.nodes().all(|node| node.used.is_empty() && node.reserved_for.is_none()), "seed {seed}");
+        assert!(world.engine.waiting_counts().iter().all(|&(_, count)| count == 0), "seed {seed}");
+        let cluster = &*world.engine.parts().0;
         for (_, queue) in cluster.queues.iter() {
             let usage = &queue.usage;
             let sums = [
                 &queue.account.used,
                 &usage.waiting,
                 &usage.unplaceable,
-                &usage.leaving,
+                &usage.terminating,
                 &usage.promised,
                 &usage.unfilled,
                 &usage.kept,
@@ -114,8 +116,6 @@ fn accounts_are_back_at_zero_when_all_pods_are_gone() {
             assert!(sums.iter().all(|sum| sum.iter().next().is_none()), "seed {seed}: queue {}", queue.spec.name);
             assert_eq!((queue.groups, usage.unstarted, usage.priorities.len()), (0, 0, 0), "seed {seed}");
         }
-        assert!(world.engine.nodes().all(|node| node.used.is_empty() && node.reserved_for.is_none()), "seed {seed}");
         assert!(cluster.selector_index.is_empty() && cluster.shapes.is_empty(), "seed {seed}");
-        assert!(world.engine.waiting_counts().iter().all(|&(_, count)| count == 0), "seed {seed}");
     }
 }

@@ -2,7 +2,7 @@
 
 use super::world::*;
 use crate::model::*;
-use crate::report::{Decision, VolumeStep};
+use crate::report::Binding;
 
 fn cluster(changes: impl IntoIterator<Item = StorageChange>) -> World {
     let mut world = World::new(Policy::default());
@@ -44,17 +44,11 @@ fn using(name: &str, claim: &str) -> Pod {
 
 /// `pod node volume`, for each binding.
 fn bindings(world: &mut World) -> Vec<String> {
-    let describe = |decision| match decision {
-        Decision::Bind(binding) => {
-            let steps = binding
-                .volumes
-                .iter()
-                .map(|VolumeStep { volume, .. }| format!(" {}", volume.as_deref().unwrap_or("new")));
-            Some(format!("{} {}{}", binding.pod.name(), binding.node, steps.collect::<String>()))
-        }
-        _ => None,
+    let describe = |Binding { pod, node, volumes, .. }| {
+        let steps = volumes.iter().map(|step| format!(" {}", step.volume.as_deref().unwrap_or("new")));
+        format!("{} {node}{}", pod.name(), steps.collect::<String>())
     };
-    world.engine.decide(world.now).into_iter().filter_map(describe).collect()
+    world.engine.decide(world.now).plans.into_iter().flat_map(|plan| plan.binds).map(describe).collect()
 }
 
 #[test]

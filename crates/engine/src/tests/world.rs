@@ -188,22 +188,18 @@ impl World {
     }
 
     /// One cycle, with its decisions carried out and reported back. Victims terminate, and stay until they are removed.
-    pub fn cycle(&mut self) -> Vec<Decision> {
+    pub fn cycle(&mut self) -> Decisions {
         let decisions = self.engine.decide(self.now);
-        for decision in &decisions {
-            let pod = match decision {
-                Decision::Bind(binding) => Pod {
-                    nominated: None,
-                    bound_at: Some(self.now),
-                    ..self.pods[&binding.pod].clone().on(&binding.node)
-                },
-                Decision::Evict(eviction) => {
-                    Pod { deleted_by: Some(self.now + Duration::from_secs(30)), ..self.pods[&eviction.pod].clone() }
-                }
-                Decision::Nominate { pod, node, .. } => Pod { nominated: node.clone(), ..self.pods[pod].clone() },
-                Decision::Wait { .. } => continue,
-            };
-            self.pods([pod]);
+        for plan in &decisions.plans {
+            for Binding { pod, node, .. } in &plan.binds {
+                self.pods([Pod { nominated: None, bound_at: Some(self.now), ..self.pods[pod].clone().on(node) }]);
+            }
+            for Nomination { pod, node, .. } in &plan.nominations {
+                self.pods([Pod { nominated: node.clone(), ..self.pods[pod].clone() }]);
+            }
+            for Eviction { pod, .. } in &plan.evictions {
+                self.pods([Pod { deleted_by: Some(self.now + Duration::from_secs(30)), ..self.pods[pod].clone() }]);
+            }
         }
         decisions
     }
@@ -215,10 +211,7 @@ impl World {
             if self.engine.next_due().is_none_or(|due| due > self.now) {
                 return evictions;
             }
-            evictions.extend(self.cycle().into_iter().filter_map(|decision| match decision {
-                Decision::Evict(eviction) => Some(*eviction),
-                _ => None,
-            }));
+            evictions.extend(self.cycle().plans.into_iter().flat_map(|plan| plan.evictions));
         }
         panic!("the engine never came to rest: {:#?}", [(); 4].map(|()| self.cycle()));
     }

@@ -1,4 +1,4 @@
-//! The one thread that owns the engine. It takes in all the news there is, decides, and starts the writes.
+//! The one thread that owns the engine. It takes in every watch event there is, decides, and starts the writes.
 //!
 //! ```text
 //! intake ─> Catalog ─> Engine::decide ─┬─> bind     volumes first, then a bounded number in flight
@@ -22,7 +22,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use berth_engine::Engine;
-use berth_engine::report::Decision;
+use berth_engine::report::NewReason;
 use berth_objects::Kind;
 use berth_objects::catalog::{Catalog, Schedulers};
 use berth_objects::config::Config;
@@ -42,7 +42,7 @@ use crate::handle::Question;
 use crate::metrics::Metrics;
 use crate::{Mode, RecentEviction, Role, Settings, State, clock};
 
-/// So that news without end cannot put off deciding for ever.
+/// So that events without end cannot put off deciding for ever.
 const MAX_EVENTS_PER_CYCLE: usize = 10_000;
 /// The wall clock may be set forward, so a long wait for it is taken in parts.
 const LONGEST_SLEEP: Duration = Duration::from_mins(1);
@@ -227,15 +227,17 @@ impl Scheduler {
             self.outside.metrics.cycle(start.elapsed());
             self.statuses.queues.mark();
         }
-        let (mut bindings, mut making_room) = (Vec::new(), Vec::new());
-        for decision in decisions {
-            match decision {
-                Decision::Bind(binding) => bindings.push(binding),
-                Decision::Wait { pod, .. } => self.statuses.pods.mark(pod),
-                Decision::Nominate { .. } | Decision::Evict(_) => making_room.push(decision),
+        for NewReason { pod, .. } in decisions.waiting {
+            self.statuses.pods.mark(pod);
+        }
+        let mut making_room = Vec::new();
+        for plan in decisions.plans {
+            if plan.binds.is_empty() {
+                making_room.push(plan);
+            } else {
+                self.binder.accept(plan.binds, engine);
             }
         }
-        self.binder.accept(bindings, engine);
         self.binder.spare_unsent_victims(&mut making_room, engine);
         self.evictor.accept(making_room, engine);
     }

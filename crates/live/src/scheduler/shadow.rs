@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use berth_engine::Engine;
 use berth_engine::model::{Change, Key, Name, Pod};
-use berth_engine::report::{Decision, EvictionReason, Explanation, Wait};
+use berth_engine::report::{Binding, Eviction, EvictionReason, Explanation, Wait};
 use foldhash::HashSet;
 use tokio::time::Instant;
 
@@ -15,7 +15,7 @@ use super::Outside;
 use crate::clock;
 
 /// The time between trials. A difference must last from one to the next, so the other scheduler has had its chance.
-const PATIENCE: Duration = Duration::from_secs(5);
+const TRIAL_INTERVAL: Duration = Duration::from_secs(5);
 
 pub(super) struct Shadow {
     outside: Outside,
@@ -50,43 +50,39 @@ impl Shadow {
             return;
         }
         let mut suspected = HashSet::default();
-        for decision in engine.decide(clock::now()) {
-            let (pod, uid, result, difference) = match decision {
-                Decision::Bind(binding) => {
-                    forget_decision(engine, &binding.pod);
-                    (
-                        binding.pod,
-                        binding.uid,
-                        "would_start",
-                        format!("it still waits, and Berth would bind it to {}", binding.node),
-                    )
-                }
-                Decision::Evict(eviction) => {
-                    engine.apply(Change::EvictionFailed { pod: eviction.pod.clone(), uid: eviction.uid.clone() });
-                    if eviction.reason == EvictionReason::TakenOver {
-                        continue;
-                    }
-                    (
-                        eviction.pod,
-                        eviction.uid,
-                        "would_evict",
-                        format!("it still runs, and Berth would evict it: {}", eviction.message),
-                    )
-                }
-                Decision::Nominate { pod, node: Some(_), .. } => {
-                    forget_decision(engine, &pod);
-                    continue;
-                }
-                Decision::Nominate { .. } | Decision::Wait { .. } => continue,
-            };
-            if self.suspected.contains(&uid) && self.reported.insert(uid.clone()) {
-                self.report(&pod, result, Some(difference));
+        let plans = engine.decide(clock::now()).plans;
+        for plan in plans {
+            for Binding { pod, uid, node, .. } in plan.binds {
+                forget_decision(engine, &pod);
+                self.suspect(&pod, &uid, "would_start", format!("it still waits, and Berth would bind it to {node}"));
+                suspected.insert(uid);
             }
-            suspected.insert(uid);
+            for nomination in plan.nominations.iter().filter(|nomination| nomination.node.is_some()) {
+                forget_decision(engine, &nomination.pod);
+            }
+            for Eviction { pod, uid, reason, message, .. } in plan.evictions {
+                engine.apply(Change::EvictionFailed { pod: pod.clone(), uid: uid.clone() });
+                if reason != EvictionReason::TakenOver {
+                    self.suspect(
+                        &pod,
+                        &uid,
+                        "would_evict",
+                        format!("it still runs, and Berth would evict it: {message}"),
+                    );
+                    suspected.insert(uid);
+                }
+            }
         }
         self.reported.retain(|uid| suspected.contains(uid));
         self.suspected = suspected;
-        self.next_trial = Instant::now() + PATIENCE;
+        self.next_trial = Instant::now() + TRIAL_INTERVAL;
+    }
+
+    /// Reports a difference once, when a second trial in a row finds it.
+    fn suspect(&mut self, pod: &Key, uid: &Name, result: &'static str, difference: String) {
+        if self.suspected.contains(uid) && self.reported.insert(uid.clone()) {
+            self.report(pod, result, Some(difference));
+        }
     }
 
     fn report(&self, pod: &Key, result: &'static str, difference: Option<String>) {

@@ -1,9 +1,9 @@
-//! The best few nodes for one shape of pods, kept true as nodes change.
+//! The best few nodes for one shape of pod, kept true as nodes change.
 //!
-//! Nodes with equal traits, domains and per-node counts form a band. Within a band only the load score differs, so its
+//! The nodes of a cell that have equal per-node counts form a *band*. Within a band only the load score differs, so its
 //! best node is the top of a heap, and the best node of all is the best of the tops. A band keeps only the nodes above
-//! its bar, and scans its cell again, for more, when those run out. A cell that could not win even with a perfect load
-//! score is never scanned.
+//! a threshold, and scans its cell again, for more, when those run out. A cell that could not win even with a perfect
+//! load score is never scanned.
 
 mod scan;
 
@@ -13,26 +13,54 @@ use std::collections::BinaryHeap;
 use foldhash::HashMap;
 use smallvec::SmallVec;
 
-use super::bound::Bound;
-use super::layout::Layout;
-use super::{NodeIndex, NodeTable};
-use crate::cluster::Cluster;
-use crate::filter::{PreparedPod, RuleKind};
-use crate::score::{Contender, LoadScorer, Score, score_relative};
+use super::Work;
+use super::kernel::Bound;
+use super::layout::{Cell, Layout};
+use crate::cluster::{Cluster, NodeEntry, NodeIndex, NodeTable, Placement, PodShape};
+use crate::plugins::scores::{Contender, LoadScorer, RelativeScorer, Score};
+use crate::plugins::{PodContext, PreparedPod};
 
-/// Greater is better.
+const NO_BAND: u32 = u32::MAX;
+/// Filing one node costs about as much as bounding this many.
+const ROWS_PER_FILED_NODE: usize = 64;
+/// A first scan keeps no more nodes than this, since the list may be outdated before they are used.
+const MAX_FIRST_SCAN: usize = 100;
+
+/// A pod with its filters, and the scores that can change while the nodes' objects do not.
+pub struct ScoredPod {
+    pub prepared: PreparedPod,
+    pub load: LoadScorer,
+    pub relative: RelativeScorer,
+}
+
+impl ScoredPod {
+    pub fn new(pod: PodContext) -> Self {
+        let mut prepared = PreparedPod::new(pod);
+        let relative = RelativeScorer::new(pod, &mut prepared.counters);
+        Self { prepared, load: LoadScorer::new(pod), relative }
+    }
+}
+
+/// A node with room. Greater is better.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Entry {
     load: Score,
-    rank: Reverse<NodeIndex>,
+    index: Reverse<NodeIndex>,
     /// The entry is void once its node has another version.
     version: u64,
 }
 
-enum Reach {
-    /// With a node that has room, if one has been seen.
+impl Entry {
+    fn is_current(&self, workspace: &Workspace) -> bool {
+        workspace.node(self.index.0).version == self.version
+    }
+}
+
+/// Which of a band's nodes with room are in its heap.
+enum Coverage {
+    /// None. It has one such node, if one has been seen.
     Unscanned(Option<Entry>),
-    /// Every node with room that is better than this is in the heap.
+    /// All that are better than this.
     Above(Score, Reverse<NodeIndex>),
     Complete,
 }
@@ -40,242 +68,264 @@ enum Reach {
 struct Band {
     cell: usize,
     heap: BinaryHeap<Entry>,
-    reach: Reach,
+    coverage: Coverage,
     /// How many nodes the next scan keeps.
-    quota: usize,
+    scan_size: usize,
     /// The heap is cleared of void entries when it grows to this.
-    tidy_at: usize,
+    compact_at: usize,
     /// Its nodes with room, if those are counted.
     nodes: usize,
 }
 
-/// The counts of the rules that count node by node.
-type Counts = SmallVec<[i32; 4]>;
+impl Band {
+    fn new(cell: usize, coverage: Coverage, scan_size: usize) -> Self {
+        Self { cell, heap: BinaryHeap::new(), coverage, scan_size, compact_at: 64, nodes: 0 }
+    }
 
-const NO_BAND: u32 = u32::MAX;
-
-/// Filing one node costs about as much as bounding this many.
-const ROWS_A_NODE: usize = 64;
-/// A first scan keeps no more nodes than this, since the list may be outdated before they are used.
-const MOST_AT_FIRST: usize = 100;
-
-/// Work done for one pod.
-#[derive(Default)]
-pub struct Work {
-    /// Nodes that were bounded, or looked at one by one.
-    pub visited: usize,
-    pub scored: usize,
+    fn add(&mut self, entry: Entry, workspace: &Workspace) {
+        match self.coverage {
+            Coverage::Unscanned(_) => return,
+            Coverage::Above(load, index) if (entry.load, entry.index) < (load, index) => return,
+            Coverage::Above(..) | Coverage::Complete => {}
+        }
+        // Most often it is the node that has just won.
+        if let Some(mut top) = self.heap.peek_mut().filter(|top| top.index == entry.index) {
+            *top = entry;
+            return;
+        }
+        self.heap.push(entry);
+        if self.heap.len() >= self.compact_at {
+            self.heap.retain(|entry| entry.is_current(workspace));
+            self.compact_at = 64 + 2 * self.heap.len();
+        }
+    }
 }
 
-/// What a shortlist works on.
-pub struct Ground<'a> {
-    pub cluster: &'a Cluster,
-    pub node_table: &'a NodeTable,
-    pub layout: &'a mut Layout,
+/// A node's pods, for each counter that counts node by node.
+type Counts = SmallVec<[i32; 4]>;
+
+/// What a shortlist works on, for one pod.
+pub struct Workspace<'a> {
+    cluster: &'a Cluster,
+    table: &'a NodeTable,
+    layout: &'a mut Layout,
     /// Room for the bounds of one scan.
-    pub bounds: &'a mut Vec<f32>,
-    pub work: Work,
+    bounds: &'a mut Vec<f32>,
+    evaluated: usize,
+    scored: usize,
+}
+
+impl<'a> Workspace<'a> {
+    pub fn new(cluster: &'a Cluster, layout: &'a mut Layout, bounds: &'a mut Vec<f32>) -> Self {
+        Self { cluster, table: cluster.nodes.table(), layout, bounds, evaluated: 0, scored: 0 }
+    }
+
+    pub fn work(&self) -> Work {
+        Work { evaluated: self.evaluated.min(self.layout.nodes.len()) as u64, scored: self.scored as u64 }
+    }
+
+    fn node(&self, index: NodeIndex) -> &'a NodeEntry {
+        &self.cluster.nodes[self.table.id(index)]
+    }
 }
 
 pub struct Shortlist {
-    prepared: PreparedPod,
-    scorer: LoadScorer,
+    pod: ScoredPod,
     bound: Bound,
     /// No node's load score is above this.
-    ceiling: Score,
+    max_load: Score,
+    /// Nodes with equal fingerprints have equal load scores.
+    twins_score_alike: bool,
     /// First a band for each cell's nodes that have no counts, then the others.
     bands: Vec<Band>,
     counted_bands: HashMap<(usize, Counts), usize>,
     /// Each row's band, kept only if a score needs the number of feasible nodes.
-    band_of: Option<Vec<u32>>,
-    /// How many pods have asked.
-    pub served: usize,
+    band_of_row: Option<Vec<u32>>,
+    pub pods_served: usize,
+    /// How far it has read the log of changed nodes.
     position: u64,
 }
 
 impl Shortlist {
-    /// `pods` are likely to ask before it is outdated.
-    pub fn new(prepared: PreparedPod, scorer: LoadScorer, pods: usize, ground: &mut Ground) -> Self {
-        let rules = &prepared.relations.rules;
-        let counts_nodes = rules.iter().any(|rule| rule.per_node && matches!(rule.kind, RuleKind::SoftSpread { .. }));
-        let mut occupied: Vec<NodeIndex> =
-            rules.iter().filter(|rule| rule.per_node).flat_map(|rule| rule.occupied()).collect();
+    /// `expected_pods` are likely to ask before it is outdated.
+    pub fn new(pod: ScoredPod, shape: &PodShape, expected_pods: usize, workspace: &mut Workspace) -> Self {
+        let counters = pod.prepared.counters.all();
+        let needs_feasible_count = counters.iter().any(|counter| counter.needs_feasible_count);
+        let per_node = counters.iter().filter(|counter| counter.is_per_node);
+        let mut occupied: Vec<NodeIndex> = per_node.flat_map(|counter| counter.occupied()).collect();
         occupied.sort_unstable();
         occupied.dedup();
-        // A rule tends to deal the pods over all the cells. Without one, they go to a few.
-        let cells = ground.layout.cells.len();
-        let rivals = if rules.is_empty() { cells.div_ceil(4) } else { cells }.max(1);
-        let quota = (pods.div_ceil(rivals) + usize::from(pods > 1)).clamp(1, MOST_AT_FIRST);
+
+        // A counter tends to deal the pods over all the cells. Without one, they go to a few.
+        let cells = workspace.layout.cells.len();
+        let cells_in_use = if counters.is_empty() { cells.div_ceil(4) } else { cells };
+        let pods_per_cell = expected_pods.div_ceil(cells_in_use.max(1));
+        let scan_size = (pods_per_cell + usize::from(expected_pods > 1)).clamp(1, MAX_FIRST_SCAN);
+
+        let terms = pod.load.kernel_terms();
         let mut list = Self {
-            bound: Bound::new(ground.cluster, &scorer),
-            ceiling: scorer.ceiling(ground.cluster),
-            bands: (0..cells).map(|cell| Band::new(cell, Reach::Unscanned(None), quota)).collect(),
+            bound: Bound::new(shape, &terms),
+            max_load: pod.load.max(),
+            twins_score_alike: !terms.has_opaque_score,
+            bands: (0..cells).map(|cell| Band::new(cell, Coverage::Unscanned(None), scan_size)).collect(),
             counted_bands: HashMap::default(),
-            band_of: None,
-            served: 0,
-            position: ground.cluster.nodes.position(),
-            prepared,
-            scorer,
+            band_of_row: None,
+            pods_served: 0,
+            position: workspace.cluster.nodes.position(),
+            pod,
         };
-        if counts_nodes {
-            list.count_nodes(ground);
+        if needs_feasible_count {
+            list.count_nodes(workspace);
         }
-        occupied.into_iter().for_each(|rank| list.file(rank, ground));
+        for node in occupied {
+            list.file(node, workspace);
+        }
         list
     }
 
     pub fn bytes(&self) -> usize {
         let bands = self.bands.iter().map(|band| size_of::<Band>() + size_of::<Entry>() * band.heap.capacity());
-        1024 + bands.sum::<usize>() + self.band_of.as_ref().map_or(0, |rows| 4 * rows.len())
+        1024 + bands.sum::<usize>() + self.band_of_row.as_ref().map_or(0, |rows| 4 * rows.len())
     }
 
     /// Takes in the nodes that have changed. Returns false if starting afresh would cost less.
-    pub fn catch_up(&mut self, ground: &mut Ground) -> bool {
-        let rows = ground.layout.ranks.len();
+    pub fn catch_up(&mut self, workspace: &mut Workspace) -> bool {
+        let nodes = &workspace.cluster.nodes;
+        let counters = &mut self.pod.prepared.counters;
         // A new list scans, and files each node that has pods which count.
-        let most = 32 + rows / ROWS_A_NODE + self.prepared.relations.occupied_nodes();
-        let Some(changed) = ground.cluster.nodes.changed_since(self.position, most) else { return false };
-        self.prepared.relations.catch_up(ground.cluster, ground.node_table);
-        changed.for_each(|node| self.file(ground.node_table.rank(node), ground));
-        self.position = ground.cluster.nodes.position();
+        let cost_of_new_list = 32 + workspace.layout.nodes.len() / ROWS_PER_FILED_NODE + counters.occupied_nodes();
+        let Some(changed) = nodes.changed_since(self.position, cost_of_new_list) else { return false };
+        counters.catch_up(workspace.cluster);
+        for node in changed {
+            self.file(workspace.table.index(node), workspace);
+        }
+        self.position = nodes.position();
         true
     }
 
-    pub fn best(&mut self, ground: &mut Ground) -> Option<NodeIndex> {
-        self.served += 1;
+    pub fn best(&mut self, workspace: &mut Workspace) -> Option<Placement> {
+        self.pods_served += 1;
         let mut contenders: SmallVec<[Contender; 4]> = SmallVec::new();
         // Each contender that stands in for an unscanned band, with that band.
         let mut stand_ins: SmallVec<[(usize, usize); 4]> = SmallVec::new();
-        for at in 0..self.bands.len() {
-            let witness = self.witness(at, ground);
-            if let Some(Entry { load, rank: Reverse(rank), .. }) = witness.or_else(|| self.top(at, ground))
-                && self.prepared.relations.admit(rank)
-            {
-                stand_ins.extend(witness.map(|_| (contenders.len(), at)));
-                let band = &self.bands[at];
-                contenders.push(Contender::new(rank, band.nodes, ground.layout.cells[band.cell].traits, load));
+        for band in 0..self.bands.len() {
+            let stand_in = self.stand_in(band, workspace);
+            let Some(entry) = stand_in.or_else(|| self.top(band, workspace)) else { continue };
+            if !self.pod.prepared.passes_counters(workspace.cluster, entry.index.0) {
+                continue;
             }
+            if stand_in.is_some() {
+                stand_ins.push((contenders.len(), band));
+            }
+            let Band { cell, nodes, .. } = self.bands[band];
+            let Cell { values, fixed, .. } = workspace.layout.cells[cell];
+            contenders.push(Contender::new(entry.index.0, nodes, values, fixed, entry.load));
         }
         if contenders.len() > 1 {
-            score_relative(&ground.cluster.policy.scores.node_order, &self.prepared.relations, &mut contenders);
+            self.pod.relative.score(&self.pod.prepared.counters, &mut contenders);
         }
-        let standing = |node: &Contender| (node.total(), Reverse(node.rank));
+
+        let standing = |node: &Contender| (node.total(), Reverse(node.index));
         let mut best = contenders.iter().map(standing).max()?;
         // The relative scores are the same throughout a band, so only the load of its best node is unknown.
         stand_ins.sort_unstable_by_key(|&(contender, _)| Reverse(standing(&contenders[contender])));
-        for (contender, at) in stand_ins {
-            let node = &mut contenders[contender];
-            node.load = self.ceiling;
-            if node.total() >= best.0
-                && let Some(top) = self.top(at, ground)
+        for (contender, band) in stand_ins {
+            let contender = &mut contenders[contender];
+            contender.load = self.max_load;
+            let (best_total, _) = best;
+            if contender.total() >= best_total
+                && let Some(top) = self.top(band, workspace)
             {
-                (node.load, node.rank) = (top.load, top.rank.0);
-                best = best.max(standing(node));
+                contender.load = top.load;
+                contender.index = top.index.0;
+                best = best.max(standing(contender));
             }
         }
-        Some(best.1.0)
+        let (_, Reverse(winner)) = best;
+        Some(self.pod.prepared.placement(workspace.cluster, winner))
     }
 
     /// A node with room in an unscanned band, if one is found in a few tries. It shows that the band takes part.
-    fn witness(&mut self, at: usize, ground: &mut Ground) -> Option<Entry> {
-        let Reach::Unscanned(known) = self.bands[at].reach else { return None };
-        let witness = known.filter(|entry| entry.is_current(ground)).or_else(|| {
-            let rows = ground.layout.cells[at].rows.clone();
-            let mut tries = rows.clone().rev().step_by(rows.len().div_ceil(4)).filter(|_| self.bands.len() > 1);
-            tries.find_map(|row| {
-                ground.work.visited += 1;
-                self.evaluate_uncounted(ground.layout.ranks[row], ground)
-            })
-        });
-        self.bands[at].reach = Reach::Unscanned(witness);
-        witness
+    fn stand_in(&mut self, band: usize, workspace: &mut Workspace) -> Option<Entry> {
+        let Coverage::Unscanned(known) = self.bands[band].coverage else { return None };
+        let mut found = known.filter(|entry| entry.is_current(workspace));
+        if found.is_none() && self.bands.len() > 1 {
+            let rows = workspace.layout.cells[band].rows.clone();
+            let step = rows.len().div_ceil(4);
+            found = rows.rev().step_by(step).find_map(|row| {
+                workspace.evaluated += 1;
+                self.evaluate_uncounted(workspace.layout.nodes[row], workspace)
+            });
+        }
+        self.bands[band].coverage = Coverage::Unscanned(found);
+        found
     }
 
-    fn top(&mut self, at: usize, ground: &mut Ground) -> Option<Entry> {
+    fn top(&mut self, band: usize, workspace: &mut Workspace) -> Option<Entry> {
         loop {
-            let band = &mut self.bands[at];
-            match band.heap.peek() {
-                Some(entry) if entry.is_current(ground) => return Some(*entry),
-                Some(_) => _ = band.heap.pop(),
-                None if matches!(band.reach, Reach::Complete) => return None,
-                None => self.scan(at, ground),
+            let Band { heap, coverage, .. } = &mut self.bands[band];
+            match heap.peek() {
+                Some(entry) if entry.is_current(workspace) => return Some(*entry),
+                Some(_) => drop(heap.pop()),
+                None if matches!(coverage, Coverage::Complete) => return None,
+                None => self.scan(band, workspace),
             }
         }
     }
 
-    fn counts(&self, rank: NodeIndex) -> Option<Counts> {
-        let per_node = self.prepared.relations.rules.iter().filter(|rule| rule.per_node);
-        let counts = per_node.map(|rule| rule.on_node(rank));
+    /// `None` if all are 0.
+    fn counts(&self, node: NodeIndex) -> Option<Counts> {
+        let per_node = self.pod.prepared.counters.all().iter().filter(|counter| counter.is_per_node);
+        let counts = per_node.map(|counter| counter.on_node(node));
         counts.clone().any(|count| count != 0).then(|| counts.collect())
     }
 
-    fn evaluate(&self, rank: NodeIndex, ground: &mut Ground) -> Option<Entry> {
-        let node = &ground.cluster.nodes[ground.node_table.node(rank)];
-        ground.work.scored += 1;
-        let entry =
-            || Entry { load: self.scorer.total(ground.cluster, node), rank: Reverse(rank), version: node.version };
-        self.prepared.has_room(ground.cluster, node).then(entry)
+    /// `None` if the node has no room.
+    fn evaluate(&self, index: NodeIndex, workspace: &mut Workspace) -> Option<Entry> {
+        let node = workspace.node(index);
+        workspace.scored += 1;
+        let has_room = self.pod.prepared.has_room(workspace.cluster, index, node);
+        has_room.then(|| Entry { load: self.pod.load.total(node), index: Reverse(index), version: node.version })
     }
 
     /// The same, for a node that belongs in its cell's own band.
-    fn evaluate_uncounted(&self, rank: NodeIndex, ground: &mut Ground) -> Option<Entry> {
-        self.evaluate(rank, ground).filter(|_| self.counts(rank).is_none())
+    fn evaluate_uncounted(&self, node: NodeIndex, workspace: &mut Workspace) -> Option<Entry> {
+        self.evaluate(node, workspace).filter(|_| self.counts(node).is_none())
     }
 
     /// Puts a node in the band where it now belongs.
-    fn file(&mut self, rank: NodeIndex, ground: &mut Ground) {
-        let Some(row) = ground.layout.row(rank) else { return };
-        ground.work.visited += 1;
-        if let Some(band_of) = &mut self.band_of
-            && let Some(band) = self.bands.get_mut(std::mem::replace(&mut band_of[row], NO_BAND) as usize)
-        {
-            band.nodes -= 1;
+    fn file(&mut self, node: NodeIndex, workspace: &mut Workspace) {
+        let Some(row) = workspace.layout.row(node) else { return };
+        workspace.evaluated += 1;
+        if let Some(band_of_row) = &mut self.band_of_row {
+            if let Some(old_band) = self.bands.get_mut(band_of_row[row] as usize) {
+                old_band.nodes -= 1;
+            }
+            band_of_row[row] = NO_BAND;
         }
-        let (cell, counts) = (ground.layout.cell_of(row), self.counts(rank));
-        // A node that its own pods shut, as by anti-affinity, needs no band: it is filed again when one of them goes.
-        let is_shut = counts.is_some() && self.prepared.relations.shut(rank);
-        if is_shut
-            || counts.is_none() && self.band_of.is_none() && matches!(self.bands[cell].reach, Reach::Unscanned(_))
-        {
+        let cell = workspace.layout.cell_of(row);
+        let counts = self.counts(node);
+        let needs_no_band = match counts {
+            // It is filed again when one of the pods that repel this one goes.
+            Some(_) => self.pod.prepared.counters.all().iter().any(|each| each.repels && each.on_node(node) > 0),
+            None => self.band_of_row.is_none() && matches!(self.bands[cell].coverage, Coverage::Unscanned(_)),
+        };
+        if needs_no_band {
             return;
         }
-        let Some(entry) = self.evaluate(rank, ground) else { return };
-        let at = counts.map_or(cell, |counts| {
-            *self.counted_bands.entry((cell, counts)).or_insert_with(|| {
-                self.bands.push(Band::new(cell, Reach::Complete, 0));
-                self.bands.len() - 1
-            })
-        });
-        let band = &mut self.bands[at];
-        if let Some(band_of) = &mut self.band_of {
-            band_of[row] = at as u32;
-            band.nodes += 1;
+        let Some(entry) = self.evaluate(node, workspace) else { return };
+        let band = counts.map_or(cell, |counts| self.counted_band(cell, counts));
+        if let Some(band_of_row) = &mut self.band_of_row {
+            band_of_row[row] = band as u32;
+            self.bands[band].nodes += 1;
         }
-        match band.reach {
-            Reach::Unscanned(_) => return,
-            Reach::Above(load, rank) if (entry.load, entry.rank) < (load, rank) => return,
-            Reach::Above(..) | Reach::Complete => {}
-        }
-        // Most often it is the node that has just won.
-        if let Some(mut top) = band.heap.peek_mut().filter(|top| top.rank == entry.rank) {
-            return *top = entry;
-        }
-        band.heap.push(entry);
-        if band.heap.len() >= band.tidy_at {
-            band.heap.retain(|entry| entry.is_current(ground));
-            band.tidy_at = 64 + 2 * band.heap.len();
-        }
+        self.bands[band].add(entry, workspace);
     }
-}
 
-impl Band {
-    fn new(cell: usize, reach: Reach, quota: usize) -> Self {
-        Self { cell, heap: BinaryHeap::new(), reach, quota, tidy_at: 64, nodes: 0 }
-    }
-}
-
-impl Entry {
-    fn is_current(&self, ground: &Ground) -> bool {
-        ground.cluster.nodes[ground.node_table.node(self.rank.0)].version == self.version
+    fn counted_band(&mut self, cell: usize, counts: Counts) -> usize {
+        *self.counted_bands.entry((cell, counts)).or_insert_with(|| {
+            self.bands.push(Band::new(cell, Coverage::Complete, 0));
+            self.bands.len() - 1
+        })
     }
 }

@@ -3,96 +3,110 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use super::{Entry, Ground, NO_BAND, Reach, Shortlist};
-use crate::index::NodeIndex;
-use crate::index::bound::bound_rows;
-use crate::score::Score;
+use super::{Coverage, Entry, NO_BAND, Shortlist, Workspace};
+use crate::cluster::NodeIndex;
+use crate::index::kernel::bound_rows;
+use crate::plugins::scores::Score;
+
+/// So many bounds are compared with the threshold at once.
+const CHUNK: usize = 16;
 
 impl Shortlist {
     /// Finds the nodes with room in each cell. The kernel vouches for most, where amounts are all that matters.
-    pub(super) fn count_nodes(&mut self, ground: &mut Ground) {
-        let (cluster, rows) = (ground.cluster, ground.layout.ranks.len());
+    pub(super) fn count_nodes(&mut self, workspace: &mut Workspace) {
+        let pod = &self.pod.prepared;
+        let rows = workspace.layout.nodes.len();
         let mut vouched = vec![f32::NEG_INFINITY; rows];
-        if self.prepared.needs_only_amounts() {
-            ground.layout.refresh(cluster, ground.node_table, &self.prepared.need, 0..rows);
-            bound_rows(&self.bound.cautious(), ground.layout, 0..rows, &mut vouched);
+        if pod.needs_only_amounts() {
+            workspace.layout.refresh(workspace.cluster, &pod.need, 0..rows);
+            bound_rows(&self.bound.cautious(), workspace.layout, 0..rows, &mut vouched);
         }
-        let has_room = |&row: &usize| {
-            vouched[row] > f32::NEG_INFINITY
-                || self.prepared.has_room(cluster, &cluster.nodes[ground.node_table.node(ground.layout.ranks[row])])
-        };
-        let mut band_of = vec![NO_BAND; rows];
-        for (band, cell) in self.bands.iter_mut().zip(&ground.layout.cells) {
-            band.nodes = cell.rows.clone().filter(has_room).inspect(|&row| band_of[row] = band.cell as u32).count();
+        let mut band_of_row = vec![NO_BAND; rows];
+        for (band, cell) in self.bands.iter_mut().zip(&workspace.layout.cells) {
+            for row in cell.rows.clone() {
+                let node = workspace.layout.nodes[row];
+                if vouched[row] > f32::NEG_INFINITY || pod.has_room(workspace.cluster, node, workspace.node(node)) {
+                    band_of_row[row] = band.cell as u32;
+                    band.nodes += 1;
+                }
+            }
         }
-        ground.work.visited += rows;
-        self.band_of = Some(band_of);
+        workspace.evaluated += rows;
+        self.band_of_row = Some(band_of_row);
     }
 
-    /// Finds the best nodes of a cell.
-    pub(super) fn scan(&mut self, at: usize, ground: &mut Ground) {
-        let (rows, quota) = (ground.layout.cells[at].rows.clone(), self.bands[at].quota);
-        ground.layout.refresh(ground.cluster, ground.node_table, &self.prepared.need, rows.clone());
-        ground.work.visited += rows.len();
-        let mut room = std::mem::take(ground.bounds);
-        room.resize(room.len().max(rows.len()), 0.0);
-        let bounds = &mut room[..rows.len()];
-        bound_rows(&self.bound, ground.layout, rows.clone(), bounds);
-        let mut found = self.sift(rows.start, bounds, quota, self.bound.floor(bounds, quota), ground);
-        if found.0.is_empty() && !matches!(found.1, Reach::Complete) {
-            // The bounds know nothing of ports, volumes or holds, which have ruled out all that they favour.
-            found = self.sift(rows.start, bounds, quota, f32::NEG_INFINITY, ground);
+    /// Fills a cell's own band with its best nodes.
+    pub(super) fn scan(&mut self, cell: usize, workspace: &mut Workspace) {
+        let rows = workspace.layout.cells[cell].rows.clone();
+        let wanted = self.bands[cell].scan_size;
+        workspace.layout.refresh(workspace.cluster, &self.pod.prepared.need, rows.clone());
+        workspace.evaluated += rows.len();
+
+        let mut buffer = std::mem::take(workspace.bounds);
+        buffer.resize(buffer.len().max(rows.len()), 0.0);
+        let bounds = &mut buffer[..rows.len()];
+        bound_rows(&self.bound, workspace.layout, rows.clone(), bounds);
+        let floor = self.bound.floor(bounds, wanted);
+        let (mut heap, mut coverage) = self.best_above(floor, wanted, rows.start, bounds, workspace);
+        if heap.is_empty() && !matches!(coverage, Coverage::Complete) {
+            // The bounds know nothing of filters or opaque scores, which have ruled out all that they favour.
+            (heap, coverage) = self.best_above(f32::NEG_INFINITY, wanted, rows.start, bounds, workspace);
         }
-        *ground.bounds = room;
-        let band = &mut self.bands[at];
-        (band.heap, band.reach) = found;
-        band.quota = (4 * quota).min(rows.len() + 1);
-        band.tidy_at = 64 + 2 * band.heap.len();
+        *workspace.bounds = buffer;
+
+        let band = &mut self.bands[cell];
+        band.compact_at = 64 + 2 * heap.len();
+        band.scan_size = (4 * wanted).min(rows.len() + 1);
+        band.heap = heap;
+        band.coverage = coverage;
     }
 
-    /// The best `quota` nodes above `floor`. They are met in name order, so only a strictly higher score displaces one.
-    fn sift(
+    /// The `wanted` best nodes above `floor`. They are met in name order, so only a strictly higher score displaces one.
+    fn best_above(
         &self,
+        floor: f32,
+        wanted: usize,
         first_row: usize,
         bounds: &[f32],
-        quota: usize,
-        floor: f32,
-        ground: &mut Ground,
-    ) -> (BinaryHeap<Entry>, Reach) {
-        const CHUNK: usize = 16;
-        let least = Score::of(floor.into());
-        let mut kept: BinaryHeap<Reverse<(Entry, u64)>> = BinaryHeap::with_capacity(quota.min(bounds.len()));
-        // Once the quota is full: the score of the worst node kept, and its fingerprint, since its twins score the same.
-        let (mut bar, mut twin) = (floor, None);
+        workspace: &mut Workspace,
+    ) -> (BinaryHeap<Entry>, Coverage) {
+        let floor_score = Score::of(floor.into());
+        // Each with its node's fingerprint, the worst on top.
+        let mut kept: BinaryHeap<Reverse<(Entry, u64)>> = BinaryHeap::with_capacity(wanted.min(bounds.len()));
+        // Once enough are kept: the score of the worst, and its fingerprint, since its twins cannot beat it.
+        let mut threshold = floor;
+        let mut twin = None;
         let (chunks, rest) = bounds.as_chunks::<CHUNK>();
-        for (at, start) in (first_row..).step_by(CHUNK).take(chunks.len() + 1).enumerate() {
-            let chunk = match chunks.get(at) {
-                Some(chunk) if !chunk.iter().fold(false, |any, &bound| any | (bound > bar)) => continue,
+        for number in 0..=chunks.len() {
+            let chunk = match chunks.get(number) {
+                // Unlike `any`, a fold has no early exit, so it is vectorised.
+                Some(chunk) if !chunk.iter().fold(false, |any, &bound| any | (bound > threshold)) => continue,
                 Some(chunk) => chunk,
                 None => rest,
             };
-            for (row, &bound) in (start..).zip(chunk) {
-                if bound <= bar || twin == Some(ground.layout.fingerprints[row]) {
+            for (row, &bound) in (first_row + number * CHUNK..).zip(chunk) {
+                if bound <= threshold || twin == Some(workspace.layout.fingerprints[row]) {
                     continue;
                 }
-                let entry = self.evaluate_uncounted(ground.layout.ranks[row], ground);
-                let Some(entry) = entry.filter(|entry| entry.load > least) else { continue };
-                let found = Reverse((entry, ground.layout.fingerprints[row]));
-                if kept.len() < quota {
+                let entry = self.evaluate_uncounted(workspace.layout.nodes[row], workspace);
+                let Some(entry) = entry.filter(|entry| entry.load > floor_score) else { continue };
+                let found = Reverse((entry, workspace.layout.fingerprints[row]));
+                if kept.len() < wanted {
                     kept.push(found);
                 } else if let Some(mut worst) = kept.peek_mut().filter(|worst| found < **worst) {
                     *worst = found;
                 }
-                if let Some(Reverse((worst, fingerprint))) = kept.peek().filter(|_| kept.len() == quota) {
-                    (bar, twin) = (worst.load.points() as f32, Some(*fingerprint));
+                if let Some(Reverse((worst, fingerprint))) = kept.peek().filter(|_| kept.len() == wanted) {
+                    threshold = worst.load.points() as f32;
+                    twin = self.twins_score_alike.then_some(*fingerprint);
                 }
             }
         }
-        let reach = match kept.peek() {
-            Some(Reverse((worst, _))) if kept.len() == quota => Reach::Above(worst.load, worst.rank),
-            _ if floor == f32::NEG_INFINITY => Reach::Complete,
-            _ => Reach::Above(least, Reverse(NodeIndex::at(0))),
+        let coverage = match kept.peek() {
+            Some(Reverse((worst, _))) if kept.len() == wanted => Coverage::Above(worst.load, worst.index),
+            _ if floor == f32::NEG_INFINITY => Coverage::Complete,
+            _ => Coverage::Above(floor_score, Reverse(NodeIndex::at(0))),
         };
-        (kept.into_iter().map(|Reverse((entry, _))| entry).collect(), reach)
+        (kept.into_iter().map(|Reverse((entry, _))| entry).collect(), coverage)
     }
 }

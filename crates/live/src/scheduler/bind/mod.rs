@@ -16,7 +16,7 @@ use std::time::Duration;
 
 use berth_engine::Engine;
 use berth_engine::model::{Change, GroupKey, Key, Name, Node, StorageChange};
-use berth_engine::report::{Binding, Decision, PodState};
+use berth_engine::report::{Binding, Eviction, Plan, PodState};
 use foldhash::{HashMap, HashSet};
 use tokio::task::JoinSet;
 
@@ -96,17 +96,14 @@ impl Binder {
         }
     }
 
+    /// Takes the bindings of one plan.
     pub fn accept(&mut self, bindings: Vec<Binding>, engine: &Engine) {
-        let mut bindings = bindings.into_iter().peekable();
-        while let Some(first) = bindings.next() {
-            let (number, group) = (first.turn, engine.pod(&first.pod).and_then(|view| view.group.cloned()));
-            let rest = std::iter::from_fn(|| bindings.next_if(|next| next.turn == number));
-            let turn = Turn { bindings: std::iter::once(first).chain(rest).collect(), group };
-            if turn.bindings.iter().any(|binding| !binding.volumes.is_empty()) {
-                self.volumes.prepare(turn);
-            } else {
-                self.enqueue(turn);
-            }
+        let group = bindings.first().and_then(|first| engine.pod(&first.pod)?.group.cloned());
+        let turn = Turn { bindings, group };
+        if turn.bindings.iter().any(|binding| !binding.volumes.is_empty()) {
+            self.volumes.prepare(turn);
+        } else {
+            self.enqueue(turn);
         }
     }
 
@@ -242,20 +239,18 @@ impl Binder {
     }
 
     /// A victim that is not bound yet need not be deleted: it is enough not to bind it.
-    pub fn spare_unsent_victims(&mut self, decisions: &mut Vec<Decision>, engine: &mut Engine) {
-        if !decisions.iter().any(|decision| matches!(decision, Decision::Evict(_))) {
+    pub fn spare_unsent_victims(&mut self, plans: &mut [Plan], engine: &mut Engine) {
+        if plans.iter().all(|plan| plan.evictions.is_empty()) {
             return;
         }
         let unsent: HashSet<&Key> = self.unsent().flat_map(|turn| &turn.bindings).map(|binding| &binding.pod).collect();
         let mut spared = HashSet::default();
-        decisions.retain(|decision| match decision {
-            Decision::Evict(eviction) if unsent.contains(&eviction.pod) => {
-                engine.apply(Change::EvictionFailed { pod: eviction.pod.clone(), uid: eviction.uid.clone() });
-                spared.insert(eviction.pod.clone());
-                false
+        for plan in plans {
+            for Eviction { pod, uid, .. } in plan.evictions.extract_if(.., |eviction| unsent.contains(&eviction.pod)) {
+                spared.insert(pod.clone());
+                engine.apply(Change::EvictionFailed { pod, uid });
             }
-            _ => true,
-        });
+        }
         self.recall(engine, |turn| turn.bindings.iter().any(|binding| spared.contains(&binding.pod)));
     }
 

@@ -1,5 +1,5 @@
 use berth_engine::model::{GroupKey, Key, Name};
-use berth_engine::report::Eviction;
+use berth_engine::report::{Eviction, Nomination};
 use berth_objects::format_time;
 use foldhash::HashSet;
 use futures::future::join_all;
@@ -14,11 +14,10 @@ pub(super) const MARK_PREFIX: &str = "evicted by Berth";
 const MARK: &str = "DisruptionTarget";
 const WRITES_IN_FLIGHT: usize = 16;
 
-/// Nominations, and the evictions that serve them. If any part is refused, none of the victims is deleted.
+/// One plan's nominations, and the evictions that serve them. If any part is refused, none of the victims is deleted.
 #[derive(Default)]
-pub(super) struct Plan {
-    /// A pod, its UID, and the node to nominate or `None` to clear.
-    pub nominations: Vec<(Key, Name, Option<Name>)>,
+pub(super) struct Writes {
+    pub nominations: Vec<Nomination>,
     pub victims: Vec<Victim>,
 }
 
@@ -60,7 +59,7 @@ struct Writer {
     slots: Semaphore,
 }
 
-pub(super) async fn carry_out(client: Client, plans: Vec<Plan>) -> Report {
+pub(super) async fn carry_out(client: Client, plans: Vec<Writes>) -> Report {
     let _urgent = client.urgent();
     let writer = Writer { client, slots: Semaphore::new(WRITES_IN_FLIGHT) };
     let nominated = join_all(plans.iter().map(|plan| writer.nominate(plan))).await;
@@ -92,14 +91,19 @@ pub(super) async fn carry_out(client: Client, plans: Vec<Plan>) -> Report {
 
 impl Writer {
     /// Whether every pod that is to get room is now nominated.
-    async fn nominate(&self, plan: &Plan) -> bool {
-        let writes =
-            plan.nominations.iter().map(|(pod, uid, node)| self.patch(pod, uid, json!({"nominatedNodeName": node})));
+    async fn nominate(&self, plan: &Writes) -> bool {
+        let writes = plan
+            .nominations
+            .iter()
+            .map(|Nomination { pod, uid, node }| self.patch(pod, uid, json!({"nominatedNodeName": node})));
         let outcomes = join_all(writes).await;
-        plan.nominations.iter().zip(outcomes).all(|((.., node), outcome)| node.is_none() || outcome == Written::Done)
+        plan.nominations
+            .iter()
+            .zip(outcomes)
+            .all(|(nomination, outcome)| nomination.node.is_none() || outcome == Written::Done)
     }
 
-    async fn mark(&self, plan: &Plan, may_go_on: bool) -> bool {
+    async fn mark(&self, plan: &Writes, may_go_on: bool) -> bool {
         let writes = plan.victims.iter().filter(|_| may_go_on).filter_map(|victim| {
             let condition = json!({
                 "type": MARK, "status": "True", "reason": "PreemptionByScheduler",

@@ -10,12 +10,12 @@ use std::time::Duration;
 
 use berth_engine::Engine;
 use berth_engine::model::{Change, GroupKey, Key, Membership, Name};
-use berth_engine::report::{Decision, Eviction, EvictionReason, PodState, PodView};
+use berth_engine::report::{Eviction, EvictionReason, Plan, PodState, PodView};
 use foldhash::HashMap;
 use tokio::task::JoinSet;
 use tokio::time::Instant;
 
-use self::batch::{Plan, Report, Victim};
+use self::batch::{Report, Victim, Writes};
 use super::Outside;
 use crate::events::Subject;
 use crate::{RecentEviction, State, clock};
@@ -28,7 +28,7 @@ const LONGEST_RESUMPTION: Duration = Duration::from_secs(10);
 
 pub(super) struct Evictor {
     outside: Outside,
-    batches: VecDeque<Vec<Plan>>,
+    batches: VecDeque<Vec<Writes>>,
     running: JoinSet<Report>,
     reports: Vec<Report>,
     resting: VecDeque<(Instant, Victim)>,
@@ -70,21 +70,14 @@ impl Evictor {
         self.marked.remove(pod);
     }
 
-    pub fn accept(&mut self, decisions: Vec<Decision>, engine: &Engine) {
-        let mut plans: Vec<Plan> = Vec::new();
-        for decision in decisions {
-            let opens_a_plan = |last: &Plan| matches!(decision, Decision::Nominate { .. }) && !last.victims.is_empty();
-            if plans.last().is_none_or(opens_a_plan) {
-                plans.push(Plan::default());
-            }
-            match (decision, plans.last_mut()) {
-                (Decision::Nominate { pod, uid, node }, Some(plan)) => plan.nominations.push((pod, uid, node)),
-                (Decision::Evict(eviction), Some(plan)) => plan.victims.push(victim(*eviction, engine)),
-                _ => {}
-            }
-        }
-        if !plans.is_empty() {
-            self.batches.push_back(plans);
+    pub fn accept(&mut self, plans: Vec<Plan>, engine: &Engine) {
+        let writes = plans.into_iter().map(|plan| Writes {
+            nominations: plan.nominations,
+            victims: plan.evictions.into_iter().map(|eviction| victim(eviction, engine)).collect(),
+        });
+        let batch: Vec<Writes> = writes.collect();
+        if !batch.is_empty() {
+            self.batches.push_back(batch);
         }
     }
 
@@ -128,7 +121,7 @@ impl Evictor {
             is_owed: gang_of(engine, view).is_some(),
         };
         self.batches
-            .push_back(vec![Plan { nominations: Vec::new(), victims: victims.into_values().map(victim).collect() }]);
+            .push_back(vec![Writes { nominations: Vec::new(), victims: victims.into_values().map(victim).collect() }]);
         self.start_next();
     }
 
@@ -147,7 +140,7 @@ impl Evictor {
             deleted.into_iter().for_each(|victim| self.record(victim, state));
             self.resting.extend(failed.into_iter().map(|victim| (now + REST, victim)));
         }
-        let mut again = Plan::default();
+        let mut again = Writes::default();
         while let Some((_, victim)) = self.resting.pop_front_if(|(end, _)| *end <= now) {
             if victim.is_owed {
                 again.victims.push(victim);

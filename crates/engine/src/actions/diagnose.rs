@@ -1,0 +1,169 @@
+//! Why a pod waits. Reasons are worked out from the cluster, in the order in which they stand.
+
+use super::{Planner, nominations};
+use crate::amounts::Amounts;
+use crate::arena::{GroupId, PodId};
+use crate::cluster::{Cluster, Placement, PodStatus, Txn};
+use crate::model::Blocked;
+use crate::place::{self, Attempt, Cause, Detail, SchedulingSignature, Unit};
+use crate::plugins::Reservations;
+use crate::queue::{admission, limits, readiness};
+use crate::report::{Excess, Wait};
+
+/// `None` for a pod that does not wait, or is foreign.
+pub fn diagnose(planner: &mut Planner, txn: &mut Txn, id: PodId, detail: Detail) -> Option<Wait> {
+    let pod = &txn.pods[id];
+    let (member, group) = pod.member().zip(pod.group).filter(|_| pod.is_unbound())?;
+    match (&member.blocked, pod.status()) {
+        (Some(Blocked::Gated(gates)), _) => return Some(Wait::Gated { gates: gates.clone() }),
+        (Some(Blocked::Unsupported(what)), _) => return Some(Wait::Unsupported(what.clone())),
+        (None, PodStatus::Nominated(node)) => return Some(Wait::Nominated { node: txn.node_name(node).clone() }),
+        (None, _) => {}
+    }
+    // Only `explain` asks about a bound pod. Placeholders are taken over one by one, which the rest do not miss.
+    let is_bound_placeholder = txn.groups[group].is_placeholders() && (pod.spec.node.is_some() || pod.is_assumed());
+    let obstacle = readiness::missing_action(txn, id)
+        .or_else(|| readiness::fault(txn, group))
+        .or_else(|| readiness::lack_of_pods(txn, group).filter(|_| !is_bound_placeholder))
+        .or_else(|| wait_for_placeholders(planner, txn, group, detail))
+        .or_else(|| admission::refusal(txn, group));
+    Some(obstacle.unwrap_or_else(|| lack_of_room(planner, txn, id, group, detail)))
+}
+
+fn recall(planner: &Planner, signature: &SchedulingSignature, detail: Detail) -> Option<Wait> {
+    let (wait, known_detail) = planner.failures.waits.get(signature)?;
+    (*known_detail >= detail).then(|| wait.clone())
+}
+
+fn wait_for_placeholders(planner: &mut Planner, txn: &mut Txn, group: GroupId, detail: Detail) -> Option<Wait> {
+    if !readiness::awaits_placeholders(txn, group) {
+        return None;
+    }
+    let signature = SchedulingSignature::Group(group);
+    if let Some(wait) = recall(planner, &signature, detail) {
+        return Some(wait);
+    }
+    let key = txn.groups[group].spec.as_ref()?.placeholders.clone()?;
+    let placeholders = readiness::placeholders_of(txn, group).filter(|&id| !readiness::awaits_placeholders(txn, id));
+    let cause = placeholders.and_then(|placeholders| {
+        let unbound = txn.groups[placeholders].pods.iter().copied().filter(|&pod| txn.pods[pod].is_unbound());
+        let first = unbound.min_by_key(|&pod| &txn.pods[pod].spec.key);
+        first.and_then(|pod| diagnose(planner, txn, pod, detail)).or_else(|| readiness::fault(txn, placeholders))
+    });
+    let wait = Wait::ForPlaceholders { group: key, cause: cause.map(Box::new) };
+    planner.failures.waits.insert(signature, (wait.clone(), detail));
+    Some(wait)
+}
+
+fn lack_of_room(planner: &mut Planner, txn: &mut Txn, pod: PodId, group: GroupId, detail: Detail) -> Wait {
+    if let Some(wait) = recall(planner, &SchedulingSignature::Group(group), detail) {
+        return wait;
+    }
+    let pods = readiness::turn_of(txn, pod, group);
+    let unit = Unit::new(txn, group, &pods);
+    // Like pods may belong to different users, so their limits come before what is known of their like.
+    if !unit.is_gang
+        && let Some(wait) = limits::over_limit(txn, group, &unit.need)
+    {
+        return wait;
+    }
+    // A gang's verdict names it, so like gangs cannot share one.
+    let signature = if unit.is_gang { SchedulingSignature::Group(group) } else { SchedulingSignature::of(txn, &unit) };
+    if let Some(wait) = recall(planner, &signature, detail) {
+        return wait;
+    }
+    let wait = try_turn(planner, txn, &unit, detail);
+    planner.failures.waits.insert(signature, (wait.clone(), detail));
+    wait
+}
+
+fn try_turn(planner: &mut Planner, txn: &mut Txn, unit: &Unit, detail: Detail) -> Wait {
+    let mut trial = txn.nested();
+    let failure = match planner.placer.place(&mut trial, unit, &Attempt { detail, ..Attempt::default() }) {
+        Ok(placed) => {
+            let skewed = nominations::skewed_by(&mut trial, unit, &placed);
+            return skewed.map_or(Wait::NextCycle, |nominee| kept_for(&trial, &nominee));
+        }
+        Err(failure) => failure,
+    };
+    drop(trial);
+
+    let mut cause = failure.first_cause;
+    let over_limit = limits::over_limit(txn, unit.group, &unit.need).or_else(|| cause.as_mut()?.over_limit.take());
+    if let Some(wait) = over_limit.or_else(|| room_kept_for_others(planner, txn, unit)) {
+        return wait;
+    }
+    let group = &txn.groups[unit.group];
+    match cause.map(|cause| *cause) {
+        Some(Cause { nodes, .. }) if !unit.is_gang => Wait::NoNodeFits(nodes),
+        Some(Cause { pod, placed, nodes, .. }) => Wait::GangDoesNotFit {
+            group: group.key.clone(),
+            need: unit.first_choice.len() as u32,
+            fit: placed,
+            pod: txn.pods[pod].spec.key.clone(),
+            nodes,
+        },
+        None => group.pods.iter().find_map(|&pod| readiness::missing_action(txn, pod)).unwrap_or(Wait::NextCycle),
+    }
+}
+
+fn kept_for(cluster: &Cluster, (nominee, placement): &(PodId, Placement)) -> Wait {
+    Wait::KeptForNominee {
+        node: cluster.node_name(placement.node).clone(),
+        pod: cluster.pods[*nominee].spec.key.clone(),
+    }
+}
+
+/// Tries the turn again without reservations, nominations and other queues' guarantees, and names the one in its way.
+fn room_kept_for_others(planner: &mut Planner, txn: &mut Txn, unit: &Unit) -> Option<Wait> {
+    let over_ceiling = limits::over_ceiling(txn, unit.group, &unit.need);
+    let nominees = nominees_in_the_way(planner, txn, unit);
+    if over_ceiling.is_none() && txn.reservations().is_empty() && nominees.is_empty() {
+        return None;
+    }
+    let mut trial = txn.nested();
+    trial.lift_all(nominees.iter().map(|&(pod, _)| pod));
+    let attempt = Attempt { reservations: Reservations::Ignore, ignores_limits: true, ..Attempt::default() };
+    let placed = planner.placer.place(&mut trial, unit, &attempt).ok()?;
+    let nodes: Vec<_> =
+        place::placements_of(&trial, &placed).into_iter().map(|(_, placement)| placement.node).collect();
+    drop(trial);
+
+    if let Some(excess) = over_ceiling {
+        return Some(guaranteed_to_others(txn, unit, excess));
+    }
+    for &node in &nodes {
+        if let Some(group) = txn.nodes[node].reserved_for.filter(|&group| group != unit.group) {
+            let group = txn.groups[group].key.clone();
+            return Some(Wait::ReservedForOverdue { node: txn.node_name(node).clone(), group });
+        }
+    }
+    let on_its_nodes = nominees.iter().find(|(_, placement)| nodes.contains(&placement.node));
+    on_its_nodes.or(nominees.first()).map(|nominee| kept_for(txn, nominee))
+}
+
+fn guaranteed_to_others(cluster: &Cluster, unit: &Unit, excess: Excess) -> Wait {
+    let others = cluster.queues.leaves().filter(|&leaf| leaf != unit.queue).map(|leaf| &cluster.queues[leaf].spec);
+    let guaranteed = others.filter(|queue| queue.guarantee.get(&excess.resource) > Some(0));
+    let queues = guaranteed.map(|queue| queue.name.clone()).collect();
+    Wait::GuaranteedToOthers { excess, queues }
+}
+
+/// For one pod, only those on nodes that would have room for it.
+fn nominees_in_the_way(planner: &mut Planner, txn: &mut Txn, unit: &Unit) -> Vec<(PodId, Placement)> {
+    let kept_room = &mut planner.failures.kept_room;
+    if kept_room.is_empty() {
+        let nominees = txn.nominees();
+        let mut trial = txn.nested();
+        trial.lift_all(nominees.iter().map(|&(pod, _)| pod));
+        for (pod, placement) in nominees {
+            let node = &trial.nodes[placement.node];
+            let free = node.allocatable.iter().map(|(resource, _)| (resource, node.free(resource))).collect();
+            kept_room.push((pod, placement, free));
+        }
+    }
+    let is_enough =
+        |free: &Amounts| unit.is_gang || unit.need.iter().all(|(resource, amount)| amount <= free.get(resource));
+    let in_the_way = kept_room.iter().filter(|(.., free)| is_enough(free));
+    in_the_way.map(|(pod, placement, _)| (*pod, placement.clone())).collect()
+}

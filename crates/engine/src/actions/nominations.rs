@@ -1,0 +1,117 @@
+//! Room that is kept for a pod while the pods that have it leave.
+//!
+//! A nominated pod is charged to its node and its queues like a placed one, so nothing else can take its room. It is
+//! bound once it fits beside the pods that are really there.
+
+use std::cmp::Reverse;
+
+use foldhash::HashSet;
+
+use super::{Plan, allocate, terminating};
+use crate::arena::{PodId, SelectorId};
+use crate::cluster::{Cluster, GroupEntry, Placement, Txn};
+use crate::place::{self, Unit};
+use crate::preempt::Rights;
+use crate::queue::readiness;
+
+/// Takes up the nominations that were `stored` before a restart, and ends those that have lapsed or cannot come true.
+pub fn review(txn: &mut Txn, mut stored: Vec<PodId>) -> Plan {
+    stored.sort_by_key(|&pod| (Reverse(txn.priority(pod)), txn.pods[pod].spec.created, &txn.pods[pod].spec.key));
+    let current = txn.nominees();
+    let stored_placement = |&pod: &PodId| {
+        let node = txn.nodes.find(txn.pods[pod].spec.nominated.as_ref()?)?;
+        Some((pod, Placement { node, assigned: None }))
+    };
+    let in_time = current.iter().filter(|&&(pod, _)| txn.pods[pod].deadline() > txn.now).cloned();
+    let mut candidates: Vec<_> = in_time.chain(stored.iter().filter_map(stored_placement)).collect();
+    candidates.retain(|&(pod, _)| could_be_bound(txn, pod));
+
+    let mut trial = txn.nested();
+    trial.lift_all(current.iter().map(|&(pod, _)| pod));
+    terminating::lift(&mut trial);
+    place::nominate_again(&mut trial, &candidates);
+    let standing = |pod: PodId| {
+        let is_whole = trial.group_of(pod).is_some_and(|(_, group)| group.is_secured());
+        trial.pods[pod].placement().filter(|_| is_whole)
+    };
+    let mut plan = Plan::default();
+    for (pod, old_placement) in current {
+        match standing(pod) {
+            None => plan.withdrawn.push(pod),
+            Some(placement) if placement != old_placement => plan.refitted.push((pod, placement)),
+            Some(_) => {}
+        }
+    }
+    for pod in stored {
+        match standing(pod) {
+            None => plan.withdrawn.push(pod),
+            Some(placement) => plan.nominations.push((pod, placement)),
+        }
+    }
+    plan
+}
+
+fn could_be_bound(cluster: &Cluster, pod: PodId) -> bool {
+    let is_usable = |(id, group): (_, &GroupEntry)| group.queue.is_some() && readiness::fault(cluster, id).is_none();
+    cluster.pods[pod].has(|member| member.blocked.is_none()) && cluster.group_of(pod).is_some_and(is_usable)
+}
+
+/// Binds the nominated pods whose room is free, with a plan for each pod or gang.
+pub fn redeem(txn: &mut Txn) -> Vec<Plan> {
+    let nominees = txn.nominees();
+    let awaiting_victims = txn.nominees_awaiting_victims();
+    let mut turns = place::by_turn(txn, &nominees);
+    turns.retain(|turn| turn.iter().all(|(pod, _)| !awaiting_victims.contains(pod)));
+    if turns.is_empty() {
+        return Vec::new();
+    }
+
+    // All nominations fit together once the terminating pods are gone, so one that fits now can harm no other.
+    let mut trial = txn.nested();
+    trial.lift_all(nominees.iter().map(|&(pod, _)| pod));
+    let bind = |turn: Vec<(PodId, Placement)>| {
+        trial.attempt(|txn| {
+            let pods: Vec<PodId> = turn.iter().map(|&(pod, _)| pod).collect();
+            let all_fit = place::place_again(txn, &turn).is_empty();
+            let (_, group) = txn.group_of(*pods.first()?)?;
+            (all_fit && group.is_secured()).then(|| allocate::binding(txn, &pods))
+        })
+    };
+    turns.into_iter().filter_map(bind).collect()
+}
+
+/// The nominations that a unit may take room from: those of the pods that it could evict if they ran.
+pub fn yielding_to(cluster: &Cluster, unit: &Unit) -> Vec<(PodId, Placement)> {
+    if !cluster.has_nominees() {
+        return Vec::new();
+    }
+    let Ok(rights) = Rights::of(cluster, unit) else { return Vec::new() };
+    cluster.nominees_where(|pod| rights.could_evict_nominee(cluster, pod))
+}
+
+/// A nomination whose hard spread these pods, placed in a trial, have broken. They must then wait for it, or a
+/// victim's replacement could take the victim's place in the count and be evicted in its turn, for ever.
+pub fn skewed_by(txn: &mut Txn, unit: &Unit, pods: &[PodId]) -> Option<(PodId, Placement)> {
+    if !txn.has_nominees() {
+        return None;
+    }
+    let matched: HashSet<SelectorId> = pods.iter().flat_map(|&pod| txn.selectors_of(pod)).copied().collect();
+    if matched.is_empty() {
+        return None;
+    }
+    let mut exposed = txn.nominees_where(|nominee| {
+        txn.constraint_set(nominee).spread.iter().any(|(spread, selector)| spread.hard && matched.contains(selector))
+    });
+    if exposed.is_empty() {
+        return None;
+    }
+    let yielding = yielding_to(txn, unit);
+    exposed.retain(|nominee| !yielding.contains(nominee));
+
+    let nominees = txn.nominees();
+    let mut trial = txn.nested();
+    trial.lift_all(nominees.iter().map(|&(pod, _)| pod));
+    terminating::lift(&mut trial);
+    let left_out = place::nominate_again(&mut trial, &nominees);
+    exposed.into_iter().find(|(nominee, _)| left_out.contains(nominee))
+}

@@ -1,0 +1,163 @@
+//! What Berth remembers of its own decisions until the cluster shows them.
+//!
+//! A committed [`Txn`](super::Txn) has moved the pods. The `record_` functions then note why, and by when.
+
+use std::time::Duration;
+
+use foldhash::{HashMap, HashSet};
+
+use super::{Cluster, Placement, PodStatus};
+use crate::arena::{GroupId, IdSet, PodId};
+use crate::model::Time;
+
+#[derive(Default)]
+pub(super) struct Nominations {
+    /// In the order made. Checking them in that order repeats the trial that found them.
+    pods: Vec<PodId>,
+    /// The nominated pod that each victim makes way for.
+    victims: HashMap<PodId, PodId>,
+    /// Waiting pods whose stored status names a node.
+    stored: IdSet<PodId>,
+}
+
+impl Cluster {
+    pub fn has_nominees(&self) -> bool {
+        !self.nominations.pods.is_empty()
+    }
+
+    /// The pods that have room kept for them, in the order in which they got it.
+    pub fn nominees(&self) -> Vec<(PodId, Placement)> {
+        self.nominees_where(|_| true)
+    }
+
+    pub fn nominees_where(&self, include: impl Fn(PodId) -> bool) -> Vec<(PodId, Placement)> {
+        let is_nominated = |pod: PodId| matches!(self.pods[pod].status, PodStatus::Nominated(_));
+        let pods = self.nominations.pods.iter().copied().filter(|&pod| is_nominated(pod) && include(pod));
+        pods.filter_map(|pod| Some((pod, self.pods[pod].placement()?))).collect()
+    }
+
+    /// The nominated pods that a victim has yet to make way for.
+    pub fn nominees_awaiting_victims(&self) -> HashSet<PodId> {
+        self.nominations.victims.values().copied().collect()
+    }
+
+    /// The pods that have arrived with a nomination since the last call, as they do after a restart.
+    pub fn take_stored_nominations(&mut self) -> Vec<PodId> {
+        let mut pods = self.nominations.stored.take();
+        pods.retain(|&pod| self.pods[pod].status == PodStatus::Waiting && self.pods[pod].spec.nominated.is_some());
+        pods
+    }
+
+    pub fn record_bind(&mut self, pod: PodId, draft: u64) {
+        self.pods.set_reason(pod, None);
+        let entry = &mut self.pods[pod];
+        entry.assumed_in = Some(draft);
+        entry.spec.bound_at = Some(self.now);
+        entry.deadline = self.now;
+    }
+
+    /// For a bind that was decided but never sent.
+    pub fn record_unbind(&mut self, pod: PodId) {
+        let entry = &mut self.pods[pod];
+        entry.assumed_in = None;
+        entry.spec.bound_at = None;
+    }
+
+    pub fn record_nomination(&mut self, pod: PodId, lapses_at: Time) {
+        self.pods[pod].deadline = lapses_at;
+        self.nominations.pods.push(pod);
+    }
+
+    /// Has these nominations checked last, since they were fitted in after all the others.
+    pub fn move_nominations_last(&mut self, pods: &[PodId]) {
+        if !pods.is_empty() {
+            let last: HashSet<PodId> = pods.iter().copied().collect();
+            self.nominations.pods.sort_by_key(|pod| last.contains(pod));
+        }
+    }
+
+    /// Forgets the nominations of the pods that have been bound or made to wait again.
+    pub fn record_ended_nominations(&mut self) {
+        let is_nominated = |pod: PodId| matches!(self.pods[pod].status, PodStatus::Nominated(_));
+        self.nominations.pods.retain(|&pod| is_nominated(pod));
+        self.nominations.victims.retain(|_, nominee| is_nominated(*nominee));
+    }
+
+    /// The pod may be tried again at once.
+    pub fn record_withdrawal(&mut self, pod: PodId) {
+        self.pods[pod].deadline = self.now;
+    }
+
+    /// Returns when the victim is due to be gone.
+    pub fn record_eviction(&mut self, victim: PodId, nominee: Option<PodId>) -> Time {
+        let entry = &mut self.pods[victim];
+        let grace_seconds = entry.member().map_or(0, |member| member.grace_seconds);
+        entry.evicted = true;
+        entry.deadline = self.now + Duration::from_secs(grace_seconds.into());
+        self.budgets.spend(&self.selector_index, entry.label_set, entry.spec.key.name(), 1);
+        if let Some(nominee) = nominee {
+            self.nominations.victims.insert(victim, nominee);
+        }
+        entry.deadline
+    }
+
+    /// Takes in that a bind did not happen. Returns false if none was assumed.
+    pub fn bind_failed(&mut self, pod: PodId, retry_at: Time) -> bool {
+        let Some(node) = self.pods[pod].status.node().filter(|_| self.pods[pod].is_assumed()) else { return false };
+        self.recharge_pod(pod, |entry| {
+            entry.status = PodStatus::Waiting;
+            entry.assigned = None;
+            entry.assumed_in = None;
+            entry.evicted = false;
+            entry.deadline = retry_at;
+            entry.spec.bound_at = None;
+        });
+        self.nominations.victims.remove(&pod);
+        self.follow_status(pod, PodStatus::Waiting, self.pods[pod].spec.nominated.is_some());
+        self.nodes.drop_if_unused(node);
+        true
+    }
+
+    /// Takes in that a victim could not be deleted. Returns whether it counts as running again.
+    pub fn eviction_failed(&mut self, pod: PodId) -> bool {
+        let entry = &mut self.pods[pod];
+        let was_evicted = std::mem::take(&mut entry.evicted);
+        let PodStatus::Terminating(node) = entry.status else { return false };
+        if !was_evicted || entry.spec.deleted_by.is_some() {
+            return false;
+        }
+        self.budgets.spend(&self.selector_index, entry.label_set, entry.spec.key.name(), -1);
+        self.nominations.victims.remove(&pod);
+        self.recharge_pod(pod, |entry| entry.status = PodStatus::Placed(node));
+        true
+    }
+
+    /// Takes every bind in flight to have succeeded, as a plan does. Returns the declared groups of those pods.
+    pub fn confirm_binds(&mut self) -> IdSet<GroupId> {
+        let mut groups = IdSet::default();
+        for pod in self.pods.entries_mut().filter(|pod| pod.is_assumed()) {
+            let Some(node) = pod.status.node() else { continue };
+            pod.assumed_in = None;
+            pod.spec.node = Some(self.nodes[node].spec.name.clone());
+            if let Some(group) = pod.group.filter(|&group| !self.groups[group].is_implied()) {
+                groups.set(group, true);
+            }
+        }
+        groups
+    }
+
+    /// Keeps the nominations in step with a watch event, which has left the pod with `status`.
+    pub(super) fn follow_status(&mut self, pod: PodId, status: PodStatus, names_a_node: bool) {
+        let nominations = &mut self.nominations;
+        nominations.stored.set(pod, status == PodStatus::Waiting && names_a_node);
+        if status == PodStatus::Ended {
+            nominations.victims.remove(&pod);
+        }
+        if !matches!(status, PodStatus::Nominated(_))
+            && let Some(position) = nominations.pods.iter().position(|&nominee| nominee == pod)
+        {
+            nominations.pods.remove(position);
+            nominations.victims.retain(|_, nominee| *nominee != pod);
+        }
+    }
+}

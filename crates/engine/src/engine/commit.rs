@@ -1,0 +1,172 @@
+//! The only place where a transaction is committed: a plan goes into the ledger, and into the draft.
+
+use foldhash::HashSet;
+
+use super::cycle::Cycle;
+use super::draft::RoomChange;
+use crate::actions::terminating::{self, OVERSTAY};
+use crate::actions::{Plan, Planner, unbind};
+use crate::arena::{NodeId, PodId};
+use crate::cluster::{PodStatus, Txn};
+use crate::model::Time;
+use crate::preempt::Victim;
+
+impl Cycle<'_> {
+    /// Runs an action, and commits the plan that it returns. Returns whether there was one.
+    #[inline]
+    pub(super) fn commit(&mut self, action: impl FnOnce(&mut Planner, &mut Txn) -> Option<Plan>) -> bool {
+        self.try_commit(|planner, txn| action(planner, txn).ok_or(())).is_ok()
+    }
+
+    #[inline]
+    pub(super) fn try_commit<E>(
+        &mut self,
+        action: impl FnOnce(&mut Planner, &mut Txn) -> Result<Plan, E>,
+    ) -> Result<(), E> {
+        let mut txn = self.cluster.transaction();
+        let mut plan = action(self.planner, &mut txn)?;
+        let vacated: Vec<NodeId> = plan.withdrawn.iter().filter_map(|&pod| txn.pods[pod].status().node()).collect();
+        let unbound = move_pods(&mut txn, &mut plan, self.draft.number);
+        txn.commit();
+
+        if !plan.binds.is_empty() {
+            self.record_binds(&plan);
+        }
+        if !(plan.nominations.is_empty() && plan.victims.is_empty() && plan.withdrawn.is_empty()) {
+            self.record_room_change(plan);
+            for node in vacated {
+                self.cluster.nodes.drop_if_unused(node);
+            }
+        }
+        if !unbound.is_empty() {
+            self.take_back_binds(unbound);
+        }
+        Ok(())
+    }
+
+    fn record_binds(&mut self, plan: &Plan) {
+        self.draft.add_binds(self.cluster, plan.binds.iter().map(|&(pod, _)| pod));
+        for &(pod, _) in &plan.binds {
+            self.cluster.record_bind(pod, self.draft.number);
+            let shape = self.cluster.shape(pod);
+            if shape.waiting == 0 {
+                self.planner.placer.index.forget(shape.serial);
+            }
+            if let Some(group) = self.cluster.pods[pod].group {
+                self.release_reservation(group);
+            }
+        }
+        self.scheduling_queue.wake_affinity_waiters();
+        self.planner.victim_finder.forget_gangs();
+    }
+
+    fn record_room_change(&mut self, plan: Plan) {
+        let Plan { nominations, victims, withdrawn, refitted, .. } = plan;
+        if !withdrawn.is_empty() {
+            self.cluster.record_ended_nominations();
+        }
+        for &pod in &withdrawn {
+            self.cluster.record_withdrawal(pod);
+            self.wake_group_of(pod);
+        }
+        if !withdrawn.is_empty() || !victims.is_empty() {
+            self.scheduling_queue.wake_all();
+        }
+
+        let first_nominee = nominations.first().map(|&(pod, _)| pod);
+        let mut victims_due = self.cluster.now;
+        for victim in &victims {
+            victims_due = victims_due.max(self.cluster.record_eviction(victim.pod, first_nominee));
+            self.wake_group_of(victim.pod);
+        }
+        for (pod, placement) in &nominations {
+            let lapses_at = victims_due.max(self.last_due_on(placement.node)) + OVERSTAY;
+            self.cluster.record_nomination(*pod, lapses_at);
+            self.scheduling_queue.wake_all_at(lapses_at);
+            if let Some(group) = self.cluster.pods[*pod].group {
+                self.release_reservation(group);
+            }
+        }
+        self.cluster.move_nominations_last(&refitted.iter().map(|&(pod, _)| pod).collect::<Vec<_>>());
+        self.planner.forget_failures();
+
+        let nominated = nominations.into_iter().map(|(pod, _)| pod).collect();
+        self.draft.room_changes.push(RoomChange { nominated, withdrawn, victims });
+    }
+
+    /// When the last terminating pod of a node is due to be gone.
+    fn last_due_on(&self, node: NodeId) -> Time {
+        let pods = &self.cluster.pods;
+        let residents = self.cluster.nodes[node].residents.iter().map(|resident| resident.pod);
+        let on_node = residents.filter(|&pod| matches!(pods[pod].status(), PodStatus::Terminating(_)));
+        let set_aside = self.set_aside.iter().filter(|&&(_, its_node)| its_node == node).map(|&(pod, _)| pod);
+        on_node.chain(set_aside).map(|pod| pods[pod].deadline()).max().unwrap_or(self.cluster.now)
+    }
+
+    /// Forgets the binds of pods that wait again, and then takes back those whose required affinity relied on them.
+    fn take_back_binds(&mut self, mut pods: Vec<PodId>) {
+        let mut taken_back = HashSet::default();
+        while !pods.is_empty() {
+            for &pod in &pods {
+                self.cluster.record_unbind(pod);
+                self.failed.set(pod, true);
+                self.wake_group_of(pod);
+                taken_back.insert(pod);
+            }
+            let mut txn = self.cluster.transaction();
+            pods = unbind::stranded_without(&mut txn, &pods, &self.draft.followers, self.draft.number);
+            for &pod in &pods {
+                txn.unplace(pod);
+            }
+            txn.commit();
+        }
+        self.draft.take_back_binds(&taken_back);
+        self.scheduling_queue.wake_all();
+    }
+
+    pub(super) fn set_terminating_aside(&mut self) {
+        let mut pods = terminating::expected_to_go(self.cluster);
+        // A node that has gone is kept only while it has residents.
+        pods.retain(|&(_, node)| self.cluster.nodes[node].present);
+        let mut txn = self.cluster.transaction();
+        txn.lift_all(pods.iter().map(|&(pod, _)| pod));
+        txn.commit();
+        self.set_aside.extend(pods);
+    }
+
+    pub(super) fn bring_back_terminating(&mut self) {
+        let mut txn = self.cluster.transaction();
+        for (pod, node) in self.set_aside.drain(..) {
+            txn.terminate(pod, node);
+        }
+        txn.commit();
+    }
+}
+
+/// A victim that this very draft has bound is not evicted: it leaves the plan, waits again, and is returned.
+#[inline]
+fn move_pods(txn: &mut Txn, plan: &mut Plan, draft: u64) -> Vec<PodId> {
+    for &pod in &plan.withdrawn {
+        txn.unplace(pod);
+    }
+    let mut unbound = Vec::new();
+    plan.victims.retain(|&Victim { pod, .. }| {
+        let PodStatus::Placed(node) = txn.pods[pod].status() else { return false };
+        if txn.pods[pod].is_assumed_in(draft) {
+            txn.unplace(pod);
+            unbound.push(pod);
+            return false;
+        }
+        txn.terminate(pod, node);
+        true
+    });
+    for (pod, placement) in plan.nominations.iter().chain(&plan.refitted) {
+        txn.nominate(*pod, placement.clone());
+    }
+    for (pod, placement) in &plan.binds {
+        if !txn.pods[*pod].is_placed() {
+            txn.place(*pod, placement.clone());
+        }
+    }
+    unbound
+}

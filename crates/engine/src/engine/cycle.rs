@@ -1,0 +1,350 @@
+//! One cycle, over the groups that something has woken. `turns` has its allocation, and `commit` makes plans real.
+
+use std::time::Duration;
+
+use foldhash::HashSet;
+
+use super::draft::Draft;
+use super::scheduling_queue::SchedulingQueue;
+use crate::actions::{Planner, enforce_quota, nominations, reserve, time_out};
+use crate::arena::{GroupId, IdSet, NodeId, PodId, QueueId};
+use crate::cluster::{Cluster, Counts, NodeReservation, PodStatus};
+use crate::model::Reclaim;
+use crate::place::{Attempt, Unit};
+use crate::preempt::excess_over_limit;
+use crate::queue::job_order::{JobOrder, SortKey};
+use crate::queue::{admission, limits, readiness, shares};
+use crate::report::Stats;
+
+/// How soon unschedulable groups are looked at again after a change that seldom helps them, such as a placement.
+/// Waking them at once would cost a turn for each of them in every busy cycle.
+pub const REVIEW_DELAY: Duration = Duration::from_secs(5);
+/// How long an overdue group for which no nodes could be reserved waits before it looks again.
+const RESERVATION_RETRY: Duration = Duration::from_mins(1);
+/// Were a reservation that has ended made again at once, and found wanting again, the cycles would never end.
+const RESERVATION_PAUSE: Duration = Duration::from_secs(1);
+
+pub struct Cycle<'a> {
+    pub(super) cluster: &'a mut Cluster,
+    pub(super) planner: &'a mut Planner,
+    pub(super) scheduling_queue: &'a mut SchedulingQueue,
+    pub(super) draft: &'a mut Draft,
+    pub(super) stats: &'a mut Stats,
+    /// The pods that have had their turn and failed.
+    pub(super) failed: IdSet<PodId>,
+    /// Terminating pods that stay lifted from one turn to the next, with their nodes.
+    ///
+    /// Preemptors come in runs, and lifting every terminating pod for each would cost the square of the run. So after
+    /// an eviction they stay aside, until a unit might be bound or the allocation ends.
+    pub(super) set_aside: Vec<(PodId, NodeId)>,
+}
+
+impl<'a> Cycle<'a> {
+    pub fn new(
+        cluster: &'a mut Cluster,
+        planner: &'a mut Planner,
+        scheduling_queue: &'a mut SchedulingQueue,
+        draft: &'a mut Draft,
+        stats: &'a mut Stats,
+    ) -> Self {
+        Self { cluster, planner, scheduling_queue, draft, stats, failed: IdSet::default(), set_aside: Vec::new() }
+    }
+
+    /// Returns the groups that it looked at.
+    pub fn run(mut self) -> Vec<GroupId> {
+        self.stats.cycles += 1;
+        let groups = self.open();
+        self.enforce_quotas();
+        self.take_turns(&groups);
+        self.redeem_nominations();
+        self.time_out_gangs(&groups);
+        self.planner.forget_cluster();
+        for &group in &groups {
+            self.put_to_sleep(group);
+        }
+        groups
+    }
+
+    /// All that comes before the first placement. Returns the groups that are awake, by age and then name.
+    pub fn open(&mut self) -> Vec<GroupId> {
+        self.planner.forget_cluster();
+        self.refresh();
+        self.review_nominations();
+        for group in self.scheduling_queue.awake() {
+            self.review_progress(group);
+        }
+        let mut groups = self.scheduling_queue.take_awake();
+        self.cluster.sort_by_age(&mut groups);
+        self.admit(&groups);
+        self.review_reservations(&groups);
+        groups
+    }
+
+    /// Works out again what follows from the queues and the nodes, where those have changed.
+    pub fn refresh(&mut self) {
+        let cluster = &mut *self.cluster;
+        let nodes_changed = self.scheduling_queue.nodes_epoch != Some(cluster.nodes.epoch);
+        self.scheduling_queue.nodes_epoch = Some(cluster.nodes.epoch);
+        if cluster.queues.stale || nodes_changed {
+            cluster.queues.link();
+            limits::derive_limits(cluster);
+            // A node may have moved to another node group.
+            if cluster.queues.misfiled || cluster.queues.iter().any(|(_, queue)| !queue.node_group_limits.is_empty()) {
+                cluster.recharge_queues();
+            }
+        }
+        cluster.derive_budgets(!cluster.options.skip_delays);
+        if nodes_changed {
+            for (id, pod) in cluster.pods.iter() {
+                if pod.group.is_some() && (pod.is_unbound() || pod.is_impossible()) {
+                    self.scheduling_queue.untriaged.set(id, true);
+                }
+            }
+        }
+        for pod in self.scheduling_queue.untriaged.take() {
+            self.triage(pod);
+        }
+
+        let shares_changed = shares::share_out(self.cluster);
+        let cluster = &*self.cluster;
+        let reclaims = cluster.policy.eviction.reclaim == Some(Reclaim::Share);
+        if shares_changed && reclaims && cluster.queues.leaves().any(|leaf| shares::is_above_share(cluster, leaf)) {
+            self.scheduling_queue.wake_all();
+        }
+    }
+
+    /// Marks a pod that no node could hold even when empty, so that it claims no share and no admission.
+    fn triage(&mut self, pod: PodId) {
+        let shape = self.cluster.pods[pod].shape;
+        let epoch = self.cluster.nodes.epoch;
+        let is_possible = match self.cluster.shapes[shape].possible {
+            Some((known_for, is_possible)) if known_for == epoch => is_possible,
+            _ => self.planner.placer.index.is_possible(self.cluster, pod),
+        };
+        self.cluster.shapes[shape].possible = Some((epoch, is_possible));
+        if self.cluster.pods[pod].is_impossible() == is_possible {
+            self.cluster.set_impossible(pod, !is_possible);
+        }
+        // With its pods here, quota may no longer be kept for the group. The delay lets it take that quota first.
+        if self.cluster.group_of(pod).is_some_and(|(_, group)| group.admitted && group.asks_for_a_promise()) {
+            self.scheduling_queue.review_at(self.cluster.now + REVIEW_DELAY);
+        }
+    }
+
+    fn review_nominations(&mut self) {
+        let stored = self.cluster.take_stored_nominations();
+        if stored.is_empty() && !self.cluster.has_nominees() {
+            return;
+        }
+        self.commit(|_, txn| Some(nominations::review(txn, stored)));
+        for (pod, _) in self.cluster.nominees() {
+            self.scheduling_queue.wake_all_at(self.cluster.pods[pod].deadline());
+        }
+    }
+
+    /// Notes that a group has started, or that it has lost all its pods and must be admitted again.
+    fn review_progress(&mut self, id: GroupId) {
+        let group = &self.cluster.groups[id];
+        if group.queue.is_none() || (group.is_implied() && !group.is_gang()) {
+            return;
+        }
+        let had_nodes = |counts: &Counts| counts.ready() + counts.terminating + counts.failed;
+        let is_confirmed = || group.pods.iter().all(|&pod| !self.cluster.pods[pod].is_assumed());
+        if !group.started && had_nodes(&group.counts) > 0 && group.has_minimum(had_nodes) && is_confirmed() {
+            if group.is_placeholders() {
+                self.scheduling_queue.wake_all();
+            }
+            self.cluster.groups[id].started = true;
+        }
+        let group = &mut self.cluster.groups[id];
+        if group.counts.on_nodes() > 0 {
+            group.ran = true;
+            if !group.admitted {
+                self.cluster.set_admitted(id, true);
+            }
+        } else if group.ran && had_nodes(&group.counts) == 0 && !group.is_placeholders() {
+            group.ran = false;
+            group.started = false;
+            if !group.is_implied() {
+                self.cluster.set_admitted(id, false);
+                self.scheduling_queue.wake_all();
+            }
+        }
+    }
+
+    fn admit(&mut self, groups: &[GroupId]) {
+        let cluster = &mut *self.cluster;
+        let mut applicants = Vec::new();
+        let mut sort_keys = Vec::new();
+        for &id in groups {
+            let group = &cluster.groups[id];
+            if let Some(queue) = group.queue.filter(|_| !group.admitted && readiness::fault(cluster, id).is_none()) {
+                sort_keys
+                    .push((queue, SortKey::new(cluster, id, applicants.len() as u32, group.priority().unwrap_or(0))));
+                applicants.push(id);
+            }
+        }
+        if applicants.is_empty() {
+            return;
+        }
+        let mut job_order = JobOrder::new(cluster, sort_keys.into_iter());
+        while let Some((leaf, sort_key)) = job_order.take(cluster) {
+            let id = applicants[sort_key.number as usize];
+            if !cluster.groups[id].is_hopeless() && admission::refusal(cluster, id).is_none() {
+                cluster.set_admitted(id, true);
+                let group = &cluster.groups[id];
+                cluster.namespace_quotas.count(&group.key.key, group.spec.as_ref().map(|spec| &spec.quota_request));
+            }
+            job_order.resume(cluster, leaf, None, false);
+        }
+    }
+
+    /// Ends the reservations that have lapsed or lost their point, then makes one for each queue's oldest overdue group.
+    fn review_reservations(&mut self, groups: &[GroupId]) {
+        for reservation in self.cluster.reservations().to_vec() {
+            let has_lapsed = reservation.lapses_at <= self.cluster.now;
+            if !has_lapsed && self.is_still_of_use(&reservation) {
+                self.scheduling_queue.wake_all_at(reservation.lapses_at);
+            } else {
+                let pause = if has_lapsed { self.cluster.options.hold_time } else { RESERVATION_PAUSE };
+                self.cluster.groups[reservation.group].no_reservation_before = self.cluster.now + pause;
+                self.release_reservation(reservation.group);
+            }
+        }
+
+        let mut served: HashSet<QueueId> = self.cluster.reservations().iter().map(|each| each.queue).collect();
+        for &group in groups {
+            let entry = &self.cluster.groups[group];
+            if entry.sla_wait.is_none() || entry.queue.is_none_or(|queue| served.contains(&queue)) {
+                continue;
+            }
+            let pods = reserve::next_turn(self.cluster, group, None);
+            let unit = Unit::new(self.cluster, group, &pods);
+            if !self.deserves_reservation(&unit) {
+                continue;
+            }
+            let fits_now = self.planner.placer.would_fit(&mut self.cluster.transaction(), &unit, &Attempt::default());
+            if fits_now || self.reserve_for(&unit) {
+                served.insert(unit.queue);
+            }
+        }
+    }
+
+    fn is_still_of_use(&mut self, reservation: &NodeReservation) -> bool {
+        let pods = reserve::next_turn(self.cluster, reservation.group, Some(&reservation.pod));
+        let unit = Unit::new(self.cluster, reservation.group, &pods);
+        unit.queue == reservation.queue
+            && self.deserves_reservation(&unit)
+            && reserve::is_enough(self.planner, &mut self.cluster.transaction(), &unit, reservation)
+    }
+
+    fn deserves_reservation(&mut self, unit: &Unit) -> bool {
+        let Some(overdue_at) = reserve::overdue_at(self.cluster, unit) else { return false };
+        if overdue_at > self.cluster.now {
+            self.scheduling_queue.wake_all_at(overdue_at);
+            return false;
+        }
+        limits::may_grow(self.cluster, unit.group, &unit.need)
+    }
+
+    /// Reserves nodes for a unit that does not fit, if it is overdue and its queue has no reservation.
+    pub(super) fn reserve_for(&mut self, unit: &Unit) -> bool {
+        let is_queue_served = self.cluster.reservations().iter().any(|reservation| reservation.queue == unit.queue);
+        if is_queue_served || !self.deserves_reservation(unit) {
+            return false;
+        }
+        let Some(reservation) = reserve::reserve(self.planner, &mut self.cluster.transaction(), unit) else {
+            let retry_at = self.cluster.now + RESERVATION_RETRY;
+            self.cluster.groups[unit.group].no_reservation_before = retry_at;
+            self.scheduling_queue.wake_all_at(retry_at);
+            return false;
+        };
+        self.scheduling_queue.wake_all_at(reservation.lapses_at);
+        self.cluster.reserve(reservation);
+        true
+    }
+
+    pub(super) fn release_reservation(&mut self, group: GroupId) {
+        if self.cluster.release_reservation(group) {
+            self.scheduling_queue.wake_all();
+        }
+    }
+
+    fn enforce_quotas(&mut self) {
+        let cluster = &mut *self.cluster;
+        let mut due = Vec::new();
+        // Children come before their parents.
+        for position in (0..cluster.queues.attached.len()).rev() {
+            let id = cluster.queues.attached[position];
+            let delay = cluster.queues[id].spec.quota_delay.filter(|_| cluster.policy.eviction.quota);
+            let Some(delay) = delay.filter(|_| !excess_over_limit(cluster, id).is_empty()) else {
+                cluster.queues[id].over_since = None;
+                continue;
+            };
+            let deadline = *cluster.queues[id].over_since.get_or_insert(cluster.now) + delay;
+            if cluster.options.skip_delays || deadline <= cluster.now {
+                due.push(id);
+            } else {
+                self.scheduling_queue.wake_all_at(deadline);
+            }
+        }
+        if !due.is_empty() {
+            self.commit(|_, txn| Some(enforce_quota::enforce_quotas(txn, &due)));
+        }
+    }
+
+    fn redeem_nominations(&mut self) {
+        let plans = nominations::redeem(&mut self.cluster.transaction());
+        for plan in plans {
+            for &(pod, _) in &plan.binds {
+                self.wake_group_of(pod);
+                // Others may have waited so as not to break its spread.
+                if self.cluster.constraint_set(pod).relies_on_others() {
+                    self.scheduling_queue.wake_all();
+                }
+            }
+            self.commit(|_, _| Some(plan));
+        }
+        self.cluster.record_ended_nominations();
+    }
+
+    fn time_out_gangs(&mut self, groups: &[GroupId]) {
+        if !self.cluster.policy.eviction.gang_timeout {
+            return;
+        }
+        for &group in groups {
+            let Some((due, plan)) = time_out::time_out(self.cluster, group) else { continue };
+            if due <= self.cluster.now {
+                self.commit(|_, _| Some(plan));
+            } else {
+                self.scheduling_queue.wake_all_at(due);
+            }
+        }
+    }
+
+    pub(super) fn wake_group_of(&mut self, pod: PodId) {
+        if let Some(group) = self.cluster.pods[pod].group {
+            self.scheduling_queue.wake(group);
+        }
+    }
+
+    /// Leaves a group that still wants something to sleep until that may be possible.
+    fn put_to_sleep(&mut self, id: GroupId) {
+        let cluster = &*self.cluster;
+        let group = &cluster.groups[id];
+        let is_unschedulable = group.counts.waiting + group.counts.nominated > 0
+            || !group.admitted
+            || (group.is_half_bound() && !group.started);
+        let waits_for_others = |&pod: &PodId| {
+            cluster.pods[pod].status() == PodStatus::Waiting && cluster.constraint_set(pod).relies_on_others()
+        };
+        self.scheduling_queue.put_to_sleep(
+            id,
+            is_unschedulable,
+            is_unschedulable && group.pods.iter().any(waits_for_others),
+        );
+        if group.spec.is_some() {
+            self.cluster.groups.changed.set(id, true);
+        }
+    }
+}

@@ -1,0 +1,182 @@
+//! The engine's two verbs, `apply` and `decide`, and the cycle behind them.
+
+mod commit;
+mod cycle;
+mod draft;
+mod intake;
+mod scheduling_queue;
+mod turns;
+mod views;
+
+use self::cycle::Cycle;
+use self::draft::Draft;
+use self::scheduling_queue::SchedulingQueue;
+use crate::actions::{Planner, diagnose, explain};
+use crate::arena::{GroupId, PodId};
+use crate::cluster::Cluster;
+use crate::model::{Change, Key, Options, Policy, Time};
+use crate::place::Detail;
+use crate::report::{Decisions, Explanation, NewReason, Outcome, Stats, Wait};
+
+/// A plan stops after this many cycles in a row that neither bind nor evict.
+const MAX_IDLE_CYCLES: u32 = 8;
+
+/// The scheduler's whole state. It is synchronous and `Send`, and has no I/O, clock or lock.
+pub struct Engine {
+    cluster: Cluster,
+    planner: Planner,
+    scheduling_queue: SchedulingQueue,
+    draft: Draft,
+    stats: Stats,
+}
+
+impl Engine {
+    pub fn new(options: Options) -> Self {
+        Self {
+            cluster: Cluster::new(options),
+            planner: Planner::default(),
+            scheduling_queue: SchedulingQueue::default(),
+            draft: Draft::default(),
+            stats: Stats::default(),
+        }
+    }
+
+    fn cycle(&mut self) -> Cycle<'_> {
+        let Self { cluster, planner, scheduling_queue, draft, stats } = self;
+        Cycle::new(cluster, planner, scheduling_queue, draft, stats)
+    }
+
+    /// Runs one cycle. With nothing new since the last, it costs nothing.
+    pub fn decide(&mut self, now: Time) -> Decisions {
+        if !self.scheduling_queue.is_due(now) {
+            return Decisions::default();
+        }
+        self.cluster.now = now;
+        let groups = self.cycle().run();
+        Decisions { plans: self.draft.publish(&self.cluster), waiting: self.new_reasons(&groups) }
+    }
+
+    /// When `decide` has work even if no change comes. A time that has passed means at once.
+    pub fn next_due(&self) -> Option<Time> {
+        self.scheduling_queue.next_due()
+    }
+
+    /// Runs cycles until nothing changes, as if each bind succeeded and each terminating pod went at once.
+    pub fn settle(&mut self, now: Time) -> Outcome {
+        self.cluster.now = now;
+        self.remove_terminating_pods(None);
+        let mut outcome = Outcome::default();
+        let mut idle_cycles = 0;
+        while self.scheduling_queue.is_due(now) && idle_cycles < MAX_IDLE_CYCLES {
+            self.cycle().run();
+            let has_acted = self.draft.publish_outcome(&self.cluster, &mut outcome);
+            for group in self.cluster.confirm_binds().iter() {
+                self.scheduling_queue.wake(group);
+            }
+            self.remove_terminating_pods(None);
+            idle_cycles += 1;
+            if has_acted {
+                self.scheduling_queue.wake_all();
+                idle_cycles = 0;
+            }
+        }
+        let unbound: Vec<PodId> =
+            self.cluster.pods.iter().filter(|(_, pod)| pod.is_unbound()).map(|(id, _)| id).collect();
+        for pod in unbound {
+            if let Some(wait) = self.diagnose(pod, Detail::Nodes) {
+                self.cluster.pods.set_reason(pod, Some(wait.reason()));
+                outcome.pending.push((self.cluster.pods[pod].spec.key.clone(), wait));
+            }
+        }
+        outcome.pending.sort_by(|(a, _), (b, _)| a.cmp(b));
+        outcome
+    }
+
+    /// In a plan, terminating pods are as good as gone.
+    fn remove_terminating_pods(&mut self, except: Option<PodId>) {
+        let pods: Vec<PodId> = self.cluster.pods.terminating().filter(|&pod| Some(pod) != except).collect();
+        for pod in pods {
+            self.apply(Change::RemovePod(self.cluster.pods[pod].spec.key.clone()));
+        }
+    }
+
+    /// Brings the queue tree and the shares up to date, and decides nothing. An instance that does not call `decide`
+    /// calls this before it reads [`Self::queues`] or [`Self::groups`].
+    pub fn refresh(&mut self) {
+        self.cycle().refresh();
+    }
+
+    /// Why a pod waits, in full. `None` for a pod that does not, or is foreign.
+    ///
+    /// The first pod of its kind to find no node costs a pass over the nodes, so ask only for a message that is needed.
+    pub fn why(&mut self, pod: &Key) -> Option<Wait> {
+        let pod = self.cluster.pods.find(pod)?;
+        if self.next_due().is_some_and(|due| due <= self.cluster.now) {
+            self.refresh();
+        }
+        self.diagnose(pod, Detail::Nodes)
+    }
+
+    /// Scores every node for a pod, and tries its turn without keeping the result. `None` if there is no such pod.
+    pub fn explain(&mut self, pod: &Key, now: Time) -> Option<Explanation> {
+        let pod = self.cluster.pods.find(pod)?;
+        self.cluster.now = now;
+        if self.cluster.options.skip_delays {
+            // Offline no cycle has run, so admissions, nominations and reservations are settled as one would settle them.
+            self.remove_terminating_pods(Some(pod));
+            for group in self.cycle().open() {
+                self.scheduling_queue.wake(group);
+            }
+            self.draft.publish(&self.cluster);
+        } else {
+            self.refresh();
+        }
+        self.planner.forget_cluster();
+        let explanation = explain::explain(&mut self.planner, &mut self.cluster.transaction(), pod);
+        self.planner.forget_cluster();
+        Some(explanation)
+    }
+
+    fn diagnose(&mut self, pod: PodId, detail: Detail) -> Option<Wait> {
+        diagnose::diagnose(&mut self.planner, &mut self.cluster.transaction(), pod, detail)
+    }
+
+    /// The pods of these groups that wait for the first time, or for another reason than before.
+    fn new_reasons(&mut self, groups: &[GroupId]) -> Vec<NewReason> {
+        let mut new_reasons = Vec::new();
+        for &group in groups {
+            let counts = self.cluster.groups[group].counts;
+            if counts.waiting + counts.nominated == 0 {
+                continue;
+            }
+            for position in 0..self.cluster.groups[group].pods.len() {
+                let pod = self.cluster.groups[group].pods[position];
+                let Some(wait) = self.diagnose(pod, Detail::Reason) else { continue };
+                if wait != Wait::NextCycle && self.cluster.pods.set_reason(pod, Some(wait.reason())) {
+                    new_reasons.push(NewReason { pod: self.cluster.pods[pod].spec.key.clone(), reason: wait.reason() });
+                }
+            }
+        }
+        new_reasons
+    }
+
+    pub fn policy(&self) -> &Policy {
+        &self.cluster.policy
+    }
+
+    pub fn stats(&self) -> Stats {
+        let Planner { placer, victim_finder, .. } = &self.planner;
+        Stats {
+            nodes_evaluated: placer.index.work.evaluated,
+            nodes_scored: placer.index.work.scored,
+            victim_searches: victim_finder.searches,
+            victim_trials: victim_finder.trials,
+            ..self.stats
+        }
+    }
+
+    #[cfg(test)]
+    pub(crate) fn parts(&mut self) -> (&mut Cluster, &mut Planner) {
+        (&mut self.cluster, &mut self.planner)
+    }
+}

@@ -1,0 +1,70 @@
+//! Whether pods can have the very nodes that were found for them before. Reservations do not count here.
+
+use foldhash::HashMap;
+
+use crate::arena::{GroupId, NodeId, PodId};
+use crate::cluster::{Cluster, Placement, Txn};
+use crate::plugins::{PodContext, PreparedPod, Reservations};
+use crate::queue::limits;
+
+/// A pod on one node, if every filter allows that.
+pub fn placement_on(cluster: &Cluster, pod: PodId, node: NodeId) -> Option<Placement> {
+    let prepared = PreparedPod::new(PodContext { cluster, id: pod, reservations: Reservations::Ignore });
+    prepared.fits(cluster, node).then(|| prepared.placement(cluster, cluster.nodes.table().index(node)))
+}
+
+/// Whether a pod that is on a node would pass the filters there again.
+pub fn still_fits(txn: &mut Txn, pod: PodId) -> bool {
+    let Some(node) = txn.pods[pod].status().node() else { return false };
+    let mut trial = txn.nested();
+    trial.lift(pod);
+    placement_on(&trial, pod, node).is_some()
+}
+
+/// Puts pods that start together back on their nodes. Returns those that a filter or a limit keeps off.
+pub fn place_again(txn: &mut Txn, placements: &[(PodId, Placement)]) -> Vec<PodId> {
+    let mut left_out: Vec<(PodId, NodeId)> = placements.iter().map(|(pod, placement)| (*pod, placement.node)).collect();
+    loop {
+        let count_before = left_out.len();
+        left_out.retain(|&(pod, node)| {
+            let placement = if limits::may_keep_pod(txn, pod) { placement_on(txn, pod, node) } else { None };
+            let Some(placement) = placement else { return true };
+            txn.place(pod, placement);
+            false
+        });
+        // One that has just been placed may be what an earlier one's affinity or spread needed.
+        let may_help = left_out.iter().any(|&(pod, _)| txn.constraint_set(pod).relies_on_others());
+        if left_out.len() == count_before || !may_help {
+            return left_out.into_iter().map(|(pod, _)| pod).collect();
+        }
+    }
+}
+
+/// Gives lifted nominees their room back, and returns those that no longer fit there.
+pub fn nominate_again(txn: &mut Txn, nominees: &[(PodId, Placement)]) -> Vec<PodId> {
+    let mut left_out = Vec::new();
+    for turn in by_turn(txn, nominees) {
+        left_out.extend(place_again(txn, &turn));
+        for (pod, _) in turn {
+            if let Some(placement) = txn.pods[pod].placement() {
+                txn.nominate(pod, placement);
+            }
+        }
+    }
+    left_out
+}
+
+/// Splits nominees into those that are bound together: a gang that has yet to start, or else one pod.
+pub fn by_turn(cluster: &Cluster, nominees: &[(PodId, Placement)]) -> Vec<Vec<(PodId, Placement)>> {
+    let mut turns: Vec<Vec<(PodId, Placement)>> = Vec::new();
+    let mut turn_of_gang: HashMap<GroupId, usize> = HashMap::default();
+    for nominee in nominees {
+        let gang = cluster.group_of(nominee.0).filter(|(_, group)| group.is_gang() && !group.is_ready());
+        let turn = gang.map_or(turns.len(), |(gang, _)| *turn_of_gang.entry(gang).or_insert(turns.len()));
+        if turn == turns.len() {
+            turns.push(Vec::new());
+        }
+        turns[turn].push(nominee.clone());
+    }
+    turns
+}

@@ -1,0 +1,68 @@
+//! Which units would fare alike, so that one's failure can stand for the others'.
+
+use smallvec::SmallVec;
+
+use super::Unit;
+use crate::arena::{GroupId, PodId, QueueId, SelectorId};
+use crate::cluster::Cluster;
+use crate::queue::limits;
+
+/// Equal for units that would fare the same in the search for room.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub enum SchedulingSignature {
+    /// All the waiting pods of this group, and of no other.
+    Group(GroupId),
+    Gang {
+        pods_lacking: usize,
+        /// Each run of like pods, with its length.
+        runs: Vec<(PodSignature, usize)>,
+    },
+    Pod(PodSignature),
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct PodSignature {
+    shape_serial: u64,
+    selectors: SmallVec<[SelectorId; 2]>,
+    queue: QueueId,
+    priority: i32,
+    /// With the pod's own priority, where its group makes a difference.
+    group: Option<(GroupId, i32)>,
+    is_daemon_pod: bool,
+    never_preempts: bool,
+    leaves_kept: bool,
+}
+
+impl SchedulingSignature {
+    pub fn of(cluster: &Cluster, unit: &Unit) -> Self {
+        let group = &cluster.groups[unit.group];
+        let has_reservation = cluster.reservations().iter().any(|reservation| reservation.group == unit.group);
+        let may_preempt_its_own = group.counts.placed > 0 && group.priority().is_some();
+        let has_own_terms = group.counts.on_nodes() > 0 || !group.roles.is_empty() || !group.quotas.is_empty();
+        let group_matters = has_reservation || may_preempt_its_own || (unit.is_gang && has_own_terms);
+        let signature = |id: PodId| {
+            let pod = &cluster.pods[id];
+            PodSignature {
+                shape_serial: cluster.shape(id).serial,
+                selectors: cluster.selectors_of(id).into(),
+                queue: unit.queue,
+                priority: cluster.priority(id),
+                group: group_matters.then(|| (unit.group, pod.own_priority())),
+                is_daemon_pod: pod.has(|member| member.is_daemon_pod),
+                never_preempts: pod.has(|member| member.never_preempts),
+                leaves_kept: limits::leaves_kept(group),
+            }
+        };
+        if let (false, &[pod]) = (unit.is_gang, unit.pods) {
+            return Self::Pod(signature(pod));
+        }
+        let mut runs: Vec<(PodSignature, usize)> = Vec::new();
+        for pod in unit.pods.iter().map(|&pod| signature(pod)) {
+            match runs.last_mut() {
+                Some((last, length)) if *last == pod => *length += 1,
+                _ => runs.push((pod, 1)),
+            }
+        }
+        Self::Gang { pods_lacking: group.pods_lacking(), runs }
+    }
+}

@@ -1,0 +1,68 @@
+//! What one turn tries to place.
+
+use smallvec::SmallVec;
+
+use crate::amounts::Amounts;
+use crate::arena::{GroupId, PodId, QueueId};
+use crate::cluster::{Cluster, GroupEntry};
+
+pub type PodList = SmallVec<[PodId; 1]>;
+
+/// One pod, or a gang's minimum. It is placed whole or not at all.
+pub struct Unit<'a> {
+    pub group: GroupId,
+    pub queue: QueueId,
+    /// One pod, or all that a gang may reach its minimum with, in order.
+    pub pods: &'a [PodId],
+    pub is_gang: bool,
+    /// The pods that it takes if each finds a node.
+    pub first_choice: PodList,
+    /// What those need together.
+    pub need: Amounts,
+}
+
+impl<'a> Unit<'a> {
+    pub fn new(cluster: &Cluster, id: GroupId, pods: &'a [PodId]) -> Self {
+        let group = &cluster.groups[id];
+        let is_gang = group.is_forming();
+        let first_choice =
+            if is_gang { first_minimum(cluster, group, pods) } else { pods.first().copied().into_iter().collect() };
+        Self {
+            group: id,
+            queue: group.queue.unwrap_or(cluster.queues.root),
+            pods,
+            is_gang,
+            need: cluster.total_need(&first_choice),
+            first_choice,
+        }
+    }
+
+    /// Another pod's arrival can let it in, and another's end can shut it out.
+    pub fn relies_on_others(&self, cluster: &Cluster) -> bool {
+        self.pods.iter().any(|&pod| cluster.constraint_set(pod).relies_on_others())
+    }
+
+    /// A gang is as strong as its weakest pod.
+    pub fn priority(&self, cluster: &Cluster) -> i32 {
+        self.first_choice.iter().map(|&pod| cluster.priority(pod)).min().unwrap_or(i32::MIN)
+    }
+}
+
+/// The first pods that each role lacks, and then the first of the others, until the gang has enough.
+fn first_minimum(cluster: &Cluster, group: &GroupEntry, pods: &[PodId]) -> PodList {
+    let mut lacking_by_role: Vec<i32> = group.roles.iter().map(|role| role.min - role.counts.secured()).collect();
+    let mut chosen = PodList::new();
+    let mut others = Vec::new();
+    for &pod in pods {
+        match group.roles.iter().position(|role| role.name == cluster.pods[pod].role()) {
+            Some(role) if lacking_by_role[role] > 0 => {
+                lacking_by_role[role] -= 1;
+                chosen.push(pod);
+            }
+            _ => others.push(pod),
+        }
+    }
+    others.truncate(group.pods_lacking().saturating_sub(chosen.len()));
+    chosen.extend(others);
+    chosen
+}

@@ -1,0 +1,86 @@
+//! The filters that read only a node's own object. No eviction changes their verdict.
+
+mod node_affinity;
+mod node_group;
+mod node_unschedulable;
+mod taint_toleration;
+
+use super::PodContext;
+use crate::cluster::{Cluster, NodeIndex, NodeRules, NodeSet};
+use crate::model::{Node, NodeGroupRules, Shared};
+use crate::report::Refusal;
+
+/// In the order in which they are checked, before all other filters.
+const NODE_FILTERS: &[&dyn NodeFilter] = &[
+    &node_unschedulable::NodeUnschedulable,
+    &taint_toleration::TaintToleration,
+    &node_affinity::NodeAffinity,
+    &node_group::NodeGroup,
+];
+
+trait NodeFilter {
+    fn check(&self, cluster: &Cluster, query: &NodeQuery, node: &Node) -> Result<(), Refusal>;
+
+    /// Keeps the nodes that pass [`Self::check`]. A filter that can tell that from sets need not look at each.
+    fn keep_passing(&self, cluster: &Cluster, query: &NodeQuery, nodes: &mut NodeSet) {
+        keep_passing_one_by_one(self, cluster, query, nodes);
+    }
+}
+
+fn keep_passing_one_by_one(
+    filter: &(impl NodeFilter + ?Sized),
+    cluster: &Cluster,
+    query: &NodeQuery,
+    nodes: &mut NodeSet,
+) {
+    let refused = nodes.ones().filter(|&index| filter.check(cluster, query, node_at(cluster, index)).is_err());
+    for index in refused.collect::<Vec<_>>() {
+        nodes.remove(index);
+    }
+}
+
+fn node_at(cluster: &Cluster, index: usize) -> &Node {
+    &cluster.nodes[cluster.nodes.table().id(NodeIndex::at(index))].spec
+}
+
+/// All that these filters may know of a pod. Pods with equal queries share their [`Candidates`].
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct NodeQuery {
+    pub rules: Shared<NodeRules>,
+    /// Its queue's.
+    pub node_groups: Option<Shared<NodeGroupRules>>,
+}
+
+impl NodeQuery {
+    pub fn of(pod: PodContext) -> Self {
+        let node_groups = pod.queue().and_then(|queue| queue.node_groups.clone());
+        Self { rules: pod.constraint_set().rules.clone(), node_groups }
+    }
+
+    pub fn refusals(&self, cluster: &Cluster, node: &Node) -> impl Iterator<Item = Refusal> {
+        NODE_FILTERS.iter().filter_map(move |filter| filter.check(cluster, self, node).err())
+    }
+
+    pub fn candidates(&self, cluster: &Cluster) -> Candidates {
+        let mut nodes = cluster.nodes.table().all_nodes();
+        let mut dropped = Vec::new();
+        for filter in NODE_FILTERS {
+            let mut refused = nodes.clone();
+            filter.keep_passing(cluster, self, &mut nodes);
+            refused.difference_with(&nodes);
+            if let Some(first) = refused.minimum()
+                && let Err(refusal) = filter.check(cluster, self, node_at(cluster, first))
+            {
+                dropped.push((refused.count_ones(..), refusal));
+            }
+        }
+        Candidates { nodes, dropped }
+    }
+}
+
+/// The nodes that pass every node filter.
+pub struct Candidates {
+    pub nodes: NodeSet,
+    /// How many of the others each filter dropped, and what it said of the first.
+    pub dropped: Vec<(usize, Refusal)>,
+}
