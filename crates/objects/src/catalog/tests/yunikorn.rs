@@ -123,6 +123,18 @@ fn running_work_that_no_rule_takes_goes_to_the_recovery_queue_until_one_does() {
 }
 
 #[test]
+fn running_work_goes_to_the_recovery_queue_only_if_the_fallback_would_not_have_taken_it() {
+    for (queues, named, expected) in [
+        ("{name: default}", "missing", "root.default"),
+        ("{name: default, parent: true}", "missing", "root.@recovery@"),
+        ("{name: default}", "root..invalid", "root.@recovery@"),
+    ] {
+        let world = World::with([yunikorn(queues, ""), pod("p", 0, &of("app", named), "nodeName: n1")]);
+        assert_eq!(application(&world, "app").queue, expected, "{queues}, {named}");
+    }
+}
+
+#[test]
 fn a_bad_or_deleted_configuration_leaves_the_old_one_in_force() {
     let mut world = World::with([yunikorn("{name: a}", "")]);
     assert!(world.try_apply(yunikorn("{name: b}, {name: b}", "")).is_err());

@@ -9,7 +9,7 @@ use crate::Diagnostic;
 use crate::config::Findings;
 use crate::typo::did_you_mean;
 
-/// Where an application that already runs goes when no rule takes it.
+/// Where an application that already runs goes when a new one like it would be rejected.
 pub const RECOVERY: &str = "root.@recovery@";
 const FALLBACK: &str = "root.default";
 /// A pod names its own queue, and must not make the tree as deep as it likes.
@@ -144,20 +144,21 @@ impl YuniKorn {
         if let Some(fault) = &self.broken {
             return Err(fault.clone());
         }
+        // YuniKorn skips the fallback for running work, so a restart takes that work off the fallback queue's account.
+        match self.place_as_new(applicant, tree) {
+            Err(_) if applicant.bound => Ok(RECOVERY.into()),
+            outcome => outcome,
+        }
+    }
+
+    fn place_as_new(&self, applicant: Applicant, tree: &Tree) -> Result<Name, Name> {
         let mut misses = Vec::new();
         for rule in &self.rules {
-            match rule.path(applicant, tree, &mut misses) {
-                Ok(Some(path)) => match self.obstacle(&path, applicant.user, tree) {
-                    None => return Ok(path.into()),
-                    Some(obstacle) => misses.push(obstacle),
-                },
-                Ok(None) => {}
-                Err(_) if applicant.bound => break,
-                Err(fault) => return Err(fault.into()),
+            let Some(path) = rule.path(applicant, tree, &mut misses)? else { continue };
+            match self.obstacle(&path, applicant.user, tree) {
+                None => return Ok(path.into()),
+                Some(obstacle) => misses.push(obstacle),
             }
-        }
-        if applicant.bound {
-            return Ok(RECOVERY.into());
         }
         if tree(FALLBACK).is_some() {
             match self.obstacle(FALLBACK, applicant.user, tree) {
