@@ -152,6 +152,26 @@ pub(super) fn toleration(toleration: &wire::Toleration, at: &Field<'_>) -> Optio
     Some(Toleration { key: toleration.key.clone(), value: (!exists).then(|| toleration.value.clone()), effect })
 }
 
+/// What a node must list in `status.declaredFeatures` to run the pod.
+pub(super) fn required_features(spec: &wire::PodSpec) -> Vec<Name> {
+    let containers = || spec.containers.iter().chain(&spec.init_containers);
+    let mut features = Vec::new();
+
+    let mut restart_rules = containers().flat_map(|container| &container.restart_policy_rules);
+    if restart_rules.any(|rule| rule.action == "RestartAllContainers") {
+        features.push("RestartAllContainersOnContainerExits".into());
+    }
+    if spec.host_network && spec.host_users == Some(false) {
+        features.push("UserNamespacesHostNetworkSupport".into());
+    }
+    let ephemeral_mounts = spec.ephemeral_containers.iter().flat_map(|container| &container.volume_mounts);
+    let mut mounts = containers().flat_map(|container| &container.volume_mounts).chain(ephemeral_mounts);
+    if mounts.any(|mount| !mount.bind_mount_options.is_empty()) {
+        features.push("VolumeBindMountOptions".into());
+    }
+    features
+}
+
 fn host_ports(spec: &wire::PodSpec, at: &Field<'_>) -> Vec<HostPort> {
     let host_port = |port: &wire::Port, at: &Field<'_>| {
         let number = if spec.host_network && port.host_port == 0 { port.container_port } else { port.host_port };

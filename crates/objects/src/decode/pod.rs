@@ -188,6 +188,9 @@ fn unsupported(spec: &wire::PodSpec, at: &Field<'_>) -> Option<Name> {
     if let Some(claim) = spec.resource_claims.first() {
         return Some(format!("it has the device claim {}, and Berth does not allocate devices", claim.name).into());
     }
+    if let Some(feature) = constraints::required_features(spec).first() {
+        return Some(format!("it needs a node that declares {feature}, and Berth does not check that").into());
+    }
     // Kubernetes keeps two pods with one such disk off the same node.
     let disk = spec
         .volumes

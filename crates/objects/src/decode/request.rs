@@ -43,7 +43,10 @@ impl Demand<'_> {
                 stated.or_else(|| self.of_containers(resource, Some(Quantity::from_amount(resource, otherwise)))),
             )
         };
-        let amounts = resources.into_iter().map(|resource| (resource, total(resource, self.of_pod(resource))));
+        // The kubelet's own total has the overhead in it already.
+        let allocated = |resource: &str| self.status.allocated_resources.get(resource).map_or(0, |it| it.of(resource));
+        let amount = |resource: &str| total(resource, self.of_pod(resource)).max(allocated(resource));
+        let amounts = resources.into_iter().map(|resource| (resource, amount(resource)));
         Some(Request {
             amounts: amounts.filter(|&(_, amount)| amount > 0).collect(),
             scoring_cpu: scoring(CPU, SCORING_CPU),
@@ -62,6 +65,7 @@ impl Demand<'_> {
         for status in statuses {
             names.extend(status.resources.requests.keys().chain(status.allocated_resources.keys()));
         }
+        names.extend(self.status.allocated_resources.keys());
         for added in self.ranges.iter().map(|range| &range.default_requests).chain([self.overhead]) {
             names.extend(added.iter().map(|(name, _)| name));
         }
@@ -80,7 +84,10 @@ impl Demand<'_> {
             let stated = applies.then(|| Self { ranges: &[], ..*self }.of_containers(resource, None))?;
             stated.or(own.limits.get(resource).copied())
         };
-        own.requests.get(resource).copied().or_else(defaulted).or_else(|| self.of_containers(resource, None))
+        match own.requests.get(resource).copied().or_else(defaulted) {
+            None => self.of_containers(resource, None),
+            asked => self.while_resizing(resource, asked, &self.status.resources, &self.status.allocated_resources),
+        }
     }
 
     /// The most that the containers need at any one time.
@@ -88,7 +95,7 @@ impl Demand<'_> {
         let plus = |a: Option<Quantity>, b: Option<Quantity>| a.zip(b).map(|(a, b)| a + b).or(a).or(b);
         let (mut running, mut peak) = (None, None);
         for container in &self.spec.init_containers {
-            let statuses = if container.is_sidecar() { &self.status.init_container_statuses[..] } else { &[] };
+            let statuses = &self.status.init_container_statuses;
             let with_it = plus(running, self.of_container(container, statuses, resource).or(otherwise));
             peak = peak.max(with_it);
             if container.is_sidecar() {
@@ -105,7 +112,18 @@ impl Demand<'_> {
     fn of_container(&self, container: &Container, statuses: &[ContainerStatus], resource: &str) -> Option<Quantity> {
         let asked = self.asked(container, resource);
         let Some(status) = statuses.iter().find(|status| status.name == container.name) else { return asked };
-        let held = status.resources.requests.get(resource).max(status.allocated_resources.get(resource)).copied();
+        self.while_resizing(resource, asked, &status.resources, &status.allocated_resources)
+    }
+
+    /// A pod or container holds the largest of what it asks for, what is applied, and what the kubelet has set aside.
+    fn while_resizing(
+        &self,
+        resource: &str,
+        asked: Option<Quantity>,
+        applied: &wire::Requirements,
+        allocated: &wire::Quantities,
+    ) -> Option<Quantity> {
+        let held = applied.requests.get(resource).max(allocated.get(resource)).copied();
         // A resize that the node can never grant takes no room.
         let refused = self.status.condition("PodResizePending").is_some_and(|resize| resize.reason == "Infeasible");
         if refused { held.or(asked) } else { held.max(asked) }

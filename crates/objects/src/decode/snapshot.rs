@@ -70,5 +70,6 @@ impl Reader<'_, '_> {
 fn trim_pod(pod: &mut wire::Pod) {
     let read = ["PodScheduled", "DisruptionTarget", "PodResizePending"];
     pod.status.conditions.retain(|condition| read.contains(&condition.r#type.as_str()));
+    pod.spec.drop_plain_mounts();
     pod.spec.volumes.retain(|volume| *volume != wire::PodVolume { name: volume.name.clone(), ..Default::default() });
 }

@@ -4,6 +4,8 @@ use serde_json::{Value, json};
 use crate::read::tests::input;
 use crate::{Decoder, Kind, Object, Pod, decode, snapshot_item};
 
+mod newer_fields;
+
 fn manifest(spec: &str) -> String {
     format!("{{apiVersion: v1, kind: Pod, metadata: {{name: a, labels: {{rev: '2'}}}}, spec: {{{spec}}}}}")
 }
@@ -149,6 +151,8 @@ fn a_pod_that_needs_what_berth_lacks_says_what() {
         ("resourceClaims: [{name: gpu}]", "device claim gpu"),
         ("tolerations: [{key: k, operator: Lt, value: '1'}]", "tolerations[0].operator"),
         ("workloadRef: {name: w}", "gang API"),
+        ("schedulingGroup: {podGroupName: g}", "gang API"),
+        ("hostNetwork: true, hostUsers: false", "declares UserNamespacesHostNetworkSupport"),
         ("volumes: [{name: v, rbd: {image: i}}]", "volume v"),
     ] {
         let why = admitted(&format!("containers: [{{}}], {field}"), &[]).facts.unsupported.clone().unwrap();

@@ -41,6 +41,8 @@ impl Expander<'_, '_, '_> {
         match controller.kind {
             Kind::Deployment => self.put_under_replica_set(&mut pod, controller, existing),
             Kind::BatchJob => {
+                // The Job controller puts such a Job's pods in one of Kubernetes' own groups.
+                pod.spec.scheduling_group = pod.spec.scheduling_group.or(controller.spec.scheduling);
                 let uid = if controller.meta.uid.is_empty() { key.name() } else { &controller.meta.uid };
                 for prefix in ["", "batch.kubernetes.io/"] {
                     pod.metadata.labels.set(&format!("{prefix}job-name"), key.name().into());

@@ -10,10 +10,12 @@ api_structs! {
     pub struct PodSpec {
         pub containers: Vec<Container>,
         pub init_containers: Vec<Container>,
+        pub ephemeral_containers: Vec<EphemeralContainer>,
         pub resources: Requirements,
         pub overhead: Quantities,
         pub runtime_class_name: Name,
         pub host_network: bool,
+        pub host_users: Option<bool>,
         pub node_name: Name,
         pub node_selector: Pairs<Name>,
         pub affinity: Option<Box<Affinity>>,
@@ -41,6 +43,20 @@ api_structs! {
         pub resources: Requirements,
         pub ports: Vec<Port>,
         pub restart_policy: Name,
+        pub restart_policy_rules: Vec<RestartRule>,
+        pub volume_mounts: Vec<VolumeMount>,
+    }
+
+    pub struct EphemeralContainer {
+        pub volume_mounts: Vec<VolumeMount>,
+    }
+
+    pub struct RestartRule {
+        pub action: Name,
+    }
+
+    pub struct VolumeMount {
+        pub bind_mount_options: Vec<Name>,
     }
 
     pub struct Port {
@@ -133,6 +149,8 @@ api_structs! {
         pub conditions: Vec<PodCondition>,
         pub container_statuses: Vec<ContainerStatus>,
         pub init_container_statuses: Vec<ContainerStatus>,
+        pub resources: Requirements,
+        pub allocated_resources: Quantities,
     }
 
     pub struct PodCondition {
@@ -147,6 +165,17 @@ api_structs! {
         pub name: Name,
         pub resources: Requirements,
         pub allocated_resources: Quantities,
+    }
+}
+
+impl PodSpec {
+    /// Nearly every pod has such mounts, and they say nothing about where it may run.
+    pub fn drop_plain_mounts(&mut self) {
+        let lasting = self.containers.iter_mut().chain(&mut self.init_containers).map(|it| &mut it.volume_mounts);
+        let ephemeral = self.ephemeral_containers.iter_mut().map(|it| &mut it.volume_mounts);
+        for mounts in lasting.chain(ephemeral) {
+            mounts.retain(|mount| !mount.bind_mount_options.is_empty());
+        }
     }
 }
 

@@ -18,6 +18,7 @@ api_structs! {
         pub completions: Option<i32>,
         pub completion_mode: Name,
         pub suspend: bool,
+        pub scheduling: Option<Present>,
     }
 
     /// Enough to proofread a Job and its templates. [`crate::job`] reads it in earnest.
