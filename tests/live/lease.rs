@@ -74,7 +74,8 @@ webhooks:
         webhook.local_addr().unwrap()
     )));
     cluster.create(&node("n1", "2"));
-    let berth = Berth::start(&cluster, &[]);
+    // A renewal gets a third of this, which is less than its turn behind those writes would take.
+    let berth = Berth::start(&cluster, &["--lease-duration", "9s"]);
     berth.wait_to_be("leader");
     let spec = json!({"nodeSelector": {"pool": "none"}, "containers": [{"name": "main", "image": "work"}]});
     let task =
