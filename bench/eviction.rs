@@ -30,7 +30,7 @@ enum Mix {
 pub fn run(yardstick: Option<f64>) {
     println!("\n{PREEMPTORS} preempting pods on {NODES} full nodes, then {POWERLESS} pods that can preempt nobody\n");
     println!(
-        "| running pods | victims | each preemptor | each powerless pod, once | a cycle with no news |\n|---|---|---|---|---|"
+        "| running pods | victims | each preemptor | each powerless pod, once | a cycle with no change |\n|---|---|---|---|---|"
     );
     for (name, mix) in [
         ("all alike", Mix::Alike),
@@ -41,12 +41,12 @@ pub fn run(yardstick: Option<f64>) {
         let mut scheduler = full_cluster(rng, mix);
         let mut cycle = |pods: Vec<Value>| {
             pods.iter().for_each(|pod| scheduler.put(Kind::Pod, pod));
-            let (start, mut decisions) = (Instant::now(), Vec::new());
+            let (start, mut plans) = (Instant::now(), Vec::new());
             while scheduler.engine.next_due().is_some_and(|due| due <= Time(0)) {
-                decisions.extend(scheduler.engine.decide(Time(0)));
+                plans.extend(scheduler.engine.decide(Time(0)).plans);
             }
-            decisions.extend(scheduler.engine.decide(Time(0)));
-            (start.elapsed().as_secs_f64(), decisions)
+            plans.extend(scheduler.engine.decide(Time(0)).plans);
+            (start.elapsed().as_secs_f64(), plans)
         };
         cycle(Vec::new());
         let mut asking = |name: String, priority: i32| {
@@ -54,12 +54,12 @@ pub fn run(yardstick: Option<f64>) {
                 if mix == Mix::Alike { (2000, 2048) } else { (rng.usize(1000..6000), rng.usize(1024..8192)) };
             merged(sized(&name, millicores, mebibytes), json!({"spec": {"priority": priority}}))
         };
-        let (preempting, decisions) = cycle((0..PREEMPTORS).map(|at| asking(format!("high-{at}"), 100)).collect());
-        let nominations = decisions.plans.iter().flat_map(|plan| &plan.nominations);
+        let (preempting, plans) = cycle((0..PREEMPTORS).map(|at| asking(format!("high-{at}"), 100)).collect());
+        let nominations = plans.iter().flat_map(|plan| &plan.nominations);
         assert_eq!(nominations.filter(|nomination| nomination.node.is_some()).count(), PREEMPTORS);
         let (powerless, _) = cycle((0..POWERLESS).map(|at| asking(format!("low-{at}"), -1)).collect());
         let (idle, _) = cycle(Vec::new());
-        let victims: usize = decisions.plans.iter().map(|plan| plan.evictions.len()).sum();
+        let victims: usize = plans.iter().map(|plan| plan.evictions.len()).sum();
         let each = against(preempting / PREEMPTORS as f64, yardstick);
         println!(
             "| {name} | {victims} | {each} | {} | {} |",

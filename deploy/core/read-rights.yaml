@@ -24,7 +24,7 @@ rules:
     resources: [priorityclasses]
     verbs: [list, watch]
   - apiGroups: [storage.k8s.io]
-    resources: [csidrivers, csinodes, csistoragecapacities, storageclasses]
+    resources: [csidrivers, csinodes, csistoragecapacities, storageclasses, volumeattachments]
     verbs: [list, watch]
   - apiGroups: [scheduling.volcano.sh]
     resources: [podgroups, queues]

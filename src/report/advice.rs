@@ -30,13 +30,17 @@ pub fn for_wait(wait: &Wait, engine: &Engine) -> Option<String> {
             let (to, end) = (running.saturating_add(1), running.saturating_sub(*limit).saturating_add(1));
             format!("raise the application limit of {account} from {limit} to {to}, or let {end} of them end")
         }
-        Wait::GuaranteedToOthers { excess, queues } => {
-            let (resource, lacking, queues) = (&excess.resource, lacking(excess), queues.join(", "));
+        Wait::GuaranteedToOthers { excess, queues, lacking } => {
+            let (resource, queues) = (&excess.resource, queues.join(", "));
+            let lacking = at_least(resource, *lacking);
             format!("lower the {resource} guarantee of queue {queues} by {lacking}, or add that much to the cluster")
         }
         Wait::ClusterCommitted(excess) => format!("add or free {} {} in the cluster", lacking(excess), excess.resource),
-        Wait::ReservedForOverdue { group, .. } => format!("give it a higher priority than {group}"),
-        Wait::KeptForNominee { pod, .. } => format!("give it a higher priority than {pod}"),
+        Wait::BehindOversizedGroup(group) => format!("add room for the minResources of {group}, or let it end"),
+        Wait::ReservedForOverdue { group, .. } | Wait::QuotaReservedForOverdue { group, .. } => {
+            format!("give it a higher priority than {group}")
+        }
+        Wait::KeptForNominee { pod, .. } => format!("delete pod {pod}, or add room for both"),
         Wait::GangDoesNotFit { group, need, fit, pod, .. } => {
             let short = need.saturating_sub(*fit);
             let request = engine.pod(pod).map(|view| &view.pod.request.amounts).filter(|amounts| !amounts.is_empty());
@@ -68,7 +72,7 @@ fn lacking(excess: &Excess) -> Amount<'_> {
 /// All that it takes for a pod that fits nowhere to fit the node that comes nearest.
 pub fn for_nodes(no_fit: &NoFit, nearest: Option<&NodeVerdict>, pod: &Pod, engine: &Engine) -> Vec<String> {
     if let Some(cause) = &no_fit.everywhere {
-        return vec![format!("mend what stops it on every node: {cause}")];
+        return vec![format!("fix what stops it on every node: {cause}")];
     }
     let found = nearest.and_then(|verdict| Some((verdict, engine.node(&verdict.name)?.node)));
     let Some((verdict, node)) = found else { return vec!["add a node".into()] };
@@ -125,7 +129,9 @@ fn for_refusal(refusal: &Refusal, pod: &Pod, node: &Node) -> String {
         }
         Refusal::Headroom(resource) => format!("lower the cpu and memory that are kept for each idle {resource}"),
         Refusal::ClaimInUse => "end the other pod that uses its ReadWriteOncePod claim".into(),
-        Refusal::AttachLimit => format!("end a pod that has a volume attached to node {name}"),
+        Refusal::FeatureMissing(feature) => format!("turn on the feature {feature} in the kubelet of node {name}"),
+        Refusal::DriverMissing(driver) => format!("install the CSI driver {driver} on node {name}"),
+        Refusal::AttachLimit => format!("detach a volume from node {name}, as by ending the pods that use it"),
         Refusal::VolumeAffinity | Refusal::VolumeZone => format!("use a volume that node {name} can reach"),
         Refusal::NoVolume => format!("provide a volume for its claim that node {name} can reach"),
         Refusal::NoStorage => format!("claim less storage, or add some that node {name} can reach"),

@@ -127,6 +127,7 @@ fn fresh_copy(like: &Node, name: Name) -> Node {
         name,
         taints: taints.cloned().collect(),
         cordoned: false,
+        features: like.features.clone(),
         allocatable: like.allocatable.clone(),
         images: Vec::new(),
     }

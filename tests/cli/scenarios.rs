@@ -22,16 +22,18 @@ struct Expectation {
     mentions: BTreeMap<String, Vec<String>>,
     /// All of these pods are placed, or none.
     whole: Vec<String>,
+    /// One of the listed nodes, each a pattern, covers all such pods that are placed.
+    together: BTreeMap<String, Vec<String>>,
     evaluated_at_most: Option<u64>,
     /// Only for runs on a live cluster.
     #[serde(rename = "live")]
     _live: bool,
 }
 
-/// `*` stands for any text.
+/// `*` stands for any text, and `[123]` for one of those characters.
 fn matches(pattern: &str, name: &str) -> bool {
-    let Some((start, rest)) = pattern.split_once('*') else { return pattern == name };
-    name.strip_prefix(start).is_some_and(|name| (0..=name.len()).any(|at| matches(rest, &name[at..])))
+    let expression = regex::escape(pattern).replace("\\*", ".*").replace("\\[", "[").replace("\\]", "]");
+    regex::Regex::new(&format!("^{expression}$")).unwrap().is_match(name)
 }
 
 fn is_named(rule: &str, item: &Value) -> bool {
@@ -53,6 +55,13 @@ impl Expectation {
         }
         let is_split = |rule: &&String| !named("placements", rule).is_empty() && !named("pending", rule).is_empty();
         faults.extend(self.whole.iter().filter(is_split).map(|rule| format!("only part of '{rule}' is placed")));
+        for (rule, domains) in &self.together {
+            let placed = named("placements", rule);
+            let covers = |domain: &String| placed.iter().all(|pod| matches(domain, pod["node"].as_str().unwrap()));
+            if !domains.iter().any(covers) {
+                faults.push(format!("'{rule}' is in none of {domains:?}"));
+            }
+        }
 
         let mut each_waiting = |rule: &str, wanted: String, holds: &dyn Fn(&Value) -> bool| {
             let waiting = named("pending", rule);

@@ -56,6 +56,11 @@ impl ResourceNames {
         &self.names[resource.index()]
     }
 
+    /// Such as a GPU: its name has a vendor's domain.
+    pub fn is_extended(&self, resource: Resource) -> bool {
+        self.name(resource).contains('/')
+    }
+
     pub fn all(&self) -> impl Iterator<Item = Resource> + use<> {
         (0..self.names.len() as u32).map(Resource)
     }
@@ -100,6 +105,14 @@ impl Amounts {
         match self.0.iter_mut().find(|(each, _)| *each == resource) {
             Some((_, sum)) => *sum = sum.saturating_add(amount),
             None => self.0.push((resource, amount)),
+        }
+    }
+
+    /// Lowers a limit, of which an absent resource has none.
+    pub fn lower(&mut self, resource: Resource, limit: i64) {
+        match self.0.iter_mut().find(|(each, _)| *each == resource) {
+            Some((_, old)) => *old = limit.min(*old),
+            None => self.0.push((resource, limit)),
         }
     }
 
@@ -163,6 +176,10 @@ impl Totals {
             *usual = saturate(sum);
             rest[at] = sum - i128::from(*usual);
         }
+    }
+
+    pub fn is_zero(&self) -> bool {
+        self.iter().next().is_none()
     }
 
     /// Those that are not zero, by id.
@@ -239,6 +256,12 @@ impl Share {
     /// Whether `amount` is above the share, allowing for rounding in the division. `None` if it is not named.
     pub fn is_exceeded_by(&self, resource: Resource, amount: i64) -> Option<bool> {
         self.find(resource).map(|share| amount as f64 > share * (1.0 + 1e-9) + 1e-4)
+    }
+
+    /// The same for a queue that may be taken from, whose share of a resource that it omits is zero. No share is a
+    /// number of pods unless it says so.
+    pub fn is_overdrawn_by(&self, resource: Resource, amount: i64) -> bool {
+        self.is_exceeded_by(resource, amount).unwrap_or(resource != Resource::PODS && amount > 0)
     }
 }
 

@@ -24,7 +24,7 @@ use crate::scheduler::{CarryOver, Input, Outside, Scheduler};
 use crate::{ConnectError, Handle, Mode, Role, Settings, controller};
 
 /// Everything that a decision depends on.
-const WATCHED: [Kind; 20] = [
+const WATCHED: [Kind; 21] = [
     Kind::ConfigMap,
     Kind::Namespace,
     Kind::PriorityClass,
@@ -34,6 +34,7 @@ const WATCHED: [Kind; 20] = [
     Kind::CsiDriver,
     Kind::CsiNode,
     Kind::CsiStorageCapacity,
+    Kind::VolumeAttachment,
     Kind::PersistentVolume,
     Kind::PersistentVolumeClaim,
     Kind::PodDisruptionBudget,

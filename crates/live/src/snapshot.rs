@@ -47,6 +47,11 @@ async fn list(client: &Client, resource: Resource, mut on_page: impl FnMut(Vec<I
         failures += 1;
         match &error {
             ApiError::Status { code: 404, .. } => return Ok(()),
+            ApiError::Status { code: 403, .. } if resource == Resource::ATTACHMENTS => {
+                let risk = resource.risk_if_forbidden().unwrap_or_default();
+                tracing::warn!("grant the right to list {resource}: until then Berth {risk}");
+                return Ok(());
+            }
             // The kinds are read one after another, so the whole never showed a single version anyway.
             ApiError::Status { code: 410, continue_token: Some(token), .. } if failures <= 10 => {
                 pages.resume_inconsistently(token);

@@ -5,10 +5,10 @@ use crate::amounts::Amounts;
 use crate::arena::{GroupId, PodId};
 use crate::cluster::{Cluster, Placement, PodStatus, Txn};
 use crate::model::Blocked;
-use crate::place::{self, Attempt, Cause, Detail, SchedulingSignature, Unit};
+use crate::place::{self, Attempt, Cause, Detail, Failure, SchedulingSignature, Unit};
 use crate::plugins::Reservations;
-use crate::queue::{admission, limits, readiness};
-use crate::report::{Excess, Wait};
+use crate::queue::{admission, guarantees, limits, readiness};
+use crate::report::Wait;
 
 /// `None` for a pod that does not wait, or is foreign.
 pub fn diagnose(planner: &mut Planner, txn: &mut Txn, id: PodId, detail: Detail) -> Option<Wait> {
@@ -26,8 +26,13 @@ pub fn diagnose(planner: &mut Planner, txn: &mut Txn, id: PodId, detail: Detail)
         .or_else(|| readiness::fault(txn, group))
         .or_else(|| readiness::lack_of_pods(txn, group).filter(|_| !is_bound_placeholder))
         .or_else(|| wait_for_placeholders(planner, txn, group, detail))
-        .or_else(|| admission::refusal(txn, group));
-    Some(obstacle.unwrap_or_else(|| lack_of_room(planner, txn, id, group, detail)))
+        .or_else(|| admission::refusal(txn, group))
+        .or_else(|| admission::wait_behind_oversized_group(txn, group));
+    let mut wait = obstacle.unwrap_or_else(|| lack_of_room(planner, txn, id, group, detail));
+    if detail == Detail::Nodes {
+        admission::name_kept(txn, group, &mut wait);
+    }
+    Some(wait)
 }
 
 fn recall(planner: &Planner, signature: &SchedulingSignature, detail: Detail) -> Option<Wait> {
@@ -63,7 +68,7 @@ fn lack_of_room(planner: &mut Planner, txn: &mut Txn, pod: PodId, group: GroupId
     let unit = Unit::new(txn, group, &pods);
     // Like pods may belong to different users, so their limits come before what is known of their like.
     if !unit.is_gang
-        && let Some(wait) = limits::over_limit(txn, group, &unit.need)
+        && let Some(wait) = limits::over_limit(txn, unit.request())
     {
         return wait;
     }
@@ -88,8 +93,13 @@ fn try_turn(planner: &mut Planner, txn: &mut Txn, unit: &Unit, detail: Detail) -
     };
     drop(trial);
 
-    let mut cause = failure.first_cause;
-    let over_limit = limits::over_limit(txn, unit.group, &unit.need).or_else(|| cause.as_mut()?.over_limit.take());
+    let Failure { mut cause, gave_up, .. } = failure;
+    let over_limit = limits::over_limit(txn, unit.request_for(&unit.least_need(txn))).or_else(|| {
+        // Where the members that a limit allows find no nodes, more nodes would help.
+        let over_limit = cause.as_mut()?.over_limit.take()?;
+        let nodes_would_help = unit.has_spare_pods() && txn.queues[unit.queue].node_group_limits.is_empty();
+        (!nodes_would_help).then_some(over_limit)
+    });
     if let Some(wait) = over_limit.or_else(|| room_kept_for_others(planner, txn, unit)) {
         return wait;
     }
@@ -102,6 +112,7 @@ fn try_turn(planner: &mut Planner, txn: &mut Txn, unit: &Unit, detail: Detail) -
             fit: placed,
             pod: txn.pods[pod].spec.key.clone(),
             nodes,
+            gave_up,
         },
         None => group.pods.iter().find_map(|&pod| readiness::missing_action(txn, pod)).unwrap_or(Wait::NextCycle),
     }
@@ -116,9 +127,24 @@ fn kept_for(cluster: &Cluster, (nominee, placement): &(PodId, Placement)) -> Wai
 
 /// Tries the turn again without reservations, nominations and other queues' guarantees, and names the one in its way.
 fn room_kept_for_others(planner: &mut Planner, txn: &mut Txn, unit: &Unit) -> Option<Wait> {
-    let over_ceiling = limits::over_ceiling(txn, unit.group, &unit.need);
+    let need = unit.least_need(txn);
+    let overruns = limits::overruns(txn, unit.request_for(&need));
+    let mut kept_in_cluster = None;
+    for overrun in overruns {
+        match overrun.cause {
+            limits::Cause::Reservation(group) => {
+                let account = txn.queues[overrun.queue].account.label.clone();
+                return Some(Wait::QuotaReservedForOverdue { account, group: txn.groups[group].key.clone() });
+            }
+            limits::Cause::Guarantees { within_limit: true } => {
+                return Some(guarantees::describe(txn, unit.queue, &need, overrun));
+            }
+            limits::Cause::Guarantees { within_limit: false } => kept_in_cluster = kept_in_cluster.or(Some(overrun)),
+            limits::Cause::Limit { .. } => {}
+        }
+    }
     let nominees = nominees_in_the_way(planner, txn, unit);
-    if over_ceiling.is_none() && txn.reservations().is_empty() && nominees.is_empty() {
+    if kept_in_cluster.is_none() && txn.reservations().is_empty() && nominees.is_empty() {
         return None;
     }
     let mut trial = txn.nested();
@@ -129,8 +155,8 @@ fn room_kept_for_others(planner: &mut Planner, txn: &mut Txn, unit: &Unit) -> Op
         place::placements_of(&trial, &placed).into_iter().map(|(_, placement)| placement.node).collect();
     drop(trial);
 
-    if let Some(excess) = over_ceiling {
-        return Some(guaranteed_to_others(txn, unit, excess));
+    if let Some(overrun) = kept_in_cluster {
+        return Some(guarantees::describe(txn, unit.queue, &need, overrun));
     }
     for &node in &nodes {
         if let Some(group) = txn.nodes[node].reserved_for.filter(|&group| group != unit.group) {
@@ -140,13 +166,6 @@ fn room_kept_for_others(planner: &mut Planner, txn: &mut Txn, unit: &Unit) -> Op
     }
     let on_its_nodes = nominees.iter().find(|(_, placement)| nodes.contains(&placement.node));
     on_its_nodes.or(nominees.first()).map(|nominee| kept_for(txn, nominee))
-}
-
-fn guaranteed_to_others(cluster: &Cluster, unit: &Unit, excess: Excess) -> Wait {
-    let others = cluster.queues.leaves().filter(|&leaf| leaf != unit.queue).map(|leaf| &cluster.queues[leaf].spec);
-    let guaranteed = others.filter(|queue| queue.guarantee.get(&excess.resource) > Some(0));
-    let queues = guaranteed.map(|queue| queue.name.clone()).collect();
-    Wait::GuaranteedToOthers { excess, queues }
 }
 
 /// For one pod, only those on nodes that would have room for it.

@@ -1,16 +1,16 @@
 //! One pod's turn, tried and undone.
 
-use super::{Planner, diagnose, nominations, preempt};
-use crate::amounts::Amounts;
-use crate::arena::{GroupId, PodId};
+use super::{Planner, diagnose, nominations, preempt, terminating};
+use crate::arena::{GroupId, NodeId, PodId};
 use crate::cluster::{Cluster, PodStatus, Txn};
-use crate::index;
+use crate::index::{self, Scope};
 use crate::model::GroupKey;
-use crate::place::{Attempt, Detail, Unit};
+use crate::place::{Attempt, Detail, Kind, Members, Unit};
 use crate::plugins::{PodContext, Reservations};
-use crate::preempt::protections;
+use crate::preempt::{Rights, protections};
+use crate::queue::admission::{self, Verdict};
 use crate::queue::{job_order, limits, readiness};
-use crate::report::{Explanation, Reason, Refusal, Wait};
+use crate::report::{Explanation, Protection, Reason, Refusal, Wait};
 
 /// A pod that is on a node is explained as if it waited again.
 pub fn explain(planner: &mut Planner, txn: &mut Txn, pod: PodId) -> Explanation {
@@ -54,14 +54,22 @@ fn explain_waiting(planner: &mut Planner, txn: &mut Txn, id: PodId) -> Explanati
     let unit = Unit::new(txn, group, &pods);
     explanation.never_fits |= is_over_a_limit_alone(txn, &unit) || is_larger_than_the_cluster(planner, txn, &unit);
     let yielding = nominations::yielding_to(txn, &unit);
-    let plan =
-        if readiness::may_take_turns(txn, group) { preempt::preempt(planner, txn, &unit, &yielding) } else { None };
+    let may_take_turns =
+        readiness::may_take_turns(txn, group) && !admission::is_behind_oversized_group(txn, &txn.groups[group]);
+    let plan = if may_take_turns { preempt::preempt(planner, txn, &unit, &yielding) } else { None };
     if let Some(plan) = plan {
         let nomination = plan.nominations.iter().find(|&&(pod, _)| pod == id).or(plan.nominations.first());
         let evictions = plan.victims.into_iter().map(|victim| victim.into_eviction(txn)).collect();
         explanation.preemption = nomination.map(|(_, placement)| (txn.node_name(placement.node).clone(), evictions));
     } else if !explanation.never_fits {
-        explanation.protections = protections(&mut planner.placer, txn, id, &unit);
+        let rights = Rights::of(txn, &unit).and_then(|rights| match limits::over_own_limits(txn, unit.request()) {
+            _ if !may_take_turns => Err(Protection::NotAdmitted),
+            Some(_) => Err(Protection::OwnLimit),
+            None => Ok(rights),
+        });
+        let mut trial = txn.nested();
+        terminating::lift(&mut trial);
+        explanation.protections = protections(&mut planner.placer, &mut trial, id, &unit, rights);
     }
     explanation
 }
@@ -76,25 +84,38 @@ fn groups_ahead(cluster: &Cluster, group: GroupId) -> Vec<GroupKey> {
 
 fn is_over_a_limit_alone(cluster: &Cluster, unit: &Unit) -> bool {
     let group = &cluster.groups[unit.group];
-    let is_over = |need: &Amounts, limit: &Amounts| {
-        need.iter().any(|(resource, amount)| limit.find(resource).is_some_and(|limit| amount > limit))
+    let is_refused_for_ever = || {
+        matches!(admission::judge(cluster, unit.group), Verdict::OverCapability(_))
+            && limits::is_over_a_limit_alone(cluster, unit.group, &group.minimum)
     };
-    let of_queues = limits::queues_of(cluster, group).map(|queue| &queue.account);
-    let mut accounts = of_queues.chain(group.quotas.iter().map(|&quota| &cluster.quotas[quota]));
-    accounts.any(|account| {
-        is_over(&unit.need, &account.limit) || (!group.admitted && is_over(&group.minimum, &account.limit))
-    })
+    limits::is_over_a_limit_alone(cluster, unit.group, &unit.least_need(cluster))
+        || (!group.admitted && is_refused_for_ever())
 }
 
-/// Whether it is a gang that would not fit even if all other pods ended.
+/// Whether it is a gang that surely would not fit even if all other pods ended.
 fn is_larger_than_the_cluster(planner: &mut Planner, txn: &mut Txn, unit: &Unit) -> bool {
-    let needs_partners = unit.pods.iter().any(|&pod| txn.constraint_set(pod).affinity.is_some());
-    if !unit.is_gang || needs_partners || !txn.reservations().is_empty() {
+    if !unit.is_gang {
         return false;
     }
-    let others = txn.pods.iter().filter(|(_, pod)| pod.status().node().is_some() && pod.group != Some(unit.group));
+    let members = Members::of(txn, unit);
+    let slots_on = |kind: &Kind, node: NodeId| kind.slots(|resource| txn.nodes[node].allocatable.get(resource));
+    let nodes = members.nodes_with_slots(txn, &mut planner.placer.index, &Scope::Cluster, slots_on);
+    if !members.have_slots_on(txn, unit, &nodes, slots_on) {
+        return true;
+    }
+    // Other pods may be just what its affinity, its spread or its idle GPUs need, and volumes may yet be made.
+    let needs_more_than_room =
+        |&pod: &PodId| txn.constraint_set(pod).relies_on_others() || !txn.constraint_set(pod).pvcs.is_empty();
+    if unit.pods.iter().any(needs_more_than_room) || !txn.policy.filters.headroom.is_empty() {
+        return false;
+    }
+    let others = txn.pods.iter().filter(|(_, pod)| {
+        let is_own_running_pod = pod.group == Some(unit.group) && pod.is_placed();
+        pod.status().node().is_some() && !is_own_running_pod
+    });
     let others: Vec<PodId> = others.map(|(pod, _)| pod).collect();
     let mut trial = txn.nested();
     trial.lift_all(others);
-    !planner.placer.would_fit(&mut trial, unit, &Attempt::default())
+    let attempt = Attempt { reservations: Reservations::Ignore, ignores_limits: true, ..Attempt::default() };
+    planner.placer.place(&mut trial, unit, &attempt).is_err_and(|failure| !failure.gave_up)
 }

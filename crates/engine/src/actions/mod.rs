@@ -9,6 +9,7 @@ pub mod enforce_quota;
 pub mod explain;
 pub mod nominations;
 pub mod preempt;
+pub mod reprieve;
 pub mod reserve;
 pub mod take_over;
 pub mod terminating;

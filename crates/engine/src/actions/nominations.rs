@@ -20,7 +20,8 @@ pub fn review(txn: &mut Txn, mut stored: Vec<PodId>) -> Plan {
     let current = txn.nominees();
     let stored_placement = |&pod: &PodId| {
         let node = txn.nodes.find(txn.pods[pod].spec.nominated.as_ref()?)?;
-        Some((pod, Placement { node, assigned: None }))
+        // One refusal of its bind may be chance, and is not worth the room that victims have left it.
+        (txn.refusals_of_node(node) < 2).then_some((pod, Placement { node, assigned: None }))
     };
     let in_time = current.iter().filter(|&&(pod, _)| txn.pods[pod].deadline() > txn.now).cloned();
     let mut candidates: Vec<_> = in_time.chain(stored.iter().filter_map(stored_placement)).collect();
@@ -61,7 +62,11 @@ pub fn redeem(txn: &mut Txn) -> Vec<Plan> {
     let nominees = txn.nominees();
     let awaiting_victims = txn.nominees_awaiting_victims();
     let mut turns = place::by_turn(txn, &nominees);
-    turns.retain(|turn| turn.iter().all(|(pod, _)| !awaiting_victims.contains(pod)));
+    // The first pod of a gang stands for its minimum. Pods beyond that may have victims of their own.
+    turns.retain(|turn| turn.first().is_some_and(|(pod, _)| !awaiting_victims.contains(pod)));
+    for turn in &mut turns {
+        turn.retain(|(pod, _)| !awaiting_victims.contains(pod));
+    }
     if turns.is_empty() {
         return Vec::new();
     }
@@ -72,9 +77,9 @@ pub fn redeem(txn: &mut Txn) -> Vec<Plan> {
     let bind = |turn: Vec<(PodId, Placement)>| {
         trial.attempt(|txn| {
             let pods: Vec<PodId> = turn.iter().map(|&(pod, _)| pod).collect();
-            let all_fit = place::place_again(txn, &turn).is_empty();
+            let any_fits = place::place_again(txn, &turn).len() < pods.len();
             let (_, group) = txn.group_of(*pods.first()?)?;
-            (all_fit && group.is_secured()).then(|| allocate::binding(txn, &pods))
+            (any_fits && group.is_secured()).then(|| allocate::binding(txn, &pods))
         })
     };
     turns.into_iter().filter_map(bind).collect()
@@ -86,7 +91,7 @@ pub fn yielding_to(cluster: &Cluster, unit: &Unit) -> Vec<(PodId, Placement)> {
         return Vec::new();
     }
     let Ok(rights) = Rights::of(cluster, unit) else { return Vec::new() };
-    cluster.nominees_where(|pod| rights.could_evict_nominee(cluster, pod))
+    cluster.nominees_where(|pod| rights.could_evict_nominee(cluster, unit, pod))
 }
 
 /// A nomination whose hard spread these pods, placed in a trial, have broken. They must then wait for it, or a

@@ -5,12 +5,40 @@ use foldhash::HashSet;
 use super::{Plan, Planner, nominations, terminating};
 use crate::arena::PodId;
 use crate::cluster::{Placement, Txn};
-use crate::place::{SchedulingSignature, Unit};
+use crate::place::{self, Attempt, SchedulingSignature, Unit};
 use crate::preempt::{Preemption, Rights};
 use crate::queue::limits;
 
 /// `yielding` are the nominations that the unit may take room from.
 pub fn preempt(planner: &mut Planner, txn: &mut Txn, unit: &Unit, yielding: &[(PodId, Placement)]) -> Option<Plan> {
+    let plan = preempt_with_first_choice(planner, txn, unit, yielding);
+    if plan.is_some() || !unit.has_spare_pods() {
+        return plan;
+    }
+    // Its smallest pods may be within a share that its first ones are beyond.
+    let pods = place::smallest_first(txn, unit.pods);
+    let smaller_unit = Unit::new(txn, unit.group, &pods);
+    if smaller_unit.need == unit.need {
+        return None;
+    }
+    let yielding = nominations::yielding_to(txn, &smaller_unit);
+    preempt_with_first_choice(planner, txn, &smaller_unit, &yielding)
+}
+
+/// Keeps room for a pod beyond the minimum of a gang that is itself only nominated, where that takes no eviction.
+pub fn nominate_in_free_room(planner: &mut Planner, txn: &mut Txn, unit: &Unit) -> Option<Plan> {
+    let mut trial = txn.nested();
+    terminating::lift(&mut trial);
+    let placed = planner.placer.place(&mut trial, unit, &Attempt::default()).ok()?;
+    Some(Plan { nominations: place::placements_of(&trial, &placed), ..Plan::default() })
+}
+
+fn preempt_with_first_choice(
+    planner: &mut Planner,
+    txn: &mut Txn,
+    unit: &Unit,
+    yielding: &[(PodId, Placement)],
+) -> Option<Plan> {
     // Working out its rights visits every queue, so what is known of its like comes first.
     let signature = SchedulingSignature::of(txn, unit);
     if planner.failures.no_victims.contains(&signature) {
@@ -18,7 +46,7 @@ pub fn preempt(planner: &mut Planner, txn: &mut Txn, unit: &Unit, yielding: &[(P
     }
     let rights = Rights::of(txn, unit).ok()?;
     // Like units may belong to different users and applications, so this is no failure to remember.
-    if limits::over_own_limits(txn, unit.group, &unit.need).is_some() {
+    if limits::over_own_limits(txn, unit.request_for(&unit.least_need(txn))).is_some() {
         return None;
     }
     let found = if yielding.is_empty() && !rights.reach_anyone(txn) {
@@ -36,7 +64,7 @@ pub fn preempt(planner: &mut Planner, txn: &mut Txn, unit: &Unit, yielding: &[(P
     // Rights are judged on the first choice, so a gang that needs other pods must earn them with those.
     let pods: Vec<PodId> = placements.iter().map(|&(pod, _)| pod).collect();
     let as_set = |pods: &[PodId]| pods.iter().copied().collect::<HashSet<PodId>>();
-    if pods.len() < unit.pods.len() && as_set(&pods) != as_set(&unit.first_choice) {
+    if !victims.is_empty() && pods.len() < unit.pods.len() && as_set(&pods) != as_set(&unit.first_choice) {
         let exact_unit = Unit::new(txn, unit.group, &pods);
         let yielding = nominations::yielding_to(txn, &exact_unit);
         return preempt(planner, txn, &exact_unit, &yielding);

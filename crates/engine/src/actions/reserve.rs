@@ -1,4 +1,4 @@
-//! Reserves nodes for an overdue pod or gang, and leaves them to drain, so that small pods cannot starve it.
+//! Reserves nodes and quota for an overdue pod or gang, and leaves them to drain, so that small pods cannot starve it.
 
 use foldhash::{HashMap, HashSet};
 
@@ -8,15 +8,26 @@ use crate::arena::{GroupId, NodeId, PodId, ShapeId};
 use crate::cluster::{Cluster, NodeReservation, PodStatus, Txn};
 use crate::index::Scope;
 use crate::model::{Key, Time};
-use crate::place::{self, Placer, SchedulingSignature, Unit};
+use crate::place::{self, Attempt, Members, Placer, SchedulingSignature, Unit};
 use crate::plugins::{NodeQuery, PodContext, Reservations};
-use crate::queue::readiness;
+use crate::queue::admission::{self, Verdict};
+use crate::queue::{guarantees, limits, readiness};
+
+/// A search on drained nodes lifts all their pods first, so it is made only for so many.
+const MAX_PODS_TO_LIFT: usize = 5_000;
 
 /// The pods of a group's next turn, if nothing but room can stand in its way. A reservation keeps to its own pod.
 pub fn next_turn(cluster: &Cluster, group: GroupId, only: Option<&Key>) -> Vec<PodId> {
     let mut pods = Vec::new();
     let entry = &cluster.groups[group];
-    if entry.counts.nominated > 0 || !readiness::may_take_turns(cluster, group) {
+    let lacks_only_room = || {
+        if entry.admitted {
+            !admission::is_behind_oversized_group(cluster, entry)
+        } else {
+            !matches!(admission::judge(cluster, group), Verdict::Refuse(_))
+        }
+    };
+    if entry.counts.nominated > 0 || !readiness::is_complete(cluster, group) || !lacks_only_room() {
         return pods;
     }
     readiness::line_up(cluster, group, &mut pods, |pod| {
@@ -42,21 +53,41 @@ pub fn overdue_at(cluster: &Cluster, unit: &Unit) -> Option<Time> {
     Some((waiting_since + sla_wait).max(group.no_reservation_before))
 }
 
-/// `None` if no nodes would take the unit even when drained.
-pub fn reserve(planner: &mut Planner, txn: &mut Txn, unit: &Unit) -> Option<NodeReservation> {
+/// Whether the end of other work would be enough for a unit's limits to allow it.
+pub fn is_within_limits_alone(cluster: &Cluster, unit: &Unit) -> bool {
+    let group = &cluster.groups[unit.group];
+    let is_within_reach = |(resource, amount)| {
+        amount <= guarantees::real_capability(cluster, unit.queue, resource, cluster.nodes.capacity.get(resource))
+    };
+    unit.need.iter().all(is_within_reach)
+        && limits::over_own_limits(cluster, unit.request()).is_none()
+        && (group.admitted || !limits::is_over_a_limit_alone(cluster, unit.group, &group.minimum))
+}
+
+/// The nodes to reserve, which are none if only quota is short. `None` if no nodes would take the unit even when drained.
+pub fn nodes_for(planner: &mut Planner, txn: &mut Txn, unit: &Unit) -> Option<Vec<NodeId>> {
+    if planner.placer.would_fit(txn, unit, &Attempt { ignores_limits: true, ..Attempt::default() }) {
+        return Some(Vec::new());
+    }
     let signature = SchedulingSignature::of(txn, unit);
     if planner.failures.no_reservation.contains(&signature) {
         return None;
     }
-    let Some(nodes) = nodes_to_drain(&mut planner.placer, txn, unit, &Scope::Cluster) else {
+    let nodes = nodes_to_drain(&mut planner.placer, txn, unit, &Scope::Cluster);
+    if nodes.is_none() {
         planner.failures.no_reservation.insert(signature);
-        return None;
-    };
+    }
+    nodes
+}
+
+pub fn reserve(planner: &mut Planner, txn: &mut Txn, unit: &Unit) -> Option<NodeReservation> {
+    let nodes = nodes_for(planner, txn, unit)?;
     Some(NodeReservation {
         group: unit.group,
         pod: txn.pods[*unit.first_choice.first()?].spec.key.clone(),
         queue: unit.queue,
         priority: unit.priority(txn),
+        need: unit.need.clone(),
         nodes,
         lapses_at: txn.now + txn.options.hold_time,
     })
@@ -70,10 +101,72 @@ pub fn is_enough(planner: &mut Planner, txn: &mut Txn, unit: &Unit, reservation:
 
 /// As few nodes as will take the whole unit once Berth's own pods on them end, those nearest to that first.
 fn nodes_to_drain(placer: &mut Placer, txn: &mut Txn, unit: &Unit, scope: &Scope) -> Option<Vec<NodeId>> {
+    let found = drain_nearest(placer, txn, unit, |_, _| scope.clone());
+    if found.is_some() || !unit.is_gang {
+        return found;
+    }
+    let members = Members::of(txn, unit);
+    drain_a_domain(placer, txn, unit, &members, scope).or_else(|| drain_by_search(placer, txn, unit, &members, scope))
+}
+
+/// For unlike pods, which may fit only if they are packed in some other order.
+fn drain_by_search(
+    placer: &mut Placer,
+    txn: &mut Txn,
+    unit: &Unit,
+    members: &Members,
+    scope: &Scope,
+) -> Option<Vec<NodeId>> {
+    if members.kinds.len() < 2 {
+        return None;
+    }
+    let nodes = members.kinds.iter().flat_map(|kind| nearest_first(placer, txn, kind.pods[0], scope));
+    let nodes: HashSet<NodeId> = nodes.collect();
+    if nodes.iter().map(|&node| txn.nodes[node].residents.len()).sum::<usize>() > MAX_PODS_TO_LIFT {
+        return None;
+    }
+    let scope = Scope::of(txn, nodes.iter().map(|&node| txn.nodes.table().index(node)));
+    let ending: Vec<PodId> = nodes.iter().flat_map(|&node| ending_on(txn, unit, node)).collect();
+    let mut trial = txn.nested();
+    trial.lift_all(ending);
+    let placed = placer.place(&mut trial, unit, &Attempt { scope, ignores_limits: true, ..Attempt::default() }).ok()?;
+    Some(nodes_of(&trial, &placed))
+}
+
+/// For pods with an affinity among them.
+fn drain_a_domain(
+    placer: &mut Placer,
+    txn: &mut Txn,
+    unit: &Unit,
+    members: &Members,
+    scope: &Scope,
+) -> Option<Vec<NodeId>> {
+    if !unit.relies_on_others(txn) {
+        return None;
+    }
+    let slots_on = |kind: &place::Kind, node: NodeId| kind.slots(|resource| txn.nodes[node].allocatable.get(resource));
+    let nodes = members.nodes_with_slots(txn, &mut placer.index, scope, slots_on);
+    let confinements = members.confinements(txn, &txn.groups[unit.group], &nodes, slots_on);
+    confinements.into_iter().find_map(|confinement| {
+        let confined = scope.and(&confinement.scope);
+        drain_nearest(placer, txn, unit, |cluster, pod| {
+            if members.is_confined(cluster, pod) { confined.clone() } else { scope.clone() }
+        })
+    })
+}
+
+fn drain_nearest(
+    placer: &mut Placer,
+    txn: &mut Txn,
+    unit: &Unit,
+    scope_of: impl Fn(&Cluster, PodId) -> Scope,
+) -> Option<Vec<NodeId>> {
     let mut trial = txn.nested();
     let mut nodes_by_shape: HashMap<ShapeId, Vec<NodeId>> = HashMap::default();
     let placed = place::fill(&mut trial, unit, |txn, pod| {
-        let nodes = nodes_by_shape.entry(txn.pods[pod].shape).or_insert_with(|| nearest_first(placer, txn, pod, scope));
+        let nodes = nodes_by_shape
+            .entry(txn.pods[pod].shape)
+            .or_insert_with(|| nearest_first(placer, txn, pod, &scope_of(txn, pod)));
         let Some(position) = nodes.iter().position(|&node| place_on_drained(txn, unit, pod, node)) else {
             return false;
         };
@@ -81,9 +174,13 @@ fn nodes_to_drain(placer: &mut Placer, txn: &mut Txn, unit: &Unit, scope: &Scope
         nodes.rotate_left(position);
         true
     })?;
+    Some(nodes_of(&trial, &placed))
+}
+
+fn nodes_of(cluster: &Cluster, pods: &[PodId]) -> Vec<NodeId> {
     let mut seen = HashSet::default();
-    let nodes = placed.iter().filter_map(|&pod| trial.pods[pod].status().node());
-    Some(nodes.filter(|&node| seen.insert(node)).collect())
+    let nodes = pods.iter().filter_map(|&pod| cluster.pods[pod].status().node());
+    nodes.filter(|&node| seen.insert(node)).collect()
 }
 
 /// The nodes that could take a pod without Berth's own pods, by how much of their room has yet to come free.
@@ -109,14 +206,19 @@ fn nearest_first(placer: &mut Placer, cluster: &Cluster, pod: PodId, scope: &Sco
     nodes
 }
 
-fn place_on_drained(txn: &mut Txn, unit: &Unit, pod: PodId, node: NodeId) -> bool {
+/// The pods that draining a node would wait for.
+fn ending_on(cluster: &Cluster, unit: &Unit, node: NodeId) -> Vec<PodId> {
     let will_end = |&other: &PodId| {
-        let other = &txn.pods[other];
+        let other = &cluster.pods[other];
         let is_nominated = matches!(other.status(), PodStatus::Nominated(_));
         let stays_with_the_unit = other.group == Some(unit.group) && (unit.is_gang || is_nominated);
         other.has(|member| !member.is_daemon_pod) && !stays_with_the_unit
     };
-    let ending: Vec<PodId> = txn.nodes[node].residents.iter().map(|resident| resident.pod).filter(will_end).collect();
+    cluster.nodes[node].residents.iter().map(|resident| resident.pod).filter(will_end).collect()
+}
+
+fn place_on_drained(txn: &mut Txn, unit: &Unit, pod: PodId, node: NodeId) -> bool {
+    let ending = ending_on(txn, unit, node);
     let mut trial = txn.nested();
     trial.lift_all(ending);
     let Some(placement) = place::placement_on(&trial, pod, node) else { return false };

@@ -4,7 +4,7 @@ use super::Plan;
 use crate::arena::GroupId;
 use crate::cluster::Cluster;
 use crate::model::Time;
-use crate::preempt::{Bundle, Victim};
+use crate::preempt::{Victim, Victims};
 use crate::report::EvictionReason;
 
 /// The plan that evicts a stuck gang, and the time from which it is due.
@@ -14,7 +14,7 @@ pub fn time_out(cluster: &Cluster, id: GroupId) -> Option<(Time, Plan)> {
     if !cluster.policy.eviction.gang_timeout || !is_stuck {
         return None;
     }
-    let pods = Bundle::gang(cluster, id, |member| member.protection.is_some())?.victims.pods;
+    let pods = Victims::gang(cluster, id, |member| member.protection.is_some())?.pods;
     let specs = pods.iter().map(|&pod| &cluster.pods[pod].spec);
     let last_bound = specs.map(|pod| pod.bound_at.unwrap_or(pod.created)).max()?;
     let timeout = cluster.options.gang_timeout;

@@ -1,33 +1,39 @@
-//! A victim whose bind has not been sent is simply not bound. Others of the same draft may have relied on it.
+//! Until a draft is published, a pod that it has started can be made to wait again. Others may have relied on it.
 
 use foldhash::HashSet;
 
 use crate::arena::{GroupId, PodId, SelectorId};
-use crate::cluster::Txn;
+use crate::cluster::{Cluster, Txn};
 use crate::place;
-use crate::preempt::can_spare;
 
-/// The pods bound in a draft that had a partner among those `gone` and no longer fit, with the gangs that need them.
-///
-/// `followers` are the draft's pods that have a required affinity.
-pub fn stranded_without(txn: &mut Txn, gone: &[PodId], followers: &[PodId], draft: u64) -> Vec<PodId> {
+/// The `followers`, which have a required affinity, that had a partner among those `gone` and have none now.
+pub fn stranded_without(txn: &mut Txn, gone: &[PodId], followers: &[PodId]) -> Vec<PodId> {
     let selectors: HashSet<SelectorId> = gone.iter().flat_map(|&pod| txn.selectors_of(pod)).copied().collect();
     let mut stranded = Vec::new();
     for &pod in followers {
         let lost_a_partner = txn.constraint_set(pod).affinity.is_some_and(|selector| selectors.contains(&selector));
-        if lost_a_partner && txn.pods[pod].is_assumed_in(draft) && !place::still_fits(txn, pod) {
+        if lost_a_partner && txn.pods[pod].is_placed_or_nominated() && !place::has_a_partner(txn, pod) {
             stranded.push(pod);
         }
     }
+    stranded
+}
 
+/// The pods that must wait again because their gangs have fallen below their minimum by the loss of these.
+pub fn rest_of_gangs(cluster: &Cluster, lost: &[PodId], is_started_in_draft: impl Fn(PodId) -> bool) -> Vec<PodId> {
     let mut seen: HashSet<GroupId> = HashSet::default();
-    let mut gang_mates = Vec::new();
-    for group in stranded.iter().filter_map(|&pod| txn.pods[pod].group) {
-        let lost = stranded.iter().copied().filter(|&pod| txn.pods[pod].group == Some(group));
-        if seen.insert(group) && txn.groups[group].is_gang() && !can_spare(txn, group, lost) {
-            gang_mates.extend(txn.groups[group].pods.iter().filter(|&&pod| txn.pods[pod].is_assumed_in(draft)));
+    let mut rest = Vec::new();
+    for (id, group) in lost.iter().filter_map(|&pod| cluster.group_of(pod)) {
+        if seen.insert(id) && group.is_forming() {
+            rest.extend(
+                group
+                    .pods
+                    .iter()
+                    .copied()
+                    .filter(|&pod| cluster.pods[pod].is_placed_or_nominated() && is_started_in_draft(pod)),
+            );
         }
     }
-    stranded.extend_from_slice(&gang_mates);
-    stranded
+    rest.sort_by_key(|&pod| &cluster.pods[pod].spec.key);
+    rest
 }

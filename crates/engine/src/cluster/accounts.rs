@@ -1,9 +1,12 @@
 //! The sums that the ledger keeps for queues, users and users' groups.
 
+use std::collections::BTreeMap;
+use std::ops::RangeBounds;
+
 use foldhash::HashMap;
 
 use super::Cluster;
-use crate::amounts::{Amounts, Totals};
+use crate::amounts::{Amounts, Resource, Totals};
 use crate::arena::{Interner, QuotaId};
 use crate::model::{Name, Quota};
 
@@ -23,7 +26,7 @@ pub struct Account {
 /// The accounts outside the queue tree, by queue and holder.
 pub type Quotas = Interner<QuotaId, (Name, Name), Account>;
 
-/// A queue's other sums. All but the last three include the queues below it.
+/// A queue's other sums. All but the last two include the queues below it.
 #[derive(Default)]
 pub struct QueueUsage {
     pub waiting: Totals,
@@ -37,11 +40,40 @@ pub struct QueueUsage {
     pub unfilled: Totals,
     /// The part of `unfilled` that is for pods yet to be created.
     pub kept: Totals,
-    /// Admitted groups that have yet to start.
-    pub unstarted: i32,
-    /// How many unprotected pods it has on nodes, by priority.
-    pub priorities: HashMap<i32, i32>,
+    /// What the queues below it are guaranteed and do not use, if the configuration keeps that free.
+    pub idle_guarantees_below: Totals,
+    pub by_priority: BTreeMap<i32, PrioritySums>,
     pub by_node_group: HashMap<Name, Totals>,
+}
+
+/// What a higher priority could have of one priority in a leaf.
+#[derive(Default)]
+pub struct PrioritySums {
+    /// The use of the placed and nominated pods that are not exempt from eviction.
+    pub evictable: Totals,
+    /// The parts of `promised` and `kept` that are for groups with no pod on a node.
+    pub idle_promised: Totals,
+    pub idle_kept: Totals,
+}
+
+impl QueueUsage {
+    pub fn evictable(&self, priorities: impl RangeBounds<i32>, resource: Resource) -> i64 {
+        self.by_priority.range(priorities).map(|(_, sums)| sums.evictable.get(resource)).fold(0, i64::saturating_add)
+    }
+
+    /// The lowest priority of a pod that could be evicted.
+    pub fn lowest_evictable_priority(&self) -> Option<i32> {
+        self.by_priority.iter().find(|(_, sums)| sums.evictable.get(Resource::PODS) > 0).map(|(&priority, _)| priority)
+    }
+
+    #[inline]
+    pub(super) fn edit_priority(&mut self, priority: i32, sign: i32, edit: impl FnOnce(&mut PrioritySums)) {
+        let sums = self.by_priority.entry(priority).or_default();
+        edit(sums);
+        if sign < 0 && sums.evictable.get(Resource::PODS) == 0 && sums.idle_promised.is_zero() {
+            self.by_priority.remove(&priority);
+        }
+    }
 }
 
 impl Cluster {

@@ -7,7 +7,8 @@ use std::time::Duration;
 use foldhash::HashMap;
 use smallvec::SmallVec;
 
-use super::{Cluster, PodEntry, Pods};
+use super::promise::PromiseSums;
+use super::{Cluster, PodEntry, Pods, Seniority};
 use crate::amounts::{Amounts, Resource, Totals};
 use crate::arena::{Arena, GroupId, IdSet, PodId, QueueId, QuotaId, ShapeId};
 use crate::model::{Group, GroupKey, GroupKind, Membership, Name, Pod, Time};
@@ -30,6 +31,12 @@ pub struct Role {
     pub name: Name,
     pub min: i32,
     pub counts: Counts,
+}
+
+impl Role {
+    pub fn pods_lacking(&self) -> usize {
+        (self.min - self.counts.secured()).max(0) as usize
+    }
 }
 
 impl Counts {
@@ -77,12 +84,13 @@ pub struct GroupEntry {
     pub quotas: SmallVec<[QuotaId; 4]>,
     /// What admission keeps for it. For an implied group, what its minimum of pods like its first would take.
     pub minimum: Amounts,
-    /// By the pods of a declared group that are terminating, or that a trial has taken away.
-    pub(super) departing: Option<Box<Totals>>,
+    pub(super) promise_sums: Option<Box<PromiseSums>>,
+    /// It was admitted though the cluster is too small for it. `None` until that has been judged, as after a restart.
+    pub oversized: Option<bool>,
     /// No nodes are reserved for it before then.
     pub no_reservation_before: Time,
-    /// These remember [`Self::oldest_placed`] and [`Self::lowest_on_nodes`] until one of its pods on a node changes.
-    oldest: Cell<Option<Time>>,
+    /// These remember [`Self::most_senior_placed`] and [`Self::lowest_on_nodes`] until one of its pods on a node changes.
+    most_senior: Cell<Option<Seniority>>,
     lowest: Cell<Option<i32>>,
 }
 
@@ -101,12 +109,13 @@ impl GroupEntry {
             pods: SmallVec::new(),
             counts: Counts::default(),
             used: Totals::default(),
-            departing: None,
+            promise_sums: None,
+            oversized: None,
             admitted: false,
             started: false,
             ran: false,
             no_reservation_before: Time(i64::MIN),
-            oldest: Cell::new(None),
+            most_senior: Cell::new(None),
             lowest: Cell::new(None),
         }
     }
@@ -132,6 +141,10 @@ impl GroupEntry {
         self.priority().unwrap_or_else(|| pod.own_priority())
     }
 
+    pub fn never_preempts(&self) -> bool {
+        self.spec.as_ref().is_some_and(|spec| spec.never_preempts)
+    }
+
     pub fn application(&self) -> Option<&Name> {
         self.spec.as_ref()?.application.as_ref()
     }
@@ -141,12 +154,16 @@ impl GroupEntry {
     }
 
     pub(super) fn forget_summaries(&self) {
-        self.oldest.set(None);
+        self.most_senior.set(None);
         self.lowest.set(None);
     }
 
-    pub fn role(&self, name: &str) -> Option<&Role> {
-        self.roles.iter().find(|role| role.name == name)
+    pub fn role_lacks_pods(&self, name: &str) -> bool {
+        self.roles.iter().any(|role| role.name == name && role.pods_lacking() > 0)
+    }
+
+    pub fn pods_lacking_in_roles(&self) -> usize {
+        self.roles.iter().map(Role::pods_lacking).sum()
     }
 
     /// One pod alone may not be enough to start it.
@@ -189,12 +206,11 @@ impl GroupEntry {
             && (possible(&self.counts) == 0 || !self.has_minimum(possible))
     }
 
-    /// When the oldest of its placed pods was created.
-    pub fn oldest_placed(&self, pods: &Pods) -> Time {
+    pub fn most_senior_placed(&self, pods: &Pods) -> Seniority {
         let placed = self.pods.iter().map(|&pod| &pods[pod]).filter(|pod| pod.is_placed());
-        let oldest = self.oldest.get().or_else(|| placed.map(|pod| pod.spec.created).min());
-        self.oldest.set(oldest);
-        oldest.unwrap_or(self.created)
+        let most_senior = self.most_senior.get().or_else(|| placed.map(PodEntry::seniority).min());
+        self.most_senior.set(most_senior);
+        most_senior.unwrap_or_default()
     }
 
     /// The lowest priority of their own among its pods that take room on a node.
@@ -218,6 +234,10 @@ pub struct Groups {
     ids: HashMap<GroupKey, GroupId>,
     /// Declared groups whose view may have changed.
     pub changed: IdSet<GroupId>,
+    /// The admitted groups that have `minResources`.
+    pub(super) promised: IdSet<GroupId>,
+    /// How many groups are [`GroupEntry::is_oversized_on_nodes`].
+    pub oversized_on_nodes: i32,
 }
 
 impl Groups {
@@ -231,6 +251,11 @@ impl Groups {
 
     pub fn iter(&self) -> impl Iterator<Item = (GroupId, &GroupEntry)> {
         self.entries.iter()
+    }
+
+    /// The admitted groups that use less than their `minResources`.
+    pub fn with_unfilled_promises(&self) -> impl Iterator<Item = (GroupId, &GroupEntry)> {
+        self.promised.iter().map(|id| (id, &self[id])).filter(|(_, group)| group.promise().is_unfilled())
     }
 
     /// Of all but the groups of one pod.
@@ -345,6 +370,7 @@ impl Cluster {
         group.admitted = old.admitted || turns_true(|spec| spec.admitted);
         group.started = old.started || turns_true(|spec| spec.started);
         group.ran = old.ran;
+        group.oversized = old.oversized;
         group.no_reservation_before = old.no_reservation_before;
         group.spec = Some(spec);
     }
@@ -367,6 +393,17 @@ impl Cluster {
     pub fn set_admitted(&mut self, id: GroupId, admitted: bool) {
         self.charge_group(id, -1);
         self.groups[id].admitted = admitted;
+        self.groups[id].oversized = None;
+        self.charge_group(id, 1);
+        let group = &self.groups[id];
+        if !admitted {
+            self.namespace_quotas.count(&group.key.key, None);
+        }
+    }
+
+    pub fn set_oversized(&mut self, id: GroupId, oversized: bool) {
+        self.charge_group(id, -1);
+        self.groups[id].oversized = Some(oversized);
         self.charge_group(id, 1);
     }
 }

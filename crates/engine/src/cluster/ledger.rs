@@ -2,9 +2,9 @@
 
 use super::selectors::Presence;
 use super::{Cluster, Counts, GroupEntry, PodEntry, PodStatus, Resident};
-use crate::amounts::{Amounts, Resource};
+use crate::amounts::Resource;
 use crate::arena::{GroupId, NodeId, PodId, bump};
-use crate::model::{Exemption, NODE_GROUP_LABEL, Phase};
+use crate::model::{Exemption, NODE_GROUP_LABEL, Name, Node, Phase};
 use crate::report::Protection;
 
 impl Cluster {
@@ -40,6 +40,42 @@ impl Cluster {
             self.charge_group(group, 1);
         }
         result
+    }
+
+    /// Adds a node or edits one. Returns whether anything changed.
+    pub fn put_node(&mut self, spec: Node) -> bool {
+        let id = self.nodes.find_or_add(&spec.name);
+        let is_changed = !self.nodes[id].present || self.nodes[id].spec != spec;
+        if is_changed {
+            self.replace_node(id, spec, true);
+        }
+        is_changed
+    }
+
+    /// Returns whether there was such a node.
+    pub fn remove_node(&mut self, name: &Name) -> bool {
+        let Some(id) = self.nodes.find(name).filter(|&id| self.nodes[id].present) else { return false };
+        self.drop_from_reservations(id);
+        self.replace_node(id, Node { name: name.clone(), ..Node::default() }, false);
+        self.nodes.drop_if_unused(id);
+        true
+    }
+
+    fn replace_node(&mut self, id: NodeId, spec: Node, present: bool) {
+        self.count_usable_room(id, -1);
+        self.nodes.replace(id, spec, present, &mut self.resources);
+        self.count_usable_room(id, 1);
+    }
+
+    fn count_usable_room(&mut self, id: NodeId, sign: i32) {
+        if self.nodes[id].is_usable() {
+            let allocatable = self.nodes[id].allocatable.iter().collect();
+            self.nodes.usable.add(&allocatable, sign);
+        }
+        for position in 0..self.nodes[id].residents.len() {
+            let resident = self.nodes[id].residents[position];
+            self.nodes.count_usable(id, &self.shapes[resident.shape].need, resident.group.is_some(), sign);
+        }
     }
 
     /// Works out the queues' accounts afresh, after the tree has changed.
@@ -81,10 +117,15 @@ impl Cluster {
             role.counts.add(pod, sign);
         }
         match pod.status {
-            PodStatus::Waiting => shape.waiting += sign,
+            PodStatus::Waiting => {
+                shape.waiting += sign;
+                if group.asks_for_a_promise() && !pod.impossible {
+                    group.promise_sums.get_or_insert_default().waiting.add(&shape.need, sign);
+                }
+            }
             PodStatus::Placed(_) | PodStatus::Nominated(_) => group.used.add(&shape.need, sign),
-            PodStatus::Terminating(_) | PodStatus::Victim(_) | PodStatus::Lifted if group.spec.is_some() => {
-                group.departing.get_or_insert_default().add(&shape.need, sign);
+            PodStatus::Terminating(_) | PodStatus::Victim(_) | PodStatus::Lifted if group.asks_for_a_promise() => {
+                group.promise_sums.get_or_insert_default().departing.add(&shape.need, sign);
             }
             _ => {}
         }
@@ -107,6 +148,7 @@ impl Cluster {
         let shape = &self.shapes[pod.shape];
         let constraint_set = self.shapes.constraint_set(pod.shape);
         self.nodes.used.add(&shape.need, sign);
+        self.nodes.count_usable(node_id, &shape.need, pod.group.is_some(), sign);
 
         let node = &mut self.nodes[node_id];
         node.used.add(&shape.need, sign);
@@ -126,9 +168,9 @@ impl Cluster {
             _ => Presence::Bound,
         };
         self.selector_index.count(pod.label_set, &constraint_set.terms, node_id, presence, sign);
-        self.storage.count_users(&constraint_set.pvcs, sign);
+        self.storage.count_users(&constraint_set.pvcs, node_id, sign);
         if let Some(assigned) = &pod.assigned {
-            self.storage.count_choices(&assigned.volumes, &node.spec.name, sign);
+            self.storage.count_choices(&assigned.volumes, sign);
         }
         self.nodes.note_change(node_id);
     }
@@ -143,10 +185,11 @@ impl Cluster {
             group: pod.group,
             queue: group.and_then(|group| group.queue),
             priority: group.map_or(0, |group| group.priority_of(pod)),
+            own_priority: pod.own_priority(),
             victim_class: pod.member().map_or(0, |member| u8::from(member.originator) + 2 * u8::from(member.opted_out)),
             in_gang: group.is_some_and(GroupEntry::is_gang),
             protection: protection(pod, group),
-            created: pod.spec.created,
+            seniority: pod.seniority(),
         }
     }
 
@@ -166,15 +209,13 @@ impl Cluster {
         }
         let Some(node) = pod.status.node() else { return };
         let is_terminating = matches!(pod.status, PodStatus::Terminating(_));
-        self.queues.along_path(leaf, |queue| {
-            queue.account.used.add(need, sign);
-            if is_terminating {
-                queue.usage.terminating.add(need, sign);
-            }
-        });
+        self.queues.add_use(leaf, need, sign);
+        if is_terminating {
+            self.queues.along_path(leaf, |queue| queue.usage.terminating.add(need, sign));
+        }
         let queue = &mut self.queues[leaf];
         if !is_terminating && pod.has(|member| member.exemption.is_none()) {
-            bump(&mut queue.usage.priorities, group.priority_of(pod), sign);
+            queue.usage.edit_priority(group.priority_of(pod), sign, |sums| sums.evictable.add(need, sign));
         }
         if !queue.node_group_limits.is_empty()
             && let Some(node_group) = self.nodes[node].spec.labels.get(NODE_GROUP_LABEL)
@@ -193,6 +234,9 @@ impl Cluster {
             }
         }
         if group.spec.is_some() {
+            let has_promise = group.admitted && !group.minimum.is_empty();
+            self.groups.oversized_on_nodes += sign * i32::from(group.is_oversized_on_nodes());
+            self.groups.promised.set(id, sign > 0 && has_promise);
             self.groups.changed.set(id, true);
         }
     }
@@ -205,23 +249,23 @@ impl Cluster {
                 bump(&mut queue.account.applications, application.clone(), sign);
             });
         }
-        if !group.admitted || group.is_hopeless() || group.is_finished() {
-            return;
-        }
-        let is_on_nodes = group.counts.on_nodes() > 0;
-        let is_unstarted = !is_on_nodes || !group.is_secured();
-        self.queues[leaf].usage.unstarted += sign * i32::from(is_unstarted);
         if group.is_implied() {
-            if is_on_nodes {
+            if group.counts.on_nodes() > 0 && !group.is_hopeless() {
                 self.queues.along_path(leaf, |queue| queue.usage.promised.add(&group.minimum, sign));
             }
         } else if !group.minimum.is_empty() {
-            let promise = Promise::to(group, is_unstarted);
+            let promise = group.promise();
             self.queues.along_path(leaf, |queue| {
                 queue.usage.promised.add(&promise.whole, sign);
                 queue.usage.unfilled.add(&promise.unfilled, sign);
                 queue.usage.kept.add(&promise.kept, sign);
             });
+            if group.counts.on_nodes() == 0 && promise.is_unfilled() {
+                self.queues[leaf].usage.edit_priority(group.priority().unwrap_or(0), sign, |sums| {
+                    sums.idle_promised.add(&promise.whole, sign);
+                    sums.idle_kept.add(&promise.kept, sign);
+                });
+            }
         }
     }
 }
@@ -232,42 +276,11 @@ fn protection(pod: &PodEntry, group: Option<&GroupEntry>) -> Option<Protection> 
     match member.exemption {
         Some(Exemption::Critical) => Some(Protection::Critical),
         Some(Exemption::NotPreemptable) => Some(Protection::NotPreemptable),
+        Some(Exemption::GroupMissing) => Some(Protection::GroupMissing),
         None if member.is_daemon_pod => Some(Protection::DaemonSet),
-        // Without its PodGroup there is no telling whether it is part of a gang.
-        None if group.is_some_and(|group| group.queue.is_none()) => Some(Protection::Gang),
+        None if group.is_some_and(|group| group.queue.is_none()) => Some(Protection::GroupMissing),
         None if !matches!(pod.status, PodStatus::Placed(_)) => Some(Protection::NotRunning),
         None => None,
-    }
-}
-
-/// One declared group's part in the sums of its queues.
-#[derive(Default)]
-struct Promise {
-    whole: Amounts,
-    unfilled: Amounts,
-    kept: Amounts,
-}
-
-impl Promise {
-    fn to(group: &GroupEntry, is_unstarted: bool) -> Self {
-        // Pods that have succeeded do not come back, so a group that they leave short is owed only what it uses.
-        let winds_down = group.counts.succeeded > 0 && group.counts.on_nodes() < group.min_pods;
-        // A gang that waits for nodes keeps nothing from pods that fit.
-        let waits_for_nodes = is_unstarted && group.counts.waiting > 0;
-        let mut promise = Self::default();
-        for (resource, minimum) in group.minimum.iter() {
-            let used = group.used.get(resource);
-            let owed = if winds_down { minimum.min(used) } else { minimum };
-            let unfilled = (owed - used).max(0);
-            // What a victim gives up is for the pod that evicts it.
-            let departing = group.departing.as_ref().map_or(0, |departing| departing.get(resource));
-            promise.whole.add(resource, owed);
-            promise.unfilled.add(resource, unfilled);
-            if !waits_for_nodes {
-                promise.kept.add(resource, (unfilled - departing).max(0));
-            }
-        }
-        promise
     }
 }
 
@@ -290,7 +303,7 @@ impl Counts {
             PodStatus::Terminating(_) => self.terminating += sign,
             PodStatus::Ended if pod.spec.phase == Phase::Succeeded => self.succeeded += sign,
             PodStatus::Ended if pod.spec.phase == Phase::Failed => self.failed += sign,
-            PodStatus::Victim(_) | PodStatus::Lifted | PodStatus::Ended => {}
+            PodStatus::Victim(_) | PodStatus::Lifted | PodStatus::Gone(_) | PodStatus::Ended => {}
         }
     }
 }

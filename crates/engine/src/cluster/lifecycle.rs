@@ -10,6 +10,9 @@ use super::{Cluster, Placement, PodStatus};
 use crate::arena::{GroupId, IdSet, PodId};
 use crate::model::Time;
 
+/// For how long a group counts as having been evicted lately.
+const EVICTION_MEMORY: Duration = Duration::from_hours(1);
+
 #[derive(Default)]
 pub(super) struct Nominations {
     /// In the order made. Checking them in that order repeats the trial that found them.
@@ -51,15 +54,18 @@ impl Cluster {
     pub fn record_bind(&mut self, pod: PodId, draft: u64) {
         self.pods.set_reason(pod, None);
         let entry = &mut self.pods[pod];
-        entry.assumed_in = Some(draft);
+        entry.assumed = true;
+        entry.bound_in = Some(draft);
         entry.spec.bound_at = Some(self.now);
         entry.deadline = self.now;
     }
 
-    /// For a bind that was decided but never sent.
+    /// For a bind or a nomination that was decided but never published. The pod may be tried again at once.
     pub fn record_unbind(&mut self, pod: PodId) {
         let entry = &mut self.pods[pod];
-        entry.assumed_in = None;
+        entry.assumed = false;
+        entry.bound_in = None;
+        entry.deadline = self.now;
         entry.spec.bound_at = None;
     }
 
@@ -101,13 +107,40 @@ impl Cluster {
         entry.deadline
     }
 
+    /// For a victim that stays after all.
+    pub fn record_reprieve(&mut self, victim: PodId) {
+        let entry = &mut self.pods[victim];
+        entry.evicted = false;
+        self.budgets.spend(&self.selector_index, entry.label_set, entry.spec.key.name(), -1);
+        self.nominations.victims.remove(&victim);
+    }
+
+    /// For a victim that has made way.
+    pub fn record_departure(&mut self, victim: PodId) {
+        self.nominations.victims.remove(&victim);
+    }
+
+    /// Notes the groups of victims whose eviction has been published.
+    pub fn remember_evictions(&mut self, victims: impl Iterator<Item = PodId>) {
+        let mut groups = victims.filter_map(|victim| self.pods[victim].group).peekable();
+        if groups.peek().is_some() {
+            self.evicted_at.retain(|_, time| *time + EVICTION_MEMORY > self.now);
+            self.evicted_at.extend(groups.map(|group| (self.groups[group].key.clone(), self.now)));
+        }
+    }
+
+    pub fn was_evicted_lately(&self, group: GroupId) -> bool {
+        !self.evicted_at.is_empty()
+            && self.evicted_at.get(&self.groups[group].key).is_some_and(|&time| time + EVICTION_MEMORY > self.now)
+    }
+
     /// Takes in that a bind did not happen. Returns false if none was assumed.
     pub fn bind_failed(&mut self, pod: PodId, retry_at: Time) -> bool {
         let Some(node) = self.pods[pod].status.node().filter(|_| self.pods[pod].is_assumed()) else { return false };
         self.recharge_pod(pod, |entry| {
             entry.status = PodStatus::Waiting;
             entry.assigned = None;
-            entry.assumed_in = None;
+            entry.assumed = false;
             entry.evicted = false;
             entry.deadline = retry_at;
             entry.spec.bound_at = None;
@@ -126,8 +159,7 @@ impl Cluster {
         if !was_evicted || entry.spec.deleted_by.is_some() {
             return false;
         }
-        self.budgets.spend(&self.selector_index, entry.label_set, entry.spec.key.name(), -1);
-        self.nominations.victims.remove(&pod);
+        self.record_reprieve(pod);
         self.recharge_pod(pod, |entry| entry.status = PodStatus::Placed(node));
         true
     }
@@ -136,9 +168,7 @@ impl Cluster {
     pub fn confirm_binds(&mut self) -> IdSet<GroupId> {
         let mut groups = IdSet::default();
         for pod in self.pods.entries_mut().filter(|pod| pod.is_assumed()) {
-            let Some(node) = pod.status.node() else { continue };
-            pod.assumed_in = None;
-            pod.spec.node = Some(self.nodes[node].spec.name.clone());
+            pod.assumed = false;
             if let Some(group) = pod.group.filter(|&group| !self.groups[group].is_implied()) {
                 groups.set(group, true);
             }

@@ -12,6 +12,7 @@
 //! sets a status outright. The scheduler itself can move a pod only through a [`Txn`].
 
 mod accounts;
+mod attachments;
 mod budgets;
 mod groups;
 mod ledger;
@@ -20,7 +21,9 @@ mod namespace_quotas;
 mod node_table;
 mod nodes;
 mod pods;
+mod promise;
 mod queues;
+mod refusals;
 mod reservations;
 mod selectors;
 mod shapes;
@@ -31,13 +34,15 @@ pub use accounts::Account;
 pub use groups::{Counts, GroupEntry};
 pub use node_table::{Domain, NodeIndex, NodeSet, NodeTable, SpreadNodes, Topology};
 pub use nodes::{NodeEntry, Resident};
-pub use pods::{PodEntry, PodStatus};
+pub use pods::{PodEntry, PodStatus, Seniority};
 pub use queues::QueueEntry;
 pub use reservations::NodeReservation;
 pub use selectors::Counted;
 pub use shapes::{ConstraintSet, NodeRules, PodShape};
 pub use storage::PvcState;
-pub use transaction::{Assigned, Placement, Txn};
+pub use transaction::{Assigned, Placement, Txn, VolumeChoice};
+
+use foldhash::HashMap;
 
 use self::accounts::Quotas;
 use self::budgets::Budgets;
@@ -47,13 +52,14 @@ use self::namespace_quotas::NamespaceQuotas;
 use self::nodes::Nodes;
 use self::pods::Pods;
 use self::queues::Queues;
+use self::refusals::Refusals;
 use self::selectors::SelectorIndex;
 use self::shapes::PodShapes;
 use self::storage::Storage;
 use self::transaction::Move;
 use crate::amounts::{Amounts, ResourceNames, Size};
 use crate::arena::{GroupId, NodeId, PodId, QueueId, SelectorId};
-use crate::model::{Name, Options, Policy, Time};
+use crate::model::{GroupKey, Name, Options, Policy, Time};
 
 #[derive(Default)]
 pub struct Cluster {
@@ -72,9 +78,12 @@ pub struct Cluster {
     pub queues: Queues,
     pub quotas: Quotas,
     pub namespace_quotas: NamespaceQuotas,
+    pub refusals: Refusals,
     nominations: Nominations,
     /// At most one for each queue, oldest first.
     reservations: Vec<NodeReservation>,
+    /// When each group last lost a pod to an eviction. A group may go with its pods and come back, so this is by key.
+    evicted_at: HashMap<GroupKey, Time>,
     undo_log: Vec<Move>,
 }
 

@@ -52,12 +52,15 @@ impl NamespaceQuotas {
                 let admitted = quota.admitted.iter().filter_map(|(_, other)| other.get(resource));
                 let kept = admitted.fold(0, i64::saturating_add);
                 if wanted > 0 && kept.saturating_add(wanted) > left {
+                    let admitted = quota.admitted.iter().filter(|(_, other)| other.get(resource) > Some(0));
+                    let kept_for = admitted.map(|(group, _)| group.as_str().into()).collect();
                     let account = format!("what is left of ResourceQuota {key}").into();
                     return Some(Excess {
                         account,
                         resource: resource.clone(),
                         used: 0,
                         kept,
+                        kept_for,
                         wanted,
                         limit: left.max(0),
                     });

@@ -39,6 +39,13 @@ pub type NodeSet = FixedBitSet;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Domain(u32);
 
+impl Domain {
+    /// Its position in [`Topology::domains`].
+    pub fn get(self) -> usize {
+        self.0 as usize
+    }
+}
+
 /// The nodes by their value of one label.
 pub struct Topology {
     pub key: Name,
@@ -75,6 +82,15 @@ impl Topology {
     /// The nodes that have this value.
     pub fn nodes_with(&self, value: &Name) -> &[NodeIndex] {
         self.by_value.get(value).map_or(&[], |domain| &self.members[domain.0 as usize])
+    }
+
+    /// The nodes of each domain, in the order of the domains' first nodes.
+    pub fn domains(&self) -> impl ExactSizeIterator<Item = &[NodeIndex]> {
+        self.members.iter().map(|nodes| nodes.as_slice())
+    }
+
+    pub fn labels_every_node(&self) -> bool {
+        self.labelled.is_full()
     }
 
     /// No two nodes share a value.
@@ -169,6 +185,11 @@ impl NodeTable {
 
     pub fn id(&self, node: NodeIndex) -> NodeId {
         self.ids[node.get()]
+    }
+
+    /// In the order of their names.
+    pub fn ids(&self) -> impl Iterator<Item = NodeId> {
+        self.ids.iter().copied()
     }
 
     /// Of a node that is present.

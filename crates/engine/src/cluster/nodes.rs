@@ -6,10 +6,10 @@ use std::ops::{Index, IndexMut};
 
 use foldhash::HashMap;
 
-use super::NodeTable;
+use super::{NodeTable, Seniority};
 use crate::amounts::{Amounts, Resource, ResourceNames, Size, Totals};
 use crate::arena::{Arena, GroupId, LabelSetId, NodeId, PodId, QueueId, ShapeId};
-use crate::model::{HostPort, Name, Node, Time};
+use crate::model::{HostPort, Name, Node};
 use crate::report::Protection;
 
 /// What a search reads comes first, and stays there, so that it spans as few cache lines as it can.
@@ -27,6 +27,7 @@ pub struct NodeEntry {
     pub reserved_for: Option<GroupId>,
     /// False for a node that pods name but that does not exist.
     pub present: bool,
+    takes_pods: bool,
     /// Equal whenever it has the same residents, so a trial that is undone leaves it as it was.
     pub residents_hash: u64,
     pub residents: Vec<Resident>,
@@ -43,18 +44,25 @@ pub struct Resident {
     pub label_set: LabelSetId,
     pub group: Option<GroupId>,
     pub queue: Option<QueueId>,
+    /// Its group's, if that has one.
     pub priority: i32,
+    pub own_priority: i32,
     /// Regular, originator, opted out, both.
     pub victim_class: u8,
     pub in_gang: bool,
     /// What keeps it from every eviction.
     pub protection: Option<Protection>,
-    pub created: Time,
+    pub seniority: Seniority,
 }
 
 impl NodeEntry {
     pub fn free(&self, resource: Resource) -> i64 {
         self.allocatable.get(resource) - self.used.get(resource)
+    }
+
+    /// It is neither gone, cordoned nor unready.
+    pub fn is_usable(&self) -> bool {
+        self.takes_pods
     }
 
     pub fn has_room(&self, need: &Amounts) -> bool {
@@ -73,6 +81,8 @@ pub struct Nodes {
     hasher: foldhash::quality::RandomState,
     /// The allocatable resources of the nodes that are present.
     pub capacity: Totals,
+    /// What Berth can use, and shares divide: that, less foreign pods and the free room of unusable nodes.
+    pub usable: Totals,
     /// By resource index: what fraction of `capacity` one unit is, and that capacity.
     prices: Vec<(Size, i64)>,
     pub used: Totals,
@@ -135,24 +145,18 @@ impl Nodes {
         self.entries.span()
     }
 
-    /// Returns whether anything changed.
-    pub fn put(&mut self, spec: Node, resources: &mut ResourceNames) -> bool {
-        let id = self.find_or_add(&spec.name);
-        let changed = !self[id].present || self[id].spec != spec;
-        if changed {
-            self.replace(id, spec, true, resources);
+    /// Counts a pod toward `usable`: a foreign pod takes from it, and one of Berth's own on an unusable node adds to it.
+    #[inline]
+    pub(super) fn count_usable(&mut self, id: NodeId, need: &Amounts, is_own: bool, sign: i32) {
+        let node = &self.entries[id];
+        match (is_own, node.is_usable()) {
+            (false, true) => self.usable.add(need, -sign),
+            (true, false) => self.usable.add(need, sign),
+            (true, true) | (false, false) => {}
         }
-        changed
     }
 
-    pub(super) fn remove(&mut self, name: &Name, resources: &mut ResourceNames) -> bool {
-        let Some(id) = self.find(name).filter(|&id| self[id].present) else { return false };
-        self.replace(id, Node { name: name.clone(), ..Node::default() }, false, resources);
-        self.drop_if_unused(id);
-        true
-    }
-
-    fn replace(&mut self, id: NodeId, spec: Node, present: bool, resources: &mut ResourceNames) {
+    pub(super) fn replace(&mut self, id: NodeId, spec: Node, present: bool, resources: &mut ResourceNames) {
         let node = &mut self.entries[id];
         // A node that is not present has nothing allocatable.
         for (allocatable, sign) in [(&node.spec.allocatable, -1), (&spec.allocatable, 1)] {
@@ -162,6 +166,7 @@ impl Nodes {
             let hash = self.hasher.hash_one(allocatable);
             node.fingerprint = node.fingerprint.wrapping_add(hash.wrapping_mul(sign as u64));
         }
+        node.takes_pods = present && !spec.cordoned && !spec.is_unready();
         node.spec = spec;
         node.present = present;
         let price = |total: i64| (Size::WHOLE.part(total), total);

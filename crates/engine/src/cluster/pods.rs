@@ -24,6 +24,8 @@ pub enum PodStatus {
     Victim(NodeId),
     /// Only within a cycle: out of every account.
     Lifted,
+    /// Only while a plan is worked out: evicted and gone from this node, unless it is spared after all.
+    Gone(NodeId),
     Ended,
 }
 
@@ -32,9 +34,21 @@ impl PodStatus {
     pub fn node(self) -> Option<NodeId> {
         match self {
             Self::Nominated(node) | Self::Placed(node) | Self::Terminating(node) => Some(node),
-            Self::Waiting | Self::Victim(_) | Self::Lifted | Self::Ended => None,
+            Self::Waiting | Self::Victim(_) | Self::Lifted | Self::Gone(_) | Self::Ended => None,
         }
     }
+
+    /// The same, or the node that it was evicted from.
+    pub fn last_node(self) -> Option<NodeId> {
+        if let Self::Gone(node) = self { Some(node) } else { self.node() }
+    }
+}
+
+/// Of two victims that are otherwise alike, the lower of these stays: the older, and then the lower rank in its job.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Seniority {
+    pub created: Time,
+    pub rank: u32,
 }
 
 /// In this order, the engine's own fields share a cache line.
@@ -50,8 +64,9 @@ pub struct PodEntry {
     /// Berth has evicted it.
     pub(super) evicted: bool,
     reason: Option<Reason>,
-    /// The draft that bound it, until the cluster confirms that.
-    pub(super) assumed_in: Option<u64>,
+    pub(super) assumed: bool,
+    /// The number of the draft that bound it.
+    pub(super) bound_in: Option<u64>,
     pub(super) assigned: Option<Arc<Assigned>>,
     pub(super) deadline: Time,
     pub spec: Pod,
@@ -66,6 +81,15 @@ impl PodEntry {
         Some(Placement { node: self.status.node()?, assigned: self.assigned.clone() })
     }
 
+    /// Where a victim was, and would be again if it were spared.
+    pub fn former_placement(&self) -> Option<Placement> {
+        Some(Placement { node: self.status.last_node()?, assigned: self.assigned.clone() })
+    }
+
+    pub fn seniority(&self) -> Seniority {
+        Seniority { created: self.spec.created, rank: self.member().map_or(0, |member| member.rank) }
+    }
+
     /// No node would hold it, even empty.
     pub fn is_impossible(&self) -> bool {
         self.impossible
@@ -73,11 +97,11 @@ impl PodEntry {
 
     /// Berth has bound it, and the cluster has yet to show that.
     pub fn is_assumed(&self) -> bool {
-        self.assumed_in.is_some()
+        self.assumed
     }
 
-    pub fn is_assumed_in(&self, draft: u64) -> bool {
-        self.assumed_in == Some(draft)
+    pub fn is_bound_in(&self, draft: u64) -> bool {
+        self.bound_in == Some(draft)
     }
 
     /// Waiting, it backs off until then. Nominated, its room is kept until then. Terminating, it should be gone by then.
@@ -108,6 +132,10 @@ impl PodEntry {
 
     pub fn is_placed(&self) -> bool {
         matches!(self.status, PodStatus::Placed(_))
+    }
+
+    pub fn is_placed_or_nominated(&self) -> bool {
+        matches!(self.status, PodStatus::Placed(_) | PodStatus::Nominated(_))
     }
 
     pub fn is_unbound(&self) -> bool {
@@ -225,13 +253,15 @@ impl Cluster {
             impossible: false,
             evicted: false,
             reason: None,
-            assumed_in: None,
+            assumed: false,
+            bound_in: None,
             assigned: None,
             deadline: spec.deleted_by.unwrap_or(Time(i64::MIN)),
             spec,
         });
         self.join_group(id);
         self.charge_pod(id, 1);
+        self.count_mounts(id, 1);
         if is_nominated {
             self.follow_status(id, status, true);
         }
@@ -254,6 +284,7 @@ impl Cluster {
         let changes_group = links.group != old_links.group;
         let is_nominated = links.group.is_some() && spec.nominated.is_some();
 
+        self.count_mounts(id, -1);
         self.charge_pod(id, -1);
         if changes_group {
             self.leave_group(id);
@@ -264,7 +295,7 @@ impl Cluster {
         entry.label_set = links.label_set;
         entry.group = links.group;
         if spec.node.is_some() || status != old_status {
-            entry.assumed_in = None;
+            entry.assumed = false;
         }
         if status.node() != old_status.node() {
             entry.assigned = None;
@@ -276,6 +307,7 @@ impl Cluster {
             self.join_group(id);
         }
         self.charge_pod(id, 1);
+        self.count_mounts(id, 1);
 
         if !self.pods[id].is_unbound() || links.group.is_none() {
             self.pods.set_reason(id, None);
@@ -288,6 +320,8 @@ impl Cluster {
 
     pub fn remove_pod(&mut self, id: PodId) {
         self.follow_status(id, PodStatus::Ended, false);
+        self.refusals.forget_pod(id);
+        self.count_mounts(id, -1);
         self.charge_pod(id, -1);
         self.leave_group(id);
         self.pods.set_reason(id, None);
@@ -318,7 +352,7 @@ impl Cluster {
         if let Some(group) = links.group {
             self.drop_group_if_unused(group);
         }
-        if let Some(node) = status.node() {
+        if let Some(node) = status.last_node() {
             self.nodes.drop_if_unused(node);
         }
     }

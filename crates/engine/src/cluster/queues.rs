@@ -38,8 +38,6 @@ pub struct QueueEntry {
     pub terms: Terms,
     pub account: Account,
     pub usage: QueueUsage,
-    /// What it can reach in a cluster of this size, once the others' guarantees are set aside.
-    pub ceiling: Amounts,
     pub share: Share,
     pub node_groups: Option<Shared<NodeGroupRules>>,
     pub node_group_limits: Vec<(Name, Amounts)>,
@@ -58,6 +56,12 @@ impl QueueEntry {
         self.account.used.get(resource) - self.usage.terminating.get(resource)
     }
 
+    /// What it and the queues below it are guaranteed and do not use.
+    pub fn idle_guarantee(&self, resource: Resource) -> i64 {
+        let own = self.terms.guarantee.get(resource) - self.account.used.get(resource);
+        own.max(self.usage.idle_guarantees_below.get(resource))
+    }
+
     /// What it would use if it could.
     pub fn demand(&self, resource: Resource) -> i64 {
         self.active(resource).saturating_add(self.usage.waiting.get(resource) - self.usage.unplaceable.get(resource))
@@ -74,6 +78,12 @@ pub struct Queues {
     pub stale: bool,
     /// And the accounts worked out again.
     pub misfiled: bool,
+    /// Rises whenever the tree is linked again.
+    pub version: u64,
+    /// Some queue has a guarantee that the others must leave free.
+    pub keeps_idle_guarantees: bool,
+    /// Where queues are flat, the sum of their guarantees.
+    pub flat_guarantees: Amounts,
 }
 
 impl Default for Queues {
@@ -86,6 +96,9 @@ impl Default for Queues {
             attached: vec![root],
             stale: true,
             misfiled: false,
+            version: 0,
+            keeps_idle_guarantees: false,
+            flat_guarantees: Amounts::default(),
         };
         queues.find_or_add(&ROOT_QUEUE.into());
         queues.entries[root].present = true;
@@ -123,7 +136,49 @@ impl Queues {
         self.attached.iter().copied().filter(|&queue| self[queue].is_leaf())
     }
 
-    pub fn along_path(&mut self, leaf: QueueId, mut visit: impl FnMut(&mut QueueEntry)) {
+    /// The leaf, and up to `levels` of its ancestors below the root.
+    pub fn sharing_ancestors(&self, leaf: QueueId, levels: usize) -> &[QueueId] {
+        let path = &self[leaf].path;
+        &path[..=levels.min(path.len().saturating_sub(2))]
+    }
+
+    /// Adds to the use of a leaf and of its ancestors.
+    #[inline]
+    pub(super) fn add_use(&mut self, leaf: QueueId, need: &Amounts, sign: i32) {
+        if !self.keeps_idle_guarantees {
+            return self.along_path(leaf, |queue| queue.account.used.add(need, sign));
+        }
+        for (resource, amount) in need.iter() {
+            let mut change_below = 0;
+            self.along_path(leaf, |queue| {
+                let idle_before = queue.idle_guarantee(resource);
+                queue.account.used.add_one(resource, amount * i64::from(sign));
+                queue.usage.idle_guarantees_below.add_one(resource, change_below);
+                change_below = queue.idle_guarantee(resource) - idle_before;
+            });
+        }
+    }
+
+    /// Works the idle guarantees out afresh, on a tree that is linked.
+    pub fn count_idle_guarantees(&mut self, are_kept: bool, names: &ResourceNames) {
+        self.keeps_idle_guarantees = are_kept && self.entries.values().any(|queue| !queue.terms.guarantee.is_empty());
+        for queue in self.entries.values_mut() {
+            queue.usage.idle_guarantees_below = Totals::default();
+        }
+        if !self.keeps_idle_guarantees {
+            return;
+        }
+        // Children come before their parents.
+        for &id in self.attached.iter().rev() {
+            let Some(&parent) = self.entries[id].path.get(1) else { continue };
+            for resource in names.all() {
+                let idle = self.entries[id].idle_guarantee(resource);
+                self.entries[parent].usage.idle_guarantees_below.add_one(resource, idle);
+            }
+        }
+    }
+
+    pub(super) fn along_path(&mut self, leaf: QueueId, mut visit: impl FnMut(&mut QueueEntry)) {
         for at in 0..self[leaf].path.len() {
             let queue = self[leaf].path[at];
             visit(&mut self[queue]);
@@ -144,7 +199,6 @@ impl Queues {
             terms: Terms::default(),
             account: Account { label: format!("queue {name}").into(), ..Account::default() },
             usage: QueueUsage::default(),
-            ceiling: Amounts::default(),
             share: Share::default(),
             node_groups: None,
             node_group_limits: Vec::new(),
@@ -256,6 +310,7 @@ impl Queues {
             stack.extend(self[id].children.iter().rev());
         }
         self.stale = false;
+        self.version += 1;
     }
 
     pub fn clear_accounts(&mut self) {

@@ -1,8 +1,9 @@
-//! Nodes that are left to drain for an overdue pod or gang.
+//! Nodes and quota that are left to drain for an overdue pod or gang.
 
 use super::Cluster;
+use crate::amounts::Amounts;
 use crate::arena::{GroupId, NodeId, QueueId};
-use crate::model::{Key, Name, Time};
+use crate::model::{Key, Time};
 
 #[derive(Clone)]
 pub struct NodeReservation {
@@ -11,6 +12,9 @@ pub struct NodeReservation {
     pub pod: Key,
     pub queue: QueueId,
     pub priority: i32,
+    /// What it keeps of its queues' limits.
+    pub need: Amounts,
+    /// None while only quota is short.
     pub nodes: Vec<NodeId>,
     pub lapses_at: Time,
 }
@@ -19,6 +23,18 @@ impl Cluster {
     /// At most one for each queue, oldest first.
     pub fn reservations(&self) -> &[NodeReservation] {
         &self.reservations
+    }
+
+    pub fn reservation_of(&self, group: GroupId) -> Option<&NodeReservation> {
+        self.reservations.iter().find(|reservation| reservation.group == group)
+    }
+
+    /// Adds nodes to a reservation that had only quota.
+    pub fn add_reserved_nodes(&mut self, group: GroupId, nodes: Vec<NodeId>) {
+        self.mark_reserved(&nodes, Some(group));
+        if let Some(reservation) = self.reservations.iter_mut().find(|each| each.group == group) {
+            reservation.nodes.extend(nodes);
+        }
     }
 
     pub fn reserve(&mut self, reservation: NodeReservation) {
@@ -34,16 +50,13 @@ impl Cluster {
         true
     }
 
-    /// Returns whether there was such a node. The next cycle finds out whether the rest of its reservation is enough.
-    pub fn remove_node(&mut self, name: &Name) -> bool {
-        if let Some(node) = self.nodes.find(name)
-            && self.nodes[node].reserved_for.take().is_some()
-        {
+    /// The next cycle finds out whether the rest of the reservation is enough.
+    pub(super) fn drop_from_reservations(&mut self, node: NodeId) {
+        if self.nodes[node].reserved_for.take().is_some() {
             for reservation in &mut self.reservations {
                 reservation.nodes.retain(|&each| each != node);
             }
         }
-        self.nodes.remove(name, &mut self.resources)
     }
 
     fn mark_reserved(&mut self, nodes: &[NodeId], group: Option<GroupId>) {

@@ -18,6 +18,7 @@ pub struct NodeRules {
     pub selector: LabelSelector,
     pub required: Option<NodeSelector>,
     pub preferred: Vec<(i32, NodeTerm)>,
+    pub features: Vec<Name>,
 }
 
 impl NodeRules {
@@ -180,6 +181,7 @@ impl ConstraintSet {
                 selector: constraints.node_selector.clone(),
                 required: constraints.required_nodes.clone(),
                 preferred: constraints.preferred_nodes.clone(),
+                features: constraints.features.clone(),
             }),
             spread,
             default_spread: siblings.is_some(),

@@ -3,17 +3,19 @@
 use std::hash::Hash;
 
 use foldhash::HashMap;
+use smallvec::SmallVec;
 
-use crate::arena::bump;
-use crate::model::{Key, Name, Pvc, StorageCapacity, StorageChange, StorageClass, Volume};
-use crate::report::VolumeStep;
+use super::VolumeChoice;
+use super::attachments::Attachments;
+use crate::arena::NodeId;
+use crate::model::{CsiDriver, Key, Name, Pvc, StorageCapacity, StorageChange, StorageClass, Volume};
 
 /// What the placements of a PVC's pods have assigned to it.
 struct Choice {
     pods: i32,
-    node: Name,
-    /// `None` where a volume is to be provisioned.
-    volume: Option<Name>,
+    chosen: VolumeChoice,
+    /// What it has drawn from its capacity, until the volume exists and the driver counts it.
+    drawn_bytes: i64,
 }
 
 /// How far a PVC is on its way to a volume.
@@ -31,15 +33,17 @@ pub struct Storage {
     pub volumes: HashMap<Name, Volume>,
     pub classes: HashMap<Name, StorageClass>,
     pub capacities: HashMap<Key, StorageCapacity>,
-    /// The CSI drivers that publish their capacity.
-    pub reports_capacity: HashMap<Name, ()>,
-    /// By node, how many volumes each CSI driver can attach.
-    pub attach_limits: HashMap<Name, Vec<(Name, u32)>>,
-    /// How many pods on nodes use each PVC.
-    users: HashMap<Key, i32>,
+    pub drivers: HashMap<Name, CsiDriver>,
+    /// By node, the CSI drivers on it, and how many volumes each can attach.
+    pub node_drivers: HashMap<Name, Vec<(Name, Option<u32>)>>,
+    pub attachments: Attachments,
+    /// For each PVC, the node of each pod that uses it.
+    users: HashMap<Key, SmallVec<[NodeId; 1]>>,
     choices: HashMap<Key, Choice>,
     /// The PVC that each volume was chosen for.
     chosen_volumes: HashMap<Name, Key>,
+    /// By CSIStorageCapacity, the bytes of the volumes that are yet to be provisioned from it.
+    drawn: HashMap<Key, i64>,
     /// Rises with anything that can alter a volume filter's verdict on a node whose own pods have not changed.
     pub version: u64,
 }
@@ -58,23 +62,27 @@ impl Storage {
     /// Returns whether anything changed.
     pub fn apply(&mut self, change: StorageChange) -> bool {
         let changed = match change {
-            StorageChange::Pvc(key, pvc) => store(&mut self.pvcs, key, pvc),
+            StorageChange::Pvc(key, pvc) => {
+                if pvc.as_ref().is_none_or(|pvc| pvc.volume.is_some()) {
+                    self.set_drawn(&key, 0);
+                }
+                store(&mut self.pvcs, key, pvc)
+            }
             StorageChange::Volume(name, volume) => store(&mut self.volumes, name, volume),
             StorageChange::Class(name, class) => store(&mut self.classes, name, class),
             StorageChange::Capacity(key, capacity) => store(&mut self.capacities, key, capacity),
-            StorageChange::ReportsCapacity(driver, does) => {
-                store(&mut self.reports_capacity, driver, does.then_some(()))
+            StorageChange::Driver(name, driver) => store(&mut self.drivers, name, driver),
+            StorageChange::NodeDrivers(node, drivers) => {
+                store(&mut self.node_drivers, node, Some(drivers).filter(|drivers| !drivers.is_empty()))
             }
-            StorageChange::AttachLimits(node, limits) => {
-                store(&mut self.attach_limits, node, Some(limits).filter(|limits| !limits.is_empty()))
-            }
+            StorageChange::Attachment(name, attachment) => self.attachments.put(name, attachment),
         };
         self.version += u64::from(changed);
         changed
     }
 
     pub fn state<'a>(&'a self, key: &Key, pvc: &'a Pvc) -> PvcState<'a> {
-        let choice = self.choices.get(key);
+        let choice = self.choice(key).map(|choice| &choice.step);
         if let Some(volume) = pvc.volume.as_ref().or_else(|| choice?.volume.as_ref()) {
             return PvcState::Bound(volume);
         }
@@ -82,6 +90,15 @@ impl Storage {
             Some(node) => PvcState::Provisioning(node),
             None => PvcState::Unbound,
         }
+    }
+
+    pub fn choice(&self, pvc: &Key) -> Option<&VolumeChoice> {
+        self.choices.get(pvc).map(|choice| &choice.chosen)
+    }
+
+    /// How much of a CSIStorageCapacity is spoken for.
+    pub fn drawn_from(&self, capacity: &Key) -> i64 {
+        self.drawn.get(capacity).copied().unwrap_or(0)
     }
 
     /// The volume that a PVC has, or has been chosen to have.
@@ -117,31 +134,54 @@ impl Storage {
         self.is_exclusive(key) && self.users.contains_key(key)
     }
 
+    pub fn nodes_of_users(&self, key: &Key) -> &[NodeId] {
+        self.users.get(key).map_or(&[], |nodes| nodes)
+    }
+
     fn is_exclusive(&self, key: &Key) -> bool {
         self.pvcs.get(key).is_some_and(|pvc| pvc.modes.read_write_once_pod)
     }
 
-    pub(super) fn count_users(&mut self, pvcs: &[Key], sign: i32) {
+    pub(super) fn count_users(&mut self, pvcs: &[Key], node: NodeId, sign: i32) {
         for key in pvcs {
-            bump(&mut self.users, key.clone(), sign);
+            let nodes = self.users.entry(key.clone()).or_default();
+            if sign > 0 {
+                nodes.push(node);
+            } else if let Some(position) = nodes.iter().rposition(|&each| each == node) {
+                nodes.swap_remove(position);
+            }
+            if nodes.is_empty() {
+                self.users.remove(key);
+            }
             self.version += u64::from(self.is_exclusive(key));
         }
     }
 
     /// A choice stands for as long as any pod that was placed with it is on its node.
-    pub(super) fn count_choices(&mut self, steps: &[VolumeStep], node: &Name, sign: i32) {
-        for step in steps {
-            let new_choice = || Choice { pods: 0, node: node.clone(), volume: step.volume.clone() };
-            let choice = self.choices.entry(step.claim.clone()).or_insert_with(new_choice);
+    pub(super) fn count_choices(&mut self, chosen: &[VolumeChoice], sign: i32) {
+        for chosen in chosen {
+            let pvc = &chosen.step.claim;
+            let new_choice = || Choice { pods: 0, chosen: chosen.clone(), drawn_bytes: 0 };
+            let choice = self.choices.entry(pvc.clone()).or_insert_with(new_choice);
             choice.pods += sign;
-            let is_kept = choice.pods > 0;
-            if let Some(volume) = choice.volume.clone() {
-                store(&mut self.chosen_volumes, volume, is_kept.then(|| step.claim.clone()));
+            let stands = choice.pods > 0;
+            if let Some(volume) = choice.chosen.step.volume.clone() {
+                store(&mut self.chosen_volumes, volume, stands.then(|| pvc.clone()));
             }
-            if !is_kept {
-                self.choices.remove(&step.claim);
+            let pending = self.pvcs.get(pvc).filter(|pvc| stands && pvc.volume.is_none());
+            self.set_drawn(pvc, pending.map_or(0, |pvc| pvc.bytes));
+            if !stands {
+                self.choices.remove(pvc);
             }
             self.version += 1;
         }
+    }
+
+    fn set_drawn(&mut self, pvc: &Key, bytes: i64) {
+        let Some(choice) = self.choices.get_mut(pvc) else { return };
+        let Some(capacity) = choice.chosen.capacity.clone() else { return };
+        let change = bytes - std::mem::replace(&mut choice.drawn_bytes, bytes);
+        let drawn = self.drawn_from(&capacity).saturating_add(change);
+        store(&mut self.drawn, capacity, (drawn > 0).then_some(drawn));
     }
 }

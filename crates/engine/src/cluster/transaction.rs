@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::{Cluster, PodStatus};
 use crate::arena::{NodeId, PodId};
+use crate::model::Key;
 use crate::report::VolumeStep;
 
 /// Where a pod goes, and what it is given there.
@@ -19,7 +20,14 @@ pub struct Placement {
 #[derive(Debug, Default, PartialEq, Eq)]
 pub struct Assigned {
     /// One for each of its PVCs that has no volume yet.
-    pub volumes: Vec<VolumeStep>,
+    pub volumes: Vec<VolumeChoice>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct VolumeChoice {
+    pub step: VolumeStep,
+    /// The CSIStorageCapacity that a new volume draws on.
+    pub capacity: Option<Key>,
 }
 
 /// A pod as it was before a move.
@@ -117,6 +125,13 @@ impl Txn<'_> {
     /// Has a pod hold its room on this node only until it is gone.
     pub fn terminate(&mut self, pod: PodId, node: NodeId) {
         self.set_status(pod, PodStatus::Terminating(node));
+    }
+
+    /// Has a terminating pod be gone, as it is in a plan.
+    pub fn let_go(&mut self, pod: PodId) {
+        if let PodStatus::Terminating(node) = self.pods[pod].status {
+            self.set_status(pod, PodStatus::Gone(node));
+        }
     }
 
     fn set_status(&mut self, pod: PodId, status: PodStatus) {

@@ -1,11 +1,9 @@
-//! The only place where a transaction is committed: a plan goes into the ledger, and into the draft.
-
-use foldhash::HashSet;
+//! Commits a plan: it goes into the ledger, and into the draft.
 
 use super::cycle::Cycle;
-use super::draft::RoomChange;
+use super::draft::{Draft, RoomChange};
 use crate::actions::terminating::{self, OVERSTAY};
-use crate::actions::{Plan, Planner, unbind};
+use crate::actions::{Plan, Planner};
 use crate::arena::{NodeId, PodId};
 use crate::cluster::{PodStatus, Txn};
 use crate::model::Time;
@@ -26,22 +24,31 @@ impl Cycle<'_> {
         let mut txn = self.cluster.transaction();
         let mut plan = action(self.planner, &mut txn)?;
         let vacated: Vec<NodeId> = plan.withdrawn.iter().filter_map(|&pod| txn.pods[pod].status().node()).collect();
-        let unbound = move_pods(&mut txn, &mut plan, self.draft.number);
+        let unbound = move_pods(&mut txn, &mut plan, self.draft);
         txn.commit();
 
         if !plan.binds.is_empty() {
             self.record_binds(&plan);
         }
-        if !(plan.nominations.is_empty() && plan.victims.is_empty() && plan.withdrawn.is_empty()) {
-            self.record_room_change(plan);
-            for node in vacated {
-                self.cluster.nodes.drop_if_unused(node);
-            }
-        }
-        if !unbound.is_empty() {
-            self.take_back_binds(unbound);
+        if !(plan.nominations.is_empty() && plan.victims.is_empty() && plan.withdrawn.is_empty() && unbound.is_empty())
+        {
+            self.finish_room_change(plan, unbound, vacated);
         }
         Ok(())
+    }
+
+    /// `unbound` have been made to wait again, and `vacated` are the nodes of the nominations that have ended.
+    fn finish_room_change(&mut self, plan: Plan, mut unbound: Vec<PodId>, vacated: Vec<NodeId>) {
+        let evicted: Vec<PodId> = plan.victims.iter().map(|victim| victim.pod).collect();
+        unbound.extend(plan.withdrawn.iter().filter(|&&pod| self.draft.has_started(self.cluster, pod)));
+        self.record_room_change(plan);
+        for node in vacated {
+            self.cluster.nodes.drop_if_unused(node);
+        }
+        unbound.extend(self.stranded_without(&evicted));
+        if !unbound.is_empty() {
+            self.take_back(unbound);
+        }
     }
 
     fn record_binds(&mut self, plan: &Plan) {
@@ -91,7 +98,7 @@ impl Cycle<'_> {
         self.planner.forget_failures();
 
         let nominated = nominations.into_iter().map(|(pod, _)| pod).collect();
-        self.draft.room_changes.push(RoomChange { nominated, withdrawn, victims });
+        self.draft.add_room_change(self.cluster, RoomChange { nominated, withdrawn, victims });
     }
 
     /// When the last terminating pod of a node is due to be gone.
@@ -101,27 +108,6 @@ impl Cycle<'_> {
         let on_node = residents.filter(|&pod| matches!(pods[pod].status(), PodStatus::Terminating(_)));
         let set_aside = self.set_aside.iter().filter(|&&(_, its_node)| its_node == node).map(|&(pod, _)| pod);
         on_node.chain(set_aside).map(|pod| pods[pod].deadline()).max().unwrap_or(self.cluster.now)
-    }
-
-    /// Forgets the binds of pods that wait again, and then takes back those whose required affinity relied on them.
-    fn take_back_binds(&mut self, mut pods: Vec<PodId>) {
-        let mut taken_back = HashSet::default();
-        while !pods.is_empty() {
-            for &pod in &pods {
-                self.cluster.record_unbind(pod);
-                self.failed.set(pod, true);
-                self.wake_group_of(pod);
-                taken_back.insert(pod);
-            }
-            let mut txn = self.cluster.transaction();
-            pods = unbind::stranded_without(&mut txn, &pods, &self.draft.followers, self.draft.number);
-            for &pod in &pods {
-                txn.unplace(pod);
-            }
-            txn.commit();
-        }
-        self.draft.take_back_binds(&taken_back);
-        self.scheduling_queue.wake_all();
     }
 
     pub(super) fn set_terminating_aside(&mut self) {
@@ -145,14 +131,14 @@ impl Cycle<'_> {
 
 /// A victim that this very draft has bound is not evicted: it leaves the plan, waits again, and is returned.
 #[inline]
-fn move_pods(txn: &mut Txn, plan: &mut Plan, draft: u64) -> Vec<PodId> {
+fn move_pods(txn: &mut Txn, plan: &mut Plan, draft: &Draft) -> Vec<PodId> {
     for &pod in &plan.withdrawn {
         txn.unplace(pod);
     }
     let mut unbound = Vec::new();
     plan.victims.retain(|&Victim { pod, .. }| {
         let PodStatus::Placed(node) = txn.pods[pod].status() else { return false };
-        if txn.pods[pod].is_assumed_in(draft) {
+        if draft.has_started(txn, pod) {
             txn.unplace(pod);
             unbound.push(pod);
             return false;

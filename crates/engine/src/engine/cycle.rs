@@ -1,28 +1,22 @@
-//! One cycle, over the groups that something has woken. `turns` has its allocation, and `commit` makes plans real.
+//! One cycle, over the groups that something has woken. Its larger steps are in `admit` and `turns`.
+//! `commit` makes plans real, and `retract` takes them back.
 
 use std::time::Duration;
 
-use foldhash::HashSet;
-
 use super::draft::Draft;
+use super::overtaking::BeyondShare;
 use super::scheduling_queue::SchedulingQueue;
-use crate::actions::{Planner, enforce_quota, nominations, reserve, time_out};
-use crate::arena::{GroupId, IdSet, NodeId, PodId, QueueId};
-use crate::cluster::{Cluster, Counts, NodeReservation, PodStatus};
-use crate::model::Reclaim;
-use crate::place::{Attempt, Unit};
+use crate::actions::{Planner, enforce_quota, nominations, time_out};
+use crate::arena::{GroupId, IdSet, NodeId, PodId};
+use crate::cluster::{Cluster, Counts, PodStatus};
+use crate::model::{Reclaim, Sharing};
 use crate::preempt::excess_over_limit;
-use crate::queue::job_order::{JobOrder, SortKey};
-use crate::queue::{admission, limits, readiness, shares};
+use crate::queue::{guarantees, shares};
 use crate::report::Stats;
 
 /// How soon unschedulable groups are looked at again after a change that seldom helps them, such as a placement.
 /// Waking them at once would cost a turn for each of them in every busy cycle.
 pub const REVIEW_DELAY: Duration = Duration::from_secs(5);
-/// How long an overdue group for which no nodes could be reserved waits before it looks again.
-const RESERVATION_RETRY: Duration = Duration::from_mins(1);
-/// Were a reservation that has ended made again at once, and found wanting again, the cycles would never end.
-const RESERVATION_PAUSE: Duration = Duration::from_secs(1);
 
 pub struct Cycle<'a> {
     pub(super) cluster: &'a mut Cluster,
@@ -32,6 +26,7 @@ pub struct Cycle<'a> {
     pub(super) stats: &'a mut Stats,
     /// The pods that have had their turn and failed.
     pub(super) failed: IdSet<PodId>,
+    pub(super) beyond_share: BeyondShare,
     /// Terminating pods that stay lifted from one turn to the next, with their nodes.
     ///
     /// Preemptors come in runs, and lifting every terminating pod for each would cost the square of the run. So after
@@ -47,7 +42,16 @@ impl<'a> Cycle<'a> {
         draft: &'a mut Draft,
         stats: &'a mut Stats,
     ) -> Self {
-        Self { cluster, planner, scheduling_queue, draft, stats, failed: IdSet::default(), set_aside: Vec::new() }
+        Self {
+            cluster,
+            planner,
+            scheduling_queue,
+            draft,
+            stats,
+            failed: IdSet::default(),
+            beyond_share: BeyondShare::default(),
+            set_aside: Vec::new(),
+        }
     }
 
     /// Returns the groups that it looked at.
@@ -68,6 +72,7 @@ impl<'a> Cycle<'a> {
     /// All that comes before the first placement. Returns the groups that are awake, by age and then name.
     pub fn open(&mut self) -> Vec<GroupId> {
         self.planner.forget_cluster();
+        self.cluster.refusals.expire(self.cluster.now);
         self.refresh();
         self.review_nominations();
         for group in self.scheduling_queue.awake() {
@@ -75,8 +80,9 @@ impl<'a> Cycle<'a> {
         }
         let mut groups = self.scheduling_queue.take_awake();
         self.cluster.sort_by_age(&mut groups);
+        self.review_reservations();
         self.admit(&groups);
-        self.review_reservations(&groups);
+        self.reserve_for_overdue(&groups);
         groups
     }
 
@@ -87,11 +93,12 @@ impl<'a> Cycle<'a> {
         self.scheduling_queue.nodes_epoch = Some(cluster.nodes.epoch);
         if cluster.queues.stale || nodes_changed {
             cluster.queues.link();
-            limits::derive_limits(cluster);
+            guarantees::derive_limits(cluster);
             // A node may have moved to another node group.
             if cluster.queues.misfiled || cluster.queues.iter().any(|(_, queue)| !queue.node_group_limits.is_empty()) {
                 cluster.recharge_queues();
             }
+            cluster.queues.count_idle_guarantees(cluster.policy.sharing != Sharing::None, &cluster.resources);
         }
         cluster.derive_budgets(!cluster.options.skip_delays);
         if nodes_changed {
@@ -172,104 +179,6 @@ impl<'a> Cycle<'a> {
         }
     }
 
-    fn admit(&mut self, groups: &[GroupId]) {
-        let cluster = &mut *self.cluster;
-        let mut applicants = Vec::new();
-        let mut sort_keys = Vec::new();
-        for &id in groups {
-            let group = &cluster.groups[id];
-            if let Some(queue) = group.queue.filter(|_| !group.admitted && readiness::fault(cluster, id).is_none()) {
-                sort_keys
-                    .push((queue, SortKey::new(cluster, id, applicants.len() as u32, group.priority().unwrap_or(0))));
-                applicants.push(id);
-            }
-        }
-        if applicants.is_empty() {
-            return;
-        }
-        let mut job_order = JobOrder::new(cluster, sort_keys.into_iter());
-        while let Some((leaf, sort_key)) = job_order.take(cluster) {
-            let id = applicants[sort_key.number as usize];
-            if !cluster.groups[id].is_hopeless() && admission::refusal(cluster, id).is_none() {
-                cluster.set_admitted(id, true);
-                let group = &cluster.groups[id];
-                cluster.namespace_quotas.count(&group.key.key, group.spec.as_ref().map(|spec| &spec.quota_request));
-            }
-            job_order.resume(cluster, leaf, None, false);
-        }
-    }
-
-    /// Ends the reservations that have lapsed or lost their point, then makes one for each queue's oldest overdue group.
-    fn review_reservations(&mut self, groups: &[GroupId]) {
-        for reservation in self.cluster.reservations().to_vec() {
-            let has_lapsed = reservation.lapses_at <= self.cluster.now;
-            if !has_lapsed && self.is_still_of_use(&reservation) {
-                self.scheduling_queue.wake_all_at(reservation.lapses_at);
-            } else {
-                let pause = if has_lapsed { self.cluster.options.hold_time } else { RESERVATION_PAUSE };
-                self.cluster.groups[reservation.group].no_reservation_before = self.cluster.now + pause;
-                self.release_reservation(reservation.group);
-            }
-        }
-
-        let mut served: HashSet<QueueId> = self.cluster.reservations().iter().map(|each| each.queue).collect();
-        for &group in groups {
-            let entry = &self.cluster.groups[group];
-            if entry.sla_wait.is_none() || entry.queue.is_none_or(|queue| served.contains(&queue)) {
-                continue;
-            }
-            let pods = reserve::next_turn(self.cluster, group, None);
-            let unit = Unit::new(self.cluster, group, &pods);
-            if !self.deserves_reservation(&unit) {
-                continue;
-            }
-            let fits_now = self.planner.placer.would_fit(&mut self.cluster.transaction(), &unit, &Attempt::default());
-            if fits_now || self.reserve_for(&unit) {
-                served.insert(unit.queue);
-            }
-        }
-    }
-
-    fn is_still_of_use(&mut self, reservation: &NodeReservation) -> bool {
-        let pods = reserve::next_turn(self.cluster, reservation.group, Some(&reservation.pod));
-        let unit = Unit::new(self.cluster, reservation.group, &pods);
-        unit.queue == reservation.queue
-            && self.deserves_reservation(&unit)
-            && reserve::is_enough(self.planner, &mut self.cluster.transaction(), &unit, reservation)
-    }
-
-    fn deserves_reservation(&mut self, unit: &Unit) -> bool {
-        let Some(overdue_at) = reserve::overdue_at(self.cluster, unit) else { return false };
-        if overdue_at > self.cluster.now {
-            self.scheduling_queue.wake_all_at(overdue_at);
-            return false;
-        }
-        limits::may_grow(self.cluster, unit.group, &unit.need)
-    }
-
-    /// Reserves nodes for a unit that does not fit, if it is overdue and its queue has no reservation.
-    pub(super) fn reserve_for(&mut self, unit: &Unit) -> bool {
-        let is_queue_served = self.cluster.reservations().iter().any(|reservation| reservation.queue == unit.queue);
-        if is_queue_served || !self.deserves_reservation(unit) {
-            return false;
-        }
-        let Some(reservation) = reserve::reserve(self.planner, &mut self.cluster.transaction(), unit) else {
-            let retry_at = self.cluster.now + RESERVATION_RETRY;
-            self.cluster.groups[unit.group].no_reservation_before = retry_at;
-            self.scheduling_queue.wake_all_at(retry_at);
-            return false;
-        };
-        self.scheduling_queue.wake_all_at(reservation.lapses_at);
-        self.cluster.reserve(reservation);
-        true
-    }
-
-    pub(super) fn release_reservation(&mut self, group: GroupId) {
-        if self.cluster.release_reservation(group) {
-            self.scheduling_queue.wake_all();
-        }
-    }
-
     fn enforce_quotas(&mut self) {
         let cluster = &mut *self.cluster;
         let mut due = Vec::new();
@@ -334,6 +243,7 @@ impl<'a> Cycle<'a> {
         let group = &cluster.groups[id];
         let is_unschedulable = group.counts.waiting + group.counts.nominated > 0
             || !group.admitted
+            || group.oversized == Some(true)
             || (group.is_half_bound() && !group.started);
         let waits_for_others = |&pod: &PodId| {
             cluster.pods[pod].status() == PodStatus::Waiting && cluster.constraint_set(pod).relies_on_others()

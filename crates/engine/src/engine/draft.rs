@@ -1,11 +1,16 @@
-//! The plans that have been committed to the ledger, but not yet told to anyone. Until they are, a bind can be taken back.
+//! The plans that have been committed to the ledger, but not yet told to anyone. Until they are, they can be taken back.
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 
-use crate::arena::PodId;
+use crate::actions::reprieve::Started;
+use crate::arena::{IdSet, PodId};
 use crate::cluster::{Cluster, PodStatus};
 use crate::preempt::Victim;
-use crate::report::{Binding, Nomination, Outcome, Plan};
+use crate::report::{Binding, EvictionReason, Nomination, Outcome, Plan};
+
+/// A pod that has lost its room this often in one draft no longer evicts in it, and at twice that no longer starts.
+/// Groups could otherwise take the same room from each other for ever.
+const MAX_SETBACKS: u32 = 3;
 
 /// The part of a plan that makes room, or gives it up.
 #[derive(Default)]
@@ -21,10 +26,25 @@ pub struct Draft {
     pub number: u64,
     /// In the order decided, each with the number of its plan.
     binds: Vec<(PodId, usize)>,
-    /// The bound pods that have a required affinity.
+    /// The bound and nominated pods that have a required affinity.
     pub followers: Vec<PodId>,
-    pub room_changes: Vec<RoomChange>,
+    room_changes: Vec<RoomChange>,
+    nominated: IdSet<PodId>,
+    /// Those of them that have victims.
+    preemptors: IdSet<PodId>,
+    setbacks: HashMap<PodId, u32>,
     plans: usize,
+    /// Rises whenever room is made or given up.
+    pub room_version: u64,
+    /// The version at which the victims were last reviewed.
+    reviewed_version: u64,
+}
+
+impl RoomChange {
+    /// Its victims go for its nominated pods, and may be spared.
+    fn is_preemption(&self) -> bool {
+        !self.nominated.is_empty() && self.victims.iter().any(|victim| victim.reason != EvictionReason::TakenOver)
+    }
 }
 
 impl Draft {
@@ -32,20 +52,113 @@ impl Draft {
         self.binds.len()
     }
 
+    /// Whether it has bound or nominated a pod, and can take that back.
+    ///
+    /// In a plan, placeholders that count as bound are final, since their application has gone on from there.
+    pub fn has_started(&self, cluster: &Cluster, id: PodId) -> bool {
+        let pod = &cluster.pods[id];
+        let is_final = !pod.is_assumed() && cluster.group_of(id).is_some_and(|(_, group)| group.is_placeholders());
+        if pod.is_bound_in(self.number) { !is_final } else { self.nominated.contains(id) }
+    }
+
+    pub fn has_evicted_for(&self, pod: PodId) -> bool {
+        self.preemptors.contains(pod)
+    }
+
+    pub fn started(&self, cluster: &Cluster) -> Started {
+        let nominated = self.room_changes.iter().flat_map(|change| change.nominated.iter().copied());
+        let pods = nominated.chain(self.binds.iter().map(|&(pod, _)| pod));
+        Started::new(cluster, pods.filter(|&pod| self.has_started(cluster, pod)))
+    }
+
+    #[inline]
+    pub fn may_start(&self, pods: &[PodId]) -> bool {
+        self.setbacks.is_empty() || self.most_setbacks(pods) < 2 * MAX_SETBACKS
+    }
+
+    pub fn may_evict(&self, pods: &[PodId]) -> bool {
+        self.most_setbacks(pods) < MAX_SETBACKS
+    }
+
+    fn most_setbacks(&self, pods: &[PodId]) -> u32 {
+        pods.iter().filter_map(|pod| self.setbacks.get(pod)).copied().max().unwrap_or(0)
+    }
+
+    pub fn forbid_evictions(&mut self, pod: PodId) {
+        let setbacks = self.setbacks.entry(pod).or_default();
+        *setbacks = MAX_SETBACKS.max(*setbacks);
+    }
+
     /// Adds the binds of one plan.
     pub fn add_binds(&mut self, cluster: &Cluster, pods: impl Iterator<Item = PodId>) {
         self.plans += 1;
         for pod in pods {
             self.binds.push((pod, self.plans));
-            if cluster.constraint_set(pod).affinity.is_some() {
-                self.followers.push(pod);
-            }
+            self.note_follower(cluster, pod);
         }
     }
 
-    pub fn take_back_binds(&mut self, pods: &HashSet<PodId>) {
+    pub fn add_room_change(&mut self, cluster: &Cluster, change: RoomChange) {
+        for &pod in &change.nominated {
+            self.note_follower(cluster, pod);
+            self.nominated.set(pod, true);
+            self.preemptors.set(pod, change.is_preemption());
+        }
+        self.room_changes.push(change);
+        self.room_version += 1;
+    }
+
+    fn note_follower(&mut self, cluster: &Cluster, pod: PodId) {
+        if cluster.constraint_set(pod).affinity.is_some() && !self.nominated.contains(pod) {
+            self.followers.push(pod);
+        }
+    }
+
+    pub fn take_back(&mut self, pods: &HashSet<PodId>) {
         self.binds.retain(|(pod, _)| !pods.contains(pod));
         self.followers.retain(|pod| !pods.contains(pod));
+        for change in &mut self.room_changes {
+            // A nomination that was stored before must still be cleared.
+            change.withdrawn.extend(change.nominated.extract_if(.., |pod| pods.contains(pod)));
+        }
+        for &pod in pods {
+            self.nominated.set(pod, false);
+            self.preemptors.set(pod, false);
+            *self.setbacks.entry(pod).or_default() += 1;
+        }
+        self.room_version += 1;
+    }
+
+    pub fn victims_of(&self, preemptors: &[PodId]) -> Vec<PodId> {
+        let preemptors: HashSet<PodId> = preemptors.iter().copied().filter(|&pod| self.has_evicted_for(pod)).collect();
+        if preemptors.is_empty() {
+            return Vec::new();
+        }
+        let changes =
+            self.room_changes.iter().filter(|change| change.nominated.iter().any(|pod| preemptors.contains(pod)));
+        changes.flat_map(|change| &change.victims).map(|victim| victim.pod).collect()
+    }
+
+    /// The victims of all preemptions, if anything has happened that could make one needless.
+    pub fn victims_to_review(&mut self) -> Option<Vec<PodId>> {
+        let is_outdated = self.reviewed_version != self.room_version && self.room_version > 1;
+        self.reviewed_version = self.room_version;
+        let preemptions = self.room_changes.iter().filter(|change| is_outdated && change.is_preemption());
+        let victims: Vec<PodId> = preemptions.flat_map(|change| &change.victims).map(|victim| victim.pod).collect();
+        (!victims.is_empty()).then_some(victims)
+    }
+
+    pub fn spare(&mut self, victims: &HashSet<PodId>) {
+        for change in &mut self.room_changes {
+            change.victims.retain(|victim| !victims.contains(&victim.pod));
+        }
+        self.room_version += 1;
+    }
+
+    /// The pods that it evicts, but for placeholders that are taken over.
+    pub fn victims(&self) -> impl Iterator<Item = PodId> {
+        let all = self.room_changes.iter().flat_map(|change| &change.victims);
+        all.filter(|victim| victim.reason != EvictionReason::TakenOver).map(|victim| victim.pod)
     }
 
     /// Starts a new draft, and returns this one.
@@ -74,27 +187,26 @@ impl Draft {
         plans
     }
 
-    /// The same for a plan that is only printed. Returns whether it binds or evicts.
-    pub fn publish_outcome(&mut self, cluster: &Cluster, outcome: &mut Outcome) -> bool {
+    /// The same for a plan that is only printed.
+    pub fn publish_outcome(&mut self, cluster: &Cluster) -> Outcome {
         let Self { binds, room_changes, .. } = self.take();
-        let count_before = outcome.placements.len() + outcome.evictions.len();
-        outcome.placements.reserve(binds.len());
+        let mut outcome = Outcome { placements: Vec::with_capacity(binds.len()), ..Outcome::default() };
         for (pod, _) in binds {
             let pod = &cluster.pods[pod];
-            if let Some(node) = pod.status().node() {
+            if let Some(node) = pod.status().last_node() {
                 outcome.placements.push((pod.spec.key.clone(), cluster.node_name(node).clone()));
             }
         }
         let victims = room_changes.into_iter().flat_map(|change| change.victims);
         outcome.evictions.extend(victims.map(|victim| victim.into_eviction(cluster)));
-        outcome.placements.len() + outcome.evictions.len() > count_before
+        outcome
     }
 }
 
 fn binding(cluster: &Cluster, pod: PodId) -> Option<Binding> {
     let pod = &cluster.pods[pod];
     let placement = pod.placement()?;
-    let steps = placement.assigned.iter().flat_map(|assigned| &assigned.volumes);
+    let steps = placement.assigned.iter().flat_map(|assigned| &assigned.volumes).map(|choice| &choice.step);
     Some(Binding {
         pod: pod.spec.key.clone(),
         uid: pod.spec.uid.clone(),

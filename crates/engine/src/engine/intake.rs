@@ -16,8 +16,11 @@ impl Engine {
                 cluster.nodes.epoch += 1;
                 true
             }
-            Change::Node(node) => cluster.nodes.put(*node, &mut cluster.resources),
-            Change::RemoveNode(name) => cluster.remove_node(&name),
+            Change::Node(node) => cluster.put_node(*node),
+            Change::RemoveNode(name) => {
+                cluster.refusals.forget_node(&name);
+                cluster.remove_node(&name)
+            }
             Change::Pod(pod) => self.put_pod(pod),
             Change::RemovePod(key) => cluster.pods.find(&key).is_some_and(|pod| self.remove_pod(pod)),
             Change::Group(group) => self.put_group(&group.key.clone(), Some(group)),
@@ -41,6 +44,18 @@ impl Engine {
                 }
                 _ => false,
             },
+            Change::NodeRefused { node, at } => {
+                if cluster.nodes.find(&node).is_some_and(|id| cluster.nodes[id].present) {
+                    cluster.refusals.add_node(node, at);
+                }
+                false
+            }
+            Change::VictimRefused { pod, uid, at } => {
+                if let Some(pod) = self.find_pod(&pod, &uid) {
+                    self.cluster.refusals.add_pod(pod, at);
+                }
+                false
+            }
             Change::EvictionFailed { pod, uid } => {
                 self.find_pod(&pod, &uid).is_some_and(|pod| self.cluster.eviction_failed(pod))
             }
@@ -80,6 +95,9 @@ impl Engine {
         let has_new_terms = old.spec.member != spec.member;
         let has_new_nomination = old.spec.nominated != spec.nominated;
 
+        if confirms_bind && let Some(node) = &spec.node {
+            self.cluster.refusals.forget_node(node);
+        }
         self.cluster.update_pod(id, spec);
         let new = &self.cluster.pods[id];
         let counts_differently = before != (new.status(), new.shape, new.label_set, new.group);

@@ -1,9 +1,12 @@
 //! The engine's two verbs, `apply` and `decide`, and the cycle behind them.
 
+mod admit;
 mod commit;
 mod cycle;
 mod draft;
 mod intake;
+mod overtaking;
+mod retract;
 mod scheduling_queue;
 mod turns;
 mod views;
@@ -12,12 +15,14 @@ use self::cycle::Cycle;
 use self::draft::Draft;
 use self::scheduling_queue::SchedulingQueue;
 use crate::actions::{Planner, diagnose, explain};
-use crate::arena::{GroupId, PodId};
+use crate::arena::{GroupId, IdSet, PodId};
 use crate::cluster::Cluster;
 use crate::model::{Change, Key, Options, Policy, Time};
 use crate::place::Detail;
 use crate::report::{Decisions, Explanation, NewReason, Outcome, Stats, Wait};
 
+/// Evictions change what others can do, so up to this many cycles go into one draft before it is published.
+const MAX_CYCLES_PER_DRAFT: usize = 6;
 /// A plan stops after this many cycles in a row that neither bind nor evict.
 const MAX_IDLE_CYCLES: u32 = 8;
 
@@ -46,13 +51,26 @@ impl Engine {
         Cycle::new(cluster, planner, scheduling_queue, draft, stats)
     }
 
-    /// Runs one cycle. With nothing new since the last, it costs nothing.
+    /// Runs a cycle, and more while they change who gets what room. With nothing new since the last, it costs nothing.
     pub fn decide(&mut self, now: Time) -> Decisions {
         if !self.scheduling_queue.is_due(now) {
             return Decisions::default();
         }
         self.cluster.now = now;
-        let groups = self.cycle().run();
+        let mut groups = IdSet::default();
+        for _ in 0..MAX_CYCLES_PER_DRAFT {
+            let room_version = self.draft.room_version;
+            for group in self.cycle().run() {
+                groups.set(group, true);
+            }
+            self.cycle().spare_needless_victims();
+            if self.draft.room_version == room_version {
+                break;
+            }
+        }
+        self.cluster.remember_evictions(self.draft.victims());
+        let mut groups = groups.take();
+        self.cluster.sort_by_age(&mut groups);
         Decisions { plans: self.draft.publish(&self.cluster), waiting: self.new_reasons(&groups) }
     }
 
@@ -61,24 +79,31 @@ impl Engine {
         self.scheduling_queue.next_due()
     }
 
-    /// Runs cycles until nothing changes, as if each bind succeeded and each terminating pod went at once.
+    /// Runs cycles until nothing changes, all in one draft, as if each bind succeeded and each terminating pod went at once.
     pub fn settle(&mut self, now: Time) -> Outcome {
         self.cluster.now = now;
         self.remove_terminating_pods(None);
-        let mut outcome = Outcome::default();
         let mut idle_cycles = 0;
         while self.scheduling_queue.is_due(now) && idle_cycles < MAX_IDLE_CYCLES {
+            let before = (self.draft.count_binds(), self.draft.room_version);
             self.cycle().run();
-            let has_acted = self.draft.publish_outcome(&self.cluster, &mut outcome);
+            self.cycle().let_victims_go();
+            self.cycle().spare_needless_victims();
             for group in self.cluster.confirm_binds().iter() {
                 self.scheduling_queue.wake(group);
             }
-            self.remove_terminating_pods(None);
             idle_cycles += 1;
-            if has_acted {
+            if (self.draft.count_binds(), self.draft.room_version) != before {
                 self.scheduling_queue.wake_all();
                 idle_cycles = 0;
             }
+        }
+        let mut outcome = self.draft.publish_outcome(&self.cluster);
+        for eviction in &outcome.evictions {
+            self.apply(Change::RemovePod(eviction.pod.clone()));
+        }
+        if !outcome.evictions.is_empty() {
+            self.refresh();
         }
         let unbound: Vec<PodId> =
             self.cluster.pods.iter().filter(|(_, pod)| pod.is_unbound()).map(|(id, _)| id).collect();

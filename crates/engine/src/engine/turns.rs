@@ -3,8 +3,9 @@
 use std::ops::Range;
 
 use super::cycle::{Cycle, REVIEW_DELAY};
+use super::overtaking::BeyondShare;
 use crate::actions::allocate::{self, Refused};
-use crate::actions::{nominations, preempt, take_over, terminating};
+use crate::actions::{Plan, nominations, preempt, take_over, terminating};
 use crate::amounts::Resource;
 use crate::arena::{GroupId, PodId, QueueId};
 use crate::cluster::PodStatus;
@@ -12,7 +13,7 @@ use crate::model::{BestEffort, Sharing};
 use crate::place::Unit;
 use crate::preempt::reclaim_delay_end;
 use crate::queue::job_order::{JobOrder, SortKey};
-use crate::queue::{readiness, shares};
+use crate::queue::{admission, readiness, shares};
 
 /// The passes over the waiting work, in order.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -44,7 +45,15 @@ impl Cycle<'_> {
             }
         }
         if matches!(self.cluster.policy.sharing, Sharing::Weighted | Sharing::Deserved { .. }) {
-            self.run_pass(&mut entrants, &pods, Pass::WithinShare);
+            // Work that was kept behind a higher priority gets another turn, since that may no longer fit.
+            loop {
+                let before = (self.draft.count_binds(), self.draft.room_version);
+                self.beyond_share = BeyondShare::default();
+                self.run_pass(&mut entrants, &pods, Pass::WithinShare);
+                if !self.beyond_share.has_deferred || (self.draft.count_binds(), self.draft.room_version) == before {
+                    break;
+                }
+            }
         }
         self.run_pass(&mut entrants, &pods, Pass::Borrow);
         if self.cluster.policy.best_effort == BestEffort::Last {
@@ -89,10 +98,10 @@ impl Cycle<'_> {
         let mut job_order = JobOrder::new(self.cluster, sort_keys);
         while let Some((leaf, SortKey { number, .. })) = job_order.take(self.cluster) {
             let entrant = &mut entrants[number as usize];
-            let room_changes_before = self.draft.room_changes.len();
+            let room_version = self.draft.room_version;
             let has_started = self.take_turn(entrant, pods, pass);
             let next_turn = if has_started { self.sort_key(entrant, number, pods) } else { None };
-            let changed_other_queues = self.draft.room_changes.len() > room_changes_before;
+            let changed_other_queues = self.draft.room_version != room_version;
             job_order.resume(self.cluster, leaf, next_turn.map(|(_, sort_key)| sort_key), changed_other_queues);
         }
     }
@@ -119,10 +128,19 @@ impl Cycle<'_> {
     fn take_turn(&mut self, entrant: &mut Entrant, pods: &[PodId], pass: Pass) -> bool {
         self.stats.turns += 1;
         let group = &self.cluster.groups[entrant.group];
-        if group.is_gang() && !group.is_ready() {
-            // With room kept for its minimum, it has only to wait for that.
-            let members = &pods[entrant.pods.clone()];
-            return group.counts.nominated == 0 && self.offer(&Unit::new(self.cluster, entrant.group, members), pass);
+        if admission::is_behind_oversized_group(self.cluster, group) {
+            return false;
+        }
+        if group.is_forming() {
+            if group.counts.nominated > 0 {
+                return false;
+            }
+            let members: Vec<PodId> = pods[entrant.pods.clone()]
+                .iter()
+                .copied()
+                .filter(|&pod| self.cluster.pods[pod].can_be_tried())
+                .collect();
+            return self.offer(&Unit::new(self.cluster, entrant.group, &members), pass);
         }
         while let Some(pod) = self.upcoming(entrant, pods) {
             entrant.next += 1;
@@ -137,13 +155,13 @@ impl Cycle<'_> {
         let asks_nothing = unit.need.iter().all(|(resource, _)| resource == Resource::PODS);
         let is_its_pass = match pass {
             Pass::WithinShare | Pass::Borrow if asks_nothing => self.cluster.policy.best_effort == BestEffort::InTurn,
-            Pass::WithinShare => shares::is_within_share(self.cluster, unit.queue, &unit.need),
+            Pass::WithinShare => self.goes_within_share(unit),
             Pass::HalfBound | Pass::Borrow | Pass::Backfill => true,
         };
         if !is_its_pass {
             return false;
         }
-        let has_started = self.start(unit);
+        let has_started = self.draft.may_start(unit.pods) && self.start(unit);
         if !has_started {
             for &pod in unit.pods {
                 self.failed.set(pod, true);
@@ -152,35 +170,81 @@ impl Cycle<'_> {
         has_started
     }
 
+    fn goes_within_share(&mut self, unit: &Unit) -> bool {
+        if !shares::is_within_share(self.cluster, unit.queue, &unit.need) {
+            self.beyond_share.note(self.cluster, unit);
+            return false;
+        }
+        !self.beyond_share.defers(self.planner, &mut self.cluster.transaction(), unit)
+    }
+
     /// Tries each way for a unit to get room, the least harmful first.
     fn start(&mut self, unit: &Unit) -> bool {
         if self.commit(|planner, txn| take_over::take_over(planner, txn, unit)) {
             self.set_terminating_aside();
             return true;
         }
-        if self.may_fit_now(unit) {
+        let group = &self.cluster.groups[unit.group];
+        // No pod is bound before its gang's minimum is.
+        let may_bind = unit.is_gang || group.is_ready() || !group.is_gang();
+        if !may_bind {
+            if self.commit(|planner, txn| preempt::nominate_in_free_room(planner, txn, unit)) {
+                return true;
+            }
+        } else if self.may_fit_now(unit) {
             match self.try_commit(|planner, txn| allocate::allocate(planner, txn, unit)) {
                 Ok(()) => return true,
                 Err(Refused::ForNominee) => return false,
                 Err(Refused::NoRoom) => {}
             }
         }
-        let yielding = nominations::yielding_to(self.cluster, unit);
-        if !yielding.is_empty() {
-            self.bring_back_terminating();
-            if self.commit(|planner, txn| allocate::displace(planner, txn, unit, &yielding)) {
-                return true;
-            }
-        }
-        if self.commit(|planner, txn| preempt::preempt(planner, txn, unit, &yielding)) {
-            self.set_terminating_aside();
-            return true;
+        if let Some(plan) = self.plan_to_take_room(unit, may_bind) {
+            return self.take_room(unit, plan);
         }
         if let Some(end) = reclaim_delay_end(self.cluster, unit) {
             self.scheduling_queue.wake_all_at(end);
         }
         self.reserve_for(unit);
         false
+    }
+
+    /// From the nominations that yield to the unit, or else by eviction.
+    fn plan_to_take_room(&mut self, unit: &Unit, may_bind: bool) -> Option<Plan> {
+        if !self.draft.may_evict(unit.pods) {
+            return None;
+        }
+        let yielding = nominations::yielding_to(self.cluster, unit);
+        if may_bind && !yielding.is_empty() {
+            self.bring_back_terminating();
+            if let Some(plan) = allocate::displace(self.planner, &mut self.cluster.transaction(), unit, &yielding) {
+                return Some(plan);
+            }
+        }
+        preempt::preempt(self.planner, &mut self.cluster.transaction(), unit, &yielding)
+    }
+
+    /// If the plan takes room that this draft has evicted for, those evictions would buy their preemptors nothing, and
+    /// this unit may have no right to them. So they are revoked, and the unit tries again by its own rights.
+    fn take_room(&mut self, unit: &Unit, plan: Plan) -> bool {
+        let losers = plan.withdrawn.iter().copied().chain(plan.victims.iter().map(|victim| victim.pod));
+        let preemptors: Vec<PodId> = losers.filter(|&pod| self.draft.has_evicted_for(pod)).collect();
+        if preemptors.is_empty() {
+            let nominates = !plan.nominations.is_empty();
+            self.commit(|_, _| Some(plan));
+            if nominates {
+                self.set_terminating_aside();
+            }
+            return true;
+        }
+        self.take_back(preemptors.clone());
+        // Pods of the unit's own gang may have gone back with them.
+        let has_started = self.cluster.groups[unit.group].is_forming() == unit.is_gang && self.start(unit);
+        if !has_started {
+            for pod in preemptors {
+                self.draft.forbid_evictions(pod);
+            }
+        }
+        has_started
     }
 
     /// False if the unit surely cannot be bound now. Otherwise the terminating pods are back in place.

@@ -6,7 +6,8 @@ use super::Engine;
 use crate::arena::{GroupId, NodeId, PodId, QueueId};
 use crate::cluster::PodStatus;
 use crate::model::{GroupKey, Key, Name, Resources};
-use crate::queue::{admission, job_order, limits, readiness};
+use crate::queue::guarantees::real_capability;
+use crate::queue::{admission, job_order, readiness};
 use crate::report::{GroupView, NodeView, PodCounts, PodState, PodView, QueueView, Reason};
 
 impl Engine {
@@ -44,7 +45,7 @@ impl Engine {
                     .nodes
                     .capacity
                     .iter()
-                    .map(|(resource, _)| (resource, limits::real_capability(cluster, id, resource))),
+                    .map(|(resource, total)| (resource, real_capability(cluster, id, resource, total))),
             ),
             used: names.resources(queue.account.used.iter()),
             waiting: names.resources(queue.usage.waiting.iter()),
@@ -80,6 +81,11 @@ impl Engine {
         self.cluster.pods.find(key).map(|id| self.pod_view(id))
     }
 
+    /// Whether this pod is being passed over as a victim, since it could not be deleted.
+    pub fn is_passed_over(&self, pod: &Key) -> bool {
+        self.cluster.pods.find(pod).is_some_and(|pod| self.cluster.refusals.of_pod(pod) > 0)
+    }
+
     fn pod_view(&self, id: PodId) -> PodView<'_> {
         let cluster = &self.cluster;
         let pod = &self.cluster.pods[id];
@@ -92,7 +98,7 @@ impl Engine {
                 PodStatus::Nominated(node) => PodState::Nominated(name(node)),
                 PodStatus::Placed(node) => PodState::Placed(name(node)),
                 PodStatus::Terminating(node) => PodState::Leaving(name(node)),
-                PodStatus::Victim(_) | PodStatus::Lifted | PodStatus::Ended => PodState::Ended,
+                PodStatus::Victim(_) | PodStatus::Lifted | PodStatus::Gone(_) | PodStatus::Ended => PodState::Ended,
             },
             group: group.map(|group| &group.key),
             queue: group.and_then(|group| group.queue).map(|queue| &cluster.queues[queue].spec.name),
@@ -118,6 +124,10 @@ impl Engine {
         let cluster = &self.cluster;
         let group = &self.cluster.groups[id];
         let counts = self.cluster.groups[id].counts;
+        let mut refusal = readiness::fault(cluster, id).or_else(|| admission::refusal(cluster, id));
+        if let Some(wait) = &mut refusal {
+            admission::name_kept(cluster, id, wait);
+        }
         GroupView {
             key: &group.key,
             declared: group.spec.as_deref(),
@@ -133,7 +143,7 @@ impl Engine {
                 failed: counts.failed as u32,
             },
             used: cluster.resources.resources(group.used.iter()),
-            refusal: readiness::fault(cluster, id).or_else(|| admission::refusal(cluster, id)),
+            refusal: refusal,
         }
     }
 

@@ -44,6 +44,14 @@ impl Scope {
         Self::Nodes(Arc::new(set))
     }
 
+    /// The nodes that are in both.
+    pub fn and(&self, other: &Self) -> Self {
+        match (self, other) {
+            (Self::Nodes(a), Self::Nodes(b)) => Self::Nodes(Arc::new(&**a & &**b)),
+            (Self::Cluster, narrower) | (narrower, Self::Cluster) => narrower.clone(),
+        }
+    }
+
     /// Those of the candidates that are in it, in the order of their names.
     pub fn select(&self, candidates: &Candidates) -> Vec<NodeIndex> {
         match self {

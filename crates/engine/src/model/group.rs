@@ -79,6 +79,8 @@ pub struct Group {
     pub min_roles: Vec<(Name, u32)>,
     /// `None` leaves each pod its own, and the group that of its next waiting pod.
     pub priority: Option<i32>,
+    /// The class that its priority comes from says `preemptionPolicy: Never`.
+    pub never_preempts: bool,
     /// What admission keeps for it in its queue, under plain resource names. With none it is admitted at once.
     pub min_resources: Resources,
     /// The same as it was written, quota-style keys included, to compare with ResourceQuotas.
@@ -108,6 +110,7 @@ impl Group {
             min_pods: 1,
             min_roles: Vec::new(),
             priority: None,
+            never_preempts: false,
             min_resources: Resources::default(),
             quota_request: Resources::default(),
             admitted: false,

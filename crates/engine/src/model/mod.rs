@@ -51,7 +51,18 @@ pub enum Change {
         uid: Name,
         retry_at: Time,
     },
-    /// A victim could not be deleted. It counts as running again.
+    /// The API server has refused a bind to this node, which is then passed over for a while.
+    NodeRefused {
+        node: Name,
+        at: Time,
+    },
+    /// It has refused to delete this pod, which is then passed over as a victim for a while.
+    VictimRefused {
+        pod: Key,
+        uid: Name,
+        at: Time,
+    },
+    /// A victim was not deleted. It counts as running again.
     EvictionFailed {
         pod: Key,
         uid: Name,

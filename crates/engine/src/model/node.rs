@@ -12,10 +12,20 @@ pub struct Node {
     pub labels: Labels,
     pub taints: Vec<Taint>,
     pub cordoned: bool,
+    /// `status.declaredFeatures`.
+    pub features: Vec<Name>,
     /// Includes `pods`: a node without it holds none.
     pub allocatable: Resources,
     /// Each name of each image on the node, with its size in bytes.
     pub images: Vec<(Name, i64)>,
+}
+
+impl Node {
+    /// Kubernetes has tainted it because its kubelet is not ready, or cannot be reached.
+    pub fn is_unready(&self) -> bool {
+        let keys = ["node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable"];
+        self.taints.iter().any(|taint| keys.contains(&taint.key.as_str()))
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

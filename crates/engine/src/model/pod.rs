@@ -67,6 +67,10 @@ pub struct Constraints {
     pub preferred_pods: Vec<(i32, PodTerm)>,
     /// Its PersistentVolumeClaims, those of generic ephemeral volumes included.
     pub pvcs: Vec<Key>,
+    /// Those of generic ephemeral volumes, which must have been made for this very pod.
+    pub ephemeral_pvcs: Vec<Key>,
+    /// What its node must declare.
+    pub features: Vec<Name>,
     /// Replaces the policy's table for `resource-strategy-fit`.
     pub strategy: Option<Vec<ResourceStrategy>>,
 }
@@ -126,6 +130,8 @@ pub struct Member {
     pub priority: i32,
     /// Orders pods of one priority in a group, before their age does.
     pub index: u32,
+    /// Its rank in its job. Of like victims, the highest goes first.
+    pub rank: u32,
     pub blocked: Option<Blocked>,
     /// `preemptionPolicy: Never`.
     pub never_preempts: bool,
@@ -153,6 +159,8 @@ pub enum Exemption {
     Critical,
     /// `volcano.sh/preemptable: "false"`.
     NotPreemptable,
+    /// Its PodGroup has gone, so there is no telling which pods would have to go with it.
+    GroupMissing,
 }
 
 /// A PodDisruptionBudget. It covers pods of its own namespace.

@@ -149,13 +149,15 @@ pub enum BestEffort {
     Never,
 }
 
-/// Volcano's `enqueue`. A queue's limit always has a vote.
+/// Volcano's `enqueue`.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Admission {
     /// `overcommit`'s factor on the size of the cluster.
     pub overcommit: Option<f64>,
     /// ResourceQuotas have a vote.
     pub namespace_quotas: bool,
+    /// The queue plugin has no vote, so a limit holds back only pods.
+    pub ignores_capabilities: bool,
 }
 
 /// Where a queue's fair share comes from.
@@ -188,6 +190,8 @@ pub struct EvictionPolicy {
     /// A higher priority takes from a lower one in its queue.
     pub priority: bool,
     pub reclaim: Option<Reclaim>,
+    /// `ancestorReclaimLevel`: how many ancestors' shares count in a reclaim, besides the leaves'.
+    pub ancestor_levels: usize,
     /// A queue with a `quota_delay` is brought back under its limit.
     pub quota: bool,
     /// A DaemonSet's pod takes its node.

@@ -8,17 +8,22 @@ pub enum StorageChange {
     Class(Name, Option<StorageClass>),
     /// A CSIStorageCapacity.
     Capacity(Key, Option<StorageCapacity>),
-    /// Whether the CSI driver of this name publishes its capacity.
-    ReportsCapacity(Name, bool),
-    /// How many volumes of each CSI driver the node of this name can attach.
-    AttachLimits(Name, Vec<(Name, u32)>),
+    Driver(Name, Option<CsiDriver>),
+    /// The CSI drivers on the node of this name, each with how many volumes it can attach, if it has a limit.
+    NodeDrivers(Name, Vec<(Name, Option<u32>)>),
+    Attachment(Name, Option<Attachment>),
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Pvc {
+    /// Empty in a file that was never stored.
+    pub uid: Name,
+    /// The pod that controls it, as that of an ephemeral volume has. The UID may be empty here, too.
+    pub owner: Option<Reference>,
     /// The volume that it is bound to.
     pub volume: Option<Name>,
     pub class: Name,
+    pub attributes_class: Name,
     pub bytes: i64,
     pub modes: AccessModes,
     /// `volumeMode: Block`.
@@ -41,6 +46,7 @@ pub struct AccessModes {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Volume {
     pub class: Name,
+    pub attributes_class: Name,
     pub bytes: i64,
     pub modes: AccessModes,
     pub block: bool,
@@ -48,9 +54,12 @@ pub struct Volume {
     pub labels: Labels,
     pub affinity: Option<NodeSelector>,
     /// `claimRef`.
-    pub claim: Option<Key>,
-    /// Its phase is `Available`, and it is not being deleted.
+    pub claim: Option<Reference>,
+    /// Its phase is `Available`.
     pub available: bool,
+    pub is_being_deleted: bool,
+    /// `csi.volumeHandle`.
+    pub handle: Option<Name>,
     /// Its CSI driver.
     pub driver: Option<Name>,
 }
@@ -71,4 +80,36 @@ pub struct StorageCapacity {
     pub nodes: Option<LabelSelector>,
     /// `maximumVolumeSize`, or else `capacity`.
     pub largest: i64,
+    /// `capacity`, which all new volumes there draw on.
+    pub total: Option<i64>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct CsiDriver {
+    /// `storageCapacity`.
+    pub reports_capacity: bool,
+    /// `preventPodSchedulingIfMissing`.
+    pub must_be_installed: bool,
+}
+
+/// A VolumeAttachment.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Attachment {
+    pub node: Name,
+    pub driver: Name,
+    pub volume: Name,
+}
+
+/// What one object says of another.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Reference {
+    pub key: Key,
+    pub uid: Name,
+}
+
+impl Reference {
+    /// With a UID it names one object. With none, whichever has its name.
+    pub fn names(&self, key: &Key, uid: &Name) -> bool {
+        self.key == *key && (self.uid.is_empty() || self.uid == *uid)
+    }
 }

@@ -10,32 +10,45 @@ use crate::cluster::{Cluster, Txn};
 
 /// Offers a unit's pods to `place_pod` until the unit is whole, and undoes it all if it cannot be.
 ///
+/// A gang's pods are tried in their own order, then largest first, and then, if some may be left out, smallest first.
 /// `place_pod` must leave no trace when it fails.
 pub fn fill(txn: &mut Txn, unit: &Unit, mut place_pod: impl FnMut(&mut Txn, PodId) -> bool) -> Option<PodList> {
     if !unit.is_gang {
         let is_placed = unit.first_choice.iter().all(|&pod| place_pod(txn, pod));
         return is_placed.then(|| unit.first_choice.clone());
     }
-    if let Some(placed) = txn.attempt(|txn| fill_in_order(txn, unit.group, unit.pods, &mut place_pod)) {
+    let mut try_order =
+        |txn: &mut Txn, pods: &[PodId]| txn.attempt(|txn| fill_in_order(txn, unit.group, pods, &mut place_pod));
+    if let Some(placed) = try_order(txn, unit.pods) {
         return Some(placed);
     }
-    let pods = largest_first(txn, unit.pods);
-    if pods == unit.pods {
+    // Small pods that spread out can leave a large one no node.
+    let largest_first = sorted(txn, unit.pods, |pod| Reverse(txn.size(txn.need(pod))));
+    if largest_first != unit.pods
+        && let Some(placed) = try_order(txn, &largest_first)
+    {
+        return Some(placed);
+    }
+    let smallest_first = smallest_first(txn, unit.pods);
+    if !unit.has_spare_pods() || smallest_first == unit.pods || smallest_first == largest_first {
         return None;
     }
-    txn.attempt(|txn| fill_in_order(txn, unit.group, &pods, &mut place_pod))
+    try_order(txn, &smallest_first)
 }
 
-/// Large pods first, since small ones that spread out can leave them no node. Last come those whose required affinity
-/// names another of the pods.
-fn largest_first(cluster: &Cluster, pods: &[PodId]) -> Vec<PodId> {
+pub fn smallest_first(cluster: &Cluster, pods: &[PodId]) -> Vec<PodId> {
+    sorted(cluster, pods, |pod| (cluster.pods[pod].is_impossible(), cluster.size(cluster.need(pod))))
+}
+
+/// Whatever the key, the pods whose required affinity names another of them come last.
+fn sorted<K: Ord>(cluster: &Cluster, pods: &[PodId], key: impl Fn(PodId) -> K) -> Vec<PodId> {
     let matched: HashSet<SelectorId> = pods.iter().flat_map(|&pod| cluster.selectors_of(pod)).copied().collect();
     let follows_another = |pod: PodId| {
         let affinity = cluster.constraint_set(pod).affinity;
         affinity.is_some_and(|selector| matched.contains(&selector) && !cluster.selectors_of(pod).contains(&selector))
     };
     let mut order = pods.to_vec();
-    order.sort_by_cached_key(|&pod| (follows_another(pod), Reverse(cluster.size(cluster.need(pod)))));
+    order.sort_by_cached_key(|&pod| (follows_another(pod), key(pod)));
     order
 }
 
@@ -55,8 +68,7 @@ fn fill_in_order(
             if entry.is_secured() {
                 return Some(placed);
             }
-            let role_lacks_it = entry.role(txn.pods[pod].role()).is_some_and(|role| role.counts.secured() < role.min);
-            if *is_tried || (only_for_roles && !role_lacks_it) {
+            if *is_tried || (only_for_roles && !entry.role_lacks_pods(txn.pods[pod].role())) {
                 continue;
             }
             *is_tried = true;
@@ -66,7 +78,7 @@ fn fill_in_order(
                 spare_pods = spare_pods.checked_sub(1)?;
             }
         }
-        if txn.groups[group].roles.iter().any(|role| role.counts.secured() < role.min) {
+        if txn.groups[group].pods_lacking_in_roles() > 0 {
             return None;
         }
     }

@@ -3,20 +3,24 @@
 //! All of it happens in the caller's transaction. A success leaves the pods placed there, and a failure leaves no trace.
 
 mod gang;
+mod members;
 mod refit;
+mod search;
 mod signature;
 mod unit;
 
-pub use gang::fill;
-pub use refit::{by_turn, nominate_again, place_again, placement_on, still_fits};
+pub use gang::{fill, smallest_first};
+pub use members::{Kind, Members};
+pub use refit::{by_turn, has_a_partner, nominate_again, place_again, placement_on};
+pub use search::COST_OF_A_MOVE;
 pub use signature::SchedulingSignature;
 pub use unit::{PodList, Unit};
 
-use crate::arena::{GroupId, PodId};
+use crate::arena::PodId;
 use crate::cluster::{Cluster, Placement, Txn};
 use crate::index::{Index, Scope};
 use crate::plugins::{PodContext, PreparedPod, Reservations};
-use crate::queue::limits;
+use crate::queue::limits::{self, Request};
 use crate::report::{NoFit, Refusal, Wait};
 
 /// How a unit is to be placed. The default is how a cycle binds one.
@@ -44,10 +48,13 @@ pub enum Detail {
 #[derive(Default)]
 pub struct Failure {
     /// `None` with [`Detail::None`], and for a gang that has too few pods to try.
-    pub first_cause: Option<Box<Cause>>,
+    pub cause: Option<Box<Cause>>,
+    /// The search for a gang ran out of work, so there may be a way after all.
+    pub gave_up: bool,
+    secured_before: i32,
 }
 
-/// The first pod that could not be placed, and what stopped it.
+/// The first pod that could not be placed in the try that came furthest, and what stopped it.
 pub struct Cause {
     pub pod: PodId,
     /// How many of the unit's pods had been placed before it.
@@ -60,22 +67,40 @@ pub struct Cause {
 #[derive(Default)]
 pub struct Placer {
     pub index: Index,
+    /// What the searches for gangs have cost, in checks of a node.
+    pub search_work: u64,
+    willing_nodes: Option<((u64, u64), Scope)>,
 }
 
 impl Placer {
     /// Returns the pods that make the unit whole.
     pub fn place(&mut self, txn: &mut Txn, unit: &Unit, attempt: &Attempt) -> Result<PodList, Failure> {
-        let secured_before = txn.groups[unit.group].counts.secured();
-        let mut failure = Failure::default();
-        let placed = fill(txn, unit, |txn, pod| {
-            let is_placed = self.place_pod(txn, pod, attempt);
-            if !is_placed && attempt.detail > Detail::None && failure.first_cause.is_none() {
-                let placed = txn.groups[unit.group].counts.secured() - secured_before;
-                failure.first_cause = Some(Box::new(self.cause(txn, unit.group, pod, placed as u32, attempt)));
-            }
-            is_placed
-        });
+        let mut failure = Failure { secured_before: txn.groups[unit.group].counts.secured(), ..Failure::default() };
+        let mut placed = fill(txn, unit, |txn, pod| self.place_member(txn, unit, pod, attempt, &mut failure));
+        if placed.is_none() && unit.is_gang {
+            placed = self.search(txn, unit, attempt, &mut failure);
+        }
         placed.ok_or(failure)
+    }
+
+    /// Like [`Self::place_pod`], but a failure is noted if no try has come further.
+    #[inline]
+    fn place_member(
+        &mut self,
+        txn: &mut Txn,
+        unit: &Unit,
+        pod: PodId,
+        attempt: &Attempt,
+        failure: &mut Failure,
+    ) -> bool {
+        if self.place_pod(txn, pod, attempt) {
+            return true;
+        }
+        let placed = (txn.groups[unit.group].counts.secured() - failure.secured_before) as u32;
+        if attempt.detail > Detail::None && failure.cause.as_ref().is_none_or(|cause| cause.placed < placed) {
+            failure.cause = Some(Box::new(self.cause(txn, pod, placed, attempt)));
+        }
+        false
     }
 
     /// Whether the unit could be placed. It leaves no trace either way.
@@ -98,12 +123,31 @@ impl Placer {
         if cluster.pods[pod].is_impossible() {
             return None;
         }
-        self.index.best(PodContext { cluster, id: pod, reservations: attempt.reservations }, &attempt.scope)
+        let pod = PodContext { cluster, id: pod, reservations: attempt.reservations };
+        let best = self.index.best(pod, &attempt.scope)?;
+        if cluster.refusals_of_node(best.node) == 0 {
+            return Some(best);
+        }
+        let willing = attempt.scope.and(self.willing_nodes(cluster));
+        self.index.best(pod, &willing).or(Some(best))
     }
 
-    fn cause(&mut self, cluster: &Cluster, group: GroupId, id: PodId, placed: u32, attempt: &Attempt) -> Cause {
+    /// The nodes that are not being passed over for having refused a bind.
+    fn willing_nodes(&mut self, cluster: &Cluster) -> &Scope {
+        let version = (cluster.nodes.epoch, cluster.refusals.version);
+        self.willing_nodes.take_if(|(known_for, _)| *known_for != version);
+        let (_, scope) = self.willing_nodes.get_or_insert_with(|| {
+            let willing = cluster.nodes.present().filter(|&(node, _)| cluster.refusals_of_node(node) == 0);
+            (version, Scope::of(cluster, willing.map(|(node, _)| cluster.nodes.table().index(node))))
+        });
+        scope
+    }
+
+    fn cause(&mut self, cluster: &Cluster, id: PodId, placed: u32, attempt: &Attempt) -> Cause {
         let pod = PodContext { cluster, id, reservations: attempt.reservations };
-        let over_limit = limits::over_limit(cluster, group, pod.need()).or_else(|| self.over_node_group_limits(pod));
+        let over_limit = Request::of_pod(cluster, id)
+            .and_then(|request| limits::over_limit(cluster, request))
+            .or_else(|| self.over_node_group_limits(pod));
         let nodes = if attempt.detail == Detail::Nodes { self.index.no_fit(pod) } else { NoFit::default() };
         Cause { pod: id, placed, over_limit, nodes }
     }

@@ -6,6 +6,7 @@ use crate::arena::{GroupId, NodeId, PodId};
 use crate::cluster::{Cluster, Placement, Txn};
 use crate::plugins::{PodContext, PreparedPod, Reservations};
 use crate::queue::limits;
+use crate::report::Refusal;
 
 /// A pod on one node, if every filter allows that.
 pub fn placement_on(cluster: &Cluster, pod: PodId, node: NodeId) -> Option<Placement> {
@@ -13,12 +14,18 @@ pub fn placement_on(cluster: &Cluster, pod: PodId, node: NodeId) -> Option<Place
     prepared.fits(cluster, node).then(|| prepared.placement(cluster, cluster.nodes.table().index(node)))
 }
 
-/// Whether a pod that is on a node would pass the filters there again.
-pub fn still_fits(txn: &mut Txn, pod: PodId) -> bool {
+/// Whether the required affinity of a pod that is on a node is met there, by the pods that it may count on.
+pub fn has_a_partner(txn: &mut Txn, pod: PodId) -> bool {
     let Some(node) = txn.pods[pod].status().node() else { return false };
+    let group = txn.pods[pod].group;
     let mut trial = txn.nested();
     trial.lift(pod);
-    placement_on(&trial, pod, node).is_some()
+    // The nominated pods of its own gang are bound with it.
+    for (mate, placement) in trial.nominees_where(|other| trial.pods[other].group == group) {
+        trial.place(mate, placement);
+    }
+    let prepared = PreparedPod::new(PodContext { cluster: &trial, id: pod, reservations: Reservations::Ignore });
+    !prepared.refusals(&trial, trial.nodes.table().index(node)).contains(&Refusal::PodAffinity)
 }
 
 /// Puts pods that start together back on their nodes. Returns those that a filter or a limit keeps off.

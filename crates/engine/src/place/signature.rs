@@ -30,16 +30,18 @@ pub struct PodSignature {
     group: Option<(GroupId, i32)>,
     is_daemon_pod: bool,
     never_preempts: bool,
+    was_evicted_lately: bool,
     leaves_kept: bool,
 }
 
 impl SchedulingSignature {
     pub fn of(cluster: &Cluster, unit: &Unit) -> Self {
         let group = &cluster.groups[unit.group];
-        let has_reservation = cluster.reservations().iter().any(|reservation| reservation.group == unit.group);
+        let has_reservation = cluster.reservation_of(unit.group).is_some();
         let may_preempt_its_own = group.counts.placed > 0 && group.priority().is_some();
         let has_own_terms = group.counts.on_nodes() > 0 || !group.roles.is_empty() || !group.quotas.is_empty();
         let group_matters = has_reservation || may_preempt_its_own || (unit.is_gang && has_own_terms);
+        let was_evicted_lately = cluster.was_evicted_lately(unit.group);
         let signature = |id: PodId| {
             let pod = &cluster.pods[id];
             PodSignature {
@@ -49,7 +51,8 @@ impl SchedulingSignature {
                 priority: cluster.priority(id),
                 group: group_matters.then(|| (unit.group, pod.own_priority())),
                 is_daemon_pod: pod.has(|member| member.is_daemon_pod),
-                never_preempts: pod.has(|member| member.never_preempts),
+                never_preempts: group.never_preempts() || pod.has(|member| member.never_preempts),
+                was_evicted_lately,
                 leaves_kept: limits::leaves_kept(group),
             }
         };

@@ -5,6 +5,7 @@ use smallvec::SmallVec;
 use crate::amounts::Amounts;
 use crate::arena::{GroupId, PodId, QueueId};
 use crate::cluster::{Cluster, GroupEntry};
+use crate::queue::limits::Request;
 
 pub type PodList = SmallVec<[PodId; 1]>;
 
@@ -37,6 +38,33 @@ impl<'a> Unit<'a> {
         }
     }
 
+    pub fn request(&self) -> Request<'_> {
+        self.request_for(&self.need)
+    }
+
+    pub fn request_for<'need>(&self, need: &'need Amounts) -> Request<'need> {
+        Request { group: self.group, need, pod: self.first_choice.first().copied() }
+    }
+
+    /// It may reach its minimum with other pods than its first choice.
+    pub fn has_spare_pods(&self) -> bool {
+        self.pods.len() > self.first_choice.len()
+    }
+
+    /// In each resource, the least that any choice of its pods needs.
+    pub fn least_need(&self, cluster: &Cluster) -> Amounts {
+        if !self.has_spare_pods() {
+            return self.need.clone();
+        }
+        let mut pods = self.pods.to_vec();
+        let least = self.need.iter().map(|(resource, _)| {
+            pods.sort_by_key(|&pod| cluster.need(pod).get(resource));
+            let chosen = first_minimum(cluster, &cluster.groups[self.group], &pods);
+            (resource, cluster.total_need(&chosen).get(resource))
+        });
+        least.filter(|&(_, amount)| amount > 0).collect()
+    }
+
     /// Another pod's arrival can let it in, and another's end can shut it out.
     pub fn relies_on_others(&self, cluster: &Cluster) -> bool {
         self.pods.iter().any(|&pod| cluster.constraint_set(pod).relies_on_others())
@@ -50,7 +78,7 @@ impl<'a> Unit<'a> {
 
 /// The first pods that each role lacks, and then the first of the others, until the gang has enough.
 fn first_minimum(cluster: &Cluster, group: &GroupEntry, pods: &[PodId]) -> PodList {
-    let mut lacking_by_role: Vec<i32> = group.roles.iter().map(|role| role.min - role.counts.secured()).collect();
+    let mut lacking_by_role: Vec<usize> = group.roles.iter().map(|role| role.pods_lacking()).collect();
     let mut chosen = PodList::new();
     let mut others = Vec::new();
     for &pod in pods {

@@ -5,61 +5,21 @@
 
 use std::cmp::{Ordering, Reverse};
 
-use super::bundle::Cost;
+use super::cost::{Cost, Importance, Loss, LossMeasure};
 use super::cover::fewest;
 use super::rights::Rights;
 use crate::amounts::{Amounts, Resource, Size};
 use crate::arena::{GroupId, Id, NodeId, QueueId};
-use crate::cluster::{Cluster, NodeEntry};
+use crate::cluster::{Cluster, NodeEntry, Seniority};
 use crate::model::Time;
 
-/// CPU, memory and GPUs.
+const RESOURCES: [Resource; 3] = [Resource::CPU, Resource::MEMORY, Resource::GPU];
+
+/// An amount of each of [`RESOURCES`].
 pub type Room = [i64; 3];
 
-/// The part of a [`Cost`] that comes after class and priority: pods, freed, oldest.
-type Harm = (u32, Size, Reverse<Time>);
-
-/// The pods on a node that can only go together.
-struct VictimUnit {
-    frees: Room,
-    harm: Harm,
-    /// Class and priority.
-    band: (u8, i32),
-    queue: Option<QueueId>,
-}
-
-/// The best that any of some lots can do, in each respect.
-#[derive(Default)]
-struct Best {
-    largest: Room,
-    together: Room,
-    pods: u32,
-    freed: Size,
-}
-
-#[derive(Default)]
-struct Summary {
-    /// The epoch and the roster that this was made from, and if it has gangs, the generation.
-    made_from: (u64, u64, Option<u64>),
-    free: Room,
-    /// The lowest class, and the lowest priority.
-    mildest: (u8, i32),
-    best: Best,
-    /// The ages of the newest lots, newest first.
-    newest: [Reverse<Time>; 4],
-    /// By band.
-    units: Vec<VictimUnit>,
-}
-
-#[derive(Default)]
-pub struct VictimBound {
-    /// By node index.
-    nodes: Vec<Summary>,
-    generation: u64,
-}
-
 pub fn room(amount: impl Fn(Resource) -> i64) -> Room {
-    [amount(Resource::CPU), amount(Resource::MEMORY), amount(Resource::GPU)]
+    RESOURCES.map(amount)
 }
 
 #[inline]
@@ -72,122 +32,234 @@ fn closes(gaps: Room, freed: Room) -> bool {
     freed[0] >= gaps[0] && freed[1] >= gaps[1] && freed[2] >= gaps[2]
 }
 
-/// Whether a set that has a pod of this class and priority could cost less than the bar.
-#[inline]
-pub fn is_within(bar: Option<Cost>, band: (u8, i32)) -> bool {
-    bar.is_none_or(|bar| bar.broken_budgets > 0 || band <= (bar.victim_class, bar.priority))
+/// The last parts of a [`Cost`], which decide between sets of equal importance and loss.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct TieBreak {
+    pods: u32,
+    freed: Size,
+    most_senior: Reverse<Seniority>,
+}
+
+impl TieBreak {
+    fn and(self, other: Self) -> Self {
+        Self {
+            pods: self.pods + other.pods,
+            freed: self.freed.and(other.freed),
+            most_senior: self.most_senior.max(other.most_senior),
+        }
+    }
+}
+
+/// The pods on a node that can only go together.
+struct VictimUnit {
+    /// On this node.
+    frees: Room,
+    /// On all nodes.
+    loses: Room,
+    tie_break: TieBreak,
+    importance: Importance,
+    queue: Option<QueueId>,
+}
+
+/// The best that any of some units can do, in each respect.
+#[derive(Default)]
+struct Best {
+    largest: Room,
+    together: Room,
+    least_lost: Room,
+    pods: u32,
+    freed: Size,
+}
+
+#[derive(Default, PartialEq, Eq)]
+struct Version {
+    nodes: u64,
+    queues: u64,
+    refusals: u64,
+    residents: u64,
+    /// Only if the node has gangs.
+    gangs: Option<u64>,
+}
+
+#[derive(Default)]
+struct Summary {
+    made_from: Version,
+    free: Room,
+    least_important: Importance,
+    best: Best,
+    /// The seniority of the most junior units, the most junior first.
+    most_junior: [Reverse<Seniority>; 4],
+    /// The least important first.
+    units: Vec<VictimUnit>,
+}
+
+#[derive(Default)]
+pub struct VictimBound {
+    /// By node index.
+    nodes: Vec<Summary>,
+    gangs_version: u64,
 }
 
 impl VictimBound {
-    /// Must be called when a gang may have gained pods, since that changes its lots on nodes whose own pods are the same.
+    /// Must be called when a gang may have gained pods, since that changes its units on nodes whose own pods are the same.
     pub fn forget_gangs(&mut self) {
-        self.generation += 1;
+        self.gangs_version += 1;
     }
 
-    /// False only if no victims on this node make room for less than the bar.
-    pub fn passes(&mut self, cluster: &Cluster, rights: &Rights, id: NodeId, asked: Room, bar: Option<Cost>) -> bool {
+    /// False only if no victims on this node make room for less than `to_beat`.
+    pub fn passes(
+        &mut self,
+        cluster: &Cluster,
+        rights: &Rights,
+        id: NodeId,
+        asked: Room,
+        to_beat: Option<Cost>,
+    ) -> bool {
         if self.nodes.len() <= id.index() {
             self.nodes.resize_with(cluster.nodes.span(), Summary::default);
         }
         let node = &cluster.nodes[id];
         let summary = &mut self.nodes[id.index()];
-        if summary.made_from != (cluster.nodes.epoch, node.residents_hash, summary.made_from.2.map(|_| self.generation))
-        {
-            *summary = Summary::new(cluster, node, self.generation);
+        let version = |has_gangs: bool| Version {
+            nodes: cluster.nodes.epoch,
+            queues: cluster.queues.version,
+            refusals: cluster.refusals.version,
+            residents: node.residents_hash,
+            gangs: has_gangs.then_some(self.gangs_version),
+        };
+        if summary.made_from != version(summary.made_from.gangs.is_some()) {
+            *summary = Summary::new(cluster, node, version);
         }
         let gaps = combine(asked, summary.free, |asked, free| if asked > 0 { asked.saturating_sub(free) } else { 0 });
-        closes(gaps, [0; 3]) || (summary.could_beat(gaps, bar) && summary.has_lots_that_beat(rights, gaps, bar))
+        closes(gaps, [0; 3])
+            || (summary.could_beat(gaps, rights.loss_measure, to_beat)
+                && summary.has_units_that_beat(rights, gaps, to_beat))
     }
 }
 
 impl Summary {
-    fn new(cluster: &Cluster, node: &NodeEntry, generation: u64) -> Self {
-        let mut units = Vec::<VictimUnit>::with_capacity(node.residents.len());
-        let mut gangs = Vec::<(GroupId, usize)>::new();
+    fn new(cluster: &Cluster, node: &NodeEntry, version: impl Fn(bool) -> Version) -> Self {
+        let mut units: Vec<VictimUnit> = Vec::with_capacity(node.residents.len());
+        // Each gang that can only go whole, with the position of its unit.
+        let mut gangs: Vec<(GroupId, usize)> = Vec::new();
         for pod in node.residents.iter().filter(|pod| pod.protection.is_none()) {
             let need = &cluster.shapes[pod.shape].need;
             let frees = room(|resource| need.get(resource));
-            let band = (pod.victim_class, pod.priority);
+            let tie_break = TieBreak { pods: 1, freed: cluster.size(need), most_senior: Reverse(pod.seniority) };
+            let importance = Importance::of(cluster, pod);
+            let mut unit = VictimUnit { frees, loses: frees, tie_break, importance, queue: pod.queue };
+
             let gang = pod.group.filter(|_| pod.in_gang).map(|gang| (gang, &cluster.groups[gang]));
-            let harm = match gang.filter(|(_, gang)| gang.counts.ready() <= gang.min_pods && gang.counts.nominated == 0)
+            if let Some((id, gang)) =
+                gang.filter(|(_, gang)| gang.counts.ready() <= gang.min_pods && gang.counts.nominated == 0)
             {
-                None => (1, cluster.size(need), Reverse(pod.created)),
-                Some((id, gang)) => {
-                    if let Some(&(_, at)) = gangs.iter().find(|&&(each, _)| each == id) {
-                        units[at].frees = combine(units[at].frees, frees, i64::saturating_add);
-                        units[at].band = units[at].band.min(band);
-                        continue;
-                    }
-                    gangs.push((id, units.len()));
-                    let used: Amounts = gang.used.iter().collect();
-                    (gang.counts.placed as u32, cluster.size(&used), Reverse(gang.oldest_placed(&cluster.pods)))
+                if let Some(&(_, position)) = gangs.iter().find(|&&(each, _)| each == id) {
+                    let unit = &mut units[position];
+                    unit.frees = combine(unit.frees, frees, i64::saturating_add);
+                    unit.importance = unit.importance.combine(importance, i32::max);
+                    continue;
                 }
-            };
-            units.push(VictimUnit { frees, harm, band, queue: pod.queue });
+                gangs.push((id, units.len()));
+                unit.loses = room(|resource| gang.used.get(resource));
+                unit.tie_break = TieBreak {
+                    pods: gang.counts.placed as u32,
+                    freed: cluster.size(&gang.used.iter().collect::<Amounts>()),
+                    most_senior: Reverse(gang.most_senior_placed(&cluster.pods)),
+                };
+            }
+            units.push(unit);
         }
-        units.sort_unstable_by_key(|unit| unit.harm.2);
-        let newest = std::array::from_fn(|at| units.get(at).map_or(Reverse(Time(i64::MIN)), |unit| unit.harm.2));
-        units.sort_by_key(|unit| unit.band);
+        units.sort_unstable_by_key(|unit| unit.tie_break.most_senior);
+        let no_unit = Reverse(Seniority { created: Time(i64::MIN), rank: 0 });
+        let most_junior = std::array::from_fn(|at| units.get(at).map_or(no_unit, |unit| unit.tie_break.most_senior));
+        units.sort_by_key(|unit| unit.importance);
         Self {
-            made_from: (cluster.nodes.epoch, node.residents_hash, (!gangs.is_empty()).then_some(generation)),
+            made_from: version(!gangs.is_empty()),
             free: room(|resource| node.free(resource)),
-            mildest: units.iter().fold((u8::MAX, i32::MAX), |(victim_class, priority), unit| {
-                (unit.band.0.min(victim_class), unit.band.1.min(priority))
-            }),
+            least_important: units
+                .iter()
+                .fold(Importance::MOST, |least, unit| least.combine(unit.importance, i32::min)),
             best: Best::of(units.iter()),
-            newest,
+            most_junior,
             units,
         }
     }
 
     /// By the node's totals alone.
     #[inline]
-    fn could_beat(&self, gaps: Room, bar: Option<Cost>) -> bool {
+    fn could_beat(&self, gaps: Room, measure: LossMeasure, to_beat: Option<Cost>) -> bool {
         let Some(count) = self.best.fewest(gaps) else { return false };
-        let (victim_class, priority) = self.mildest;
         let (pods, freed) = self.best.times(count);
-        let oldest = self.newest[(count as usize).clamp(1, self.newest.len()) - 1];
-        bar.is_none_or(|bar| Cost { broken_budgets: 0, victim_class, priority, pods, freed, oldest } < bar)
+        let at_least = Cost {
+            broken_budgets: 0,
+            importance: self.least_important,
+            loss: self.best.least_loss(gaps, count, measure),
+            pods,
+            freed,
+            most_senior: self.most_junior[(count as usize).clamp(1, self.most_junior.len()) - 1],
+        };
+        to_beat.is_none_or(|to_beat| at_least < to_beat)
     }
 
-    fn has_lots_that_beat(&self, rights: &Rights, gaps: Room, bar: Option<Cost>) -> bool {
-        let within = self.units.iter().take_while(|unit| is_within(bar, unit.band));
-        let units = within.filter(|unit| rights.may_reach(unit.queue, unit.band.1));
+    fn has_units_that_beat(&self, rights: &Rights, gaps: Room, to_beat: Option<Cost>) -> bool {
+        let unimportant_enough = self.units.iter().take_while(|unit| unit.importance.could_beat(to_beat));
+        let units = unimportant_enough.filter(|unit| rights.may_reach(unit.queue, unit.importance.group_priority));
         let best = Best::of(units.clone());
         let Some(count) = best.fewest(gaps) else { return false };
-        let Some(bar) = bar.filter(|bar| bar.broken_budgets == 0) else { return true };
-        let milder = units.clone().filter(|unit| unit.band.0 < bar.victim_class || unit.band.1 < bar.priority);
-        if closes(gaps, milder.fold([0; 3], |sum, unit| combine(sum, unit.frees, i64::saturating_add))) {
+        let Some(to_beat) = to_beat.filter(|to_beat| to_beat.broken_budgets == 0) else { return true };
+        let less_important = units.clone().filter(|unit| unit.importance.is_lower_in_some_respect(to_beat.importance));
+        if closes(gaps, less_important.fold([0; 3], |sum, unit| combine(sum, unit.frees, i64::saturating_add))) {
             return true;
         }
-
-        // At best it ties on class and priority, so it must win on pods, then on what is freed, then on age.
-        let bar = (bar.pods, bar.freed, bar.oldest);
-        let count = count.max(2);
-        let pair_beats = |a: &VictimUnit, b: &VictimUnit| {
-            closes(gaps, combine(a.frees, b.frees, i64::saturating_add))
-                && (a.harm.0 + b.harm.0, a.harm.1.and(b.harm.1), a.harm.2.max(b.harm.2)) < bar
-        };
-        units.clone().any(|unit| closes(gaps, unit.frees) && unit.harm < bar)
-            || match best.times(count).cmp(&(bar.0, bar.1)) {
-                Ordering::Greater => false,
-                Ordering::Equal => units.filter(|unit| unit.harm.2 < bar.2).count() >= count as usize,
-                Ordering::Less if best.times(3).0 <= bar.0 => true,
-                Ordering::Less => {
-                    units.clone().enumerate().any(|(at, a)| units.clone().take(at).any(|b| pair_beats(a, b)))
-                }
+        match best.least_loss(gaps, count, rights.loss_measure).cmp(&to_beat.loss) {
+            Ordering::Less => true,
+            Ordering::Greater => false,
+            Ordering::Equal => {
+                let Cost { pods, freed, most_senior, .. } = to_beat;
+                could_win_a_tie(units, &best, gaps, count, TieBreak { pods, freed, most_senior })
             }
+        }
+    }
+}
+
+/// `count` is the fewest of the units that could close the gaps. Sets of one and two are looked at exactly.
+fn could_win_a_tie<'a>(
+    units: impl Iterator<Item = &'a VictimUnit> + Clone,
+    best: &Best,
+    gaps: Room,
+    count: u32,
+    to_beat: TieBreak,
+) -> bool {
+    if units.clone().any(|unit| closes(gaps, unit.frees) && unit.tie_break < to_beat) {
+        return true;
+    }
+    let count = count.max(2);
+    let (pods_of_three, _) = best.times(3);
+    match best.times(count).cmp(&(to_beat.pods, to_beat.freed)) {
+        Ordering::Greater => false,
+        Ordering::Equal => {
+            units.filter(|unit| unit.tie_break.most_senior < to_beat.most_senior).count() >= count as usize
+        }
+        Ordering::Less if pods_of_three <= to_beat.pods => true,
+        Ordering::Less => {
+            let pair_wins = |a: &VictimUnit, b: &VictimUnit| {
+                closes(gaps, combine(a.frees, b.frees, i64::saturating_add)) && a.tie_break.and(b.tie_break) < to_beat
+            };
+            units.clone().enumerate().any(|(position, a)| units.clone().take(position).any(|b| pair_wins(a, b)))
+        }
     }
 }
 
 impl Best {
     #[inline]
     fn of<'a>(units: impl Iterator<Item = &'a VictimUnit>) -> Self {
-        units.fold(Self { pods: u32::MAX, freed: Size::MAX, ..Self::default() }, |best, unit| Self {
+        let of_none = Self { least_lost: [i64::MAX; 3], pods: u32::MAX, freed: Size::MAX, ..Self::default() };
+        units.fold(of_none, |best, unit| Self {
             largest: combine(best.largest, unit.frees, i64::max),
             together: combine(best.together, unit.frees, i64::saturating_add),
-            pods: best.pods.min(unit.harm.0),
-            freed: best.freed.min(unit.harm.1),
+            least_lost: combine(best.least_lost, unit.loses, i64::min),
+            pods: best.pods.min(unit.tie_break.pods),
+            freed: best.freed.min(unit.tie_break.freed),
         })
     }
 
@@ -196,9 +268,15 @@ impl Best {
         fewest(&gaps, &self.largest, &self.together)
     }
 
-    /// The least that this many lots come to, in pods and in what they free.
+    /// The least that this many units come to, in pods and in what they free.
     #[inline]
     fn times(&self, count: u32) -> (u32, Size) {
         (self.pods.saturating_mul(count), self.freed.times(count.into()))
+    }
+
+    #[inline]
+    fn least_loss(&self, gaps: Room, count: u32, measure: LossMeasure) -> Loss {
+        let slot = RESOURCES.iter().position(|&resource| resource == measure.resource);
+        measure.loss(slot.map_or(0, |slot| gaps[slot].max(self.least_lost[slot].saturating_mul(count.into()))))
     }
 }

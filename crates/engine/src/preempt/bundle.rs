@@ -1,91 +1,34 @@
-//! What is evicted as one, what that costs, and which combinations are allowed.
-
-use std::cmp::Reverse;
+//! What is evicted as one: a pod, or a whole gang.
 
 use smallvec::SmallVec;
 
-use super::rights::Rights;
-use crate::amounts::{Amounts, Resource, Size};
-use crate::arena::{BudgetId, GroupId, PodId, QueueId};
+use super::cost::{Cost, LossMeasure};
+use crate::amounts::Amounts;
+use crate::arena::{BudgetId, GroupId, PodId};
 use crate::cluster::{Cluster, PodStatus, Resident, Txn};
-use crate::model::Time;
-use crate::report::Protection;
-
-/// The harm that a set of victims does, in the order in which it matters. Adding a victim never lowers it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Cost {
-    pub broken_budgets: u32,
-    /// Of the most protected victim.
-    pub victim_class: u8,
-    pub priority: i32,
-    pub pods: u32,
-    pub freed: Size,
-    pub oldest: Reverse<Time>,
-}
-
-impl Cost {
-    pub const NONE: Self = Self {
-        broken_budgets: 0,
-        victim_class: 0,
-        priority: i32::MIN,
-        pods: 0,
-        freed: Size::ZERO,
-        oldest: Reverse(Time(i64::MAX)),
-    };
-
-    #[inline]
-    pub fn of(cluster: &Cluster, resident: &Resident) -> Self {
-        let freed = cluster.size(&cluster.shapes[resident.shape].need);
-        Self {
-            broken_budgets: 0,
-            victim_class: resident.victim_class,
-            priority: resident.priority,
-            pods: 1,
-            freed,
-            oldest: Reverse(resident.created),
-        }
-    }
-
-    #[inline]
-    pub fn and(self, other: Self) -> Self {
-        Self {
-            broken_budgets: self.broken_budgets.max(other.broken_budgets),
-            victim_class: self.victim_class.max(other.victim_class),
-            priority: self.priority.max(other.priority),
-            pods: self.pods.saturating_add(other.pods),
-            freed: self.freed.and(other.freed),
-            oldest: self.oldest.max(other.oldest),
-        }
-    }
-}
 
 /// One pod, or all the placed pods of a gang.
 #[derive(Clone)]
 pub struct Victims {
     pub pods: SmallVec<[PodId; 1]>,
     pub group: Option<GroupId>,
-    pub whole: bool,
+    pub is_whole_gang: bool,
 }
 
 impl Victims {
-    pub fn one(resident: &Resident) -> Self {
-        Self { pods: SmallVec::from_buf([resident.pod]), group: resident.group, whole: false }
-    }
-
-    /// By name.
-    pub fn gang(cluster: &Cluster, group: GroupId) -> Self {
-        let mut pods: SmallVec<_> = cluster.groups[group]
-            .pods
-            .iter()
-            .copied()
-            .filter(|&pod| matches!(cluster.pods[pod].status(), PodStatus::Placed(_)))
-            .collect();
+    /// By name. `None` if the gang has no placed pod, or one that is protected.
+    pub fn gang(cluster: &Cluster, group: GroupId, is_protected: impl Fn(&Resident) -> bool) -> Option<Self> {
+        let members = cluster.groups[group].pods.iter().copied();
+        let mut pods: SmallVec<_> = members.filter(|&pod| cluster.pods[pod].is_placed()).collect();
+        if pods.is_empty() || pods.iter().any(|&pod| is_protected(&cluster.resident(pod))) {
+            return None;
+        }
         pods.sort_by_key(|&pod| &cluster.pods[pod].spec.key);
-        Self { pods, group: Some(group), whole: true }
+        Some(Self { pods, group: Some(group), is_whole_gang: true })
     }
 
-    pub fn cost(&self, cluster: &Cluster) -> Cost {
-        self.pods.iter().map(|&pod| Cost::of(cluster, &cluster.resident(pod))).fold(Cost::NONE, Cost::and)
+    pub fn cost(&self, cluster: &Cluster, measure: LossMeasure) -> Cost {
+        self.pods.iter().map(|&pod| Cost::of(cluster, &cluster.resident(pod), measure)).fold(Cost::NONE, Cost::and)
     }
 
     pub fn are_gone(&self, cluster: &Cluster) -> bool {
@@ -106,25 +49,22 @@ impl Victims {
 
     /// A gang that goes whole absorbs those of its pods that went singly before.
     pub fn add_to(mut self, all: &mut Vec<Self>) {
-        if self.whole {
+        if self.is_whole_gang {
             let went_singly = all.extract_if(.., |earlier| earlier.group == self.group);
             self.pods.extend(went_singly.flat_map(|earlier| earlier.pods));
         }
         all.push(self);
     }
 
-    pub fn budgets(&self, cluster: &Cluster) -> SmallVec<[BudgetId; 2]> {
-        if cluster.budgets.is_empty() {
-            return SmallVec::new();
+    /// Once for each pod that a budget covers.
+    fn budgets(&self, cluster: &Cluster) -> SmallVec<[BudgetId; 2]> {
+        let mut budgets = SmallVec::new();
+        if !cluster.budgets.is_empty() {
+            for pod in self.pods.iter().map(|&pod| &cluster.pods[pod]) {
+                budgets.extend(cluster.budgets.covering(&cluster.selector_index, pod.label_set, pod.spec.key.name()));
+            }
         }
-        let covering = |&pod: &PodId| {
-            cluster.budgets.covering(
-                &cluster.selector_index,
-                cluster.pods[pod].label_set,
-                cluster.pods[pod].spec.key.name(),
-            )
-        };
-        self.pods.iter().flat_map(covering).collect()
+        budgets
     }
 }
 
@@ -132,38 +72,37 @@ impl Victims {
 #[derive(Clone)]
 pub struct Bundle {
     pub victims: Victims,
-    /// The first of them.
-    pub resident: Resident,
+    pub first: Resident,
     pub cost: Cost,
     pub need: Amounts,
-    /// Once for each pod that it covers.
     pub budgets: SmallVec<[BudgetId; 2]>,
 }
 
 impl Bundle {
-    pub fn one(cluster: &Cluster, resident: &Resident) -> Self {
-        let victims = Victims::one(resident);
-        Self {
-            resident: *resident,
-            cost: Cost::of(cluster, resident),
-            need: cluster.shapes[resident.shape].need.clone(),
-            budgets: victims.budgets(cluster),
-            victims,
-        }
+    pub fn one(cluster: &Cluster, pod: &Resident, measure: LossMeasure) -> Self {
+        let victims = Victims { pods: SmallVec::from_buf([pod.pod]), group: pod.group, is_whole_gang: false };
+        let need = cluster.shapes[pod.shape].need.clone();
+        Self::new(cluster, victims, *pod, Cost::of(cluster, pod, measure), need)
     }
 
-    /// `None` if any of its pods is shielded.
-    pub fn gang(cluster: &Cluster, group: GroupId, is_protected: impl Fn(&Resident) -> bool) -> Option<Self> {
-        let victims = Victims::gang(cluster, group);
-        let resident = cluster.resident(*victims.pods.first()?);
-        victims.pods.iter().all(|&pod| !is_protected(&cluster.resident(pod))).then(|| Self {
-            resident,
-            cost: victims.cost(cluster),
-            need: cluster.total_need(&victims.pods),
-            budgets: victims.budgets(cluster),
-            victims,
-        })
+    pub fn of(cluster: &Cluster, victims: Victims, measure: LossMeasure) -> Self {
+        let first = cluster.resident(victims.pods[0]);
+        let cost = victims.cost(cluster, measure);
+        let need = cluster.total_need(&victims.pods);
+        Self::new(cluster, victims, first, cost, need)
     }
+
+    fn new(cluster: &Cluster, victims: Victims, first: Resident, cost: Cost, need: Amounts) -> Self {
+        let mut bundle = Self { budgets: victims.budgets(cluster), victims, first, cost, need };
+        bundle.cost.broken_budgets = broken_budgets(cluster, [&bundle].into_iter());
+        bundle
+    }
+}
+
+/// Of a set of bundles that are still on their nodes.
+pub fn total_cost<'a>(cluster: &Cluster, bundles: impl Iterator<Item = &'a Bundle> + Clone) -> Cost {
+    let cost = bundles.clone().map(|bundle| bundle.cost).fold(Cost::NONE, Cost::and);
+    Cost { broken_budgets: broken_budgets(cluster, bundles), ..cost }
 }
 
 /// How many budgets a set of bundles would break.
@@ -181,79 +120,12 @@ pub fn broken_budgets<'a>(cluster: &Cluster, bundles: impl Iterator<Item = &'a B
 /// Whether a gang keeps its minimum, and each role its own, without these pods.
 pub fn can_spare(cluster: &Cluster, group: GroupId, pods: impl Iterator<Item = PodId> + Clone) -> bool {
     let group = &cluster.groups[group];
-    let lost = |role: &str| pods.clone().filter(|&pod| cluster.pods[pod].role() == role).count() as i32;
+    let lost_in = |role: &str| pods.clone().filter(|&pod| cluster.pods[pod].role() == role).count() as i32;
     group.counts.ready() - pods.clone().count() as i32 >= group.min_pods
-        && group.roles.iter().all(|role| role.counts.ready() - lost(&role.name) >= role.min)
+        && group.roles.iter().all(|role| role.counts.ready() - lost_in(&role.name) >= role.min)
 }
 
-/// Whether a queue keeps its guarantee in each resource of `need`, when `lost` of it goes.
-pub fn keeps_guarantee(cluster: &Cluster, queue: QueueId, need: &Amounts, lost: impl Fn(Resource) -> i64) -> bool {
-    let queue = &cluster.queues[queue];
-    queue
-        .terms
-        .guarantee
-        .iter()
-        .all(|(resource, guarantee)| need.get(resource) == 0 || queue.active(resource) - lost(resource) >= guarantee)
-}
-
-/// What forbids taking `next` as well as `chosen`. If a set is allowed, so is every part of it.
-pub fn objection<'a>(
-    cluster: &Cluster,
-    rights: &Rights,
-    chosen: impl Iterator<Item = &'a Bundle> + Clone,
-    next: &'a Bundle,
-) -> Option<Protection> {
-    let all = || chosen.clone().chain([next]);
-    if let Some(group) = next.victims.group.filter(|_| next.resident.in_gang) {
-        let mates = || all().filter(|bundle| bundle.victims.group == Some(group));
-        let allowed = match mates().any(|bundle| bundle.victims.whole) {
-            true => mates().count() == 1,
-            false => can_spare(
-                cluster,
-                group,
-                mates().map(|bundle| bundle.resident.pod).collect::<SmallVec<[_; 8]>>().into_iter(),
-            ),
-        };
-        if !allowed {
-            return Some(Protection::Gang);
-        }
-    }
-    if cluster.policy.eviction.strict_budgets && broken_budgets(cluster, all()) > 0 {
-        return Some(Protection::Budget);
-    }
-    let (leaf, access) = next.resident.queue.zip(rights.access(next.resident.queue))?;
-    for &guard in &cluster.queues[leaf].path[..access.guarded] {
-        let under =
-            |bundle: &&Bundle| bundle.resident.queue.is_some_and(|queue| cluster.queues[queue].path.contains(&guard));
-        let lost = |resource| all().filter(under).map(|bundle| bundle.need.get(resource)).fold(0, i64::saturating_add);
-        if !keeps_guarantee(cluster, guard, &next.need, lost) {
-            return Some(Protection::Guarantee);
-        }
-    }
-    let from_leaf = || all().filter(|bundle| bundle.resident.queue == Some(leaf)).map(|bundle| &bundle.need).collect();
-    (access.by_share && !stays_above_share(cluster, leaf, from_leaf())).then_some(Protection::WithinShare)
-}
-
-/// Whether the removals have an order in which the queue is above its share before each, in a resource that the victim
-/// uses. It is found backward: the last may be any whose return would put the queue above its share.
-fn stays_above_share(cluster: &Cluster, leaf: QueueId, mut removed: SmallVec<[&Amounts; 8]>) -> bool {
-    let queue = &cluster.queues[leaf];
-    let mut lost = Amounts::default();
-    for need in removed.iter() {
-        lost.add_all(need);
-    }
-    while !removed.is_empty() {
-        let could_be_last = |need: &&Amounts| {
-            let over = |(resource, amount)| {
-                queue.share.is_exceeded_by(resource, queue.active(resource) - (lost.get(resource) - amount))
-            };
-            let asks_something = need.iter().any(|(resource, _)| resource != Resource::PODS);
-            need.iter().filter_map(over).max().unwrap_or(asks_something)
-        };
-        let Some(at) = removed.iter().rposition(could_be_last) else { return false };
-        for (resource, amount) in removed.swap_remove(at).iter() {
-            lost.add(resource, -amount);
-        }
-    }
-    true
+/// Whether a pod may go without the rest of its group.
+pub fn may_go_alone(cluster: &Cluster, pod: &Resident) -> bool {
+    pod.group.filter(|_| pod.in_gang).is_none_or(|gang| can_spare(cluster, gang, [pod.pod].into_iter()))
 }

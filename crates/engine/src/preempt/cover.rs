@@ -4,34 +4,49 @@ use std::cmp::Reverse;
 
 use smallvec::SmallVec;
 
-use super::bundle::{Bundle, Cost, broken_budgets, objection};
-use super::rights::Rights;
+use super::bundle::{Bundle, broken_budgets};
+use super::cost::{Cost, Importance};
+use super::protection::objection;
+use super::rights::{Contest, Rights};
 use super::shortfall::PerGap;
-use crate::amounts::Size;
-use crate::arena::{GroupId, QueueId, SelectorId, ShapeId};
+use crate::arena::{GroupId, NodeId, QueueId, SelectorId, ShapeId};
 use crate::cluster::{Cluster, Resident, Txn};
 
-/// What becomes of the pod once a set that closes every gap has gone.
+/// What becomes of the preemptor once a set that closes every gap has gone.
 pub enum Verdict {
     Works,
     /// It does not fit yet, and more victims could change that.
     NeedsMore,
     Fails,
+    /// There is no work left to try this set, or any other.
+    Stop,
 }
 
 /// A bundle, and how much of each gap it closes.
 pub struct Offer {
     pub bundle: Bundle,
     pub closes: PerGap,
+    /// Its node, where that sets it apart from an offer that is otherwise the same.
+    pub node: Option<NodeId>,
 }
 
-/// What the offers from some index onward could do at best.
+/// The best that the offers from some position on could do, in each respect.
 #[derive(Clone)]
 struct Tail {
     largest: PerGap,
     together: PerGap,
-    least_pods: u32,
-    least_freed: Size,
+    /// The most of each gap that one evicted pod closes, on average over its bundle.
+    largest_per_pod: PerGap,
+    cheapest: Cost,
+}
+
+/// The terms of one search.
+pub struct Problem<'a> {
+    pub rights: &'a Rights,
+    pub contest: &'a Contest,
+    pub to_beat: Option<Cost>,
+    /// After so many it settles for the best set so far.
+    pub steps: usize,
 }
 
 /// The search's working space, kept from node to node.
@@ -42,135 +57,158 @@ pub struct Cover {
     adds_up: SmallVec<[bool; 4]>,
     pub offers: Vec<Offer>,
     tails: Vec<Tail>,
-    /// The indices of the offers taken, each with the cost so far.
+    /// The positions of the offers taken, each with the cost so far.
     chosen: Vec<(usize, Cost)>,
+    /// What they leave of each gap.
+    open: PerGap,
     pub trials: u64,
 }
 
 impl Cover {
-    /// Starts on a new problem, which has no offers yet.
+    /// Starts on new gaps, which have no offers yet.
     pub fn reset(&mut self, gaps: PerGap, adds_up: SmallVec<[bool; 4]>) {
         self.gaps = gaps;
         self.adds_up = adds_up;
         self.offers.clear();
     }
 
-    /// The best set that works and costs less than `bar`. After `steps` it settles for the best so far.
+    /// The best set that works, if it beats the problem's.
     pub fn solve(
         &mut self,
-        cluster: &mut Txn,
-        rights: &Rights,
-        mut bar: Option<Cost>,
-        steps: usize,
+        txn: &mut Txn,
+        mut problem: Problem,
         mut verify: impl FnMut(&mut Txn, &[&Bundle]) -> Verdict,
     ) -> Option<(Cost, Vec<Bundle>)> {
-        let mut open = self.gaps.clone();
-        self.prepare(cluster, &open);
+        self.sort_offers(txn);
+        self.bound_tails();
+        self.chosen.clear();
+        self.open = self.gaps.clone();
         let mut best = None;
         let mut next = 0;
-        for _ in 0..steps + 2 * self.offers.len() {
-            let so_far = self.chosen.last().map_or(Cost::NONE, |&(_, cost)| cost);
-            if self.is_worth_going_on(next, &open, so_far, bar) {
-                let at = next;
+        for _ in 0..problem.steps + 2 * self.offers.len() {
+            if self.is_worth_going_on(next, problem.to_beat) {
+                let position = next;
                 next += 1;
-                let Some(cost) = self.cost_with(cluster, rights, at, &open, so_far, bar) else { continue };
-                self.trials += 1;
-                self.chosen.push((at, cost));
-                for (gap, closed) in open.iter_mut().zip(&self.offers[at].closes) {
-                    *gap = gap.wrapping_sub(*closed);
-                }
-                if open.iter().any(|&gap| gap > 0) {
+                let Some(cost) = self.cost_with(txn, &problem, position) else { continue };
+                self.choose(position, cost);
+                if self.open.iter().any(|&gap| gap > 0) {
                     continue;
                 }
-                let set: Vec<&Bundle> = self.chosen.iter().map(|&(at, _)| &self.offers[at].bundle).collect();
-                match verify(cluster, &set) {
+                let set: Vec<&Bundle> = self.chosen_bundles().collect();
+                match verify(txn, &set) {
                     Verdict::Works => {
-                        bar = Some(cost);
+                        problem.to_beat = Some(cost);
                         best = Some((cost, set.into_iter().cloned().collect()));
                     }
                     Verdict::NeedsMore => continue,
                     Verdict::Fails => {}
+                    Verdict::Stop => break,
                 }
             }
-            let Some((last, _)) = self.chosen.pop() else { break };
-            for (gap, closed) in open.iter_mut().zip(&self.offers[last].closes) {
-                *gap = gap.wrapping_add(*closed);
-            }
-            // A set with an older twin in place of this offer is no better than one that has been tried.
-            next = last
-                + 1
-                + self.offers[last + 1..]
-                    .iter()
-                    .take_while(|other| other.is_twin_of(cluster, &self.offers[last]))
-                    .count();
+            let Some(last) = self.take_back() else { break };
+            // A set with a more senior twin in place of this offer is no better than one that has been tried.
+            let twins = self.offers[last + 1..].iter().take_while(|other| other.is_twin_of(txn, &self.offers[last]));
+            next = last + 1 + twins.count();
         }
         best
     }
 
-    /// Puts the least harmful first, and among those the most useful, so that the first set found is a good one.
-    fn prepare(&mut self, cluster: &Cluster, gaps: &[i64]) {
-        let key = |offer: &Offer| {
-            let usefulness: f32 =
-                offer.closes.iter().zip(gaps).map(|(&closed, &gap)| closed.min(gap) as f32 / gap as f32).sum();
-            let Cost { broken_budgets, victim_class, priority, pods, freed, oldest } = offer.bundle.cost;
-            (broken_budgets, victim_class, priority, pods, Reverse(usefulness.to_bits()), freed, oldest)
-        };
-        let name = |offer: &Offer| &cluster.pods[offer.bundle.resident.pod].spec.key;
-        self.offers.sort_unstable_by(|a, b| key(a).cmp(&key(b)).then_with(|| name(b).cmp(name(a))));
+    fn chosen_bundles(&self) -> impl Iterator<Item = &Bundle> + Clone {
+        self.chosen.iter().map(|&(position, _)| &self.offers[position].bundle)
+    }
 
-        let mut tail = Tail {
-            largest: PerGap::from_elem(0, gaps.len()),
-            together: PerGap::from_elem(0, gaps.len()),
-            least_pods: u32::MAX,
-            least_freed: Size::MAX,
+    fn cost_so_far(&self) -> Cost {
+        self.chosen.last().map_or(Cost::NONE, |&(_, cost)| cost)
+    }
+
+    fn choose(&mut self, position: usize, cost: Cost) {
+        self.trials += 1;
+        self.chosen.push((position, cost));
+        for (gap, &closed) in self.open.iter_mut().zip(&self.offers[position].closes) {
+            *gap = gap.wrapping_sub(closed);
+        }
+    }
+
+    fn take_back(&mut self) -> Option<usize> {
+        let (position, _) = self.chosen.pop()?;
+        for (gap, &closed) in self.open.iter_mut().zip(&self.offers[position].closes) {
+            *gap = gap.wrapping_add(closed);
+        }
+        Some(position)
+    }
+
+    /// Puts the least harmful first, and among those the most useful for their pods, so that the first set is a good one.
+    fn sort_offers(&mut self, cluster: &Cluster) {
+        let key = |offer: &Offer| {
+            let helps = offer.closes.iter().zip(&self.gaps).filter(|&(_, &gap)| gap > 0);
+            let usefulness: f32 = helps.map(|(&closed, &gap)| closed.min(gap) as f32 / gap as f32).sum();
+            let Cost { broken_budgets, importance, loss, pods, freed, most_senior } = offer.bundle.cost;
+            let usefulness_per_pod = Reverse((usefulness / pods as f32).to_bits());
+            (broken_budgets, importance, loss, usefulness_per_pod, freed, most_senior)
         };
+        let name = |offer: &Offer| (&cluster.pods[offer.bundle.first.pod].spec.key, offer.bundle.cost.pods);
+        self.offers.sort_unstable_by(|a, b| key(a).cmp(&key(b)).then_with(|| name(b).cmp(&name(a))));
+    }
+
+    fn bound_tails(&mut self) {
         self.tails.clear();
+        let Some(last) = self.offers.last() else { return };
+        let zeros = PerGap::from_elem(0, self.gaps.len());
+        let mut tail = Tail {
+            largest: zeros.clone(),
+            together: zeros.clone(),
+            largest_per_pod: zeros,
+            cheapest: last.bundle.cost,
+        };
         for offer in self.offers.iter().rev() {
-            for (at, &closed) in offer.closes.iter().enumerate() {
-                tail.largest[at] = tail.largest[at].max(closed);
-                tail.together[at] = tail.together[at].saturating_add(closed);
+            let cost = offer.bundle.cost;
+            for (gap, &closed) in offer.closes.iter().enumerate() {
+                tail.largest[gap] = tail.largest[gap].max(closed);
+                tail.together[gap] = tail.together[gap].saturating_add(closed);
+                let per_pod = (closed as u64).div_ceil(cost.pods.into()) as i64;
+                tail.largest_per_pod[gap] = tail.largest_per_pod[gap].max(per_pod);
             }
-            tail.least_pods = tail.least_pods.min(offer.bundle.cost.pods);
-            tail.least_freed = tail.least_freed.min(offer.bundle.cost.freed);
+            let cheapest = &mut tail.cheapest;
+            cheapest.importance = cheapest.importance.combine(cost.importance, i32::min);
+            cheapest.loss.lost = cheapest.loss.lost.min(cost.loss.lost);
+            cheapest.pods = cheapest.pods.min(cost.pods);
+            cheapest.freed = cheapest.freed.min(cost.freed);
+            cheapest.most_senior = cheapest.most_senior.min(cost.most_senior);
             self.tails.push(tail.clone());
         }
         self.tails.reverse();
-        self.chosen.clear();
     }
 
-    fn is_worth_going_on(&self, next: usize, open: &[i64], so_far: Cost, bar: Option<Cost>) -> bool {
+    /// Whether adding offers from this position on could close the gaps for less than `to_beat`.
+    fn is_worth_going_on(&self, next: usize, to_beat: Option<Cost>) -> bool {
         let Some(tail) = self.tails.get(next) else { return false };
-        let Some(more) = fewest(open, &tail.largest, &tail.together) else { return false };
-        let more = more.max(1);
-        let at_least = so_far.and(Cost {
-            pods: tail.least_pods.saturating_mul(more),
-            freed: tail.least_freed.times(more.into()),
-            ..Cost::NONE
-        });
-        bar.is_none_or(|bar| at_least < bar)
+        let Some(bundles) = fewest(&self.open, &tail.largest, &tail.together) else { return false };
+        let bundles = bundles.max(1);
+        let pods = fewest(&self.open, &tail.largest_per_pod, &tail.together).unwrap_or(0);
+        let at_least = Cost {
+            broken_budgets: 0,
+            loss: tail.cheapest.loss.times(bundles),
+            pods: tail.cheapest.pods.saturating_mul(bundles).max(pods),
+            freed: tail.cheapest.freed.times(bundles.into()),
+            ..tail.cheapest
+        };
+        to_beat.is_none_or(|to_beat| self.cost_so_far().and(at_least) < to_beat)
     }
 
-    /// The cost with one more offer, if that helps, is allowed, and stays under the bar.
-    fn cost_with(
-        &self,
-        cluster: &Cluster,
-        rights: &Rights,
-        at: usize,
-        open: &[i64],
-        so_far: Cost,
-        bar: Option<Cost>,
-    ) -> Option<Cost> {
-        let offer = &self.offers[at];
-        let chosen = self.chosen.iter().map(|&(at, _)| &self.offers[at].bundle);
-        let mut cost = so_far.and(offer.bundle.cost);
-        if !offer.bundle.budgets.is_empty() {
-            cost.broken_budgets = broken_budgets(cluster, chosen.clone().chain([&offer.bundle]));
-        }
-        let may_be_open = |gap: usize| open[gap] > 0 || !self.adds_up[gap];
+    /// The cost with one more offer, if that helps, is allowed, and could still be the best.
+    fn cost_with(&self, cluster: &Cluster, problem: &Problem, position: usize) -> Option<Cost> {
+        let Offer { bundle, closes, .. } = &self.offers[position];
+        let may_be_open = |gap: usize| self.open[gap] > 0 || !self.adds_up[gap];
         let helps =
-            open.iter().all(|&gap| gap <= 0) || (0..open.len()).any(|gap| offer.closes[gap] > 0 && may_be_open(gap));
-        (helps && bar.is_none_or(|bar| cost < bar) && objection(cluster, rights, chosen, &offer.bundle).is_none())
-            .then_some(cost)
+            self.open.iter().all(|&gap| gap <= 0) || (0..closes.len()).any(|gap| closes[gap] > 0 && may_be_open(gap));
+        let mut cost = self.cost_so_far().and(bundle.cost);
+        if !bundle.budgets.is_empty() {
+            cost.broken_budgets = broken_budgets(cluster, self.chosen_bundles().chain([bundle]));
+        }
+        if !helps || problem.to_beat.is_some_and(|to_beat| cost >= to_beat) {
+            return None;
+        }
+        objection(cluster, problem.rights, problem.contest, self.chosen_bundles(), bundle).is_none().then_some(cost)
     }
 }
 
@@ -178,7 +216,10 @@ impl Cover {
 #[inline]
 pub fn fewest(gaps: &[i64], largest: &[i64], together: &[i64]) -> Option<u32> {
     let mut count = 0;
-    for ((&gap, &largest), &together) in gaps.iter().zip(largest).zip(together).filter(|&((&gap, _), _)| gap > 0) {
+    for ((&gap, &largest), &together) in gaps.iter().zip(largest).zip(together) {
+        if gap <= 0 {
+            continue;
+        }
         if together < gap {
             return None;
         }
@@ -187,35 +228,36 @@ pub fn fewest(gaps: &[i64], largest: &[i64], together: &[i64]) -> Option<u32> {
     Some(count.min(1 << 30) as u32)
 }
 
-/// Equal for pods that differ in nothing that a rule or a filter reads, but for their age and their node.
+/// Equal for pods that differ in nothing that a rule or a filter reads, but for their seniority and their node.
 #[derive(PartialEq, Eq, Hash)]
-pub struct Kind<'a> {
+pub struct VictimKind<'a> {
     shape: ShapeId,
     queue: Option<QueueId>,
-    band: (u8, i32),
+    importance: Importance,
     /// With its role there.
     gang: Option<(Option<GroupId>, &'a str)>,
     selectors: &'a [SelectorId],
 }
 
-impl<'a> Kind<'a> {
+impl<'a> VictimKind<'a> {
     #[inline]
-    pub fn of(cluster: &'a Cluster, resident: &Resident) -> Self {
+    pub fn of(cluster: &'a Cluster, pod: &Resident) -> Self {
         Self {
-            shape: resident.shape,
-            queue: resident.queue,
-            band: (resident.victim_class, resident.priority),
-            gang: resident.in_gang.then(|| (resident.group, cluster.pods[resident.pod].role())),
-            selectors: cluster.selector_index.selectors_of(resident.label_set),
+            shape: pod.shape,
+            queue: pod.queue,
+            importance: Importance::of(cluster, pod),
+            gang: pod.in_gang.then(|| (pod.group, cluster.pods[pod.pod].role())),
+            selectors: cluster.selector_index.selectors_of(pod.label_set),
         }
     }
 }
 
 impl Offer {
     fn is_twin_of(&self, cluster: &Cluster, other: &Self) -> bool {
-        !self.bundle.victims.whole
-            && !other.bundle.victims.whole
+        !self.bundle.victims.is_whole_gang
+            && !other.bundle.victims.is_whole_gang
+            && self.node == other.node
             && self.closes == other.closes
-            && Kind::of(cluster, &self.bundle.resident) == Kind::of(cluster, &other.bundle.resident)
+            && VictimKind::of(cluster, &self.bundle.first) == VictimKind::of(cluster, &other.bundle.first)
     }
 }

@@ -24,7 +24,7 @@ pub fn describe(
             let preemptor = on_its_node.or(placements.first()).map_or(pod, |&(preemptor, _)| preemptor);
             let reason = rights.reason(cluster.queue_of(pod));
             let mut message = message(cluster, unit, reason, preemptor, pod);
-            if let Some((_, gang)) = cluster.group_of(pod).filter(|_| victims.whole) {
+            if let Some((_, gang)) = cluster.group_of(pod).filter(|_| victims.is_whole_gang) {
                 message += &format!("; gang {} goes whole", gang.key);
             }
             described.push(Victim { pod, reason, for_pod: Some(preemptor), message });

@@ -3,33 +3,46 @@
 //! | File | Answers |
 //! |---|---|
 //! | `rights` | Whose pods may a unit take? |
-//! | `bundle` | What goes as one, what does that cost, and what protects it? |
+//! | `bundle` | What goes as one? |
+//! | `protection` | Which sets of those may it not take? |
+//! | `cost` | Which of two sets does less harm? |
 //! | `shortfall` | What does a node lack? |
 //! | `cover` | Which victims make that up at the least cost? |
 //! | `bound` | Which nodes are not worth trying? |
 //! | `select` | Which node and victims are best for one pod? |
-//! | `unit` | Which are for a whole unit? |
+//! | `unit`, `gang` | Which are for a whole unit? |
+//! | `obstacles` | Why are there none? |
 //! | `quota` | Which bring a queue back under its limit? |
 
 mod bound;
 mod bundle;
+mod cost;
 mod cover;
+mod gang;
 mod message;
+mod obstacles;
+mod protection;
 mod quota;
 mod rights;
 mod select;
 mod shortfall;
 mod unit;
 
-pub use bundle::{Bundle, can_spare};
+pub use bundle::Victims;
+pub use obstacles::protections;
 pub use quota::{excess_over_limit, quota_victims};
 pub use rights::{Rights, reclaim_delay_end};
-pub use select::protections;
 
 use self::bound::VictimBound;
+use self::cost::{Cost, LossMeasure};
 use crate::arena::PodId;
 use crate::cluster::{Cluster, Placement};
 use crate::report::{Eviction, EvictionReason};
+
+/// The harm that evicting these pods does, whoever it is for.
+pub fn cost_of(cluster: &Cluster, pods: impl Iterator<Item = PodId>) -> Cost {
+    pods.map(|pod| Cost::of(cluster, &cluster.resident(pod), LossMeasure::NONE)).fold(Cost::NONE, Cost::and)
+}
 
 pub struct Victim {
     pub pod: PodId,
@@ -40,13 +53,12 @@ pub struct Victim {
 }
 
 impl Victim {
-    /// It must still be on its node.
     pub fn into_eviction(self, cluster: &Cluster) -> Eviction {
         let pod = &cluster.pods[self.pod];
         Eviction {
             pod: pod.spec.key.clone(),
             uid: pod.spec.uid.clone(),
-            node: pod.status().node().map(|node| cluster.node_name(node).clone()).unwrap_or_default(),
+            node: pod.status().last_node().map(|node| cluster.node_name(node).clone()).unwrap_or_default(),
             reason: self.reason,
             for_pod: self.for_pod.map(|preemptor| cluster.pods[preemptor].spec.key.clone()),
             message: self.message,

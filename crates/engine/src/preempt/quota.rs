@@ -6,11 +6,13 @@ use std::collections::BTreeSet;
 use foldhash::HashSet;
 
 use super::Victim;
-use super::bundle::{Bundle, Victims, broken_budgets, can_spare, keeps_guarantee};
+use super::bundle::{Bundle, Victims, may_go_alone};
+use super::cost::LossMeasure;
+use super::protection::keeps_guarantee;
 use crate::amounts::Amounts;
 use crate::arena::{GroupId, QueueId};
-use crate::cluster::{Cluster, Resident, Txn};
-use crate::model::{Amount, Key, Time};
+use crate::cluster::{Cluster, Resident, Seniority, Txn};
+use crate::model::{Amount, Key};
 use crate::report::EvictionReason;
 
 /// How far a queue is over its own limit, not counting terminating pods.
@@ -26,14 +28,14 @@ pub fn excess_over_limit(cluster: &Cluster, queue: QueueId) -> Amounts {
 }
 
 /// The order in which pods are taken for a target, classes and budgets aside.
-fn rank<'a>(
+fn order_of_taking<'a>(
     cluster: &'a Cluster,
     resident: &Resident,
     target: &Amounts,
-) -> (Reverse<usize>, i32, Reverse<(Time, &'a Key)>) {
+) -> (Reverse<usize>, i32, Reverse<(Seniority, &'a Key)>) {
     let need = &cluster.shapes[resident.shape].need;
     let type_match = 100 * need.iter().filter(|&(resource, _)| target.get(resource) > 0).count() / need.iter().count();
-    (Reverse(type_match), resident.priority, Reverse((resident.created, &cluster.pods[resident.pod].spec.key)))
+    (Reverse(type_match), resident.priority, Reverse((resident.seniority, &cluster.pods[resident.pod].spec.key)))
 }
 
 /// One queue's excess, being shed in a trial.
@@ -78,17 +80,17 @@ impl Cut<'_, '_> {
     /// must go whole goes with the class of its most protected pod, whichever of its pods helps.
     fn take(&mut self, mut target: Amounts, residents: &[Resident]) {
         let mut residents = residents.to_vec();
-        residents.sort_by_cached_key(|resident| rank(self.txn, resident, &target));
+        residents.sort_by_cached_key(|resident| order_of_taking(self.txn, resident, &target));
         let classes: BTreeSet<u8> = residents.iter().map(|resident| resident.victim_class).collect();
         for (class, may_break) in classes.into_iter().flat_map(|class| [(class, false), (class, true)]) {
             let mut met = HashSet::default();
             for resident in residents.iter().filter(|resident| resident.victim_class <= class) {
                 let helps = self.txn.shapes[resident.shape].need.iter().any(|(resource, _)| target.get(resource) > 0);
                 let bundle = if helps { self.bundle(resident, &mut met) } else { None };
-                let Some(bundle) = bundle.filter(|bundle| bundle.cost.victim_class <= class) else { continue };
-                if (may_break && !self.txn.policy.eviction.strict_budgets)
-                    || broken_budgets(self.txn, [&bundle].into_iter()) == 0
-                {
+                let Some(bundle) = bundle.filter(|bundle| bundle.cost.importance.class <= class.into()) else {
+                    continue;
+                };
+                if bundle.cost.broken_budgets == 0 || (may_break && !self.txn.policy.eviction.strict_budgets) {
                     for (resource, amount) in bundle.need.iter() {
                         target.add(resource, -amount);
                     }
@@ -103,20 +105,20 @@ impl Cut<'_, '_> {
     /// offered once, and then noted in `met`.
     fn bundle(&self, resident: &Resident, met: &mut HashSet<GroupId>) -> Option<Bundle> {
         let cluster = &**self.txn;
-        let bundle = match resident
-            .group
-            .filter(|&group| resident.in_gang && !can_spare(cluster, group, [resident.pod].into_iter()))
-        {
-            _ if !cluster.pods[resident.pod].is_placed() => return None,
-            Some(gang) if !met.insert(gang) => return None,
-            Some(gang) => Bundle::gang(cluster, gang, |member| member.protection.is_some())?,
-            None => Bundle::one(cluster, resident),
+        if !cluster.pods[resident.pod].is_placed() {
+            return None;
+        }
+        let bundle = if may_go_alone(cluster, resident) {
+            Bundle::one(cluster, resident, LossMeasure::NONE)
+        } else {
+            let gang = resident.group.filter(|&gang| met.insert(gang))?;
+            Bundle::of(cluster, Victims::gang(cluster, gang, |member| member.protection.is_some())?, LossMeasure::NONE)
         };
         let path = &cluster.queues[resident.queue?].path;
         let guards = &path[..=path.iter().position(|&queue| queue == self.top)?];
         guards
             .iter()
-            .all(|&queue| keeps_guarantee(cluster, queue, &bundle.need, |resource| bundle.need.get(resource)))
+            .all(|&queue| keeps_guarantee(cluster, queue, |resource| bundle.need.get(resource)))
             .then_some(bundle)
     }
 }
@@ -137,7 +139,7 @@ pub fn quota_victims(txn: &mut Txn, queues: &[QueueId]) -> Vec<Victim> {
     }
 
     // The most protected are put back first, and among equals the last taken.
-    taken.sort_by_cached_key(|victims| victims.cost(&trial).victim_class);
+    taken.sort_by_cached_key(|victims| victims.cost(&trial, LossMeasure::NONE).importance.class);
     let mut needed = Vec::new();
     for victims in taken.into_iter().rev() {
         let mut with_them = trial.nested();

@@ -1,7 +1,11 @@
 //! Who may take from whom.
 
-use super::bundle::{Bundle, objection};
-use crate::amounts::{Amounts, Resource};
+use smallvec::SmallVec;
+
+use super::bundle::{Bundle, Victims};
+use super::cost::LossMeasure;
+use super::protection::{borrows_beyond_guarantee, objection_of_queue};
+use crate::amounts::Resource;
 use crate::arena::{GroupId, Id, PodId, QueueId};
 use crate::cluster::{Cluster, QueueEntry, Resident};
 use crate::model::{Member, Reclaim, Time};
@@ -9,50 +13,201 @@ use crate::place::Unit;
 use crate::queue::shares;
 use crate::report::{EvictionReason, Protection};
 
-/// What a unit may take from one queue.
+/// What a unit may take from one leaf. Levels are counted from a leaf upward.
 #[derive(Clone, Copy)]
 pub struct Access {
-    /// The highest priority of a victim.
-    up_to: i64,
-    reason: EvictionReason,
-    /// How many queues, from the victim's leaf upward, must keep their guarantee.
-    pub guarded: usize,
-    /// The leaf must be above its share before each removal.
-    pub by_share: bool,
+    highest_priority: i64,
+    pub reason: EvictionReason,
+    /// How many of the victim's queues must keep their guarantee.
+    pub guarded_levels: usize,
+    /// How many of the victim's queues must be above their share before each removal.
+    pub shared_out_levels: usize,
+    /// How many of the preemptor's queues the victim is outside of. Only their shares can entitle it to this victim.
+    pub own_levels: usize,
 }
 
+impl Access {
+    fn by_priority(reason: EvictionReason, highest_priority: i64) -> Self {
+        Self { highest_priority, reason, guarded_levels: 0, shared_out_levels: 0, own_levels: 0 }
+    }
+}
+
+/// The resources that a reclaim is about. Shares and guarantees are compared in these alone.
+pub struct Contest {
+    pub resources: SmallVec<[Resource; 4]>,
+    /// The lowest of the preemptor's queues that stays within its share or guarantee in them.
+    pub entitled_level: Option<usize>,
+    /// False while a gang's nodes are not known. Then each of the resources only may be contested.
+    is_known: bool,
+}
+
+impl Contest {
+    pub fn surely_has(&self, resource: Resource) -> bool {
+        self.is_known && self.resources.contains(&resource)
+    }
+}
+
+/// For each resource that a unit requests: whether one of its queues would stay within its share or guarantee.
+struct Entitlements {
+    requested: SmallVec<[Resource; 4]>,
+    /// By level, then as `requested`. `None` where the queue names no such resource.
+    verdicts: SmallVec<[SmallVec<[Option<bool>; 4]>; 1]>,
+    /// Three groups could otherwise evict each other in a ring, each for a resource of its own.
+    contests_all: bool,
+}
+
+impl Entitlements {
+    fn of(cluster: &Cluster, unit: &Unit) -> Self {
+        let policy = cluster.policy.eviction;
+        let verdict = |queue, (resource, amount)| match policy.reclaim? {
+            Reclaim::Share => shares::fits_share(cluster, queue, resource, amount),
+            Reclaim::Guarantee => shares::fits_guarantee(cluster, queue, resource, amount),
+        };
+        let queues = cluster.queues.sharing_ancestors(unit.queue, policy.ancestor_levels).iter();
+        Self {
+            requested: unit.need.iter().map(|(resource, _)| resource).collect(),
+            verdicts: queues.map(|&queue| unit.need.iter().map(|wanted| verdict(queue, wanted)).collect()).collect(),
+            contests_all: cluster.was_evicted_lately(unit.group),
+        }
+    }
+
+    fn contest(&self, is_short: impl Fn(Resource) -> bool) -> Contest {
+        let is_named = |position: usize| self.verdicts.iter().any(|level| level[position].is_some());
+        let mut positions: SmallVec<[usize; 4]> =
+            (0..self.requested.len()).filter(|&each| is_short(self.requested[each])).collect();
+        if self.contests_all || !positions.iter().copied().any(is_named) {
+            positions = (0..self.requested.len()).collect();
+        }
+        let passes =
+            |level: &SmallVec<[Option<bool>; 4]>| shares::all_named_pass(positions.iter().map(|&each| level[each]));
+        Contest {
+            resources: positions.iter().map(|&each| self.requested[each]).collect(),
+            entitled_level: self.verdicts.iter().position(passes),
+            is_known: true,
+        }
+    }
+
+    /// The most that any contest could allow.
+    fn widest_contest(&self) -> Contest {
+        let mut entitled_level = self.contest(|_| true).entitled_level;
+        if !self.contests_all {
+            entitled_level = self.verdicts.iter().position(|level| level.contains(&Some(true)));
+        }
+        Contest { resources: self.requested.clone(), entitled_level, is_known: false }
+    }
+}
+
+/// Whose pods a unit can reach. Whether it may take a given set of them is for `protection` to say.
 pub struct Rights {
     group: GroupId,
     /// In its own group it may take the pods below this priority of their own, if they are above the minimum.
     siblings_below: Option<i32>,
     /// By queue index.
     access: Vec<Result<Access, Protection>>,
+    entitlements: Entitlements,
+    pub loss_measure: LossMeasure,
     /// Victims must be on the pod's node.
     pub local_only: bool,
 }
 
 impl Rights {
+    /// The error is why the unit may evict nobody.
+    pub fn of(cluster: &Cluster, unit: &Unit) -> Result<Self, Protection> {
+        let policy = cluster.policy.eviction;
+        let all_pods =
+            |quality: fn(&Member) -> bool| unit.first_choice.iter().all(|&pod| cluster.pods[pod].has(quality));
+        if policy.required_node && !unit.is_gang && all_pods(|member| member.is_daemon_pod) {
+            return Ok(Self::of_daemon_pod(cluster, unit));
+        }
+        if !policy.priority && policy.reclaim.is_none() {
+            return Err(Protection::EvictionOff);
+        }
+        let group = &cluster.groups[unit.group];
+        if group.never_preempts() || !all_pods(|member| !member.never_preempts) {
+            return Err(Protection::PreemptorNeverPreempts);
+        }
+
+        let entitlements = Entitlements::of(cluster, unit);
+        let contest = entitlements.widest_contest();
+        let reclaim = match policy.reclaim {
+            None => Err(Protection::OtherQueue),
+            Some(_) if contest.entitled_level.is_none() => Err(Protection::PreemptorOverShare),
+            Some(_) if delay_end(cluster, unit).is_some() => Err(Protection::PreemptorTooYoung),
+            Some(kind) => Ok(kind),
+        };
+        if !policy.priority {
+            reclaim?;
+        }
+        let priority = i64::from(unit.priority(cluster));
+        let access = access_by_queue(cluster, |queue| match queue == unit.queue {
+            true if policy.priority => Ok(Access::by_priority(EvictionReason::Priority, priority - 1)),
+            true => Err(Protection::SameQueue),
+            false => reclaim_access(cluster, reclaim?, unit, &contest, queue),
+        });
+        let has_surplus = policy.priority && !unit.is_gang && group.counts.placed > group.min_pods.max(0);
+        let siblings_below =
+            own_priority(cluster, unit).filter(|&own| has_surplus && group.lowest_on_nodes(&cluster.pods) < own);
+        let loss_measure = LossMeasure::for_need(cluster, &unit.need);
+        Ok(Self { group: unit.group, siblings_below, access, entitlements, loss_measure, local_only: false })
+    }
+
+    fn of_daemon_pod(cluster: &Cluster, unit: &Unit) -> Self {
+        let access = Access::by_priority(EvictionReason::RequiredNode, unit.priority(cluster).into());
+        // Where preemption by priority grants the claim, a queue's refusal to be taken from still stands.
+        let refuses =
+            |queue| cluster.policy.eviction.priority && queue != unit.queue && !cluster.queues[queue].spec.reclaimable;
+        Self {
+            group: unit.group,
+            siblings_below: own_priority(cluster, unit).map(|own| own.saturating_add(1)),
+            access: access_by_queue(
+                cluster,
+                |queue| if refuses(queue) { Err(Protection::NotReclaimable) } else { Ok(access) },
+            ),
+            entitlements: Entitlements::of(cluster, unit),
+            loss_measure: LossMeasure::for_need(cluster, &unit.need),
+            local_only: true,
+        }
+    }
+
+    /// A resource is contested if the nodes or quotas that the unit gets are short of it.
+    pub fn contest(&self, is_short: impl Fn(Resource) -> bool) -> Contest {
+        self.entitlements.contest(is_short)
+    }
+
+    pub fn widest_contest(&self) -> Contest {
+        self.entitlements.widest_contest()
+    }
+
     /// What protects a pod from this unit, whoever else goes.
     #[inline]
-    pub fn protection(&self, cluster: &Cluster, resident: &Resident) -> Option<Protection> {
-        if resident.protection.is_some() {
-            return resident.protection;
+    pub fn protection(&self, pod: &Resident) -> Option<Protection> {
+        if pod.protection.is_some() {
+            return pod.protection;
         }
-        if resident.group == Some(self.group) {
-            let is_below =
-                self.siblings_below.is_some_and(|priority| cluster.pods[resident.pod].own_priority() < priority);
-            return (!is_below).then_some(Protection::Priority);
-        }
-        match resident.queue.map_or(Err(Protection::Gang), |queue| self.access[queue.index()]) {
-            Ok(access) => (i64::from(resident.priority) > access.up_to).then_some(Protection::Priority),
-            Err(protection) => Some(protection),
-        }
+        let is_low_enough = if pod.group == Some(self.group) {
+            self.siblings_below.is_some_and(|priority| pod.own_priority < priority)
+        } else {
+            match pod.queue.map_or(Err(Protection::GroupMissing), |queue| self.access[queue.index()]) {
+                Ok(access) => i64::from(pod.priority) <= access.highest_priority,
+                Err(protection) => return Some(protection),
+            }
+        };
+        (!is_low_enough).then_some(Protection::Priority)
     }
 
     /// False only if no pod of this queue and priority may be taken.
     #[inline]
     pub fn may_reach(&self, queue: Option<QueueId>, priority: i32) -> bool {
-        self.siblings_below.is_some() || self.access(queue).is_some_and(|access| i64::from(priority) <= access.up_to)
+        self.siblings_below.is_some()
+            || self.access(queue).is_some_and(|access| i64::from(priority) <= access.highest_priority)
+    }
+
+    /// Whether any pod anywhere is within its reach. Most waiting pods stop here.
+    pub fn reach_anyone(&self, cluster: &Cluster) -> bool {
+        let reaches = |(id, queue): (QueueId, &QueueEntry)| {
+            queue.usage.lowest_evictable_priority().is_some_and(|lowest| self.may_reach(Some(id), lowest))
+        };
+        cluster.queues.iter().any(reaches)
     }
 
     #[inline]
@@ -64,168 +219,136 @@ impl Rights {
         self.access(queue).map_or(EvictionReason::Priority, |access| access.reason)
     }
 
-    pub fn is_own(&self, group: GroupId) -> bool {
-        self.group == group
+    /// All of another gang's placed pods, if none of them is protected.
+    pub fn whole_gang(&self, cluster: &Cluster, gang: GroupId) -> Option<Bundle> {
+        if gang == self.group {
+            return None;
+        }
+        let victims = Victims::gang(cluster, gang, |pod| self.protection(pod).is_some())?;
+        Some(Bundle::of(cluster, victims, self.loss_measure))
     }
 
-    /// Whether a nominated pod could be evicted, were it running.
-    pub fn could_evict_nominee(&self, cluster: &Cluster, pod: PodId) -> bool {
-        let mut running = cluster.resident(pod);
-        running.protection.take_if(|protection| *protection == Protection::NotRunning);
-        running.in_gang = false;
-        running.group != Some(self.group)
-            && self.protection(cluster, &running).is_none()
-            && objection(cluster, self, [].into_iter(), &Bundle::one(cluster, &running)).is_none()
-    }
-
-    /// Whether any pod anywhere is within its reach. Most waiting pods stop here.
-    pub fn reach_anyone(&self, cluster: &Cluster) -> bool {
-        self.siblings_below.is_some()
-            || cluster.queues.iter().any(|(id, queue)| {
-                self.access[id.index()].is_ok_and(|access| {
-                    queue.usage.priorities.keys().any(|&priority| i64::from(priority) <= access.up_to)
-                })
-            })
+    /// Whether the unit could evict a nominated pod if that ran, with its gang if it has one.
+    pub fn could_evict_nominee(&self, cluster: &Cluster, unit: &Unit, pod: PodId) -> bool {
+        let as_if_running = |pod: PodId| {
+            let mut resident = cluster.resident(pod);
+            resident.protection.take_if(|protection| *protection == Protection::NotRunning);
+            resident
+        };
+        let nominee = as_if_running(pod);
+        let Some((group, queue)) = nominee.group.zip(nominee.queue) else { return false };
+        if group == self.group || self.protection(&nominee).is_some() {
+            return false;
+        }
+        let mut bundle = Bundle::one(cluster, &nominee, self.loss_measure);
+        let gang = &cluster.groups[group];
+        if gang.is_gang() && gang.counts.secured() <= gang.min_pods {
+            let mut mates = gang.pods.iter().filter(|&&mate| cluster.pods[mate].status().node().is_some());
+            if mates.any(|&mate| cluster.pods[mate].has(|member| member.exemption.is_some())) {
+                return false;
+            }
+            bundle.need = gang.used.iter().collect();
+        }
+        let Some(node) = cluster.pods[pod].status().node() else { return false };
+        let contest = self.contest(|resource| unit.need.get(resource) > cluster.nodes[node].free(resource));
+        objection_of_queue(cluster, self, &contest, [&bundle].into_iter(), queue).is_none()
     }
 }
 
-impl Rights {
-    /// The error is why the unit may evict nobody.
-    pub fn of(cluster: &Cluster, unit: &Unit) -> Result<Self, Protection> {
-        let policy = cluster.policy.eviction;
-        let all = |quality: fn(&Member) -> bool| unit.first_choice.iter().all(|&pod| cluster.pods[pod].has(quality));
-        let priority = i64::from(unit.priority(cluster));
-        let by_queue = |access: &dyn Fn(QueueId) -> Result<Access, Protection>| {
-            let mut all = vec![Err(Protection::OtherQueue); cluster.queues.span()];
-            for (id, _) in cluster.queues.iter().filter(|(_, queue)| !queue.usage.priorities.is_empty()) {
-                all[id.index()] = access(id);
-            }
-            all
-        };
-
-        if policy.required_node && !unit.is_gang && all(|member| member.is_daemon_pod) {
-            let access = Access { up_to: priority, reason: EvictionReason::RequiredNode, guarded: 0, by_share: false };
-            // Where preemption by priority grants the claim, a queue's refusal to be taken from still stands.
-            let refuses = |queue| policy.priority && queue != unit.queue && !cluster.queues[queue].spec.reclaimable;
-            let access = by_queue(&|queue| if refuses(queue) { Err(Protection::NotReclaimable) } else { Ok(access) });
-            let siblings_below =
-                unit.first_choice.first().map(|&pod| cluster.pods[pod].own_priority().saturating_add(1));
-            return Ok(Rights { group: unit.group, siblings_below, access, local_only: true });
-        }
-        if !policy.priority && policy.reclaim.is_none() {
-            return Err(Protection::EvictionOff);
-        }
-        if !all(|member| !member.never_preempts) {
-            return Err(Protection::PreemptorNeverPreempts);
-        }
-
-        let reclaim = match policy.reclaim {
-            None => Err(Protection::OtherQueue),
-            Some(kind) if !is_entitled(cluster, kind, unit.queue, &unit.need) => Err(Protection::PreemptorOverShare),
-            Some(_) if reclaim_delay_end(cluster, unit).is_some() => Err(Protection::PreemptorTooYoung),
-            Some(kind) => Ok(kind),
-        };
-        if let (Err(protection), false) = (reclaim, policy.priority) {
-            return Err(protection);
-        }
-        let access = by_queue(&|queue| match reclaim {
-            _ if queue == unit.queue && !policy.priority => Err(Protection::SameQueue),
-            _ if queue == unit.queue => {
-                Ok(Access { up_to: priority - 1, reason: EvictionReason::Priority, guarded: 0, by_share: false })
-            }
-            Ok(kind) => reclaim_access(cluster, kind, unit.queue, &unit.need, priority, queue),
-            Err(protection) => Err(protection),
-        });
-        let group = &cluster.groups[unit.group];
-        let siblings_below = unit.first_choice.first().map(|&pod| cluster.pods[pod].own_priority()).filter(|&own| {
-            policy.priority
-                && !unit.is_gang
-                && group.counts.placed > group.min_pods.max(0)
-                && group.lowest_on_nodes(&cluster.pods) < own
-        });
-        Ok(Rights { group: unit.group, siblings_below, access, local_only: false })
-    }
-}
-
-/// When a unit that is entitled to reclaim will have waited out its queue's delay, if that is yet to come.
+/// When a unit that could be entitled to reclaim will have waited out its queue's delay, if that is yet to come.
 pub fn reclaim_delay_end(cluster: &Cluster, unit: &Unit) -> Option<Time> {
-    let kind = cluster.policy.eviction.reclaim?;
-    let delay = cluster.queues[unit.queue].spec.reclaim_delay;
-    let end = unit.first_choice.iter().map(|&pod| cluster.pods[pod].spec.created).max()? + delay;
-    let is_delayed = !cluster.options.skip_delays && !delay.is_zero() && end > cluster.now;
-    (is_delayed && is_entitled(cluster, kind, unit.queue, &unit.need)).then_some(end)
+    delay_end(cluster, unit).filter(|_| Entitlements::of(cluster, unit).widest_contest().entitled_level.is_some())
 }
 
-fn is_entitled(cluster: &Cluster, kind: Reclaim, queue: QueueId, need: &Amounts) -> bool {
-    match kind {
-        Reclaim::Share => shares::is_within_share(cluster, queue, need),
-        Reclaim::Guarantee => shares::is_within_guarantee(cluster, queue, need),
+fn delay_end(cluster: &Cluster, unit: &Unit) -> Option<Time> {
+    let delay = cluster.queues[unit.queue].spec.reclaim_delay;
+    if cluster.options.skip_delays || delay.is_zero() {
+        return None;
     }
+    let end = unit.first_choice.iter().map(|&pod| cluster.pods[pod].spec.created).max()? + delay;
+    (end > cluster.now).then_some(end)
+}
+
+fn own_priority(cluster: &Cluster, unit: &Unit) -> Option<i32> {
+    unit.first_choice.first().map(|&pod| cluster.pods[pod].own_priority())
+}
+
+/// Only the queues that have pods to take are asked.
+fn access_by_queue(
+    cluster: &Cluster,
+    access: impl Fn(QueueId) -> Result<Access, Protection>,
+) -> Vec<Result<Access, Protection>> {
+    let mut all = vec![Err(Protection::OtherQueue); cluster.queues.span()];
+    for (id, _) in cluster.queues.iter().filter(|(_, queue)| !queue.usage.by_priority.is_empty()) {
+        all[id.index()] = access(id);
+    }
+    all
 }
 
 /// How many queues on the path of `leaf` are not on the path of `other`.
-fn apart(cluster: &Cluster, leaf: QueueId, other: QueueId) -> usize {
+fn levels_apart(cluster: &Cluster, leaf: QueueId, other: QueueId) -> usize {
     cluster.queues[leaf].path.iter().take_while(|queue| !cluster.queues[other].path.contains(queue)).count()
 }
 
 fn reclaim_access(
     cluster: &Cluster,
     kind: Reclaim,
-    preemptor: QueueId,
-    need: &Amounts,
-    priority: i64,
+    unit: &Unit,
+    contest: &Contest,
     id: QueueId,
 ) -> Result<Access, Protection> {
     let queue = &cluster.queues[id];
     if !queue.spec.reclaimable || queue.path.last() != Some(&cluster.queues.root) {
         return Err(Protection::NotReclaimable);
     }
-    // A guarantee that both share is no shield against a leaf that has its own.
-    let guarded = if cluster.queues[preemptor].terms.guarantee.is_empty() {
-        queue.path.len()
-    } else {
-        apart(cluster, id, preemptor)
+    let victim_levels = levels_apart(cluster, id, unit.queue);
+    // A guarantee that both share is no protection against a leaf that has its own.
+    let has_own_guarantee = !cluster.queues[unit.queue].terms.guarantee.is_empty();
+    let access = Access {
+        highest_priority: i64::MAX,
+        reason: EvictionReason::Reclaim,
+        guarded_levels: if has_own_guarantee { victim_levels } else { queue.path.len() },
+        shared_out_levels: victim_levels.clamp(1, cluster.policy.eviction.ancestor_levels.saturating_add(1)),
+        own_levels: levels_apart(cluster, unit.queue, id).max(1),
     };
-    let access = Access { up_to: i64::MAX, reason: EvictionReason::Reclaim, guarded, by_share: kind == Reclaim::Share };
     if kind == Reclaim::Share {
-        return shares::is_above_share(cluster, id).then_some(access).ok_or(Protection::WithinShare);
+        let is_above_share = |queue: &QueueEntry| {
+            contest.resources.iter().any(|&resource| queue.share.is_overdrawn_by(resource, queue.active(resource)))
+        };
+        let all_above = cluster.queues.path(id).take(access.shared_out_levels).all(is_above_share);
+        return if all_above { Ok(access) } else { Err(Protection::WithinShare) };
     }
 
     let is_full = |queue: &QueueEntry| {
-        need.iter().any(|(resource, amount)| {
-            queue.account.limit.find(resource).is_some_and(|limit| queue.active(resource) > limit - amount)
+        let mut limits = queue.account.limit.iter();
+        limits.any(|(resource, limit)| {
+            unit.need.find(resource).is_some_and(|wanted| queue.active(resource) > limit - wanted)
         })
     };
-    if cluster
-        .queues
-        .path(preemptor)
-        .take(apart(cluster, preemptor, id))
-        .any(|queue| queue.spec.reclaim_fence || is_full(queue))
-    {
+    if cluster.queues.path(unit.queue).take(access.own_levels).any(|queue| queue.spec.reclaim_fence || is_full(queue)) {
         return Err(Protection::Fence);
     }
-    let guards = || cluster.queues.path(id).take(guarded).filter(|queue| !queue.terms.guarantee.is_empty());
-    let is_over = |resource: Resource| {
-        guards().any(|queue| queue.terms.guarantee.find(resource).is_some_and(|own| queue.active(resource) > own))
-    };
-    if guards().next().is_some() && !need.iter().any(|(resource, _)| is_over(resource)) {
+    if !borrows_beyond_guarantee(cluster, &queue.path[..access.guarded_levels], &contest.resources) {
         return Err(Protection::Guarantee);
     }
-    Ok(Access { up_to: highest_victim(cluster, preemptor, priority, id).ok_or(Protection::Priority)?, ..access })
+    let highest_priority = highest_victim_priority(cluster, unit, id).ok_or(Protection::Priority)?;
+    Ok(Access { highest_priority, ..access })
 }
 
-/// Carries a priority up from the preemptor's leaf and down to the victim's, through their offsets and fences.
-fn highest_victim(cluster: &Cluster, preemptor: QueueId, priority: i64, victim: QueueId) -> Option<i64> {
-    let upward = cluster.queues.path(preemptor).take(apart(cluster, preemptor, victim)).map(|queue| &queue.spec);
-    let mut value =
-        upward.fold(priority, |value, queue| i64::from(queue.priority) + if queue.priority_fence { 0 } else { value });
-    for &queue in cluster.queues[victim].path[..apart(cluster, victim, preemptor)].iter().rev() {
-        let offset = i64::from(cluster.queues[queue].spec.priority);
-        let fenced = cluster.queues[queue].spec.priority_fence;
-        if fenced {
-            return (offset <= value).then_some(i64::MAX);
-        }
-        value -= offset;
+/// Carries the unit's priority up from its leaf and down to the victim's, through their offsets and fences.
+fn highest_victim_priority(cluster: &Cluster, unit: &Unit, victim: QueueId) -> Option<i64> {
+    let mut priority = i64::from(unit.priority(cluster));
+    for queue in cluster.queues.path(unit.queue).take(levels_apart(cluster, unit.queue, victim)) {
+        let carried = if queue.spec.priority_fence { 0 } else { priority };
+        priority = carried + i64::from(queue.spec.priority);
     }
-    Some(value)
+    for &queue in cluster.queues[victim].path[..levels_apart(cluster, victim, unit.queue)].iter().rev() {
+        let queue = &cluster.queues[queue].spec;
+        let offset = i64::from(queue.priority);
+        if queue.priority_fence {
+            return (offset <= priority).then_some(i64::MAX);
+        }
+        priority -= offset;
+    }
+    Some(priority)
 }

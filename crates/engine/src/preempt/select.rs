@@ -1,23 +1,22 @@
 //! The node and the victims that let one pod start at the least cost.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
 
 use foldhash::HashMap;
 use smallvec::SmallVec;
 
-use super::bound::{Room, VictimBound, is_within, room};
-use super::bundle::{Bundle, Cost, Victims, broken_budgets, can_spare, objection};
-use super::cover::{Cover, Kind, Offer, Verdict};
-use super::shortfall::{Gaps, PerGap, QuotaGap, quota_gaps};
+use super::bound::{Room, VictimBound, room};
+use super::bundle::{Bundle, Victims, may_go_alone};
+use super::cost::{Cost, Importance};
+use super::cover::{Cover, Offer, Problem, Verdict, VictimKind};
+use super::rights::Contest;
+use super::shortfall::{Gaps, PerGap, quota_gaps};
 use super::{Rights, VictimFinder};
 use crate::arena::{GroupId, Id, NodeId, PodId};
 use crate::cluster::{Cluster, Resident, Txn};
-use crate::index::Scope;
-use crate::place::{Attempt, Placer, Unit};
-use crate::plugins::{NodeQuery, PodContext, PreparedPod, Relief, Reservations};
-use crate::queue::limits;
-use crate::report::Protection;
+use crate::place::{Attempt, Placer};
+use crate::plugins::{PodContext, PreparedPod, Relief, Reservations};
+use crate::queue::limits::{self, Overrun, Overruns, Request};
 
 /// The search on one node is exact if it ends within this many steps, as it does for a few dozen unlike pods.
 const STEPS_PER_NODE: usize = 20_000;
@@ -47,11 +46,12 @@ struct VictimSelection<'a> {
     pod: PodId,
     prepared: PreparedPod,
     asked: Room,
-    quota_gaps: Vec<QuotaGap>,
+    quota_gaps: Overruns,
     /// The pods anywhere that would give back some of the quota.
     quota_candidates: Vec<Candidate>,
     distant_candidates_seen: usize,
-    gangs: WholeGangs,
+    /// Each gang that has been met, if it may go whole.
+    gangs: HashMap<GroupId, Option<Bundle>>,
     bound: &'a mut VictimBound,
     cover: Cover,
     best: Option<Choice>,
@@ -64,23 +64,24 @@ impl VictimFinder {
         txn: &mut Txn,
         pod: PodId,
         rights: &Rights,
+        attempt: &Attempt,
     ) -> Option<(NodeId, Vec<Victims>)> {
         let quota_gaps = quota_gaps(txn, pod);
         let is_beyond_help = txn.pods[pod].is_impossible()
-            || limits::over_own_limits(txn, txn.pods[pod].group?, txn.need(pod)).is_some()
+            || limits::over_own_limits(txn, Request::of_pod(txn, pod)?).is_some()
             || (rights.local_only && !quota_gaps.is_empty());
         if is_beyond_help {
             return None;
         }
         // If only quota is short, then whatever would work for another node works for the best one too.
-        let with_room = if quota_gaps.is_empty() { None } else { placer.best_placement(txn, pod, &Attempt::default()) };
+        let with_room = if quota_gaps.is_empty() { None } else { placer.best_placement(txn, pod, attempt) };
         let prepared = PreparedPod::new(PodContext { cluster: txn, id: pod, reservations: Reservations::Obey });
         let mut quota_candidates = quota_candidates(txn, rights, &quota_gaps);
         let nodes = if let Some(placement) = with_room {
             vec![placement.node]
         } else {
             quota_candidates.truncate(count_enough(txn, &quota_gaps, &quota_candidates) + SPARE_QUOTA_CANDIDATES);
-            placer.index.candidates(txn, &prepared.node_query, &Scope::Cluster)
+            placer.index.candidates(txn, &prepared.node_query, &attempt.scope)
         };
 
         let mut selection = VictimSelection {
@@ -91,7 +92,7 @@ impl VictimFinder {
             quota_gaps,
             quota_candidates,
             distant_candidates_seen: 0,
-            gangs: WholeGangs::default(),
+            gangs: HashMap::default(),
             bound: &mut self.bound,
             cover: Cover::default(),
             best: None,
@@ -111,44 +112,47 @@ impl VictimFinder {
 impl VictimSelection<'_> {
     fn try_node(&mut self, txn: &mut Txn, node: NodeId) {
         let to_beat = self.best.as_ref().map(|best| best.cost);
-        if !self.bound.passes(txn, self.rights, node, self.asked, to_beat) || !self.make_offers(txn, node, to_beat) {
+        if !self.bound.passes(txn, self.rights, node, self.asked, to_beat) {
             return;
         }
+        let Some(contest) = self.make_offers(txn, node, to_beat) else { return };
         let steps = if self.cover.trials < TRIALS_PER_POD { STEPS_PER_NODE } else { STEPS_WHEN_LATE };
         let verify = |txn: &mut Txn, set: &[&Bundle]| verify(txn, &mut self.prepared, self.pod, node, set);
-        if let Some((cost, bundles)) = self.cover.solve(txn, self.rights, to_beat, steps, verify) {
+        if let Some((cost, bundles)) =
+            self.cover.solve(txn, Problem { rights: self.rights, contest: &contest, to_beat, steps }, verify)
+        {
             self.best = Some(Choice { cost, node, bundles });
         }
     }
 
-    /// Gives the cover the node's gaps, and what could close them. Returns false if there is nothing to solve.
-    fn make_offers(&mut self, cluster: &Cluster, node: NodeId, to_beat: Option<Cost>) -> bool {
+    /// Gives the cover the node's gaps, and what could close them. Returns what is contested there, or `None` if there is nothing to solve.
+    fn make_offers(&mut self, cluster: &Cluster, node: NodeId, to_beat: Option<Cost>) -> Option<Contest> {
         let gaps = Gaps::of_quota(cluster, &self.quota_gaps).and_of_node(&self.prepared, node);
-        let Some(gaps) = gaps.filter(|gaps| !gaps.is_empty()) else { return false };
+        let gaps = gaps.filter(|gaps| !gaps.is_empty())?;
         let reaches_beyond_node = !self.quota_gaps.is_empty() || gaps.other_nodes().next().is_some();
         let candidates = self.candidates(cluster, node, &gaps, to_beat);
         self.distant_candidates_seen +=
             gaps.other_nodes().map(|other| cluster.nodes[other].residents.len()).sum::<usize>();
 
         self.cover.reset(gaps.amounts(), gaps.add_up());
-        let mut offer = |mut bundle: Bundle, closes: PerGap| {
-            bundle.cost.broken_budgets = broken_budgets(cluster, [&bundle].into_iter());
+        let mut offer = |bundle: Bundle, closes: PerGap| {
             if closes.iter().any(|&closed| closed > 0) && to_beat.is_none_or(|to_beat| bundle.cost < to_beat) {
-                self.cover.offers.push(Offer { bundle, closes });
+                self.cover.offers.push(Offer { bundle, closes, node: None });
             }
         };
         let mut gangs: SmallVec<[GroupId; 8]> = SmallVec::new();
         for Candidate { pod, node } in &candidates {
-            let gang = pod.group.filter(|_| pod.in_gang);
-            gangs.extend(gang);
-            if gang.is_none_or(|gang| can_spare(cluster, gang, [pod.pod].into_iter())) {
-                offer(Bundle::one(cluster, pod), gaps.closed_by(pod, *node));
+            gangs.extend(pod.group.filter(|_| pod.in_gang));
+            if may_go_alone(cluster, pod) {
+                offer(Bundle::one(cluster, pod, self.rights.loss_measure), gaps.closed_by(pod, *node));
             }
         }
         gangs.sort_unstable_by_key(|&gang| gang.index());
         gangs.dedup();
         for gang in gangs {
-            let Some(bundle) = self.gangs.get(cluster, self.rights, gang) else { continue };
+            let Some(bundle) = self.gangs.entry(gang).or_insert_with(|| self.rights.whole_gang(cluster, gang)) else {
+                continue;
+            };
             if to_beat.is_some_and(|to_beat| bundle.cost >= to_beat) {
                 continue;
             }
@@ -159,14 +163,14 @@ impl VictimSelection<'_> {
             };
             offer(bundle.clone(), closed_together(&gaps, &members));
         }
-        !self.cover.offers.is_empty()
+        (!self.cover.offers.is_empty()).then(|| self.rights.contest(|resource| gaps.is_short_of(resource)))
     }
 
     /// The pods whose eviction could help at this node, but for those that alone are worse than the best so far.
     fn candidates(&self, cluster: &Cluster, node: NodeId, gaps: &Gaps, to_beat: Option<Cost>) -> Vec<Candidate> {
         let may_take = |candidate: &Candidate| {
             let pod = &candidate.pod;
-            is_within(to_beat, (pod.victim_class, pod.priority)) && self.rights.protection(cluster, pod).is_none()
+            self.rights.protection(pod).is_none() && Importance::of(cluster, pod).could_beat(to_beat)
         };
         let mut candidates: Vec<Candidate> = Candidate::all_on(cluster, node).filter(may_take).collect();
         if self.rights.local_only {
@@ -183,9 +187,9 @@ impl VictimSelection<'_> {
     }
 }
 
-/// Amounts add up exactly. If the pod has any filter, this takes the victims away and asks it.
+/// Amounts add up exactly. Where there are filters or idle guarantees too, this takes the victims away and asks.
 fn verify(txn: &mut Txn, prepared: &mut PreparedPod, pod: PodId, node: NodeId, set: &[&Bundle]) -> Verdict {
-    if !prepared.has_filters() {
+    if !prepared.has_filters() && !txn.queues.keeps_idle_guarantees {
         return Verdict::Works;
     }
     let mut trial = txn.nested();
@@ -226,16 +230,16 @@ fn closed_together(gaps: &Gaps, victims: &[Candidate]) -> PerGap {
     sums
 }
 
-/// Least harmful first. Of pods that differ only in age, it lists the newest, and no more than could be needed.
-fn quota_candidates(cluster: &Cluster, rights: &Rights, gaps: &[QuotaGap]) -> Vec<Candidate> {
+/// Least harmful first. Of pods that differ only in seniority, it lists the most junior, and no more than could be needed.
+fn quota_candidates(cluster: &Cluster, rights: &Rights, gaps: &[Overrun]) -> Vec<Candidate> {
     if gaps.is_empty() {
         return Vec::new();
     }
     let gaps = Gaps::of_quota(cluster, gaps);
-    let mut by_kind: HashMap<Kind, Vec<Candidate>> = HashMap::default();
+    let mut by_kind: HashMap<VictimKind, Vec<Candidate>> = HashMap::default();
     for (id, node) in cluster.nodes.all() {
-        for pod in node.residents.iter().filter(|pod| rights.protection(cluster, pod).is_none()) {
-            by_kind.entry(Kind::of(cluster, pod)).or_default().push(Candidate { pod: *pod, node: id });
+        for pod in node.residents.iter().filter(|pod| rights.protection(pod).is_none()) {
+            by_kind.entry(VictimKind::of(cluster, pod)).or_default().push(Candidate { pod: *pod, node: id });
         }
     }
     let name = |candidate: &Candidate| &cluster.pods[candidate.pod.pod].spec.key;
@@ -247,17 +251,19 @@ fn quota_candidates(cluster: &Cluster, rights: &Rights, gaps: &[QuotaGap]) -> Ve
         let Some(most_needed) = helpful.map(|(gap, closed)| ((gap - 1) / closed + 1) as usize).max() else { continue };
         // A gang's pod may stand for the whole gang, so none of them is left out.
         if most_needed < twins.len() && !first.pod.in_gang {
-            twins.select_nth_unstable_by_key(most_needed, |twin| Reverse((twin.pod.created, name(twin))));
+            twins.select_nth_unstable_by_key(most_needed, |twin| Reverse((twin.pod.seniority, name(twin))));
             twins.truncate(most_needed);
         }
         candidates.append(&mut twins);
     }
-    candidates.sort_by_cached_key(|candidate| (Cost::of(cluster, &candidate.pod), Reverse(name(candidate))));
+    candidates.sort_by_cached_key(|candidate| {
+        (Cost::of(cluster, &candidate.pod, rights.loss_measure), Reverse(name(candidate)))
+    });
     candidates
 }
 
 /// How many of the first of these would close the gaps.
-fn count_enough(cluster: &Cluster, gaps: &[QuotaGap], candidates: &[Candidate]) -> usize {
+fn count_enough(cluster: &Cluster, gaps: &[Overrun], candidates: &[Candidate]) -> usize {
     let gaps = Gaps::of_quota(cluster, gaps);
     let mut open = gaps.amounts();
     for (count, candidate) in (1..).zip(candidates) {
@@ -269,49 +275,4 @@ fn count_enough(cluster: &Cluster, gaps: &[QuotaGap], candidates: &[Candidate]) 
         }
     }
     candidates.len()
-}
-
-/// Each gang that has been met, if it may go whole.
-#[derive(Default)]
-struct WholeGangs(HashMap<GroupId, Option<Bundle>>);
-
-impl WholeGangs {
-    fn get(&mut self, cluster: &Cluster, rights: &Rights, gang: GroupId) -> Option<&Bundle> {
-        if rights.is_own(gang) {
-            return None;
-        }
-        let is_protected = |pod: &Resident| rights.protection(cluster, pod).is_some();
-        self.0.entry(gang).or_insert_with(|| Bundle::gang(cluster, gang, is_protected)).as_ref()
-    }
-}
-
-/// What protects the pods on the nodes that could take this one, and how many each protects.
-pub fn protections(placer: &mut Placer, cluster: &Cluster, pod: PodId, unit: &Unit) -> Vec<(Protection, usize)> {
-    let rights = Rights::of(cluster, unit);
-    let query = NodeQuery::of(PodContext { cluster, id: pod, reservations: Reservations::Obey });
-    let mut gangs = WholeGangs::default();
-    let mut protection_of = |resident: &Resident| {
-        let rights = match &rights {
-            Ok(rights) => rights,
-            Err(protection) => return Some(*protection),
-        };
-        if let Some(protection) = rights.protection(cluster, resident) {
-            return Some(protection);
-        }
-        let alone = objection(cluster, rights, [].into_iter(), &Bundle::one(cluster, resident));
-        let gang = resident.group.filter(|_| alone == Some(Protection::Gang));
-        match gang.and_then(|gang| gangs.get(cluster, rights, gang)) {
-            Some(gang) => objection(cluster, rights, [].into_iter(), gang),
-            None => alone,
-        }
-    };
-    let mut counts = BTreeMap::new();
-    for node in placer.index.candidates(cluster, &query, &Scope::Cluster) {
-        if cluster.nodes[node].could_hold(cluster.need(pod)) {
-            for resident in &cluster.nodes[node].residents {
-                *counts.entry(protection_of(resident).unwrap_or(Protection::NotEnough)).or_default() += 1;
-            }
-        }
-    }
-    counts.into_iter().collect()
 }

@@ -3,38 +3,21 @@
 use smallvec::SmallVec;
 
 use crate::amounts::Resource;
-use crate::arena::{NodeId, PodId, QueueId};
+use crate::arena::{NodeId, PodId};
 use crate::cluster::{Cluster, Resident};
 use crate::plugins::{PreparedPod, Relief, Shortfall};
-use crate::queue::limits;
+use crate::queue::limits::{self, Cause, Overrun, Overruns, Request};
 
 /// One number for each gap of a list.
 pub type PerGap = SmallVec<[i64; 4]>;
 
-/// By how much a pod would take a queue past its limit or ceiling. It is the same whatever the node.
-#[derive(Clone, Copy)]
-pub struct QuotaGap {
-    queue: QueueId,
-    resource: Resource,
-    amount: i64,
-}
-
-pub fn quota_gaps(cluster: &Cluster, pod: PodId) -> Vec<QuotaGap> {
-    let mut gaps = Vec::new();
-    let Some((_, group)) = cluster.group_of(pod) else { return gaps };
-    for &queue in group.queue.iter().flat_map(|&leaf| &cluster.queues[leaf].path) {
-        for (resource, wanted) in cluster.need(pod).iter() {
-            let amount = limits::quota_gap(cluster, group, queue, (resource, wanted));
-            if amount > 0 {
-                gaps.push(QuotaGap { queue, resource, amount });
-            }
-        }
-    }
-    gaps
+/// By how much a pod is too much for its queues. That is the same whatever the node.
+pub fn quota_gaps(cluster: &Cluster, pod: PodId) -> Overruns {
+    Request::of_pod(cluster, pod).map(|request| limits::overruns(cluster, request)).unwrap_or_default()
 }
 
 enum Gap<'a> {
-    Quota(QuotaGap),
+    Quota(Overrun),
     Room { node: NodeId, resource: Resource, amount: i64 },
     Filter { shortfall: Shortfall<'a>, adds_up: bool },
 }
@@ -45,7 +28,7 @@ pub struct Gaps<'a> {
 }
 
 impl<'a> Gaps<'a> {
-    pub fn of_quota(cluster: &'a Cluster, gaps: &[QuotaGap]) -> Self {
+    pub fn of_quota(cluster: &'a Cluster, gaps: &[Overrun]) -> Self {
         Self { cluster, all: gaps.iter().copied().map(Gap::Quota).collect() }
     }
 
@@ -78,7 +61,7 @@ impl<'a> Gaps<'a> {
 
     pub fn amounts(&self) -> PerGap {
         let amount = |gap: &Gap| match gap {
-            Gap::Quota(QuotaGap { amount, .. }) | Gap::Room { amount, .. } => *amount,
+            Gap::Quota(Overrun { amount, .. }) | Gap::Room { amount, .. } => *amount,
             Gap::Filter { shortfall, .. } => shortfall.amount,
         };
         self.all.iter().map(amount).collect()
@@ -86,7 +69,18 @@ impl<'a> Gaps<'a> {
 
     /// For each gap, whether it is surely closed once victims have made up its amount.
     pub fn add_up(&self) -> SmallVec<[bool; 4]> {
-        self.all.iter().map(|gap| !matches!(gap, Gap::Filter { adds_up: false, .. })).collect()
+        let adds_up = |gap: &Gap| match gap {
+            // A victim within its own guarantee leaves that idle, and so frees nothing for others.
+            Gap::Quota(overrun) => !matches!(overrun.cause, Cause::Guarantees { .. }),
+            Gap::Room { .. } => true,
+            Gap::Filter { adds_up, .. } => *adds_up,
+        };
+        self.all.iter().map(adds_up).collect()
+    }
+
+    /// Whether the node or a queue has too little of a resource.
+    pub fn is_short_of(&self, wanted: Resource) -> bool {
+        self.all.iter().any(|gap| matches!(gap, Gap::Quota(Overrun { resource, .. }) | Gap::Room { resource, .. } if *resource == wanted))
     }
 
     /// The other nodes whose pods can close a filter's gap.

@@ -1,4 +1,7 @@
-//! The victims for a whole unit: they are chosen pod by pod, and each that proves needless is then put back.
+//! The victims for a whole unit.
+//!
+//! They are first chosen pod by pod, and each that proves needless is put back. For one pod that is the best way. For
+//! a gang it is the way that `gang` then tries to beat.
 
 use std::cmp::Reverse;
 
@@ -10,14 +13,41 @@ use super::{Preemption, Rights, VictimFinder};
 use crate::amounts::Amounts;
 use crate::arena::{NodeId, PodId};
 use crate::cluster::{Cluster, Placement, Txn};
+use crate::index::Scope;
 use crate::place::{self, Attempt, Placer, Unit};
 use crate::queue::limits;
 
-/// To see whether a gang can do without a victim, it is placed afresh. Past this many placements in all, its pods are
-/// only tried on the nodes that they had.
+/// To see whether a gang can do without a victim, it is placed afresh. Past this many placements in all, or this much
+/// work in searches, its pods are only tried on the nodes that they had.
 const MAX_REPLACEMENTS: usize = 100_000;
+const MAX_SEARCH_WORK: u64 = 1_000_000;
 
-type Placements = Vec<(PodId, Placement)>;
+pub(super) type Placements = Vec<(PodId, Placement)>;
+
+/// Victims, and where the unit goes once they are gone.
+#[derive(Clone)]
+pub(super) struct Way {
+    pub victims: Vec<Victims>,
+    pub placements: Placements,
+}
+
+impl Way {
+    pub fn carry_out(&self, txn: &mut Txn) {
+        for victims in &self.victims {
+            victims.take(txn);
+        }
+        for (pod, placement) in &self.placements {
+            txn.place(*pod, placement.clone());
+        }
+    }
+}
+
+pub(super) struct UnitSearch<'a> {
+    pub finder: &'a mut VictimFinder,
+    pub placer: &'a mut Placer,
+    pub unit: &'a Unit<'a>,
+    pub rights: &'a Rights,
+}
 
 impl VictimFinder {
     /// `yielding` are the nominations that the unit may take room from. The terminating pods must have been lifted.
@@ -30,95 +60,131 @@ impl VictimFinder {
         yielding: &[(PodId, Placement)],
     ) -> Option<Preemption> {
         self.searches += 1;
+        let yielding_pods: Vec<PodId> = yielding.iter().map(|&(pod, _)| pod).collect();
         let mut trial = txn.nested();
-        trial.lift_all(yielding.iter().map(|&(pod, _)| pod));
-        let found = self.place_with_victims(placer, &mut trial, unit, rights);
-        if unit.is_gang {
-            // The bound may have seen a gang without the pods that are about to be given back to it.
-            self.forget_gangs();
+        trial.lift_all(yielding_pods.iter().copied());
+        let mut search = UnitSearch { finder: self, placer, unit, rights };
+        let way = if unit.is_gang {
+            search.best_for_gang(&mut trial)
+        } else {
+            search.pod_by_pod(&mut trial, |_, _| Scope::Cluster)
+        };
+        let way = way?;
+        let victims = describe(&trial, unit, rights, &way.placements, &way.victims);
+        if !yielding.is_empty() {
+            way.carry_out(&mut trial);
         }
-        let (placements, victims) = found?;
-        for (pod, placement) in &placements {
-            trial.nominate(*pod, placement.clone());
-        }
+        let placements = way.placements;
         let displaced = place::nominate_again(&mut trial, yielding);
-        let refitted = place::placements_of(&trial, &yielding.iter().map(|&(pod, _)| pod).collect::<Vec<_>>());
-        drop(trial);
-        let victims = describe(txn, unit, rights, &placements, &victims);
-        Some(Preemption { placements, victims, displaced, refitted })
-    }
-
-    /// On success the unit is placed, and the victims are gone.
-    fn place_with_victims(
-        &mut self,
-        placer: &mut Placer,
-        txn: &mut Txn,
-        unit: &Unit,
-        rights: &Rights,
-    ) -> Option<(Placements, Vec<Victims>)> {
-        let mut all: Vec<Victims> = Vec::new();
-        let placed = place::fill(txn, unit, |txn, pod| {
-            // A gang that failed and is being tried in another order has had its victims back.
-            if all.last().is_some_and(|last| !last.are_gone(txn)) {
-                all.clear();
-            }
-            if placer.place_pod(txn, pod, &Attempt::default()) {
-                return true;
-            }
-            let Some((node, found)) = self.select_victims(placer, txn, pod, rights) else { return false };
-            let mut trial = txn.nested();
-            for victims in &found {
-                victims.take(&mut trial);
-            }
-            let Some(placement) = place::placement_on(&trial, pod, node) else { return false };
-            trial.place(pod, placement);
-            trial.commit();
-            for victims in found {
-                victims.add_to(&mut all);
-            }
-            true
-        })?;
-        all.retain(|victims| victims.are_gone(txn));
-        let mut placements = place::placements_of(txn, &placed);
-        // A later victim may have been what an earlier pod's affinity or spread relied on.
-        if !place_unit_again(placer, txn, unit, &mut placements, false) {
-            return None;
-        }
-
-        all.sort_by_cached_key(|victims| Reverse(victims.cost(txn)));
-        // A victim's return can give a partner or raise a spread's minimum, and so make needless one that was kept.
-        let relies_on_others = unit.relies_on_others(txn);
-        while reprieve(placer, txn, unit, &mut placements, &mut all) && relies_on_others {}
-        all.reverse();
-        Some((placements, all))
+        Some(Preemption { placements, victims, displaced, refitted: place::placements_of(&trial, &yielding_pods) })
     }
 }
 
-/// Puts back, in order, each victim that the unit can do without. Returns whether there was any.
-fn reprieve(
-    placer: &mut Placer,
-    txn: &mut Txn,
-    unit: &Unit,
-    placements: &mut Placements,
-    all: &mut Vec<Victims>,
-) -> bool {
-    let count_before = all.len();
-    let may_move = unit.is_gang && all.len() * placements.len() <= MAX_REPLACEMENTS;
-    let mut asked: HashMap<NodeId, Amounts> = HashMap::default();
-    for (pod, placement) in placements.iter() {
-        asked.entry(placement.node).or_default().add_all(txn.need(*pod));
-    }
-    all.retain(|victims| {
+impl UnitSearch<'_> {
+    /// Gives each pod the node where its victims cost least, within its scope. It leaves no trace.
+    pub fn pod_by_pod(&mut self, txn: &mut Txn, scope_of: impl Fn(&Cluster, PodId) -> Scope) -> Option<Way> {
         let mut trial = txn.nested();
-        victims.put_back(&mut trial);
-        let crowds_out = !may_move && (overfills(&trial, victims, &asked) || lacks_quota(&mut trial, placements));
-        let is_needed = crowds_out || !place_unit_again(placer, &mut trial, unit, placements, may_move);
-        if !is_needed {
-            trial.commit();
+        let mut all: Vec<Victims> = Vec::new();
+        let placed = place::fill(&mut trial, self.unit, |txn, pod| {
+            // A gang that failed and is being tried in another order has had its victims back.
+            if all.last().is_some_and(|last| !last.are_gone(txn)) {
+                all.clear();
+                self.finder.forget_gangs();
+            }
+            let attempt = Attempt { scope: scope_of(txn, pod), ..Attempt::default() };
+            self.placer.place_pod(txn, pod, &attempt) || self.place_with_victims(txn, pod, &attempt, &mut all)
+        });
+        if self.unit.is_gang {
+            // The bound may have seen a gang without the pods that are about to be given back to it.
+            self.finder.forget_gangs();
         }
-        is_needed
-    });
-    all.len() < count_before
+        let mut placements = place::placements_of(&trial, &placed?);
+        all.retain(|victims| victims.are_gone(&trial));
+        // A later victim may have been what an earlier pod's affinity or spread relied on.
+        if self.unit.is_gang && !self.place_again(&mut trial, &mut placements, true) {
+            return None;
+        }
+        Some(self.without_needless(&mut trial, Way { victims: all, placements }))
+    }
+
+    fn place_with_victims(&mut self, txn: &mut Txn, pod: PodId, attempt: &Attempt, all: &mut Vec<Victims>) -> bool {
+        let Some((node, found)) = self.finder.select_victims(self.placer, txn, pod, self.rights, attempt) else {
+            return false;
+        };
+        let mut trial = txn.nested();
+        for victims in &found {
+            victims.take(&mut trial);
+        }
+        let Some(placement) = place::placement_on(&trial, pod, node) else { return false };
+        trial.place(pod, placement);
+        trial.commit();
+        for victims in found {
+            victims.add_to(all);
+        }
+        true
+    }
+
+    /// Puts back each victim that the unit can do without, the most costly first. The way must have been carried out.
+    pub fn without_needless(&mut self, txn: &mut Txn, mut way: Way) -> Way {
+        way.victims.sort_by_cached_key(|victims| Reverse(victims.cost(txn, self.rights.loss_measure)));
+        let work_end = self.placer.search_work + MAX_SEARCH_WORK;
+        // A victim's return can give a partner or raise a spread's minimum, and so make needless one that was kept.
+        let relies_on_others = self.unit.relies_on_others(txn);
+        while self.reprieve(txn, &mut way, work_end) && relies_on_others {}
+        way.victims.reverse();
+        way
+    }
+
+    /// Returns whether any victim was needless.
+    fn reprieve(&mut self, txn: &mut Txn, Way { victims: all, placements }: &mut Way, work_end: u64) -> bool {
+        let count_before = all.len();
+        let is_small_gang = self.unit.is_gang && all.len() * placements.len() <= MAX_REPLACEMENTS;
+        let asked = asked_by_node(txn, placements);
+        all.retain(|victims| {
+            let may_move = is_small_gang && self.placer.search_work < work_end;
+            let mut trial = txn.nested();
+            victims.put_back(&mut trial);
+            let crowds_out =
+                !is_small_gang && (overfills(&trial, victims, &asked) || lacks_quota(&mut trial, placements));
+            let is_needed = crowds_out || !self.place_again(&mut trial, placements, may_move);
+            if !is_needed {
+                trial.commit();
+            }
+            is_needed
+        });
+        all.len() < count_before
+    }
+
+    /// Takes the unit off its nodes and puts it back: on the same ones, or else, if it `may_move`, on any.
+    fn place_again(&mut self, txn: &mut Txn, placements: &mut Placements, may_move: bool) -> bool {
+        for &(pod, _) in placements.iter() {
+            txn.unplace(pod);
+        }
+        let on_same_nodes = txn.attempt(|txn| {
+            for (pod, old) in placements.iter() {
+                if !limits::may_add_pod(txn, *pod) {
+                    return None;
+                }
+                txn.place(*pod, place::placement_on(txn, *pod, old.node)?);
+            }
+            Some(placements.iter().map(|&(pod, _)| pod).collect())
+        });
+        let placed = match on_same_nodes {
+            None if may_move => self.placer.place(txn, self.unit, &Attempt::default()).ok(),
+            placed => placed,
+        };
+        let Some(placed) = placed else { return false };
+        *placements = place::placements_of(txn, &placed);
+        true
+    }
+}
+
+pub(super) fn asked_by_node(cluster: &Cluster, placements: &Placements) -> HashMap<NodeId, Amounts> {
+    let mut asked: HashMap<NodeId, Amounts> = HashMap::default();
+    for (pod, placement) in placements {
+        asked.entry(placement.node).or_default().add_all(cluster.need(*pod));
+    }
+    asked
 }
 
 /// Whether victims that have been put back leave a node short of something that is `asked` of it.
@@ -136,33 +202,4 @@ fn lacks_quota(txn: &mut Txn, placements: &Placements) -> bool {
     let mut trial = txn.nested();
     trial.lift(last);
     !limits::may_add_pod(&trial, last)
-}
-
-/// Takes the unit off its nodes and puts it back: on the same ones, or else, if it `may_move`, on any.
-fn place_unit_again(
-    placer: &mut Placer,
-    txn: &mut Txn,
-    unit: &Unit,
-    placements: &mut Placements,
-    may_move: bool,
-) -> bool {
-    for &(pod, _) in placements.iter() {
-        txn.unplace(pod);
-    }
-    let on_same_nodes = txn.attempt(|txn| {
-        for (pod, old) in placements.iter() {
-            if !limits::may_add_pod(txn, *pod) {
-                return None;
-            }
-            txn.place(*pod, place::placement_on(txn, *pod, old.node)?);
-        }
-        Some(placements.iter().map(|&(pod, _)| pod).collect())
-    });
-    let placed = match on_same_nodes {
-        None if may_move => placer.place(txn, unit, &Attempt::default()).ok(),
-        placed => placed,
-    };
-    let Some(placed) = placed else { return false };
-    *placements = place::placements_of(txn, &placed);
-    true
 }

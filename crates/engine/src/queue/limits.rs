@@ -1,49 +1,108 @@
 //! What a group may add to its queues and quotas.
 
+use smallvec::SmallVec;
+
+use super::{guarantees, reservations};
 use crate::amounts::{Amounts, Resource, Totals};
 use crate::arena::{GroupId, PodId, QueueId};
 use crate::cluster::{Account, Cluster, GroupEntry, QueueEntry};
-use crate::model::{Name, Sharing};
+use crate::model::Name;
 use crate::report::{Excess, Wait};
 
-/// By how much `wanted` more of a resource would pass a limit. It is within the limit unless this is positive.
-#[inline]
-fn overrun(used: &Totals, kept: Option<&Totals>, limit: i64, (resource, wanted): (Resource, i64)) -> i64 {
-    let kept = kept.map_or(0, |kept| kept.get(resource));
-    used.get(resource).saturating_add(kept).saturating_sub(limit - wanted)
+/// Amounts that a group wants to add.
+#[derive(Clone, Copy)]
+pub struct Request<'a> {
+    pub group: GroupId,
+    pub need: &'a Amounts,
+    /// The first of the pods that need them.
+    pub pod: Option<PodId>,
 }
+
+impl<'a> Request<'a> {
+    /// `None` for a foreign pod.
+    pub fn of_pod(cluster: &'a Cluster, pod: PodId) -> Option<Self> {
+        Some(Self { group: cluster.pods[pod].group?, need: cluster.need(pod), pod: Some(pod) })
+    }
+
+    pub fn priority(self, cluster: &Cluster) -> i32 {
+        self.pod.map(|pod| cluster.priority(pod)).or(cluster.groups[self.group].priority()).unwrap_or(0)
+    }
+}
+
+/// Too little of one resource in one queue.
+#[derive(Clone, Copy)]
+pub struct Overrun {
+    pub queue: QueueId,
+    pub resource: Resource,
+    /// How much must leave the queue.
+    pub amount: i64,
+    pub cause: Cause,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Cause {
+    /// The queue's limit, of which `kept` is for the pods that admitted groups have yet to create.
+    Limit { kept: i64 },
+    /// The part of its limit that is reserved for this overdue group.
+    Reservation(GroupId),
+    /// The idle guarantees of the queues below it, within its limit or else within the cluster.
+    Guarantees { within_limit: bool },
+}
+
+pub type Overruns = SmallVec<[Overrun; 2]>;
 
 pub fn queues_of<'a>(cluster: &'a Cluster, group: &GroupEntry) -> impl Iterator<Item = &'a QueueEntry> + use<'a> {
     group.queue.into_iter().flat_map(|leaf| cluster.queues.path(leaf))
 }
 
-/// A limit that no eviction of another queue's pods, and no new node, would lift.
-pub fn over_own_limits(cluster: &Cluster, group: GroupId, need: &Amounts) -> Option<Wait> {
-    let group = &cluster.groups[group];
-    let quotas = || group.quotas.iter().map(|&quota| &cluster.quotas[quota]);
-    let is_full = |account: &Account| {
-        let application = group.application()?;
-        let limit = account.max_applications?;
-        let running = account.applications.len() as u32;
-        (running >= limit && !account.applications.contains_key(application)).then(|| Wait::TooManyApplications {
-            account: account.label.clone(),
-            running,
-            limit,
-        })
-    };
-    let over = |account: &Account| {
-        excess(cluster, &account.label, &account.used, None, need, &account.limit).map(Wait::OverLimit)
-    };
-    queues_of(cluster, group)
-        .map(|queue| &queue.account)
-        .chain(quotas())
-        .find_map(is_full)
-        .or_else(|| quotas().find_map(over))
+pub fn may_add_pod(cluster: &Cluster, pod: PodId) -> bool {
+    Request::of_pod(cluster, pod).is_none_or(|request| may_grow(cluster, request))
 }
 
-/// Any limit that more nodes would not lift.
-pub fn over_limit(cluster: &Cluster, id: GroupId, need: &Amounts) -> Option<Wait> {
-    over_limits(cluster, id, need, leaves_kept(&cluster.groups[id]))
+pub fn may_grow(cluster: &Cluster, request: Request) -> bool {
+    over_own_limits(cluster, request).is_none() && overruns(cluster, request).is_empty()
+}
+
+/// For a pod that has been given its room: what was kept or reserved for others had its say then, and does not count again.
+pub fn may_keep_pod(cluster: &Cluster, pod: PodId) -> bool {
+    let Some(request) = Request::of_pod(cluster, pod) else { return true };
+    let stands = |overrun: &Overrun| match overrun.cause {
+        Cause::Limit { kept } => overrun.amount > kept,
+        Cause::Reservation(_) => false,
+        Cause::Guarantees { .. } => true,
+    };
+    over_own_limits(cluster, request).is_none() && !overruns(cluster, request).iter().any(stands)
+}
+
+/// Every way in which a request is too much for its queues.
+#[inline]
+pub fn overruns(cluster: &Cluster, request: Request) -> Overruns {
+    let mut overruns = Overruns::new();
+    let Some(leaf) = cluster.groups[request.group].queue else { return overruns };
+    for &id in &cluster.queues[leaf].path {
+        let account = &cluster.queues[id].account;
+        for (resource, limit) in account.limit.iter() {
+            let wanted = request.need.get(resource);
+            if wanted == 0 {
+                continue;
+            }
+            let kept = kept_from(cluster, request, leaf, id, resource);
+            let over = account.used.get(resource).saturating_add(kept).saturating_sub(limit - wanted);
+            if over > 0 {
+                overruns.push(Overrun { queue: id, resource, amount: over, cause: Cause::Limit { kept } });
+            }
+            if let Some((group, reserved)) = reservations::reserved_quota(cluster, request, id, resource, |_| true) {
+                let amount = over.saturating_add(reserved);
+                if amount > 0 {
+                    overruns.push(Overrun { queue: id, resource, amount, cause: Cause::Reservation(group) });
+                }
+            }
+        }
+    }
+    if cluster.queues.keeps_idle_guarantees {
+        guarantees::add_overruns(cluster, leaf, request.need, &mut overruns);
+    }
+    overruns
 }
 
 /// An implied group has no admission of its own, so as it starts it must leave what others were admitted for.
@@ -51,115 +110,83 @@ pub fn leaves_kept(group: &GroupEntry) -> bool {
     group.is_implied() && group.counts.on_nodes() == 0
 }
 
-fn over_limits(cluster: &Cluster, id: GroupId, need: &Amounts, leaves_kept: bool) -> Option<Wait> {
-    let over = |queue: &QueueEntry| {
-        let Account { label, used, limit, .. } = &queue.account;
-        excess(cluster, label, used, leaves_kept.then_some(&queue.usage.kept), need, limit).map(Wait::OverLimit)
-    };
-    over_own_limits(cluster, id, need).or_else(|| queues_of(cluster, &cluster.groups[id]).find_map(over))
+/// How much of a queue's limit is kept for other groups against this request.
+fn kept_from(cluster: &Cluster, request: Request, leaf: QueueId, queue: QueueId, resource: Resource) -> i64 {
+    let kept = cluster.queues[queue].usage.kept.get(resource);
+    let is_exempt = kept == 0
+        || !leaves_kept(&cluster.groups[request.group])
+        || cluster.policy.admission.as_ref().is_some_and(|admission| admission.ignores_capabilities)
+        || cluster.reservation_of(request.group).is_some();
+    if is_exempt {
+        return 0;
+    }
+    let lower = cluster.queues[leaf].usage.by_priority.range(..request.priority(cluster));
+    lower.fold(kept, |kept, (_, sums)| kept - sums.idle_kept.get(resource))
 }
 
-/// How much of a resource must leave a queue before a group of it may add this much.
-pub fn quota_gap(cluster: &Cluster, group: &GroupEntry, queue: QueueId, wanted: (Resource, i64)) -> i64 {
-    let queue = &cluster.queues[queue];
-    let past = |limit: &Amounts, kept| {
-        limit.find(wanted.0).map_or(0, |limit| overrun(&queue.account.used, kept, limit, wanted))
-    };
-    past(&queue.account.limit, leaves_kept(group).then_some(&queue.usage.kept)).max(past(&queue.ceiling, None))
+/// A limit that no eviction of another queue's pods, and no new node, would lift: a user's, or one on applications.
+pub fn over_own_limits(cluster: &Cluster, request: Request) -> Option<Wait> {
+    let group = &cluster.groups[request.group];
+    let quotas = || group.quotas.iter().map(|&quota| &cluster.quotas[quota]);
+    if let Some(application) = group.application() {
+        let mut accounts = queues_of(cluster, group).map(|queue| &queue.account).chain(quotas());
+        if let Some(wait) = accounts.find_map(|account| too_many_applications(account, application)) {
+            return Some(wait);
+        }
+    }
+    let excess =
+        quotas().find_map(|account| excess(cluster, &account.label, &account.used, request.need, &account.limit));
+    excess.map(Wait::OverLimit)
 }
 
-/// Growth into what other queues are guaranteed.
-pub fn over_ceiling(cluster: &Cluster, group: GroupId, need: &Amounts) -> Option<Excess> {
-    let queue = &cluster.queues[cluster.groups[group].queue?];
-    excess(cluster, &queue.account.label, &queue.account.used, None, need, &queue.ceiling)
+fn too_many_applications(account: &Account, application: &Name) -> Option<Wait> {
+    let limit = account.max_applications?;
+    let running = account.applications.len() as u32;
+    let is_full = running >= limit && !account.applications.contains_key(application);
+    is_full.then(|| Wait::TooManyApplications { account: account.label.clone(), running, limit })
 }
 
-/// For a pod that has been given its room: what was kept for others had its say then, and does not count again.
-pub fn may_keep_pod(cluster: &Cluster, pod: PodId) -> bool {
-    let Some(group) = cluster.pods[pod].group else { return true };
-    let need = cluster.need(pod);
-    over_limits(cluster, group, need, false).is_none() && over_ceiling(cluster, group, need).is_none()
-}
-
-pub fn may_add_pod(cluster: &Cluster, pod: PodId) -> bool {
-    cluster.pods[pod].group.is_none_or(|group| may_grow(cluster, group, cluster.need(pod)))
-}
-
-pub fn may_grow(cluster: &Cluster, group: GroupId, need: &Amounts) -> bool {
-    over_limit(cluster, group, need).is_none() && over_ceiling(cluster, group, need).is_none()
-}
-
-/// The first resource of `need` in which the limit would be passed.
-pub fn excess(
-    cluster: &Cluster,
-    account: &Name,
-    used: &Totals,
-    kept: Option<&Totals>,
-    need: &Amounts,
-    limit: &Amounts,
-) -> Option<Excess> {
-    limit.iter().find_map(|(resource, limit)| {
-        let wanted = need.find(resource)?;
-        (wanted > 0 && overrun(used, kept, limit, (resource, wanted)) > 0).then(|| Excess {
-            account: account.clone(),
-            resource: cluster.resources.name(resource).clone(),
-            used: used.get(resource),
-            kept: kept.map_or(0, |kept| kept.get(resource)),
-            wanted,
-            limit,
+/// Any limit that more nodes would not lift, and that is not merely reserved for other work.
+pub fn over_limit(cluster: &Cluster, request: Request) -> Option<Wait> {
+    over_own_limits(cluster, request).or_else(|| {
+        overruns(cluster, request).into_iter().find_map(|overrun| {
+            let Cause::Limit { kept } = overrun.cause else { return None };
+            let account = &cluster.queues[overrun.queue].account;
+            Some(Wait::OverLimit(Excess {
+                account: account.label.clone(),
+                resource: cluster.resources.name(overrun.resource).clone(),
+                used: account.used.get(overrun.resource),
+                kept,
+                kept_for: Vec::new(),
+                wanted: request.need.get(overrun.resource),
+                limit: account.limit.get(overrun.resource),
+            }))
         })
     })
 }
 
-/// Volcano's `realCapability`.
-pub fn real_capability(cluster: &Cluster, queue: QueueId, resource: Resource) -> i64 {
-    let limits = cluster.queues.path(queue).filter_map(|queue| queue.account.limit.find(resource));
-    limits.chain(cluster.queues[queue].ceiling.find(resource)).fold(cluster.nodes.capacity.get(resource), i64::min)
+/// Whether amounts would be over one of a group's limits even if nothing else ran.
+pub fn is_over_a_limit_alone(cluster: &Cluster, group: GroupId, need: &Amounts) -> bool {
+    let group = &cluster.groups[group];
+    let of_queues = queues_of(cluster, group).map(|queue| &queue.account);
+    let mut accounts = of_queues.chain(group.quotas.iter().map(|&quota| &cluster.quotas[quota]));
+    accounts.any(|account| account.limit.iter().any(|(resource, limit)| need.get(resource) > limit))
 }
 
-/// Sets the queues' limits and ceilings, from their terms and the guarantees of the others.
-pub fn derive_limits(cluster: &mut Cluster) {
-    for queue in cluster.queues.entries_mut() {
-        queue.account.limit = queue.terms.limit.clone();
-        queue.ceiling = Amounts::default();
-    }
-    match cluster.policy.sharing {
-        Sharing::Weighted | Sharing::Deserved { hierarchical: false } => {
-            let leaves: Vec<QueueId> = cluster.queues.leaves().collect();
-            let ceilings = after_guarantees(cluster, &leaves, |resource| Some(cluster.nodes.capacity.get(resource)));
-            for (leaf, ceiling) in leaves.into_iter().zip(ceilings) {
-                cluster.queues[leaf].ceiling = ceiling;
-            }
-        }
-        // Here guarantees are carved out of the parent's limit, not out of the cluster.
-        Sharing::Deserved { hierarchical: true } => {
-            for parent in cluster.queues.attached.clone() {
-                let children = cluster.queues[parent].children.clone();
-                let whole =
-                    |resource| cluster.queues.path(parent).filter_map(|queue| queue.account.limit.find(resource)).min();
-                for (&child, most) in children.iter().zip(after_guarantees(cluster, &children, whole)) {
-                    let own = &mut cluster.queues[child].account.limit;
-                    let unnamed = own.iter().filter(|&(resource, _)| most.find(resource).is_none());
-                    let lowered = most
-                        .iter()
-                        .map(|(resource, most)| (resource, own.find(resource).map_or(most, |own| own.min(most))));
-                    *own = unnamed.chain(lowered).collect();
-                }
-            }
-        }
-        Sharing::None | Sharing::WeightedTree => {}
-    }
-}
-
-/// For each of the queues, what is left of `whole` in the resources that the others are guaranteed.
-fn after_guarantees(cluster: &Cluster, queues: &[QueueId], whole: impl Fn(Resource) -> Option<i64>) -> Vec<Amounts> {
-    let mut promised = Amounts::default();
-    for &queue in queues.iter() {
-        promised.add_all(&cluster.queues[queue].terms.guarantee);
-    }
-    let left = |queue: QueueId, (resource, all): (Resource, i64)| {
-        let own = cluster.queues[queue].terms.guarantee.get(resource);
-        whole(resource).filter(|_| all > own).map(|whole| (resource, (whole - all).max(0).saturating_add(own)))
+/// The first resource of `need` in which a limit would be passed.
+pub fn excess(cluster: &Cluster, account: &Name, used: &Totals, need: &Amounts, limit: &Amounts) -> Option<Excess> {
+    let is_passed = |&(resource, limit): &(Resource, i64)| {
+        let wanted = need.get(resource);
+        wanted > 0 && used.get(resource) > limit - wanted
     };
-    queues.iter().map(|&queue| promised.iter().filter_map(|promise| left(queue, promise)).collect()).collect()
+    let (resource, limit) = limit.iter().find(is_passed)?;
+    Some(Excess {
+        account: account.clone(),
+        resource: cluster.resources.name(resource).clone(),
+        used: used.get(resource),
+        kept: 0,
+        kept_for: Vec::new(),
+        wanted: need.get(resource),
+        limit,
+    })
 }

@@ -2,7 +2,9 @@
 
 pub mod admission;
 mod drf;
+pub mod guarantees;
 pub mod job_order;
 pub mod limits;
 pub mod readiness;
+pub mod reservations;
 pub mod shares;

@@ -8,10 +8,12 @@ use crate::model::{BestEffort, GroupFault, Name};
 use crate::report::Wait;
 
 pub fn may_take_turns(cluster: &Cluster, group: GroupId) -> bool {
-    cluster.groups[group].admitted
-        && fault(cluster, group).is_none()
-        && lack_of_pods(cluster, group).is_none()
-        && !awaits_placeholders(cluster, group)
+    cluster.groups[group].admitted && is_complete(cluster, group)
+}
+
+/// Nothing but admission and room can stand in its way.
+pub fn is_complete(cluster: &Cluster, group: GroupId) -> bool {
+    fault(cluster, group).is_none() && lack_of_pods(cluster, group).is_none() && !awaits_placeholders(cluster, group)
 }
 
 /// What is wrong with a group or its queue.

@@ -1,9 +1,9 @@
 //! Fair shares: `proportion`'s water-filling, `capacity`'s stated shares, and the same filling down a weighted tree.
 
-use super::limits;
+use super::guarantees::real_capability;
 use crate::amounts::{Amounts, Resource, Share};
-use crate::arena::{PodId, QueueId};
-use crate::cluster::{Cluster, NodeReservation};
+use crate::arena::QueueId;
+use crate::cluster::Cluster;
 use crate::model::Sharing;
 
 /// The filling converges geometrically. This only guards against a rounding error that never dies out.
@@ -48,7 +48,7 @@ pub fn share_out(cluster: &mut Cluster) -> bool {
         Sharing::Deserved { hierarchical } => {
             cluster.queues.attached.iter().map(|&queue| (queue, stated_share(cluster, queue, hierarchical))).collect()
         }
-        Sharing::WeightedTree => tree_shares(cluster),
+        Sharing::WeightedTree => tree_shares(cluster, None),
     };
     let changed = shares.iter().any(|(queue, share)| cluster.queues[*queue].share != *share);
     for queue in cluster.queues.entries_mut() {
@@ -62,23 +62,23 @@ pub fn share_out(cluster: &mut Cluster) -> bool {
 
 fn weighted_shares(cluster: &Cluster, extra: Option<(QueueId, &Amounts)>) -> Vec<(QueueId, Share)> {
     let leaves: Vec<QueueId> = cluster.queues.leaves().filter(|&leaf| cluster.queues[leaf].groups > 0).collect();
-    divide(cluster, &leaves, extra, |resource| cluster.nodes.capacity.get(resource) as f64)
+    divide(cluster, &leaves, extra, |resource| cluster.nodes.usable.get(resource).max(0) as f64)
 }
 
-fn tree_shares(cluster: &Cluster) -> Vec<(QueueId, Share)> {
-    let whole = Share(cluster.nodes.capacity.iter().map(|(resource, amount)| (resource, amount as f64)).collect());
+fn tree_shares(cluster: &Cluster, extra: Option<(QueueId, &Amounts)>) -> Vec<(QueueId, Share)> {
+    let whole = Share(cluster.nodes.usable.iter().map(|(resource, amount)| (resource, amount.max(0) as f64)).collect());
     let mut shares = vec![(cluster.queues.root, whole)];
     let mut next = 0;
     while let Some((parent, share)) = shares.get(next) {
         let children =
-            divide(cluster, &cluster.queues[*parent].children, None, |resource| share.find(resource).unwrap_or(0.0));
+            divide(cluster, &cluster.queues[*parent].children, extra, |resource| share.find(resource).unwrap_or(0.0));
         shares.extend(children);
         next += 1;
     }
     shares
 }
 
-/// `extra` is demand that has no pods yet.
+/// `extra` is a leaf's demand that has no pods yet.
 fn divide(
     cluster: &Cluster,
     queues: &[QueueId],
@@ -89,8 +89,10 @@ fn divide(
     for resource in cluster.resources.all().filter(|&resource| resource != Resource::PODS) {
         let demand = |&id: &QueueId| {
             let queue = &cluster.queues[id];
-            let extra = extra.filter(|extra| extra.0 == id).map_or(0, |extra| extra.1.get(resource));
-            let cap = queue.demand(resource).saturating_add(extra).min(limits::real_capability(cluster, id, resource));
+            let extra = extra
+                .filter(|&(leaf, _)| cluster.queues.is_under(Some(leaf), id))
+                .map_or(0, |(_, amounts)| amounts.get(resource));
+            let cap = queue.demand(resource).saturating_add(extra).min(usable_by(cluster, id, resource));
             Demand {
                 weight: queue.spec.weight.max(1).into(),
                 floor: queue.terms.guarantee.get(resource) as f64,
@@ -112,66 +114,83 @@ fn stated_share(cluster: &Cluster, id: QueueId, hierarchical: bool) -> Share {
     let amount = |resource| {
         let deserved = terms.deserved.find(resource);
         let guarantee = terms.guarantee.find(resource);
-        let deserved = deserved.map(|amount| {
-            if hierarchical { amount } else { amount.min(limits::real_capability(cluster, id, resource)) }
-        });
+        let deserved =
+            deserved.map(|amount| if hierarchical { amount } else { amount.min(usable_by(cluster, id, resource)) });
         deserved.max(guarantee).map(|amount| (resource, amount as f64))
     };
     Share(cluster.resources.all().filter_map(amount).collect())
 }
 
+/// The most that a queue can have of what Berth can use.
+fn usable_by(cluster: &Cluster, queue: QueueId, resource: Resource) -> i64 {
+    real_capability(cluster, queue, resource, cluster.nodes.usable.get(resource).max(0))
+}
+
 /// With `need` added, the queue is within its share in every resource of `need` that the share names, and it names one.
 pub fn is_within_share(cluster: &Cluster, queue: QueueId, need: &Amounts) -> bool {
-    fits_share(cluster, queue, &cluster.queues[queue].share, need)
+    all_named_pass(need.iter().map(|(resource, amount)| fits_share(cluster, queue, resource, amount)))
 }
 
-/// The same for pods that do not exist yet, and so are no part of the queue's demand.
-pub(super) fn would_be_within_share(cluster: &Cluster, queue: QueueId, need: &Amounts) -> bool {
-    if cluster.policy.sharing != Sharing::Weighted {
-        return cluster.policy.sharing == Sharing::WeightedTree || is_within_share(cluster, queue, need);
-    }
-    weighted_shares(cluster, Some((queue, need)))
-        .iter()
-        .any(|(id, share)| *id == queue && fits_share(cluster, queue, share, need))
-}
-
-fn fits_share(cluster: &Cluster, queue: QueueId, share: &Share, need: &Amounts) -> bool {
-    let over = |(resource, amount): (_, i64)| {
-        share.is_exceeded_by(resource, cluster.queues[queue].active(resource).saturating_add(amount))
-    };
-    need.iter().filter_map(over).max() == Some(false)
-}
-
-/// The same against its guarantee. Where the leaf names a resource its own figure stands, and otherwise its ancestors' do.
+/// The same against its guarantee.
 pub fn is_within_guarantee(cluster: &Cluster, leaf: QueueId, need: &Amounts) -> bool {
-    let over = |(resource, amount): (Resource, i64)| {
-        let mut verdicts = cluster.queues.path(leaf).map(|queue| {
-            queue
-                .terms
-                .guarantee
-                .find(resource)
-                .map(|guarantee| queue.active(resource).saturating_add(amount) > guarantee)
-        });
-        verdicts.next().flatten().or_else(|| verdicts.flatten().max())
-    };
-    need.iter().filter_map(over).max() == Some(false)
+    all_named_pass(need.iter().map(|(resource, amount)| fits_guarantee(cluster, leaf, resource, amount)))
 }
 
+/// Whether some resource has a verdict, and every one that has passes.
+pub fn all_named_pass(verdicts: impl Iterator<Item = Option<bool>>) -> bool {
+    verdicts.flatten().min() == Some(true)
+}
+
+/// `None` if the share does not name the resource.
+pub fn fits_share(cluster: &Cluster, queue: QueueId, resource: Resource, amount: i64) -> Option<bool> {
+    let queue = &cluster.queues[queue];
+    Some(!queue.share.is_exceeded_by(resource, queue.active(resource).saturating_add(amount))?)
+}
+
+/// Where the leaf names a resource its own figure stands, and otherwise its ancestors' do. `None` if none names it.
+pub fn fits_guarantee(cluster: &Cluster, leaf: QueueId, resource: Resource, amount: i64) -> Option<bool> {
+    let mut verdicts = cluster.queues.path(leaf).map(|queue| {
+        let guarantee = queue.terms.guarantee.find(resource)?;
+        Some(queue.active(resource).saturating_add(amount) <= guarantee)
+    });
+    let of_leaf = verdicts.next().flatten();
+    of_leaf.or_else(|| verdicts.flatten().min())
+}
+
+/// Whether a queue is above its share in any resource.
 pub fn is_above_share(cluster: &Cluster, queue: QueueId) -> bool {
     let queue = &cluster.queues[queue];
-    queue.account.used.iter().any(|(resource, _)| {
-        resource != Resource::PODS && queue.share.is_exceeded_by(resource, queue.active(resource)) != Some(false)
-    })
+    queue.account.used.iter().any(|(resource, _)| queue.share.is_overdrawn_by(resource, queue.active(resource)))
 }
 
-/// A reservation never stands against a higher priority, a queue within its guarantee or a DaemonSet's pod.
-pub fn reservation_stands_against(cluster: &Cluster, reservation: &NodeReservation, pod: PodId) -> bool {
-    let Some((id, group)) = cluster.group_of(pod) else { return false };
-    let is_exempt = id == reservation.group
-        || cluster.priority(pod) > reservation.priority
-        || cluster.pods[pod].has(|member| member.is_daemon_pod)
-        || group.queue.is_some_and(|queue| is_within_guarantee(cluster, queue, cluster.need(pod)));
-    !is_exempt
+/// The leaves that would be above their share of a resource if this one asked for `wanted`, of which `without_pods`
+/// is no part of its demand yet. There are none unless it would itself stay within its share.
+pub(super) fn borrowers_for(
+    cluster: &Cluster,
+    leaf: QueueId,
+    resource: Resource,
+    wanted: i64,
+    without_pods: i64,
+) -> Vec<QueueId> {
+    let extra = Amounts::from_iter([(resource, without_pods)]);
+    let shares = match cluster.policy.sharing {
+        Sharing::Weighted => weighted_shares(cluster, Some((leaf, &extra))),
+        Sharing::WeightedTree => tree_shares(cluster, Some((leaf, &extra))),
+        Sharing::Deserved { .. } | Sharing::None => {
+            cluster.queues.attached.iter().map(|&queue| (queue, cluster.queues[queue].share.clone())).collect()
+        }
+    };
+    let entitling = cluster.queues.sharing_ancestors(leaf, cluster.policy.eviction.ancestor_levels);
+    let is_entitled = shares.iter().filter(|(queue, _)| entitling.contains(queue)).any(|(queue, share)| {
+        // A share that omits the resource leaves the verdict to the others that the pods request.
+        let use_with_it = cluster.queues[*queue].active(resource).saturating_add(wanted);
+        !share.0.is_empty() && share.is_exceeded_by(resource, use_with_it) != Some(true)
+    });
+    let borrows = |(id, share): &&(QueueId, Share)| {
+        let queue = &cluster.queues[*id];
+        is_entitled && *id != leaf && queue.is_leaf() && share.is_overdrawn_by(resource, queue.active(resource))
+    };
+    shares.iter().filter(borrows).map(|&(queue, _)| queue).collect()
 }
 
 #[cfg(test)]

@@ -45,8 +45,10 @@ pub struct Binding {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct VolumeStep {
     pub claim: Key,
-    /// The volume to give the claim, or `None` to have one provisioned on the pod's node.
+    /// The volume to give the claim, or `None` to have one provisioned.
     pub volume: Option<Name>,
+    /// The node to provision for. Of pods that share the claim, that is the first one's.
+    pub node: Name,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -38,12 +38,15 @@ pub struct NodeVerdict {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Protection {
     EvictionOff,
+    NotAdmitted,
+    OwnLimit,
     PreemptorNeverPreempts,
     PreemptorTooYoung,
     PreemptorOverShare,
     Foreign,
     Critical,
     NotPreemptable,
+    GroupMissing,
     DaemonSet,
     NotRunning,
     SameQueue,
@@ -57,18 +60,28 @@ pub enum Protection {
     Budget,
     /// It could go, but that would not be enough.
     NotEnough,
+    /// It could go, with the others that could, but the search found no set of them that works.
+    NoSetFound,
 }
 
 impl fmt::Display for Protection {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::EvictionOff => "the configuration turns on no eviction for this pod",
-            Self::PreemptorNeverPreempts => "this pod has preemptionPolicy: Never",
+            Self::PreemptorNeverPreempts => "this pod, or the class of its group, has preemptionPolicy: Never",
             Self::PreemptorTooYoung => "this pod has not waited out its queue's preemption delay",
             Self::PreemptorOverShare => "this pod would take its queue past its share or guarantee",
             Self::Foreign => "they belong to another scheduler",
             Self::Critical => "they are system-critical",
             Self::NotPreemptable => "they are marked volcano.sh/preemptable: \"false\"",
+            Self::GroupMissing => "their PodGroup is gone, so it is not known which pods must go with them",
+            Self::NotAdmitted => {
+                "this pod's group has not been admitted, or must wait for another, so it evicts nothing"
+            }
+            Self::OwnLimit => "this pod is past a user's limit or one on applications, which no eviction is for",
+            Self::NoSetFound => {
+                "they could be evicted one by one, but no set of them was found that may go and makes room"
+            }
             Self::DaemonSet => "they belong to a DaemonSet",
             Self::NotRunning => "they are already leaving, or have only been promised their room",
             Self::SameQueue => "they are in the same queue, and preemption by priority is off",

@@ -11,6 +11,8 @@ pub enum Refusal {
     NodeAffinity,
     /// The node's group is closed to the pod's queue.
     NodeGroup,
+    /// The node does not declare this feature.
+    FeatureMissing(Name),
     /// The queue would pass its limit in the node's group.
     NodeGroupLimit(Box<Excess>),
     Port(u16),
@@ -24,6 +26,8 @@ pub enum Refusal {
     Headroom(Name),
     /// Another pod uses one of its `ReadWriteOncePod` claims.
     ClaimInUse,
+    /// This CSI driver is not on the node.
+    DriverMissing(Name),
     AttachLimit,
     VolumeAffinity,
     NoVolume,
@@ -54,6 +58,7 @@ impl Refusal {
             Self::Insufficient { wanted, allocatable, .. } => wanted > allocatable,
             Self::Cordoned | Self::Taint(_) | Self::NodeAffinity | Self::NodeGroup => true,
             Self::VolumeAffinity | Self::VolumeZone | Self::SpreadLabel(_) => true,
+            Self::FeatureMissing(_) | Self::DriverMissing(_) => true,
             Self::NodeGroupLimit(excess) => excess.wanted > excess.limit,
             Self::Other { is_permanent, .. } => *is_permanent,
             _ => false,
@@ -77,6 +82,8 @@ impl fmt::Display for Refusal {
             Self::ClaimInUse => {
                 "node has pod using PersistentVolumeClaim with the same name and ReadWriteOncePod access mode"
             }
+            Self::FeatureMissing(_) => "node(s) didn't match Pod's required features",
+            Self::DriverMissing(driver) => return write!(f, "{driver} CSI driver is not installed on the node"),
             Self::AttachLimit => "node(s) exceed max volume count",
             Self::VolumeAffinity => "node(s) didn't match PersistentVolume's node affinity",
             Self::NoVolume => "node(s) didn't find available persistent volumes to bind",

@@ -82,9 +82,18 @@ pub enum Wait {
     GuaranteedToOthers {
         excess: Excess,
         queues: Vec<Name>,
+        /// How much less they would have to be guaranteed.
+        lacking: i64,
     },
-    /// The group, which has no pods yet, would overcommit the cluster while others of its queue wait.
+    /// The group would not fit the cluster beside what is used and promised, and is not the first of its queue to wait.
     ClusterCommitted(Excess),
+    /// The cluster is too small for both its group and this one, which has begun and waits for the rest of its room.
+    BehindOversizedGroup(GroupKey),
+    /// The rest of this account's limit is reserved.
+    QuotaReservedForOverdue {
+        account: Name,
+        group: GroupKey,
+    },
     ReservedForOverdue {
         node: Name,
         group: GroupKey,
@@ -100,13 +109,15 @@ pub enum Wait {
     /// Nothing stops it, but its turn has not come: it is new, or rests after a refused bind.
     NextCycle,
     NoNodeFits(NoFit),
-    /// `fit` of the `need` pods that it lacks found a node, and `pod` was the first that did not.
+    /// In the best try, `fit` of the `need` pods that it lacks found a node, and `pod` was the next that did not.
     GangDoesNotFit {
         group: GroupKey,
         need: u32,
         fit: u32,
         pod: Key,
         nodes: NoFit,
+        /// The search ran out of work before it had tried every way.
+        gave_up: bool,
     },
 }
 
@@ -129,6 +140,8 @@ pub struct Excess {
     pub used: i64,
     /// Not in use, but kept for admitted groups.
     pub kept: i64,
+    /// The oldest of those groups, where they have been looked up.
+    pub kept_for: Vec<Name>,
     pub wanted: i64,
     pub limit: i64,
 }
@@ -147,6 +160,8 @@ impl Wait {
             },
             Self::OverLimit(_) | Self::TooManyApplications { .. } => Reason::QueueLimit,
             Self::GuaranteedToOthers { .. }
+            | Self::BehindOversizedGroup(_)
+            | Self::QuotaReservedForOverdue { .. }
             | Self::ReservedForOverdue { .. }
             | Self::KeptForNominee { .. }
             | Self::Nominated { .. }
@@ -186,22 +201,29 @@ impl fmt::Display for Wait {
             Self::TooManyApplications { account, running, limit } => {
                 write!(f, "{account}: applications {running} running + 1 wanted > limit {limit}")
             }
-            Self::GuaranteedToOthers { excess, queues } => {
+            Self::GuaranteedToOthers { excess, queues, .. } => {
                 write!(f, "{excess}; the rest is kept for the guarantee of queue {}", queues.join(", "))
             }
             Self::ReservedForOverdue { node, group } => write!(f, "node {node} is held for {group}, which is overdue"),
+            Self::QuotaReservedForOverdue { account, group } => {
+                write!(f, "the free quota of {account} is held for {group}, which is overdue")
+            }
+            Self::BehindOversizedGroup(group) => {
+                write!(f, "the cluster's room is kept for {group}, which has started and is short of its minResources")
+            }
             Self::KeptForNominee { node, pod } => write!(f, "the room on node {node} is kept for pod {pod}"),
             Self::Nominated { node } => {
                 write!(f, "room on node {node} is kept for this pod, until the pods leaving are gone")
             }
             Self::NextCycle => f.write_str("there is room, and this pod waits for its turn"),
             Self::NoNodeFits(nodes) => nodes.fmt(f),
-            Self::GangDoesNotFit { group, need, fit, pod, nodes } => {
-                write!(
-                    f,
-                    "gang {group} has room for {fit} of the {need} pods that it lacks; for {}, {nodes}",
-                    pod.name()
-                )
+            Self::GangDoesNotFit { group, need, fit, pod, nodes, gave_up } => {
+                if *gave_up {
+                    write!(f, "the search for a way to place gang {group} gave up; its best try placed")?;
+                } else {
+                    write!(f, "gang {group} has room for")?;
+                }
+                write!(f, " {fit} of the {need} pods that it lacks; for {}, {nodes}", pod.name())
             }
         }
     }
@@ -213,6 +235,9 @@ impl fmt::Display for Excess {
         write!(f, "{}: {} {} used", self.account, self.resource, amount(self.used))?;
         if self.kept > 0 {
             write!(f, " + {} kept for admitted groups", amount(self.kept))?;
+        }
+        if !self.kept_for.is_empty() {
+            write!(f, " ({})", self.kept_for.join(", "))?;
         }
         write!(f, " + {} wanted > limit {}", amount(self.wanted), amount(self.limit))
     }

@@ -56,6 +56,7 @@ pub fn any_node(rng: &mut Rng, name: &str) -> Node {
             effect: pick(rng, &effects),
         }),
         cordoned: one_in(rng, 15),
+        features: Vec::new(),
         allocatable,
         images: IMAGES.iter().filter(|_| one_in(rng, 4)).map(|&(image, bytes)| (image.into(), bytes)).collect(),
     }
@@ -204,7 +205,11 @@ pub fn any_tenancy(rng: &mut Rng, evicts: bool) -> World {
     let mut world = World::new(Policy {
         sharing,
         queue_order,
-        admission: rng.bool().then_some(Admission { overcommit: Some(1.2), namespace_quotas: false }),
+        admission: rng.bool().then_some(Admission {
+            overcommit: Some(1.2),
+            namespace_quotas: false,
+            ignores_capabilities: false,
+        }),
         best_effort: pick(rng, &[BestEffort::InTurn, BestEffort::Last]),
         eviction: if evicts { eviction } else { EvictionPolicy::default() },
         ..Policy::default()

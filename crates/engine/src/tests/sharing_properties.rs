@@ -114,7 +114,7 @@ fn accounts_are_back_at_zero_when_all_pods_are_gone() {
                 &usage.kept,
             ];
             assert!(sums.iter().all(|sum| sum.iter().next().is_none()), "seed {seed}: queue {}", queue.spec.name);
-            assert_eq!((queue.groups, usage.unstarted, usage.priorities.len()), (0, 0, 0), "seed {seed}");
+            assert_eq!((queue.groups, usage.by_priority.len()), (0, 0), "seed {seed}");
         }
         assert!(cluster.selector_index.is_empty() && cluster.shapes.is_empty(), "seed {seed}");
     }

@@ -85,9 +85,11 @@ fn a_gang_that_lacks_a_volume_holds_none() {
 
 #[test]
 fn a_volume_is_provisioned_where_there_is_capacity_and_pods_that_share_it_follow() {
-    let capacity = StorageCapacity { class: "fast".into(), nodes: Some(on_host("n2")), largest: 10 };
-    let reports =
-        [StorageChange::ReportsCapacity("csi".into(), true), StorageChange::Capacity(key("n2"), Some(capacity))];
+    let capacity = StorageCapacity { class: "fast".into(), nodes: Some(on_host("n2")), largest: 10, total: None };
+    let reports = [
+        StorageChange::Driver("csi".into(), Some(CsiDriver { reports_capacity: true, must_be_installed: false })),
+        StorageChange::Capacity(key("n2"), Some(capacity)),
+    ];
     let mut world = cluster([class(Some("csi")), claim("x", Pvc::default())].into_iter().chain(reports));
     world.pods([using("a", "x"), using("b", "x")]);
     assert_eq!(bindings(&mut world), ["a n2 new", "b n2 new"]);
@@ -107,7 +109,7 @@ fn a_bound_volume_keeps_its_pod_in_its_zone_and_within_the_attach_limit() {
         ["x", "y"]
             .into_iter()
             .flat_map(bound)
-            .chain([StorageChange::AttachLimits("n2".into(), vec![("csi".into(), 1)])]),
+            .chain([StorageChange::NodeDrivers("n2".into(), vec![("csi".into(), Some(1))])]),
     );
     world.pods([using("a", "x"), using("b", "x"), using("c", "y")]);
     assert_eq!(bindings(&mut world), ["a n2", "b n2"]);

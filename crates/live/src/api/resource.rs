@@ -19,6 +19,7 @@ impl Resource {
     pub(crate) const CONFIG_MAPS: Self = Self::new("v1", "ConfigMap", "configmaps");
     pub(crate) const CLAIMS: Self = Self::new("v1", "PersistentVolumeClaim", "persistentvolumeclaims");
     pub(crate) const VOLUMES: Self = Self::new("v1", "PersistentVolume", "persistentvolumes");
+    pub(crate) const ATTACHMENTS: Self = Self::new("storage.k8s.io/v1", "VolumeAttachment", "volumeattachments");
     pub(crate) const LEASES: Self = Self::new("coordination.k8s.io/v1", "Lease", "leases");
     pub(crate) const POD_GROUPS: Self = Self::new("scheduling.volcano.sh/v1beta1", "PodGroup", "podgroups");
     pub(crate) const QUEUES: Self = Self::new("scheduling.volcano.sh/v1beta1", "Queue", "queues");
@@ -64,9 +65,17 @@ impl Resource {
         self.api_version.contains(".volcano.sh/")
     }
 
-    /// An installation's role may lack the right to read it, and only the annotations of its objects are then missed.
-    pub(super) fn is_optional(&self) -> bool {
-        matches!((self.api_version, self.kind), ("apps/v1", "DaemonSet") | ("batch/v1", "Job"))
+    /// For a resource that an older installation's role may lack the right to read, what Berth risks without it.
+    pub(crate) fn risk_if_forbidden(&self) -> Option<&'static str> {
+        match (self.api_version, self.kind) {
+            ("apps/v1", "DaemonSet") | ("batch/v1", "Job") => {
+                Some("may miss their group-min-member and sla-waiting-time, and bind part of a gang")
+            }
+            ("storage.k8s.io/v1", "VolumeAttachment") => {
+                Some("does not count a volume that stays attached to a node after its pod has gone")
+            }
+            _ => None,
+        }
     }
 }
 

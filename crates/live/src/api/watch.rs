@@ -122,13 +122,9 @@ impl Watch {
                     self.pause(ABSENT_PAUSE).await;
                     continue;
                 }
-                Some(403) if self.resource.is_optional() => {
+                Some(403) if let Some(risk) = self.resource.risk_if_forbidden() => {
                     if !std::mem::replace(&mut has_warned, true) {
-                        tracing::warn!(
-                            "grant the rights to list and watch {}: until then Berth may miss their \
-                             group-min-member and sla-waiting-time, and bind part of a gang",
-                            self.resource
-                        );
+                        tracing::warn!("grant the rights to list and watch {}: until then Berth {risk}", self.resource);
                     }
                     // Where only the watch is refused, the last list stands until the next.
                     match version.take() {

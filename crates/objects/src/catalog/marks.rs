@@ -7,6 +7,12 @@ use crate::{Pod, names, placeholders};
 
 pub const QUEUE_NAME: &str = "scheduling.volcano.sh/queue-name";
 const JOB_QUEUE: &str = "volcano.sh/queue-name";
+const LEADER_LABELS: [(&str, &str); 4] = [
+    ("spark-role", "driver"),
+    ("ray.io/node-type", "head"),
+    ("training.kubeflow.org/job-role", "master"),
+    ("training.kubeflow.org/job-role", "launcher"),
+];
 
 /// The application that a pod's labels and annotations put it in, where generated ids are one to a namespace.
 pub fn application_id(pod: &Pod) -> Name {
@@ -36,7 +42,9 @@ pub struct Marks<'a> {
     pub task_groups: Option<&'a Name>,
     pub task_group: Option<&'a Name>,
     pub placeholder: bool,
-    pub driver: bool,
+    /// The rest of its job dies with it: a Spark driver, a Ray head, a master, a launcher or a leader.
+    pub leads_job: bool,
+    pub rank: Option<&'a Name>,
 }
 
 impl<'a> Marks<'a> {
@@ -52,8 +60,16 @@ impl<'a> Marks<'a> {
                 "spark-app-selector" => &mut marks.application[3],
                 names::QUEUE => &mut marks.yunikorn_queue[0],
                 names::BARE_QUEUE => &mut marks.yunikorn_queue[2],
+                "batch.kubernetes.io/job-completion-index"
+                | "training.kubeflow.org/replica-index"
+                | "kueue.x-k8s.io/pod-group-pod-index"
+                | "volcano.sh/task-index" => &mut marks.rank,
+                "leaderworkerset.sigs.k8s.io/worker-index" => {
+                    marks.leads_job |= value == "0";
+                    &mut marks.rank
+                }
                 other => {
-                    marks.driver |= other == "spark-role" && value == "driver";
+                    marks.leads_job |= LEADER_LABELS.contains(&(other, value.as_str()));
                     continue;
                 }
             } = Some(value);

@@ -87,8 +87,7 @@ impl Catalog {
             };
             model.member = group.map(|group| self.member(entry, &marks, group));
             if is_stranded && let Some(member) = &mut model.member {
-                // Without its PodGroup there is no telling which pods would have to go with it.
-                member.exemption.get_or_insert(Exemption::NotPreemptable);
+                member.exemption.get_or_insert(Exemption::GroupMissing);
             }
             let recent = &mut self.recent.constraints;
             match Extension::of(pod, &marks, namespace, &self.configuration, recent) {
@@ -150,6 +149,7 @@ impl Catalog {
             role: if in_application { marks.task_group } else { marks.task }.cloned().unwrap_or_default(),
             priority: task_priority.and_then(|text| text.parse().ok()).or(facts.priority).unwrap_or(class.spec.value),
             index: if is_volcano { index(key.name()) } else { 0 },
+            rank: marks.rank.and_then(|text| text.parse().ok()).unwrap_or_else(|| trailing_number(key.name())),
             blocked: blocked(&entry.pod, marks),
             never_preempts: facts.never_preempts || facts.priority.is_none() && class.spec.never_preempts,
             exemption: match marks.preemptable {
@@ -157,7 +157,8 @@ impl Catalog {
                 Some(text) if boolean(text) != Some(true) => Some(Exemption::NotPreemptable),
                 _ => None,
             },
-            originator: !marks.placeholder && (marks.driver || entry.application.as_ref().is_some_and(is_originator)),
+            originator: !marks.placeholder
+                && (marks.leads_job || entry.application.as_ref().is_some_and(is_originator)),
             opted_out: match marks.allow_preemption.map(Name::as_str) {
                 Some("true") => false,
                 Some("false") => true,
@@ -172,6 +173,10 @@ impl Catalog {
 /// The number that ends a name of the form `job-task-7`.
 fn index(name: &str) -> u32 {
     name.rsplit_once('-').filter(|(stem, _)| stem.contains('-')).and_then(|(_, last)| last.parse().ok()).unwrap_or(0)
+}
+
+fn trailing_number(name: &str) -> u32 {
+    name.rsplit_once('-').and_then(|(_, last)| last.parse().ok()).unwrap_or(0)
 }
 
 fn blocked(pod: &Pod, marks: &Marks) -> Option<Blocked> {

@@ -183,10 +183,13 @@ impl Catalog {
                 sink(storage(StorageChange::Class(name(&class.meta.key), Some(class.value))))
             }
             Object::CsiDriver(driver) => {
-                sink(storage(StorageChange::ReportsCapacity(name(&driver.meta.key), driver.value)));
+                sink(storage(StorageChange::Driver(name(&driver.meta.key), Some(driver.value))));
             }
-            Object::CsiNode(node) => sink(storage(StorageChange::AttachLimits(name(&node.meta.key), node.value))),
+            Object::CsiNode(node) => sink(storage(StorageChange::NodeDrivers(name(&node.meta.key), node.value))),
             Object::CsiStorageCapacity(room) => sink(storage(StorageChange::Capacity(room.meta.key, Some(room.value)))),
+            Object::VolumeAttachment(attachment) => {
+                sink(storage(StorageChange::Attachment(name(&attachment.meta.key), Some(attachment.value))));
+            }
             Object::PersistentVolume(volume) => {
                 sink(storage(StorageChange::Volume(name(&volume.meta.key), Some(volume.value))));
             }
@@ -222,9 +225,10 @@ impl Catalog {
             Kind::ResourceQuota => sink(Change::NamespaceQuota(key.clone(), None)),
             Kind::PodDisruptionBudget => sink(Change::Budget(key.clone(), None)),
             Kind::StorageClass => sink(storage(StorageChange::Class(name, None))),
-            Kind::CsiDriver => sink(storage(StorageChange::ReportsCapacity(name, false))),
-            Kind::CsiNode => sink(storage(StorageChange::AttachLimits(name, Vec::new()))),
+            Kind::CsiDriver => sink(storage(StorageChange::Driver(name, None))),
+            Kind::CsiNode => sink(storage(StorageChange::NodeDrivers(name, Vec::new()))),
             Kind::CsiStorageCapacity => sink(storage(StorageChange::Capacity(key.clone(), None))),
+            Kind::VolumeAttachment => sink(storage(StorageChange::Attachment(name, None))),
             Kind::PersistentVolume => sink(storage(StorageChange::Volume(name, None))),
             Kind::PersistentVolumeClaim => sink(storage(StorageChange::Pvc(key.clone(), None))),
             Kind::RuntimeClass | Kind::LimitRange | Kind::VolcanoJob => {}

@@ -245,11 +245,13 @@ impl Catalog {
         let Named { meta, value: PodGroup { spec, status } } = object;
         let key = GroupKey { key: meta.key.clone(), kind: GroupKind::PodGroup };
         let count = |count: i32| count.max(0).unsigned_abs();
-        let priority = Some(self.classes.get(&spec.priority_class_name).spec.value);
+        let class = self.classes.get(&spec.priority_class_name).spec;
+        let names_class = !spec.priority_class_name.is_empty();
         let group = if self.configuration.yunikorn.is_none() {
             let queue = self.volcano_queue(Some(&spec.queue), self.namespaces.get(meta.key.namespace()));
             Group {
-                priority,
+                priority: Some(class.value),
+                never_preempts: class.never_preempts,
                 min_resources: requests(&spec.min_resources.0),
                 quota_request: spec.min_resources.0.clone(),
                 admitted: matches!(status.phase.as_str(), "Inqueue" | "Running" | "Unknown"),
@@ -260,7 +262,8 @@ impl Catalog {
             let placed = record.first.as_ref().and_then(|(.., id)| self.application_group(id, key.clone()));
             Group {
                 created: meta.created,
-                priority: priority.filter(|_| !spec.priority_class_name.is_empty()),
+                priority: names_class.then_some(class.value),
+                never_preempts: names_class && class.never_preempts,
                 admitted: true,
                 ..placed.unwrap_or_else(|| Group::new(key, ROOT_QUEUE.into(), meta.created))
             }

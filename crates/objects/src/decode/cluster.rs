@@ -30,6 +30,7 @@ pub(super) fn node(doc: &wire::Node, at: &Field<'_>) -> Node {
         labels: doc.metadata.labels.to_labels(),
         taints,
         cordoned: doc.spec.unschedulable,
+        features: doc.status.declared_features.clone(),
         allocatable,
         images: images.flat_map(|it| it.names.iter().map(|name| (name.clone(), it.size_bytes.max(0)))).collect(),
     }

@@ -42,6 +42,7 @@ impl Subject<'_> {
                 .collect(),
             spread: at
                 .each("topologySpreadConstraints", &spec.topology_spread_constraints, |rule, at| self.spread(rule, at)),
+            features: required_features(spec),
             ..Constraints::default()
         };
         if let Some(affinity) = &spec.affinity {

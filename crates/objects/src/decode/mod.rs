@@ -108,7 +108,7 @@ impl<'a> Decoder<'a> {
 
     /// Makes the PVC of this key that a controller would, from a template that has been checked before.
     pub(crate) fn make_pvc(&self, key: Key, template: &wire::PvcTemplate) -> Object {
-        self.pvc_from_template(key, template, &Field::root(&RefCell::default()))
+        self.pvc_from_template(key, template, None, &Field::root(&RefCell::default()))
     }
 
     pub(crate) fn priority_of(&self, class: &str) -> Option<i32> {
@@ -208,8 +208,11 @@ impl Reader<'_, '_> {
             }
             Kind::Service => named!(self, Service, |doc: wire::Service| doc.spec.selector.to_labels()),
             Kind::StorageClass => named!(self, StorageClass, |doc: wire::StorageClass| storage::class(&doc, at)),
-            Kind::CsiDriver => named!(self, CsiDriver, |doc: wire::CsiDriver| doc.spec.storage_capacity),
-            Kind::CsiNode => named!(self, CsiNode, |doc: wire::CsiNode| storage::attach_limits(&doc.spec)),
+            Kind::CsiDriver => named!(self, CsiDriver, |doc: wire::CsiDriver| storage::driver(&doc.spec)),
+            Kind::CsiNode => named!(self, CsiNode, |doc: wire::CsiNode| storage::node_drivers(&doc.spec)),
+            Kind::VolumeAttachment => {
+                named!(self, VolumeAttachment, |doc: wire::Attachment| storage::attachment(doc.spec.clone()))
+            }
             Kind::CsiStorageCapacity => {
                 named!(self, CsiStorageCapacity, |doc: wire::StorageCapacity| storage::capacity(&doc, at))
             }

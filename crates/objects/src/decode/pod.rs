@@ -76,6 +76,7 @@ impl Decoder<'_> {
         if let Some(class) = runtime {
             constraints::add_runtime_class(&mut constraints, class);
         }
+        let mut ephemeral_pvcs = Vec::new();
         constraints.pvcs = at.each("volumes", &spec.volumes, |volume, at| {
             if let Some(source) = &volume.persistent_volume_claim {
                 at.key("persistentVolumeClaim.claimName").require(&source.claim_name);
@@ -84,10 +85,17 @@ impl Decoder<'_> {
             let template = &volume.ephemeral.as_ref()?.volume_claim_template;
             let claim = Key::new(key.namespace(), &format!("{}-{}", key.name(), volume.name));
             if admission.is_some() {
-                pvcs.push(self.pvc_from_template(claim.clone(), template, &at.key("ephemeral.volumeClaimTemplate")));
+                pvcs.push(self.pvc_from_template(
+                    claim.clone(),
+                    template,
+                    Some(&key),
+                    &at.key("ephemeral.volumeClaimTemplate"),
+                ));
             }
+            ephemeral_pvcs.push(claim.clone());
             Some(claim)
         });
+        constraints.ephemeral_pvcs = ephemeral_pvcs;
 
         let phase = root.key("status.phase").choice(&status.phase, &PHASES).unwrap_or(Phase::Pending);
         let facts = self.facts(doc, &constraints, at);
@@ -187,9 +195,6 @@ fn unsupported(spec: &wire::PodSpec, at: &Field<'_>) -> Option<Name> {
     }
     if let Some(claim) = spec.resource_claims.first() {
         return Some(format!("it has the device claim {}, and Berth does not allocate devices", claim.name).into());
-    }
-    if let Some(feature) = constraints::required_features(spec).first() {
-        return Some(format!("it needs a node that declares {feature}, and Berth does not check that").into());
     }
     // Kubernetes keeps two pods with one such disk off the same node.
     let disk = spec

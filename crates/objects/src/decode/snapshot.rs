@@ -39,6 +39,7 @@ pub fn snapshot_item(kind: Kind, json: &[u8]) -> Result<Value, Diagnostic> {
         Kind::StorageClass => reader.keep::<wire::StorageClass>(),
         Kind::CsiDriver => reader.keep::<wire::CsiDriver>(),
         Kind::CsiNode => reader.keep::<wire::CsiNode>(),
+        Kind::VolumeAttachment => reader.keep::<wire::Attachment>(),
         Kind::CsiStorageCapacity => reader.keep::<wire::StorageCapacity>(),
         Kind::PersistentVolume => reader.keep::<wire::Volume>(),
         Kind::PersistentVolumeClaim => reader.keep::<wire::Pvc>(),

@@ -1,6 +1,6 @@
 use berth_engine::model::{
-    AccessModes, Key, LabelSelector, Name, NodeSelector, NodeTerm, Pvc, Requirement, StorageCapacity, StorageClass,
-    Test, Volume,
+    AccessModes, Attachment, CsiDriver, Key, LabelSelector, Name, NodeSelector, NodeTerm, Pvc, Reference, Requirement,
+    StorageCapacity, StorageClass, Test, Volume,
 };
 
 use super::{Decoder, annotation, selector};
@@ -31,9 +31,14 @@ impl Decoder<'_> {
             (_, Some(volume)) if !granted => Some(format!("is not yet bound to its volume {volume}")),
             _ => None,
         };
+        let owner = metadata.owner_references.iter().find(|owner| owner.controller && owner.kind == "Pod");
+        let namespace = if metadata.namespace.is_empty() { "default" } else { &metadata.namespace };
         Pvc {
+            uid: metadata.uid.clone(),
+            owner: owner.map(|pod| Reference { key: Key::new(namespace, &pod.name), uid: pod.uid.clone() }),
             volume,
             class: class.cloned().unwrap_or_default(),
+            attributes_class: spec.volume_attributes_class_name.clone(),
             bytes: bytes(&spec.resources.requests),
             modes,
             block,
@@ -43,8 +48,16 @@ impl Decoder<'_> {
         }
     }
 
-    pub(super) fn pvc_from_template(&self, key: Key, template: &wire::PvcTemplate, at: &Field<'_>) -> Object {
-        let value = self.pvc(&template.metadata, &template.spec, "", at);
+    /// `pod` is the owner of an ephemeral volume.
+    pub(super) fn pvc_from_template(
+        &self,
+        key: Key,
+        template: &wire::PvcTemplate,
+        pod: Option<&Key>,
+        at: &Field<'_>,
+    ) -> Object {
+        let owner = pod.map(|pod| Reference { key: pod.clone(), uid: Name::default() });
+        let value = Pvc { owner, ..self.pvc(&template.metadata, &template.spec, "", at) };
         Object::PersistentVolumeClaim(Box::new(Named {
             meta: Meta { key, created: self.now, ..Meta::default() },
             value,
@@ -69,15 +82,19 @@ pub(super) fn volume(doc: &wire::Volume, root: &Field<'_>) -> Volume {
         "" => doc.metadata.uid.is_empty(),
         phase => phase == "Available",
     };
+    let claim = spec.claim_ref.as_ref();
     Volume {
         class: annotation(&doc.metadata, CLASS_ANNOTATION).unwrap_or(&spec.storage_class_name).clone(),
+        attributes_class: spec.volume_attributes_class_name.clone(),
         bytes: bytes(&spec.capacity),
         modes,
         block,
         labels: doc.metadata.labels.to_labels(),
         affinity: if at.is_object_invalid() { Some(NodeSelector::default()) } else { affinity },
-        claim: spec.claim_ref.as_ref().map(|claim| Key::new(&claim.namespace, &claim.name)),
-        available: available && doc.metadata.deletion_timestamp.is_none(),
+        claim: claim.map(|claim| Reference { key: Key::new(&claim.namespace, &claim.name), uid: claim.uid.clone() }),
+        available,
+        is_being_deleted: doc.metadata.deletion_timestamp.is_some(),
+        handle: spec.csi.as_ref().map(|csi| csi.volume_handle.clone()).filter(|handle| !handle.is_empty()),
         driver: spec.csi.as_ref().map(|csi| csi.driver.clone()).or(migrated),
     }
 }
@@ -104,11 +121,20 @@ pub(super) fn capacity(doc: &wire::StorageCapacity, at: &Field<'_>) -> StorageCa
         class: doc.storage_class_name.clone(),
         nodes: nodes.filter(|_| !at.is_object_invalid()),
         largest: doc.maximum_volume_size.or(doc.capacity).unwrap_or_default().units(),
+        total: doc.capacity.map(|capacity| capacity.units()),
     }
 }
 
-pub(super) fn attach_limits(spec: &wire::CsiNodeSpec) -> Vec<(Name, u32)> {
-    spec.drivers.iter().filter_map(|driver| Some((driver.name.clone(), driver.allocatable.count?))).collect()
+pub(super) fn driver(spec: &wire::CsiDriverSpec) -> CsiDriver {
+    CsiDriver { reports_capacity: spec.storage_capacity, must_be_installed: spec.prevent_pod_scheduling_if_missing }
+}
+
+pub(super) fn node_drivers(spec: &wire::CsiNodeSpec) -> Vec<(Name, Option<u32>)> {
+    spec.drivers.iter().map(|driver| (driver.name.clone(), driver.allocatable.count)).collect()
+}
+
+pub(super) fn attachment(spec: wire::AttachmentSpec) -> Attachment {
+    Attachment { node: spec.node_name, driver: spec.attacher, volume: spec.source.persistent_volume_name }
 }
 
 fn bytes(quantities: &wire::Quantities) -> i64 {

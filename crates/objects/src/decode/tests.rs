@@ -152,7 +152,6 @@ fn a_pod_that_needs_what_berth_lacks_says_what() {
         ("tolerations: [{key: k, operator: Lt, value: '1'}]", "tolerations[0].operator"),
         ("workloadRef: {name: w}", "gang API"),
         ("schedulingGroup: {podGroupName: g}", "gang API"),
-        ("hostNetwork: true, hostUsers: false", "declares UserNamespacesHostNetworkSupport"),
         ("volumes: [{name: v, rbd: {image: i}}]", "volume v"),
     ] {
         let why = admitted(&format!("containers: [{{}}], {field}"), &[]).facts.unsupported.clone().unwrap();

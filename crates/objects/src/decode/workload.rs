@@ -21,7 +21,7 @@ impl Decoder<'_> {
                 self.check_template(&doc.metadata, template, &at.key("template"));
                 at.each("volumeClaimTemplates", &spec.volume_claim_templates, |claim, at| {
                     at.key("metadata.name").require(&claim.metadata.name);
-                    Some(self.pvc_from_template(Key::default(), claim, at))
+                    Some(self.pvc_from_template(Key::default(), claim, None, at))
                 });
                 let labels = template.metadata.labels.to_labels();
                 if selector.as_ref().is_some_and(|selector| !selector.matches(&labels)) {

@@ -43,6 +43,7 @@ kinds! {
     CsiDriver = "storage.k8s.io/v1" "CSIDriver" "csidrivers" false,
     CsiNode = "storage.k8s.io/v1" "CSINode" "csinodes" false,
     CsiStorageCapacity = "storage.k8s.io/v1" "CSIStorageCapacity" "csistoragecapacities" true,
+    VolumeAttachment = "storage.k8s.io/v1" "VolumeAttachment" "volumeattachments" false,
     PersistentVolume = "v1" "PersistentVolume" "persistentvolumes" false,
     PersistentVolumeClaim = "v1" "PersistentVolumeClaim" "persistentvolumeclaims" true,
     PodDisruptionBudget = "policy/v1" "PodDisruptionBudget" "poddisruptionbudgets" true,

@@ -26,10 +26,10 @@ pub enum Object {
     ResourceQuota(Box<Named<Resources>>),
     Node(Box<Named<model::Node>>),
     StorageClass(Box<Named<model::StorageClass>>),
-    /// Whether it publishes its capacity.
-    CsiDriver(Box<Named<bool>>),
-    /// How many volumes of each driver the node can attach.
-    CsiNode(Box<Named<Vec<(Name, u32)>>>),
+    CsiDriver(Box<Named<model::CsiDriver>>),
+    /// The node's drivers, and how many volumes each can attach.
+    CsiNode(Box<Named<Vec<(Name, Option<u32>)>>>),
+    VolumeAttachment(Box<Named<model::Attachment>>),
     CsiStorageCapacity(Box<Named<StorageCapacity>>),
     PersistentVolume(Box<Named<Volume>>),
     PersistentVolumeClaim(Box<Named<Pvc>>),
@@ -159,7 +159,7 @@ macro_rules! with_meta {
         with_meta!(@ $object, $named => $other, $pod => $for_pod;
             ConfigMap Namespace PriorityClass RuntimeClass LimitRange ResourceQuota Node StorageClass CsiDriver CsiNode
             CsiStorageCapacity PersistentVolume PersistentVolumeClaim PodDisruptionBudget Service Workload Queue
-            VolcanoJob PodGroup)
+            VolcanoJob PodGroup VolumeAttachment)
     };
     (@ $object:expr, $named:ident => $other:expr, $pod:ident => $for_pod:expr; $($variant:ident)*) => {
         match $object {
@@ -183,6 +183,7 @@ impl Object {
             Self::CsiDriver(_) => Kind::CsiDriver,
             Self::CsiNode(_) => Kind::CsiNode,
             Self::CsiStorageCapacity(_) => Kind::CsiStorageCapacity,
+            Self::VolumeAttachment(_) => Kind::VolumeAttachment,
             Self::PersistentVolume(_) => Kind::PersistentVolume,
             Self::PersistentVolumeClaim(_) => Kind::PersistentVolumeClaim,
             Self::PodDisruptionBudget(_) => Kind::PodDisruptionBudget,

@@ -28,6 +28,7 @@ api_structs! {
         pub allocatable: Option<Quantities>,
         pub capacity: Quantities,
         pub images: Vec<Image>,
+        pub declared_features: Vec<Name>,
     }
 
     pub struct Image {

@@ -7,6 +7,7 @@ pub type Pvc = Document<PvcSpec, Phase>;
 pub type PvcTemplate = Document<PvcSpec, Nothing>;
 pub type Volume = Document<VolumeSpec, Phase>;
 pub type CsiDriver = Document<CsiDriverSpec, Nothing>;
+pub type Attachment = Document<AttachmentSpec, Nothing>;
 pub type CsiNode = Document<CsiNodeSpec, Nothing>;
 
 api_structs! {
@@ -19,6 +20,7 @@ api_structs! {
         pub resources: Requirements,
         pub selector: Option<LabelSelector>,
         pub storage_class_name: Option<Name>,
+        pub volume_attributes_class_name: Name,
         pub volume_mode: Name,
         pub volume_name: Name,
     }
@@ -27,6 +29,7 @@ api_structs! {
         pub access_modes: Vec<Name>,
         pub capacity: Quantities,
         pub storage_class_name: Name,
+        pub volume_attributes_class_name: Name,
         pub volume_mode: Name,
         pub node_affinity: VolumeAffinity,
         pub claim_ref: Option<ClaimReference>,
@@ -44,10 +47,12 @@ api_structs! {
     pub struct ClaimReference {
         pub namespace: Name,
         pub name: Name,
+        pub uid: Name,
     }
 
     pub struct CsiSource {
         pub driver: Name,
+        pub volume_handle: Name,
     }
 
     pub struct StorageClass {
@@ -68,6 +73,17 @@ api_structs! {
 
     pub struct CsiDriverSpec {
         pub storage_capacity: bool,
+        pub prevent_pod_scheduling_if_missing: bool,
+    }
+
+    pub struct AttachmentSpec {
+        pub attacher: Name,
+        pub node_name: Name,
+        pub source: AttachmentSource,
+    }
+
+    pub struct AttachmentSource {
+        pub persistent_volume_name: Name,
     }
 
     pub struct CsiNodeSpec {

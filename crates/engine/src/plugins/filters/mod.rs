@@ -1,6 +1,7 @@
 //! The filters that read pods: those on the node, or counters of those in its domain.
 
 mod attach_limits;
+mod driver_installed;
 mod headroom;
 mod host_ports;
 mod node_group_limit;
@@ -28,6 +29,7 @@ pub(super) const BEFORE_RESOURCES: &[Registration] =
 pub(super) const AFTER_RESOURCES: &[Registration] = &[
     register::<headroom::Headroom>(),
     register::<read_write_once_pod::ReadWriteOncePod>(),
+    register::<driver_installed::DriverInstalled>(),
     register::<attach_limits::AttachLimits>(),
     register::<volume_affinity::VolumeAffinity>(),
     register::<volume_binding::VolumeBinding>(),

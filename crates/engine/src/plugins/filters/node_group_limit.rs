@@ -20,7 +20,7 @@ fn excess(cluster: &Cluster, queue: QueueId, node_group: &Name, need: &Amounts) 
     let (_, limit) = queue.node_group_limits.iter().find(|(name, _)| name == node_group)?;
     let unused = Totals::default();
     let used = queue.usage.by_node_group.get(node_group).unwrap_or(&unused);
-    limits::excess(cluster, &queue.account.label, used, None, need, limit)
+    limits::excess(cluster, &queue.account.label, used, need, limit)
 }
 
 /// The node groups in which the pod would take its queue past a limit.

@@ -2,8 +2,10 @@
 
 use super::{Filter, Relief, hash};
 use crate::arena::GroupId;
+use crate::cluster::NodeReservation as Reservation;
 use crate::plugins::{Counters, NodeContext, PodContext, Reservations};
-use crate::queue::shares;
+use crate::queue::limits::Request;
+use crate::queue::reservations::stands_against;
 use crate::report::Refusal;
 
 pub struct NodeReservation {
@@ -13,7 +15,12 @@ pub struct NodeReservation {
 
 fn groups_in_the_way(pod: PodContext<'_>) -> impl Iterator<Item = GroupId> {
     let all = if pod.reservations == Reservations::Obey { pod.cluster.reservations() } else { &[] };
-    all.iter().filter(move |each| shares::reservation_stands_against(pod.cluster, each, pod.id)).map(|each| each.group)
+    let is_in_the_way = move |reservation: &&Reservation| {
+        let request = Request::of_pod(pod.cluster, pod.id);
+        !reservation.nodes.is_empty()
+            && request.is_some_and(|request| stands_against(pod.cluster, reservation, request))
+    };
+    all.iter().filter(is_in_the_way).map(|reservation| reservation.group)
 }
 
 impl Filter for NodeReservation {

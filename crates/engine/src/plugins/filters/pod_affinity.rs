@@ -1,4 +1,6 @@
 //! Required pod affinity: the pod runs only in a domain that has a partner, a pod that matches all of its terms.
+//!
+//! A terminating pod is no partner, since it may well be the victim of an eviction.
 
 use super::{Filter, Relief};
 use crate::cluster::Counted;
@@ -36,7 +38,7 @@ impl Filter for PodAffinity {
         let cluster = pod.cluster;
         let selector = pod.constraint_set().affinity.filter(|_| cluster.policy.filters.pod_affinity)?;
         let terms = pod.constraints().affinity.iter().map(|term| Term {
-            partners: counters.add(cluster, Counter::new(cluster, Counted::Matching(selector), &term.topology)),
+            partners: counters.add(cluster, Counter::new(cluster, Counted::Living(selector), &term.topology)),
             nominated: counters.add(cluster, Counter::new(cluster, Counted::Nominated(selector), &term.topology)),
         });
         Some(Self { terms: terms.collect(), may_be_first: cluster.selectors_of(pod.id).contains(&selector) })

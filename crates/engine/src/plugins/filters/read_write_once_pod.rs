@@ -24,13 +24,18 @@ impl Filter for ReadWriteOncePod {
         if self.pvcs.iter().any(|pvc| node.cluster.storage.is_taken(pvc)) { Err(Refusal::ClaimInUse) } else { Ok(()) }
     }
 
-    /// As in kube-scheduler, the pod can take over only on the node of the present user.
+    /// Its present user can go from any node. kube-scheduler looks only on the one that it tries.
     fn relief<'a>(&'a self, node: NodeContext<'a>) -> Relief<'a> {
-        let taken = self.pvcs.iter().filter(|pvc| node.cluster.storage.is_taken(pvc));
-        let shortfalls = taken.map(|pvc| {
-            Shortfall::on_node(node, 1, move |victim| {
-                node.cluster.shapes.constraint_set(victim.shape).pvcs.contains(pvc).into()
-            })
+        let storage = &node.cluster.storage;
+        let shortfalls = self.pvcs.iter().filter(|pvc| storage.is_taken(pvc)).map(|pvc| {
+            let nodes = storage.nodes_of_users(pvc);
+            Shortfall {
+                amount: nodes.len() as i64,
+                other_nodes: nodes.iter().copied().filter(|&other| other != node.id()).collect(),
+                freed_by: Box::new(move |victim, _| {
+                    node.cluster.shapes.constraint_set(victim.shape).pvcs.contains(pvc).into()
+                }),
+            }
         });
         Relief::AddsUp(shortfalls.collect())
     }

@@ -2,31 +2,44 @@
 
 use foldhash::HashMap;
 
-use super::{Filter, Relief, storage_version};
-use crate::cluster::{Assigned, Cluster, PvcState};
-use crate::model::{AccessModes, HOSTNAME_LABEL, Key, Name, Node, Pvc, Test, Volume};
+use super::{Filter, Relief, hash, storage_version};
+use crate::cluster::{Assigned, Cluster, PvcState, VolumeChoice};
+use crate::model::{
+    AccessModes, HOSTNAME_LABEL, Key, Name, Node, NodeSelector, NodeTerm, Pod, Pvc, StorageCapacity, Test, Volume,
+};
 use crate::plugins::{Counters, NodeContext, PodContext};
 use crate::report::{Refusal, VolumeStep};
 
 #[derive(Default)]
 pub struct VolumeBinding {
     fault: Option<Name>,
-    /// The steps that were chosen before, for another pod or by another scheduler.
-    under_way: Vec<VolumeStep>,
-    /// The nodes for which volumes are being provisioned.
+    /// What was chosen before, for another pod or by another scheduler.
+    under_way: Vec<VolumeChoice>,
+    /// The nodes for which volumes are being provisioned that only one node can mount.
     pinned_to: Vec<Name>,
+    /// Where a volume that many nodes can mount is being provisioned, the terms that such a node must match.
+    within: Vec<NodeSelector>,
     /// Smallest first.
     unbound: Vec<UnboundPvc>,
 }
 
 impl VolumeBinding {
     /// The error is why no node will do.
-    fn add(&mut self, cluster: &Cluster, key: &Key) -> Result<(), String> {
+    fn add(&mut self, cluster: &Cluster, pod: &Pod, key: &Key) -> Result<(), String> {
         let storage = &cluster.storage;
         let name = key.name();
-        let pvc = storage.pvcs.get(key).ok_or_else(|| format!("persistentvolumeclaim {name:?} not found"))?;
+        let is_ephemeral = pod.constraints.ephemeral_pvcs.contains(key);
+        let Some(pvc) = storage.pvcs.get(key) else {
+            return Err(match is_ephemeral {
+                true => format!("waiting for ephemeral volume controller to create the persistentvolumeclaim {name:?}"),
+                false => format!("persistentvolumeclaim {name:?} not found"),
+            });
+        };
         if let Some(fault) = &pvc.fault {
             return Err(format!("persistentvolumeclaim {name:?} {fault}"));
+        }
+        if is_ephemeral && !pvc.owner.as_ref().is_some_and(|owner| owner.names(&pod.key, &pod.uid)) {
+            return Err(format!("PVC {key} was not created for pod {} (pod is not owner)", pod.key));
         }
         let waits_for_pod = storage.classes.get(&pvc.class).is_some_and(|class| class.waits_for_pod);
         match storage.state(key, pvc) {
@@ -34,33 +47,45 @@ impl VolumeBinding {
                 return Err(format!("persistentvolume {volume:?} not found"));
             }
             PvcState::Bound(_) if pvc.volume.is_some() => {}
-            PvcState::Bound(volume) => {
-                self.under_way.push(VolumeStep { claim: key.clone(), volume: Some(volume.clone()) });
-            }
+            PvcState::Bound(_) => self.under_way.extend(storage.choice(key).cloned()),
             _ if !waits_for_pod => return Err("pod has unbound immediate PersistentVolumeClaims".into()),
-            PvcState::Provisioning(node) => {
-                self.under_way.push(VolumeStep { claim: key.clone(), volume: None });
-                self.pinned_to.push(node.clone());
-            }
+            PvcState::Provisioning(node) => self.add_provisioning(cluster, key, pvc, node),
             PvcState::Unbound => self.unbound.push(UnboundPvc::new(cluster, key, pvc)),
         }
         Ok(())
     }
 
+    fn add_provisioning(&mut self, cluster: &Cluster, key: &Key, pvc: &Pvc, node: &Name) {
+        let storage = &cluster.storage;
+        let step = VolumeStep { claim: key.clone(), volume: None, node: node.clone() };
+        let choice = storage.choice(key).cloned().unwrap_or(VolumeChoice { step, capacity: None });
+        if pvc.modes.read_write_many || pvc.modes.read_only_many {
+            let capacity = choice.capacity.as_ref().and_then(|capacity| storage.capacities.get(capacity));
+            let near_capacity =
+                capacity.and_then(|capacity| capacity.nodes.clone()).filter(|nodes| !nodes.0.is_empty());
+            self.within.extend(near_capacity.map(|labels| NodeSelector(vec![NodeTerm { labels, name: Vec::new() }])));
+            self.within.extend(storage.classes.get(&pvc.class).and_then(|class| class.allowed_topologies.clone()));
+        } else {
+            self.pinned_to.push(node.clone());
+        }
+        self.under_way.push(choice);
+    }
+
     /// What each unbound PVC would get on a node: the smallest volume that suits it, or else a new one.
-    fn choose(&self, cluster: &Cluster, node: &Node) -> Result<Vec<VolumeStep>, Refusal> {
-        if self.fault.is_some() || self.pinned_to.iter().any(|pinned| *pinned != node.name) {
+    fn choose(&self, cluster: &Cluster, node: &Node) -> Result<Vec<VolumeChoice>, Refusal> {
+        let reaches_all = self.pinned_to.iter().all(|pinned| *pinned == node.name)
+            && self.within.iter().all(|terms| terms.matches(&node.name, &node.labels));
+        if self.fault.is_some() || !reaches_all {
             return Err(Refusal::NoVolume);
         }
-        let mut steps: Vec<VolumeStep> = Vec::new();
+        let mut choices: Vec<VolumeChoice> = Vec::new();
         for unbound in &self.unbound {
-            let volume = unbound.smallest_volume(cluster, node, &steps);
-            if volume.is_none() {
-                unbound.check_provisioning(cluster, node)?;
-            }
-            steps.push(VolumeStep { claim: unbound.key.clone(), volume });
+            let volume = unbound.smallest_volume(cluster, node, &choices);
+            let capacity = if volume.is_none() { unbound.provision(cluster, node, &choices)? } else { None };
+            let step = VolumeStep { claim: unbound.key.clone(), volume, node: node.name.clone() };
+            choices.push(VolumeChoice { step, capacity });
         }
-        Ok(steps)
+        Ok(choices)
     }
 }
 
@@ -72,7 +97,7 @@ impl Filter for VolumeBinding {
         }
         let mut binding = Self::default();
         for key in pvcs {
-            if let Err(fault) = binding.add(pod.cluster, key) {
+            if let Err(fault) = binding.add(pod.cluster, &pod.cluster.pods[pod.id].spec, key) {
                 return Some(Self { fault: Some(fault.into()), ..Self::default() });
             }
         }
@@ -81,7 +106,11 @@ impl Filter for VolumeBinding {
     }
 
     fn cache_key(pod: PodContext) -> u64 {
-        storage_version(pod)
+        if pod.constraints().ephemeral_pvcs.is_empty() {
+            return storage_version(pod);
+        }
+        // A pod that replaces another of its name has the same constraints, but does not own its PVCs.
+        hash((storage_version(pod), &pod.cluster.pods[pod.id].spec.uid))
     }
 
     fn check(&self, node: NodeContext) -> Result<(), Refusal> {
@@ -119,10 +148,16 @@ struct UnboundPvc {
 impl UnboundPvc {
     fn new(cluster: &Cluster, key: &Key, pvc: &Pvc) -> Self {
         let storage = &cluster.storage;
-        let is_large_enough =
-            |volume: &Volume| volume.bytes >= pvc.bytes && volume.block == pvc.block && volume.class == pvc.class;
-        let volumes = || storage.volumes.iter().filter(|(_, volume)| is_large_enough(volume));
-        let mut suitable: Vec<_> = volumes().filter(|(_, volume)| volume.claim.as_ref() == Some(key)).collect();
+        let could_serve = |volume: &Volume| {
+            volume.bytes >= pvc.bytes
+                && volume.block == pvc.block
+                && volume.class == pvc.class
+                && volume.attributes_class == pvc.attributes_class
+                && !volume.is_being_deleted
+        };
+        let is_promised = |volume: &Volume| volume.claim.as_ref().is_some_and(|claim| claim.names(key, &pvc.uid));
+        let volumes = || storage.volumes.iter().filter(|(_, volume)| could_serve(volume));
+        let mut suitable: Vec<_> = volumes().filter(|(_, volume)| is_promised(volume)).collect();
         let is_prebound = !suitable.is_empty();
         if !is_prebound {
             suitable.extend(volumes().filter(|(name, volume)| {
@@ -146,11 +181,11 @@ impl UnboundPvc {
         Self { key: key.clone(), pvc: pvc.clone(), by_host, elsewhere, is_prebound }
     }
 
-    /// `taken` are the steps for the pod's other PVCs.
-    fn smallest_volume(&self, cluster: &Cluster, node: &Node, taken: &[VolumeStep]) -> Option<Name> {
+    /// `taken` are the choices for the pod's other PVCs.
+    fn smallest_volume(&self, cluster: &Cluster, node: &Node, taken: &[VolumeChoice]) -> Option<Name> {
         let is_usable = |(_, name): &&SizedVolume| {
             let affinity = cluster.storage.volumes.get(name).and_then(|volume| volume.affinity.as_ref());
-            taken.iter().all(|step| step.volume.as_ref() != Some(name))
+            taken.iter().all(|choice| choice.step.volume.as_ref() != Some(name))
                 && affinity.is_none_or(|affinity| affinity.matches(&node.name, &node.labels))
         };
         let local = node.labels.get(HOSTNAME_LABEL).and_then(|host| self.by_host.get(host)?.iter().find(is_usable));
@@ -158,7 +193,8 @@ impl UnboundPvc {
         local.into_iter().chain(remote).min().map(|(_, name)| name.clone())
     }
 
-    fn check_provisioning(&self, cluster: &Cluster, node: &Node) -> Result<(), Refusal> {
+    /// Whether a volume can be provisioned for a node, and from which capacity, if its driver publishes any.
+    fn provision(&self, cluster: &Cluster, node: &Node, taken: &[VolumeChoice]) -> Result<Option<Key>, Refusal> {
         let storage = &cluster.storage;
         let class = storage.classes.get(&self.pvc.class).ok_or(Refusal::NoVolume)?;
         let driver = class.provisioner.as_ref().ok_or(Refusal::NoVolume)?;
@@ -166,13 +202,20 @@ impl UnboundPvc {
         if self.is_prebound || !is_allowed {
             return Err(Refusal::NoVolume);
         }
-        let has_room = !storage.reports_capacity.contains_key(driver)
-            || storage.capacities.values().any(|capacity| {
-                capacity.class == self.pvc.class
-                    && capacity.largest >= self.pvc.bytes
-                    && capacity.nodes.as_ref().is_some_and(|nodes| nodes.matches(&node.labels))
-            });
-        if has_room { Ok(()) } else { Err(Refusal::NoStorage) }
+        if !storage.drivers.get(driver).is_some_and(|driver| driver.reports_capacity) {
+            return Ok(None);
+        }
+        let has_room = |&(key, capacity): &(&Key, &StorageCapacity)| {
+            let own = taken.iter().filter(|choice| choice.capacity.as_ref() == Some(key));
+            let own_bytes = own.filter_map(|choice| storage.pvcs.get(&choice.step.claim)).map(|pvc| pvc.bytes);
+            let needed = own_bytes.fold(self.pvc.bytes, i64::saturating_add).saturating_add(storage.drawn_from(key));
+            capacity.largest >= self.pvc.bytes && capacity.total.is_none_or(|total| total >= needed)
+        };
+        let in_reach = storage.capacities.iter().filter(|(_, capacity)| {
+            capacity.class == self.pvc.class && capacity.nodes.as_ref().is_some_and(|nodes| nodes.matches(&node.labels))
+        });
+        let key = in_reach.filter(has_room).map(|(key, _)| key).min().ok_or(Refusal::NoStorage)?;
+        Ok(Some(key.clone()))
     }
 }
 

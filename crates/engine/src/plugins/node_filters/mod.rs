@@ -1,5 +1,6 @@
 //! The filters that read only a node's own object. No eviction changes their verdict.
 
+mod declared_features;
 mod node_affinity;
 mod node_group;
 mod node_unschedulable;
@@ -16,6 +17,7 @@ const NODE_FILTERS: &[&dyn NodeFilter] = &[
     &taint_toleration::TaintToleration,
     &node_affinity::NodeAffinity,
     &node_group::NodeGroup,
+    &declared_features::DeclaredFeatures,
 ];
 
 trait NodeFilter {

@@ -174,12 +174,19 @@ impl Binder {
     /// Tells the engine of the binds that will not happen. Returns the pods that were refused, each with the reason.
     pub fn settle(&mut self, engine: &mut Engine) -> Vec<(Key, String)> {
         let mut refused = Vec::new();
+        let mut refusing_nodes = HashSet::default();
         let answers = std::iter::from_fn(|| self.requests.try_join_next()).flatten();
         for (binding, verdict) in self.answered.drain(..).chain(answers) {
             match verdict {
-                Verdict::Refused(message) => refused.push((binding, message)),
+                Verdict::Refused(message) => {
+                    refusing_nodes.insert(binding.node.clone());
+                    refused.push((binding, message));
+                }
                 Verdict::Settled => drop(self.refusals.remove(&binding.pod)),
             }
+        }
+        for node in refusing_nodes {
+            engine.apply(Change::NodeRefused { node, at: clock::now() });
         }
         self.settle_volumes(engine, &mut refused);
         self.recall_disturbed(engine);
@@ -283,6 +290,6 @@ impl Binder {
 
 /// Images come and go all the time, and only bear on scores.
 fn admits_the_same(old: &Node, new: &Node) -> bool {
-    (&old.labels, &old.taints, old.cordoned, &old.allocatable)
-        == (&new.labels, &new.taints, new.cordoned, &new.allocatable)
+    (&old.labels, &old.taints, old.cordoned, &old.features, &old.allocatable)
+        == (&new.labels, &new.taints, new.cordoned, &new.features, &new.allocatable)
 }

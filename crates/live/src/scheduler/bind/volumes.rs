@@ -70,21 +70,20 @@ impl Volumes {
     }
 
     pub fn prepare(&mut self, turn: Turn) {
-        let steps = turn
-            .bindings
-            .iter()
-            .flat_map(|binding| binding.volumes.iter().map(|step| (step.clone(), binding.node.clone())));
-        let steps: Vec<(VolumeStep, Name)> = steps.collect();
-        let awaited = |(step, node): &(VolumeStep, Name)| {
-            (step.claim.clone(), Awaited { node: step.volume.is_none().then(|| node.clone()), is_selected: false })
+        // The pods of a gang may share a claim, and two writes of it would only conflict.
+        let steps = turn.bindings.iter().flat_map(|binding| &binding.volumes);
+        let steps: BTreeMap<&Key, &VolumeStep> = steps.map(|step| (&step.claim, step)).collect();
+        let steps: Vec<VolumeStep> = steps.into_values().cloned().collect();
+        let awaited = |step: &VolumeStep| {
+            (step.claim.clone(), Awaited { node: step.volume.is_none().then(|| step.node.clone()), is_selected: false })
         };
         let unbound = steps.iter().map(awaited).collect();
         self.arrivals += 1;
         let (number, client, slots) = (self.arrivals, self.outside.client.clone(), self.slots.clone());
         let writing = self.writes.spawn(async move {
-            let writes = steps.iter().map(async |(step, node)| {
+            let writes = steps.iter().map(async |step| {
                 let _slot = slots.acquire().await;
-                take_step(&client, step, node).await.map_err(|why| format!("cannot bind claim {}: {why}", step.claim))
+                take_step(&client, step).await.map_err(|why| format!("cannot bind claim {}: {why}", step.claim))
             });
             let writes: Vec<_> = writes.collect();
             (number, futures::future::try_join_all(writes).await.map(drop))
@@ -175,10 +174,10 @@ pub(super) fn still_fits(turn: &Turn, engine: &mut Engine) -> bool {
     })
 }
 
-async fn take_step(client: &Client, step: &VolumeStep, node: &str) -> Result<(), String> {
+async fn take_step(client: &Client, step: &VolumeStep) -> Result<(), String> {
     let mut failures = 0;
     loop {
-        match try_step(client, step, node).await {
+        match try_step(client, step).await {
             Err(error) if (error.is_transient() || error.code() == Some(409)) && failures < 8 => {
                 sleep(error.pause(failures)).await;
             }
@@ -189,7 +188,7 @@ async fn take_step(client: &Client, step: &VolumeStep, node: &str) -> Result<(),
 }
 
 /// Each write is conditional on what was just read. The inner error is a choice that someone else has made first.
-async fn try_step(client: &Client, step: &VolumeStep, node: &str) -> Result<Result<(), String>, ApiError> {
+async fn try_step(client: &Client, step: &VolumeStep) -> Result<Result<(), String>, ApiError> {
     let read = async |path| Ok(serde_json::from_slice::<Value>(&client.get(path).await?).unwrap_or_default());
     let claim_path = Resource::CLAIMS.path(&step.claim);
     let claim: Value = read(&claim_path).await?;
@@ -197,6 +196,7 @@ async fn try_step(client: &Client, step: &VolumeStep, node: &str) -> Result<Resu
         return Ok(Ok(()));
     }
     let Some(volume_name) = &step.volume else {
+        let node = step.node.as_str();
         match claim["metadata"]["annotations"][SELECTED_NODE].as_str() {
             Some(selected) if selected == node => return Ok(Ok(())),
             Some(selected) => return Ok(Err(format!("it is being provisioned on node {selected}"))),
@@ -209,7 +209,8 @@ async fn try_step(client: &Client, step: &VolumeStep, node: &str) -> Result<Resu
     let volume_path = Resource::VOLUMES.path(&Key::new("", volume_name));
     let volume: Value = read(&volume_path).await?;
     let holder = &volume["spec"]["claimRef"];
-    if holder["namespace"] == step.claim.namespace() && holder["name"] == step.claim.name() {
+    let names_claim = holder["namespace"] == step.claim.namespace() && holder["name"] == step.claim.name();
+    if names_claim && (holder["uid"].is_null() || holder["uid"] == claim["metadata"]["uid"]) {
         return Ok(Ok(()));
     }
     if !holder.is_null() {

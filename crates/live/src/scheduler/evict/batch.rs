@@ -4,7 +4,7 @@ use berth_objects::format_time;
 use foldhash::HashSet;
 use futures::future::join_all;
 use serde_json::{Value, json};
-use tokio::sync::Semaphore;
+use tokio::sync::{Mutex, Semaphore};
 
 use crate::api::{ApiError, Client, Resource, Verb};
 use crate::clock;
@@ -37,6 +37,8 @@ pub(super) struct Victim {
 pub(super) struct Report {
     pub deleted: Vec<Victim>,
     pub failed: Vec<Victim>,
+    /// Those of the failed whose own mark or deletion the API server would not take.
+    pub refused: HashSet<Key>,
 }
 
 /// The message of a pod's mark, if Berth made it.
@@ -57,11 +59,13 @@ enum Written {
 struct Writer {
     client: Client,
     slots: Semaphore,
+    /// The pods for which a write has failed.
+    refused: Mutex<HashSet<Key>>,
 }
 
 pub(super) async fn carry_out(client: Client, plans: Vec<Writes>) -> Report {
     let _urgent = client.urgent();
-    let writer = Writer { client, slots: Semaphore::new(WRITES_IN_FLIGHT) };
+    let writer = Writer { client, slots: Semaphore::new(WRITES_IN_FLIGHT), refused: Mutex::default() };
     let nominated = join_all(plans.iter().map(|plan| writer.nominate(plan))).await;
     let marked = join_all(plans.iter().zip(nominated).map(|(plan, may_go_on)| writer.mark(plan, may_go_on))).await;
     let victims = plans
@@ -70,7 +74,7 @@ pub(super) async fn carry_out(client: Client, plans: Vec<Writes>) -> Report {
         .flat_map(|(plan, is_marked)| plan.victims.into_iter().map(move |victim| (victim, is_marked)));
     let victims: Vec<(Victim, bool)> = victims.collect();
     let outcomes = join_all(victims.iter().map(|(victim, is_marked)| writer.delete(victim, *is_marked))).await;
-    let mut report = Report::default();
+    let mut report = Report { refused: writer.refused.lock().await.clone(), ..Report::default() };
     for ((victim, _), outcome) in victims.into_iter().zip(outcomes) {
         match outcome {
             Written::Done => report.deleted.push(victim),
@@ -134,6 +138,7 @@ impl Writer {
             Err(error) if is_gone(&error) => Written::Gone,
             Err(error) => {
                 tracing::warn!(%pod, %error, "cannot carry out an eviction");
+                self.refused.lock().await.insert(pod.clone());
                 Written::Failed
             }
         }

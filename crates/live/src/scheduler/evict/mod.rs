@@ -21,7 +21,7 @@ use crate::events::Subject;
 use crate::{RecentEviction, State, clock};
 
 const RECENT_EVICTIONS: usize = 500;
-/// The engine tries again as soon as it hears of a failure, so it hears late.
+/// The engine tries again as soon as it hears of a failure, so it hears late, unless it will now try another victim.
 const REST: Duration = Duration::from_secs(5);
 /// How long the evictions of the last leader may hold up the first cycle.
 const LONGEST_RESUMPTION: Duration = Duration::from_secs(10);
@@ -136,9 +136,23 @@ impl Evictor {
 
     pub fn settle(&mut self, state: &mut State) {
         let now = Instant::now();
-        for Report { deleted, failed } in std::mem::take(&mut self.reports) {
-            deleted.into_iter().for_each(|victim| self.record(victim, state));
-            self.resting.extend(failed.into_iter().map(|victim| (now + REST, victim)));
+        for Report { deleted, failed, refused } in std::mem::take(&mut self.reports) {
+            for victim in deleted {
+                self.record(victim, state);
+            }
+            for victim in failed {
+                let is_refused = refused.contains(&victim.pod);
+                let is_news = is_refused && !state.engine.is_passed_over(&victim.pod);
+                if is_refused {
+                    let (pod, uid) = (victim.pod.clone(), victim.uid.clone());
+                    state.engine.apply(Change::VictimRefused { pod, uid, at: clock::now() });
+                }
+                if is_news && !victim.is_owed {
+                    state.engine.apply(Change::EvictionFailed { pod: victim.pod, uid: victim.uid });
+                } else {
+                    self.resting.push_back((now + REST, victim));
+                }
+            }
         }
         let mut again = Writes::default();
         while let Some((_, victim)) = self.resting.pop_front_if(|(end, _)| *end <= now) {

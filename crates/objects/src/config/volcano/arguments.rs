@@ -6,8 +6,7 @@ use crate::config::{Findings, boolean};
 use crate::typo::did_you_mean;
 
 /// Arguments that Volcano reads and Berth does not.
-const NOT_ACTED_ON: [&str; 9] = [
-    "ancestorReclaimLevel",
+const NOT_ACTED_ON: [&str; 8] = [
     "capacity.DRAConsumableCapacityEnable",
     "capacity.DynamicResourceAllocationEnable",
     "dynamicresources.filterTimeoutSeconds",

@@ -210,6 +210,18 @@ impl Volcano {
             Sharing::WeightedTree => Parentage::Annotations,
             _ => Parentage::Flat,
         };
+        if chosen.name != "drf" {
+            let has_vote = chosen.switch("enableJobEnqueued");
+            if let Some(admission) = &mut self.policy.admission {
+                admission.ignores_capabilities = !has_vote;
+            }
+        }
+        if chosen.name == "capacity" {
+            let levels = chosen.arguments.integer("ancestorReclaimLevel", 0, 0, i32::MAX);
+            if self.parentage == Parentage::Parents {
+                self.policy.eviction.ancestor_levels = levels.unsigned_abs() as usize;
+            }
+        }
         if chosen.switch("enableQueueOrder") {
             let by_tree = self.parentage == Parentage::Annotations;
             self.policy.queue_order = if by_tree { QueueOrder::HierarchicalDrf } else { QueueOrder::Share };

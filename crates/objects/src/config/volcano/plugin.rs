@@ -159,9 +159,7 @@ impl<'a> Plugin<'a> {
                 ("conformance", _) => ": system-critical pods are never evicted",
                 ("pdb", _) => ": budgets hold against every kind of eviction",
                 ("predicates", "enablePredicate") => ": only `predicate.*Enable: false` turns a filter off",
-                ("proportion" | "capacity", "enabledAllocatable" | "enableJobEnqueued") => {
-                    ": a queue's capability always holds"
-                }
+                ("proportion" | "capacity", "enabledAllocatable") => ": a queue's capability always holds",
                 _ => "",
             };
             findings.warn(flipped.line, format!("plugin {}: `{}` is ignored{why}", self.name, flipped.name));

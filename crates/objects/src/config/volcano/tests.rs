@@ -57,7 +57,10 @@ fn every_supported_plugin_reaches_the_policy_without_a_warning() {
     );
     assert_eq!(sla, Some(Sla { sla_wait: Some(Duration::from_hours(1)) }));
     assert!(node_groups.is_some_and(|plugin| !plugin.strict));
-    assert_eq!(policy.admission, Some(Admission { overcommit: Some(2.0), namespace_quotas: true }));
+    assert_eq!(
+        policy.admission,
+        Some(Admission { overcommit: Some(2.0), namespace_quotas: true, ignores_capabilities: false })
+    );
     let eviction = policy.eviction;
     assert!(eviction.priority && eviction.required_node && eviction.gang_timeout && eviction.strict_budgets);
     assert_eq!(eviction.reclaim, Some(Reclaim::Share));
@@ -132,7 +135,7 @@ fn a_typo_is_reported_with_a_suggestion() {
         ("{name: proportion, enableOverused: false}", "did you mean `enabledOverused`?"),
         ("{name: capacity, enabledHierarchy: true}", "did you mean `enableHierarchy`?"),
         ("{name: capacity, arguments: {enableHierarchy: true}}", "move it beside `name`"),
-        ("{name: capacity, arguments: {ancestorReclaimLevel: 1}}", "does not act on `ancestorReclaimLevel`"),
+        ("{name: capacity, arguments: {ancestorReclaimLevel: -1}}", "`ancestorReclaimLevel` must be a whole number"),
         ("{name: capacity}, {name: proportion}", "come from `capacity` instead"),
         ("{name: proportion, enabledAllocatable: false}", "capability always holds"),
         ("{name: overcommit, arguments: {overcommit-factor: 0.5}}", "the default, 1.2, stands"),

@@ -1,0 +1,197 @@
+//! Second thoughts on the evictions of a draft, before anyone has been told of them.
+//!
+//! Each unit's own victims are all needed when they are chosen. But a later victim can free enough for two, and a
+//! preemptor can itself lose its room.
+
+use std::cmp::Reverse;
+
+use foldhash::{HashMap, HashSet};
+
+use super::{Planner, terminating};
+use crate::arena::{GroupId, PodId, SelectorId};
+use crate::cluster::{Cluster, Placement, PodStatus, Txn};
+use crate::place::{self, Attempt};
+use crate::preempt;
+use crate::queue::limits::{self, Request};
+
+/// No more pods than this are moved to other nodes to spare one pod or gang.
+const MAX_MOVES: usize = 64;
+
+/// The pods that a draft has bound or nominated.
+pub struct Started {
+    /// In the order decided.
+    pods: Vec<PodId>,
+    positions: HashMap<PodId, usize>,
+    /// Those with constraints that look beyond their own node.
+    far_reaching: Vec<PodId>,
+}
+
+impl Started {
+    pub fn new(cluster: &Cluster, pods: impl Iterator<Item = PodId>) -> Self {
+        let mut started = Self { pods: Vec::new(), positions: HashMap::default(), far_reaching: Vec::new() };
+        for pod in pods.filter(|&pod| cluster.pods[pod].is_placed_or_nominated()) {
+            if *started.positions.entry(pod).or_insert(started.pods.len()) < started.pods.len() {
+                continue;
+            }
+            started.pods.push(pod);
+            let constraints = cluster.constraint_set(pod);
+            if constraints.relies_on_others() || !constraints.terms.is_empty() || !constraints.pvcs.is_empty() {
+                started.far_reaching.push(pod);
+            }
+        }
+        started
+    }
+
+    /// Those that a victim could be in the way of, were it back on its node.
+    fn near(&self, cluster: &Cluster, victim: PodId, placement: &Placement, found: &mut Vec<PodId>) {
+        let residents = cluster.nodes[placement.node].residents.iter().map(|resident| resident.pod);
+        found.extend(residents.filter(|pod| self.positions.contains_key(pod)));
+        let shares_a_pvc = |pod: PodId| {
+            cluster.constraint_set(pod).pvcs.iter().any(|pvc| cluster.constraint_set(victim).pvcs.contains(pvc))
+        };
+        found.extend(self.far_reaching.iter().filter(|&&pod| counts(cluster, pod, victim) || shares_a_pvc(pod)));
+        if !cluster.constraint_set(victim).terms.is_empty() {
+            found.extend(self.pods.iter().filter(|&&pod| counts(cluster, victim, pod)));
+        }
+    }
+
+    /// Those that share a limit which the victim no longer fits, the latest first.
+    fn sharing_a_limit<'a>(&'a self, cluster: &'a Cluster, victim: PodId) -> impl Iterator<Item = PodId> + 'a {
+        let request = Request::of_pod(cluster, victim);
+        let overruns = request.map(|request| limits::overruns(cluster, request)).unwrap_or_default();
+        let has_other_limits = request.is_some_and(|request| limits::over_own_limits(cluster, request).is_some())
+            || cluster.queue_of(victim).is_some_and(|queue| !cluster.queues[queue].node_group_limits.is_empty());
+        let pods = if overruns.is_empty() && !has_other_limits { &[] } else { &self.pods[..] };
+        pods.iter().rev().copied().filter(move |&pod| {
+            let is_under = |queue| cluster.queues.is_under(cluster.queue_of(pod), queue);
+            has_other_limits
+                || overruns.iter().any(|overrun| is_under(overrun.queue) && cluster.need(pod).get(overrun.resource) > 0)
+        })
+    }
+}
+
+/// Whether a spread, affinity or anti-affinity of one pod counts another.
+fn counts(cluster: &Cluster, pod: PodId, other: PodId) -> bool {
+    let constraints = cluster.constraint_set(pod);
+    let of_terms = constraints.terms.iter().map(|&term| cluster.selector_index.terms[term].selector);
+    let mut selectors =
+        constraints.spread.iter().map(|&(_, selector)| selector).chain(constraints.affinity).chain(of_terms);
+    selectors.any(|selector| cluster.selectors_of(other).contains(&selector))
+}
+
+/// Puts victims back, and lifts the started pods that then no longer fit, the latest first. Returns those.
+///
+/// It gives up with `None` if there are more than `most`. The terminating pods must have been lifted.
+fn put_back(txn: &mut Txn, victims: &[(PodId, Placement)], started: &Started, most: usize) -> Option<Vec<PodId>> {
+    let mut suspects = Vec::new();
+    for (victim, placement) in victims {
+        started.near(txn, *victim, placement, &mut suspects);
+        suspects.extend(started.sharing_a_limit(txn, *victim).take(most.saturating_add(1)));
+        txn.place(*victim, placement.clone());
+    }
+    suspects.sort_unstable_by_key(|pod| Reverse(started.positions[pod]));
+    suspects.dedup();
+
+    let mut misfits = Vec::new();
+    for pod in suspects {
+        let Some(node) = txn.pods[pod].status().node() else { continue };
+        let mut trial = txn.nested();
+        trial.lift(pod);
+        if !limits::may_keep_pod(&trial, pod) || place::placement_on(&trial, pod, node).is_none() {
+            trial.commit();
+            misfits.push(pod);
+        }
+        if misfits.len() > most {
+            return None;
+        }
+    }
+    Some(misfits)
+}
+
+/// The started pods that would have to go for these victims to stay.
+pub fn displaced_by(txn: &mut Txn, victims: &[(PodId, Placement)], started: &Started) -> Vec<PodId> {
+    let mut trial = txn.nested();
+    terminating::lift(&mut trial);
+    put_back(&mut trial, victims, started, usize::MAX).unwrap_or_default()
+}
+
+#[derive(Default)]
+pub struct Reprieve {
+    pub spared: Vec<(PodId, Placement)>,
+    /// The started pods that go to other nodes so that those can stay.
+    pub moved: Vec<(PodId, Placement)>,
+}
+
+/// The victims that every started pod can do without, the most protected first.
+pub fn needless(planner: &mut Planner, txn: &mut Txn, victims: Vec<PodId>, started: &Started) -> Reprieve {
+    let bundles = bundles(txn, victims);
+    let mut trial = txn.nested();
+    terminating::lift(&mut trial);
+    let mut reprieve = Reprieve::default();
+    for bundle in bundles {
+        let Some(moved) = trial.attempt(|txn| spare(planner, txn, &bundle, started)) else { continue };
+        reprieve.spared.extend(bundle);
+        reprieve.moved.extend(moved);
+    }
+    reprieve
+}
+
+/// A gang that goes whole is put back as one.
+fn bundles(cluster: &Cluster, victims: Vec<PodId>) -> Vec<Vec<(PodId, Placement)>> {
+    let mut bundles: Vec<Vec<(PodId, Placement)>> = Vec::new();
+    let mut bundle_of_gang: HashMap<GroupId, usize> = HashMap::default();
+    for pod in victims {
+        let Some(placement) = cluster.pods[pod].former_placement() else { continue };
+        let gang = cluster.group_of(pod).filter(|(_, group)| group.is_gang() && !group.is_ready());
+        let bundle = gang.map_or(bundles.len(), |(gang, _)| *bundle_of_gang.entry(gang).or_insert(bundles.len()));
+        bundles.resize_with(bundles.len().max(bundle + 1), Vec::new);
+        bundles[bundle].push((pod, placement));
+    }
+    bundles.sort_by_cached_key(|bundle| Reverse(preempt::cost_of(cluster, bundle.iter().map(|&(pod, _)| pod))));
+    bundles
+}
+
+/// Returns the pods that it moved.
+fn spare(
+    planner: &mut Planner,
+    txn: &mut Txn,
+    victims: &[(PodId, Placement)],
+    started: &Started,
+) -> Option<Vec<(PodId, Placement)>> {
+    let mut trial = txn.nested();
+    let misfits = put_back(&mut trial, victims, started, MAX_MOVES)?;
+    if misfits.is_empty() {
+        trial.commit();
+        return Some(Vec::new());
+    }
+    drop(trial);
+
+    let statuses: Vec<PodStatus> = misfits.iter().map(|&pod| txn.pods[pod].status()).collect();
+    // A bound pod was placed beside the terminating pods, and could not be now that they are lifted.
+    if !txn.options.skip_delays && statuses.iter().any(|status| matches!(status, PodStatus::Placed(_))) {
+        return None;
+    }
+    for &pod in &misfits {
+        txn.unplace(pod);
+    }
+    for (victim, placement) in victims {
+        txn.place(*victim, placement.clone());
+    }
+    for (&pod, status) in misfits.iter().zip(statuses).rev() {
+        let placement =
+            planner.placer.best_placement(txn, pod, &Attempt::default()).filter(|_| limits::may_keep_pod(txn, pod))?;
+        match status {
+            PodStatus::Nominated(_) => txn.nominate(pod, placement),
+            _ => txn.place(pod, placement),
+        }
+    }
+    let moved_selectors: HashSet<SelectorId> = misfits.iter().flat_map(|&pod| txn.selectors_of(pod)).copied().collect();
+    for &pod in &started.far_reaching {
+        let lost_a_partner =
+            txn.constraint_set(pod).affinity.is_some_and(|selector| moved_selectors.contains(&selector));
+        if lost_a_partner && !place::has_a_partner(txn, pod) {
+            return None;
+        }
+    }
+    Some(place::placements_of(txn, &misfits))
+}

@@ -1,0 +1,112 @@
+//! The nodes that have refused a bind, and the pods that could not be deleted.
+//!
+//! An admission policy may refuse the same write for ever. So each is passed over, if another will do, for a while that
+//! doubles with every refusal.
+
+use std::hash::Hash;
+use std::time::Duration;
+
+use foldhash::HashMap;
+
+use super::Cluster;
+use crate::arena::{NodeId, PodId};
+use crate::model::{Name, Time};
+
+const FIRST_WHILE: Duration = Duration::from_secs(30);
+const LONGEST_WHILE: Duration = Duration::from_mins(30);
+
+struct Record {
+    refusals: u32,
+    /// `None` once its while is over. The count stays, so that the next while is longer.
+    until: Option<Time>,
+}
+
+struct Records<K>(HashMap<K, Record>);
+
+impl<K> Default for Records<K> {
+    fn default() -> Self {
+        Self(HashMap::default())
+    }
+}
+
+impl<K: Eq + Hash> Records<K> {
+    fn add(&mut self, key: K, now: Time) {
+        let record = self.0.entry(key).or_insert(Record { refusals: 0, until: None });
+        record.until = Some(now + FIRST_WHILE.saturating_mul(2u32.saturating_pow(record.refusals)).min(LONGEST_WHILE));
+        record.refusals = record.refusals.saturating_add(1);
+    }
+
+    /// Zero unless it is being passed over.
+    fn count(&self, key: &K) -> u32 {
+        self.0.get(key).filter(|record| record.until.is_some()).map_or(0, |record| record.refusals)
+    }
+
+    /// Returns whether there was a record.
+    fn forget(&mut self, key: &K) -> bool {
+        !self.0.is_empty() && self.0.remove(key).is_some()
+    }
+
+    /// Returns whether any while has ended.
+    fn expire(&mut self, now: Time) -> bool {
+        let mut has_ended = false;
+        for record in self.0.values_mut() {
+            has_ended |= record.until.take_if(|until| *until <= now).is_some();
+        }
+        has_ended
+    }
+}
+
+#[derive(Default)]
+pub struct Refusals {
+    nodes: Records<Name>,
+    pods: Records<PodId>,
+    /// Rises with every change of who is passed over.
+    pub version: u64,
+}
+
+impl Refusals {
+    pub fn add_node(&mut self, node: Name, now: Time) {
+        self.nodes.add(node, now);
+        self.version += 1;
+    }
+
+    pub fn add_pod(&mut self, pod: PodId, now: Time) {
+        self.pods.add(pod, now);
+        self.version += 1;
+    }
+
+    /// For a node that has taken a pod, or has gone.
+    pub fn forget_node(&mut self, node: &Name) {
+        self.version += u64::from(self.nodes.forget(node));
+    }
+
+    pub(super) fn forget_pod(&mut self, pod: PodId) {
+        self.version += u64::from(self.pods.forget(&pod));
+    }
+
+    pub fn expire(&mut self, now: Time) {
+        self.version += u64::from(self.nodes.expire(now));
+        self.version += u64::from(self.pods.expire(now));
+    }
+
+    pub fn of_pod(&self, pod: PodId) -> u32 {
+        self.pods.count(&pod)
+    }
+}
+
+impl Cluster {
+    #[inline]
+    pub fn refusals_of_node(&self, node: NodeId) -> u32 {
+        if self.refusals.nodes.0.is_empty() { 0 } else { self.refusals.nodes.count(&self.nodes[node].spec.name) }
+    }
+
+    /// A victim is no use if it cannot be deleted, or if its node would not take the preemptor.
+    #[inline]
+    pub fn refusals_of_victim(&self, pod: PodId) -> u32 {
+        if self.refusals.nodes.0.is_empty() && self.refusals.pods.0.is_empty() {
+            return 0;
+        }
+        let of_node = self.pods[pod].status().last_node().map_or(0, |node| self.refusals_of_node(node));
+        self.refusals.of_pod(pod).max(of_node)
+    }
+}

@@ -1,0 +1,169 @@
+//! The steps of a cycle that promise room before any pod is placed: admission, and reservations for overdue groups.
+
+use std::time::Duration;
+
+use foldhash::HashSet;
+
+use super::cycle::Cycle;
+use crate::actions::reserve;
+use crate::arena::{GroupId, QueueId};
+use crate::cluster::NodeReservation;
+use crate::place::{Attempt, Unit};
+use crate::queue::admission::{self, Verdict};
+use crate::queue::job_order::{JobOrder, SortKey};
+use crate::queue::readiness;
+
+/// How long an overdue group for which no nodes could be reserved waits before it looks again.
+const RESERVATION_RETRY: Duration = Duration::from_mins(1);
+/// Were a reservation that has ended made again at once, and found wanting again, the cycles would never end.
+const RESERVATION_PAUSE: Duration = Duration::from_secs(1);
+
+impl Cycle<'_> {
+    pub(super) fn admit(&mut self, groups: &[GroupId]) {
+        let mut applicants = Vec::new();
+        let mut sort_keys = Vec::new();
+        for &id in groups {
+            let group = &self.cluster.groups[id];
+            let Some(queue) = group.queue else { continue };
+            if !group.admitted && readiness::fault(self.cluster, id).is_none() {
+                let priority = group.priority().unwrap_or(0);
+                sort_keys.push((queue, SortKey::new(self.cluster, id, applicants.len() as u32, priority)));
+                applicants.push(id);
+            } else if group.admitted && group.asks_for_a_promise() && group.oversized != Some(false) {
+                self.review_size(id);
+            }
+        }
+        if applicants.is_empty() {
+            return;
+        }
+        // No group may be admitted into the quota that an overdue one waits for.
+        self.reserve_for_overdue(groups);
+        let mut job_order = JobOrder::new(self.cluster, sort_keys.into_iter());
+        while let Some((leaf, sort_key)) = job_order.take(self.cluster) {
+            self.apply_for_admission(applicants[sort_key.number as usize]);
+            job_order.resume(self.cluster, leaf, None, false);
+        }
+    }
+
+    /// The cluster may have grown since a group was admitted, and after a restart it is not known how it was.
+    fn review_size(&mut self, group: GroupId) {
+        let is_oversized = admission::is_oversized(self.cluster, group);
+        if self.cluster.groups[group].oversized == Some(true) && !is_oversized {
+            self.scheduling_queue.wake_all();
+        }
+        self.cluster.set_oversized(group, is_oversized);
+    }
+
+    fn apply_for_admission(&mut self, id: GroupId) {
+        if self.cluster.groups[id].is_hopeless() {
+            return;
+        }
+        let is_oversized = match admission::judge(self.cluster, id) {
+            Verdict::Admit => false,
+            Verdict::AdmitOversized => true,
+            Verdict::OverCapability(_) | Verdict::Refuse(_) => return,
+        };
+        self.cluster.set_admitted(id, true);
+        self.cluster.set_oversized(id, is_oversized);
+        let group = &self.cluster.groups[id];
+        self.cluster.namespace_quotas.count(&group.key.key, group.spec.as_ref().map(|spec| &spec.quota_request));
+        while let Some(lower) = admission::next_to_yield(self.cluster, id) {
+            self.cluster.set_admitted(lower, false);
+            self.scheduling_queue.wake(lower);
+        }
+    }
+
+    /// Ends the reservations that have lapsed or lost their point.
+    pub(super) fn review_reservations(&mut self) {
+        for reservation in self.cluster.reservations().to_vec() {
+            let has_lapsed = reservation.lapses_at <= self.cluster.now;
+            if !has_lapsed && self.renew(&reservation) {
+                self.scheduling_queue.wake_all_at(reservation.lapses_at);
+            } else {
+                let pause = if has_lapsed { self.cluster.options.hold_time } else { RESERVATION_PAUSE };
+                self.cluster.groups[reservation.group].no_reservation_before = self.cluster.now + pause;
+                self.release_reservation(reservation.group);
+            }
+        }
+    }
+
+    /// Returns whether the reservation is still of use. One of quota alone gets nodes once those are short too.
+    fn renew(&mut self, reservation: &NodeReservation) -> bool {
+        let pods = reserve::next_turn(self.cluster, reservation.group, Some(&reservation.pod));
+        let unit = Unit::new(self.cluster, reservation.group, &pods);
+        if unit.queue != reservation.queue || !self.deserves_reservation(&unit) {
+            return false;
+        }
+        if !reservation.nodes.is_empty() {
+            return reserve::is_enough(self.planner, &mut self.cluster.transaction(), &unit, reservation);
+        }
+        let Some(nodes) = reserve::nodes_for(self.planner, &mut self.cluster.transaction(), &unit) else {
+            return false;
+        };
+        self.cluster.add_reserved_nodes(reservation.group, nodes);
+        true
+    }
+
+    /// Makes a reservation for each queue's oldest overdue group, unless that can start now.
+    pub(super) fn reserve_for_overdue(&mut self, groups: &[GroupId]) {
+        let mut served: HashSet<QueueId> = self.cluster.reservations().iter().map(|each| each.queue).collect();
+        for &group in groups {
+            let entry = &self.cluster.groups[group];
+            let Some(queue) = entry.queue.filter(|queue| entry.sla_wait.is_some() && !served.contains(queue)) else {
+                continue;
+            };
+            let lacks_room =
+                entry.admitted || matches!(admission::judge(self.cluster, group), Verdict::OverCapability(_));
+            if lacks_room && self.reserve_for_next_turn(group) {
+                served.insert(queue);
+            }
+        }
+    }
+
+    /// Returns whether the group is overdue, and can either start now or has been given a reservation.
+    fn reserve_for_next_turn(&mut self, group: GroupId) -> bool {
+        if self.cluster.groups[group].sla_wait.is_none() {
+            return false;
+        }
+        let pods = reserve::next_turn(self.cluster, group, None);
+        let unit = Unit::new(self.cluster, group, &pods);
+        if !self.deserves_reservation(&unit) {
+            return false;
+        }
+        let can_start = self.cluster.groups[group].admitted
+            && self.planner.placer.would_fit(&mut self.cluster.transaction(), &unit, &Attempt::default());
+        can_start || self.reserve_for(&unit)
+    }
+
+    fn deserves_reservation(&mut self, unit: &Unit) -> bool {
+        let Some(overdue_at) = reserve::overdue_at(self.cluster, unit) else { return false };
+        if overdue_at > self.cluster.now {
+            self.scheduling_queue.wake_all_at(overdue_at);
+            return false;
+        }
+        reserve::is_within_limits_alone(self.cluster, unit)
+    }
+
+    /// Reserves for a unit that cannot start, if it is overdue and its queue has no reservation.
+    pub(super) fn reserve_for(&mut self, unit: &Unit) -> bool {
+        let is_queue_served = self.cluster.reservations().iter().any(|reservation| reservation.queue == unit.queue);
+        if is_queue_served || !self.deserves_reservation(unit) {
+            return false;
+        }
+        let Some(reservation) = reserve::reserve(self.planner, &mut self.cluster.transaction(), unit) else {
+            let retry_at = self.cluster.now + RESERVATION_RETRY;
+            self.cluster.groups[unit.group].no_reservation_before = retry_at;
+            self.scheduling_queue.wake_all_at(retry_at);
+            return false;
+        };
+        self.scheduling_queue.wake_all_at(reservation.lapses_at);
+        self.cluster.reserve(reservation);
+        true
+    }
+
+    pub(super) fn release_reservation(&mut self, group: GroupId) {
+        if self.cluster.release_reservation(group) {
+            self.scheduling_queue.wake_all();
+        }
+    }
+}
