@@ -3,6 +3,7 @@
 mod berth;
 mod objects;
 
+mod advice;
 mod check;
 mod configuration;
 mod conformance;

@@ -9,6 +9,7 @@ mod lease;
 mod pod_groups;
 mod proxies;
 mod queue_switch;
+mod refusals;
 mod reload;
 mod shadow;
 mod startup;

@@ -245,3 +245,63 @@ fn a_bind_that_is_not_yet_sent_is_recalled_when_its_node_is_cordoned() {
     cluster.patch("/api/v1/nodes/n1", json!({"spec": {"unschedulable": false}}));
     assert_eq!(wait_for_bind(&cluster, "a"), "n1");
 }
+
+#[test]
+fn an_attachment_with_no_pod_takes_a_slot_until_it_is_deleted() {
+    let Some(cluster) = Cluster::start() else { return };
+    let _controllers = cluster.controller_manager(&CONTROLLERS);
+    let attachment = json!({
+        "apiVersion": "storage.k8s.io/v1", "kind": "VolumeAttachment", "metadata": {"name": "left"},
+        "spec": {"attacher": DRIVER, "nodeName": "n1", "source": {"persistentVolumeName": "left"}},
+    });
+    let limit = json!({
+        "apiVersion": "storage.k8s.io/v1", "kind": "CSINode", "metadata": {"name": "n1"},
+        "spec": {"drivers": [{"name": DRIVER, "nodeID": "n1", "allocatable": {"count": 1}}]},
+    });
+    cluster.create_all(&[node("n1", "4"), limit, class("disk", DRIVER), volume("left", "other", "1Gi", "n1")]);
+    cluster.create_all(&[attachment.clone(), claim("new", "disk", "1Gi"), using("new", pod("new", "1"))]);
+    let _berth = Berth::start(&cluster, &[]);
+
+    assert!(wait_for_mark(&cluster, "new", "Unschedulable").contains("exceed max volume count"));
+    cluster.delete(&berth_testkit::path_of(&attachment));
+    provision(&cluster, &wait_for_selection(&cluster, "new"), "n1");
+    assert_eq!(wait_for_bind(&cluster, "new"), "n1");
+}
+
+#[test]
+fn a_released_volume_is_not_given_to_a_new_claim_of_the_same_name() {
+    let Some(cluster) = Cluster::start() else { return };
+    let _controllers = cluster.controller_manager(&CONTROLLERS);
+    let earlier_claim = json!({"claimRef": {"namespace": "default", "name": "scratch", "uid": "earlier"}});
+    cluster.create_all(&[node("n1", "4"), node("n2", "4"), class("local", "kubernetes.io/no-provisioner")]);
+    cluster.create_all(&[
+        volume("released", "local", "1Gi", "n1").with_spec(earlier_claim),
+        volume("free", "local", "1Gi", "n2"),
+    ]);
+    cluster.create_all(&[claim("scratch", "local", "1Gi"), using("scratch", pod("restarted", "1"))]);
+    let _berth = Berth::start(&cluster, &[]);
+
+    assert_eq!(wait_for_bind(&cluster, "restarted"), "n2");
+}
+
+#[test]
+fn a_gang_that_shares_a_claim_which_is_yet_to_be_provisioned_spreads_over_nodes() {
+    let Some(cluster) = Cluster::start() else { return };
+    let _controllers = cluster.controller_manager(&CONTROLLERS);
+    cluster.install_crds(&crds());
+    let many = json!({"accessModes": ["ReadWriteMany"]});
+    cluster.create_all(&[
+        node("n1", "1"),
+        node("n2", "1"),
+        class("files", DRIVER),
+        pod_group("gang", json!({"minMember": 2})),
+    ]);
+    cluster.create(&claim("shared", "files", "1Gi").with_spec(many.clone()));
+    cluster.create_all(&["gang-0", "gang-1"].map(|name| using("shared", pod(name, "1").in_group("gang"))));
+    let _berth = Berth::start(&cluster, &[]);
+
+    let uid = &wait_for_selection(&cluster, "shared")["metadata"]["uid"];
+    let anywhere = json!({"nodeAffinity": null, "claimRef": {"namespace": "default", "name": "shared", "uid": uid}});
+    cluster.create(&volume("shared", "files", "1Gi", "n1").with_spec(many).with_spec(anywhere));
+    assert_ne!(wait_for_bind(&cluster, "gang-0"), wait_for_bind(&cluster, "gang-1"));
+}

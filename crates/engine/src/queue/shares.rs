@@ -61,8 +61,14 @@ pub fn share_out(cluster: &mut Cluster) -> bool {
 }
 
 fn weighted_shares(cluster: &Cluster, extra: Option<(QueueId, &Amounts)>) -> Vec<(QueueId, Share)> {
-    let leaves: Vec<QueueId> = cluster.queues.leaves().filter(|&leaf| cluster.queues[leaf].groups > 0).collect();
-    divide(cluster, &leaves, extra, |resource| cluster.nodes.usable.get(resource).max(0) as f64)
+    let (busy, idle): (Vec<QueueId>, Vec<QueueId>) =
+        cluster.queues.leaves().partition(|&leaf| cluster.queues[leaf].groups > 0);
+    // An idle guarantee is left free, so the others' shares could never all be met if they counted on it.
+    let total = |resource| {
+        let guarantees = idle.iter().map(|&leaf| cluster.queues[leaf].terms.guarantee.get(resource));
+        guarantees.fold(cluster.nodes.usable.get(resource), i64::saturating_sub).max(0) as f64
+    };
+    divide(cluster, &busy, extra, total)
 }
 
 fn tree_shares(cluster: &Cluster, extra: Option<(QueueId, &Amounts)>) -> Vec<(QueueId, Share)> {

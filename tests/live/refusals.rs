@@ -1,0 +1,49 @@
+//! An admission policy may refuse one write for ever. Berth goes round it.
+
+use berth_testkit::{Cluster, With, namespace, node, pod, priority_class, volcano_config};
+use serde_json::json;
+
+use crate::harness::*;
+
+#[test]
+fn a_node_that_refuses_binds_is_passed_over() {
+    let Some(cluster) = Cluster::start() else { return };
+    // The first node is the best for every pod.
+    cluster.create_all(&[node("n1", "64"), node("n2", "4"), pod("first", "1")]);
+    let binding = json!({"metadata": {"name": "first"}, "target": {"name": "n1"}});
+    let is_refused = || cluster.call("POST", &format!("{PODS}/first/binding?dryRun=All"), Some(&binding)).is_err();
+    let ban = refuse(&cluster, "CREATE", "pods/binding", "object.target.name != 'n1'", is_refused);
+    let _berth = Berth::start(&cluster, &[]);
+
+    assert_eq!(wait_for_bind(&cluster, "first"), "n2");
+    cluster.create(&pod("second", "1"));
+    assert_eq!(wait_for_bind(&cluster, "second"), "n2");
+
+    // Where no other node will do, it is still tried.
+    cluster.delete(&ban);
+    cluster.create(&pod("large", "8"));
+    assert_eq!(wait_for_bind(&cluster, "large"), "n1");
+}
+
+#[test]
+fn victims_that_cannot_be_deleted_are_passed_over() {
+    let Some(cluster) = Cluster::start() else { return };
+    let configuration = "{actions: 'enqueue, allocate, preempt', tiers: [{plugins: [{name: priority}]}]}";
+    cluster.create_all(&[namespace("volcano-system"), volcano_config(configuration), node("n1", "6")]);
+    cluster.create_all(&[priority_class("middle", 10), priority_class("high", 100)]);
+    // The one that may go is the last that would be chosen.
+    cluster.create(&pod("free", "1").with_spec(json!({"priorityClassName": "middle"})).on("n1"));
+    let kept: Vec<String> = (0..5).map(|number| format!("kept-{number}")).collect();
+    cluster.create_all(&kept.iter().map(|name| pod(name, "1").on("n1")).collect::<Vec<_>>());
+    let is_refused = || cluster.call("DELETE", &format!("{PODS}/kept-0?dryRun=All"), None).is_err();
+    refuse(&cluster, "DELETE", "pods", "!oldObject.metadata.name.startsWith('kept')", is_refused);
+    let _kubelet = cluster.kubelet();
+    let _berth = Berth::start(&cluster, &[]);
+
+    cluster.create(&pod("urgent", "1").with_spec(json!({"priorityClassName": "high"})));
+    assert_eq!(wait_for_bind(&cluster, "urgent"), "n1");
+    assert_eq!(cluster.pod("free"), None);
+    for name in kept {
+        assert_eq!(condition(&cluster.pod(&name).unwrap(), "DisruptionTarget"), None);
+    }
+}
