@@ -171,16 +171,18 @@ impl Explanation {
         let request = view.declared.map(|declared| declared.min_resources.clone()).unwrap_or_default();
         let capacity = engine.capacity();
         let mut free = capacity.clone();
-        engine.nodes().for_each(|node| free.add(&node.used, -1));
+        for node in engine.nodes() {
+            free.add(&node.used, -1);
+        }
 
         let mut smallest_change = Vec::from_iter(view.refusal.as_ref().and_then(|wait| advice::for_wait(wait, engine)));
-        let mut short_of = |room: &Resources, has: &str, mend: &str| {
+        let mut short_of = |room: &Resources, has: &str, remedy: &str| {
             let left = |resource| room.get(resource).unwrap_or(0).max(0);
             let short = request.iter().filter(|&(resource, wanted)| wanted > left(resource));
             let sentences = short.map(|(resource, wanted)| {
                 let [lacking, left, wanted] =
                     [wanted - left(resource), left(resource), wanted].map(|amount| Amount(resource, amount));
-                smallest_change.push(format!("lower its {resource} from {wanted} to {left}, or {mend} {lacking}"));
+                smallest_change.push(format!("lower its {resource} from {wanted} to {left}, or {remedy} {lacking}"));
                 format!("it needs {wanted} {resource}, and the cluster {has} {left}")
             });
             sentences.reduce(|all, next| format!("{all}; {next}"))
@@ -245,7 +247,7 @@ fn smallest_change(
     // More room is no use to a gang while this pod of it is refused for another cause.
     let lacks_only_room = nearest.is_some_and(|node| !node.refusals.iter().any(report::Refusal::is_permanent));
     let is_gang = matches!(found.wait, Some(Wait::GangDoesNotFit { .. }));
-    // Room that is kept for another is why no node fits, and not a second thing to mend.
+    // Room that is kept for another is why no node fits, and not a second thing to fix.
     let is_kept = matches!(found.wait, Some(Wait::ReservedForOverdue { .. } | Wait::KeptForNominee { .. }));
     let for_wait = found.wait.as_ref().and_then(|wait| advice::for_wait(wait, engine));
     match &found.no_fit {
@@ -253,7 +255,10 @@ fn smallest_change(
         Some(no_fit) if is_kept => advice::for_nodes(no_fit, nearest, pod, engine),
         Some(no_fit) if is_gang && !lacks_only_room => advice::for_nodes(no_fit, nearest, pod, engine),
         Some(no_fit) if !is_gang => {
-            for_wait.into_iter().chain(advice::for_nodes(no_fit, nearest, pod, engine)).collect()
+            // A node group's limit is both why it waits and why the node refuses it.
+            let mut steps = advice::for_nodes(no_fit, nearest, pod, engine);
+            steps.retain(|step| Some(step) != for_wait.as_ref());
+            for_wait.into_iter().chain(steps).collect()
         }
         _ => for_wait.into_iter().collect(),
     }

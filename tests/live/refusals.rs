@@ -1,6 +1,6 @@
 //! An admission policy may refuse one write for ever. Berth goes round it.
 
-use berth_testkit::{Cluster, With, namespace, node, pod, priority_class, volcano_config};
+use berth_testkit::{Cluster, With, namespace, node, pod, priority_class, volcano_config, wait_until};
 use serde_json::json;
 
 use crate::harness::*;
@@ -46,4 +46,19 @@ fn victims_that_cannot_be_deleted_are_passed_over() {
     for name in kept {
         assert_eq!(condition(&cluster.pod(&name).unwrap(), "DisruptionTarget"), None);
     }
+}
+
+#[test]
+fn a_pod_that_is_refused_everywhere_sends_no_other_back_to_a_refusing_node() {
+    let Some(cluster) = Cluster::start() else { return };
+    cluster.create_all(&[node("n1", "64"), node("n2", "4"), pod("banned", "1")]);
+    let binding = json!({"metadata": {"name": "banned"}, "target": {"name": "n2"}});
+    let is_refused = || cluster.call("POST", &format!("{PODS}/banned/binding?dryRun=All"), Some(&binding)).is_err();
+    let allowed = "object.target.name != 'n1' && object.metadata.name != 'banned'";
+    refuse(&cluster, "CREATE", "pods/binding", allowed, is_refused);
+    let berth = Berth::start(&cluster, &[]);
+
+    wait_until("both nodes to have refused", || berth.log().contains("binding to node n2 was refused"));
+    cluster.create(&pod("good", "1"));
+    assert_eq!(wait_for_bind(&cluster, "good"), "n2");
 }

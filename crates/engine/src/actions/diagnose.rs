@@ -8,7 +8,7 @@ use crate::model::Blocked;
 use crate::place::{self, Attempt, Cause, Detail, Failure, SchedulingSignature, Unit};
 use crate::plugins::Reservations;
 use crate::queue::{admission, guarantees, limits, readiness};
-use crate::report::Wait;
+use crate::report::{Excess, Wait};
 
 /// `None` for a pod that does not wait, or is foreign.
 pub fn diagnose(planner: &mut Planner, txn: &mut Txn, id: PodId, detail: Detail) -> Option<Wait> {
@@ -96,7 +96,11 @@ fn try_turn(planner: &mut Planner, txn: &mut Txn, unit: &Unit, detail: Detail) -
     let Failure { mut cause, gave_up, .. } = failure;
     let over_limit = limits::over_limit(txn, unit.request_for(&unit.least_need(txn))).or_else(|| {
         // Where the members that a limit allows find no nodes, more nodes would help.
-        let over_limit = cause.as_mut()?.over_limit.take()?;
+        let cause = cause.as_mut()?;
+        let mut over_limit = cause.over_limit.take()?;
+        if let Wait::OverLimit(excess) = &mut over_limit {
+            count_members_as_wanted(txn, unit, cause.placed, excess);
+        }
         let nodes_would_help = unit.has_spare_pods() && txn.queues[unit.queue].node_group_limits.is_empty();
         (!nodes_would_help).then_some(over_limit)
     });
@@ -116,6 +120,20 @@ fn try_turn(planner: &mut Planner, txn: &mut Txn, unit: &Unit, detail: Detail) -
         },
         None => group.pods.iter().find_map(|&pod| readiness::missing_action(txn, pod)).unwrap_or(Wait::NextCycle),
     }
+}
+
+/// A node group's limit is met partway through a gang. The members before that do not run, and those after need it too.
+fn count_members_as_wanted(cluster: &Cluster, unit: &Unit, placed: u32, excess: &mut Excess) {
+    let queue = &cluster.queues[unit.queue];
+    let mut node_groups = queue.node_group_limits.iter().map(|(name, _)| name);
+    let Some(node_group) = node_groups.find(|name| limits::node_group_account(queue, name) == excess.account) else {
+        return;
+    };
+    let Some(resource) = cluster.resources.find(&excess.resource) else { return };
+    let used = queue.usage.by_node_group.get(node_group).map_or(0, |used| used.get(resource));
+    let rest = cluster.total_need(unit.first_choice.get(placed as usize..).unwrap_or_default()).get(resource);
+    excess.wanted = (excess.used - used).saturating_add(rest.max(excess.wanted));
+    excess.used = used;
 }
 
 fn kept_for(cluster: &Cluster, (nominee, placement): &(PodId, Placement)) -> Wait {

@@ -2,7 +2,7 @@
 
 use super::{Planner, diagnose, nominations, preempt, terminating};
 use crate::arena::{GroupId, NodeId, PodId};
-use crate::cluster::{Cluster, PodStatus, Txn};
+use crate::cluster::{Cluster, Counted, PodStatus, Txn};
 use crate::index::{self, Scope};
 use crate::model::GroupKey;
 use crate::place::{Attempt, Detail, Kind, Members, Unit};
@@ -52,7 +52,7 @@ fn explain_waiting(planner: &mut Planner, txn: &mut Txn, id: PodId) -> Explanati
 
     let pods = readiness::turn_of(txn, id, group);
     let unit = Unit::new(txn, group, &pods);
-    explanation.never_fits |= is_over_a_limit_alone(txn, &unit) || is_larger_than_the_cluster(planner, txn, &unit);
+    explanation.never_fits |= is_over_a_limit_alone(txn, &unit) || fits_no_empty_cluster(planner, txn, &unit);
     let yielding = nominations::yielding_to(txn, &unit);
     let may_take_turns =
         readiness::may_take_turns(txn, group) && !admission::is_behind_oversized_group(txn, &txn.groups[group]);
@@ -92,28 +92,33 @@ fn is_over_a_limit_alone(cluster: &Cluster, unit: &Unit) -> bool {
         || (!group.admitted && is_refused_for_ever())
 }
 
-/// Whether it is a gang that surely would not fit even if all other pods ended.
-fn is_larger_than_the_cluster(planner: &mut Planner, txn: &mut Txn, unit: &Unit) -> bool {
-    if !unit.is_gang {
-        return false;
-    }
+/// Whether it surely would not fit, whichever other pods ended.
+fn fits_no_empty_cluster(planner: &mut Planner, txn: &mut Txn, unit: &Unit) -> bool {
     let members = Members::of(txn, unit);
     let slots_on = |kind: &Kind, node: NodeId| kind.slots(|resource| txn.nodes[node].allocatable.get(resource));
     let nodes = members.nodes_with_slots(txn, &mut planner.placer.index, &Scope::Cluster, slots_on);
-    if !members.have_slots_on(txn, unit, &nodes, slots_on) {
+    if unit.is_gang && !members.have_slots_on(txn, unit, &nodes, slots_on) {
         return true;
-    }
-    // Other pods may be just what its affinity, its spread or its idle GPUs need, and volumes may yet be made.
-    let needs_more_than_room =
-        |&pod: &PodId| txn.constraint_set(pod).relies_on_others() || !txn.constraint_set(pod).pvcs.is_empty();
-    if unit.pods.iter().any(needs_more_than_room) || !txn.policy.filters.headroom.is_empty() {
-        return false;
     }
     let others = txn.pods.iter().filter(|(_, pod)| {
         let is_own_running_pod = pod.group == Some(unit.group) && pod.is_placed();
         pod.status().node().is_some() && !is_own_running_pod
     });
     let others: Vec<PodId> = others.map(|(pod, _)| pod).collect();
+    // Other pods may be just what its affinity, its spread or its idle GPUs need.
+    let needs_others = |&pod: &PodId| {
+        let constraints = txn.constraint_set(pod);
+        let has_outside_partners = constraints.affinity.is_some_and(|selector| {
+            !txn.selectors_of(pod).contains(&selector)
+                || !txn.selector_index.tally(Counted::Matching(selector)).is_empty()
+        });
+        let reads_others =
+            constraints.spread.iter().any(|(spread, _)| spread.hard) || !txn.policy.filters.headroom.is_empty();
+        has_outside_partners || (reads_others && !others.is_empty())
+    };
+    if unit.pods.iter().any(needs_others) {
+        return false;
+    }
     let mut trial = txn.nested();
     trial.lift_all(others);
     let attempt = Attempt { reservations: Reservations::Ignore, ignores_limits: true, ..Attempt::default() };

@@ -87,6 +87,8 @@ pub struct GroupEntry {
     pub(super) promise_sums: Option<Box<PromiseSums>>,
     /// It was admitted though the cluster is too small for it. `None` until that has been judged, as after a restart.
     pub oversized: Option<bool>,
+    /// The pods of its minimum ask for more than all the nodes have, so no promise to it could be kept.
+    pub exceeds_cluster: bool,
     /// No nodes are reserved for it before then.
     pub no_reservation_before: Time,
     /// These remember [`Self::most_senior_placed`] and [`Self::lowest_on_nodes`] until one of its pods on a node changes.
@@ -111,6 +113,7 @@ impl GroupEntry {
             used: Totals::default(),
             promise_sums: None,
             oversized: None,
+            exceeds_cluster: false,
             admitted: false,
             started: false,
             ran: false,

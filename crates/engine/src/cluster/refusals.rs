@@ -6,17 +6,19 @@
 use std::hash::Hash;
 use std::time::Duration;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::Cluster;
 use crate::arena::{NodeId, PodId};
 use crate::model::{Name, Time};
 
+const SAME_REFUSAL: Duration = Duration::from_millis(500);
 const FIRST_WHILE: Duration = Duration::from_secs(30);
 const LONGEST_WHILE: Duration = Duration::from_mins(30);
 
 struct Record {
     refusals: u32,
+    last: Time,
     /// `None` once its while is over. The count stays, so that the next while is longer.
     until: Option<Time>,
 }
@@ -31,7 +33,12 @@ impl<K> Default for Records<K> {
 
 impl<K: Eq + Hash> Records<K> {
     fn add(&mut self, key: K, now: Time) {
-        let record = self.0.entry(key).or_insert(Record { refusals: 0, until: None });
+        let record = self.0.entry(key).or_insert(Record { refusals: 0, last: now, until: None });
+        // Many writes may be in flight when the first is refused. They are one refusal.
+        if record.until.is_some() && now < record.last + SAME_REFUSAL {
+            return;
+        }
+        record.last = now;
         record.until = Some(now + FIRST_WHILE.saturating_mul(2u32.saturating_pow(record.refusals)).min(LONGEST_WHILE));
         record.refusals = record.refusals.saturating_add(1);
     }
@@ -60,12 +67,17 @@ impl<K: Eq + Hash> Records<K> {
 pub struct Refusals {
     nodes: Records<Name>,
     pods: Records<PodId>,
+    /// The nodes that have refused each pod.
+    nodes_by_pod: HashMap<PodId, HashSet<Name>>,
     /// Rises with every change of who is passed over.
     pub version: u64,
 }
 
 impl Refusals {
-    pub fn add_node(&mut self, node: Name, now: Time) {
+    pub fn add_node(&mut self, node: Name, refused: Option<PodId>, now: Time) {
+        if let Some(pod) = refused {
+            self.nodes_by_pod.entry(pod).or_default().insert(node.clone());
+        }
         self.nodes.add(node, now);
         self.version += 1;
     }
@@ -82,11 +94,18 @@ impl Refusals {
 
     pub(super) fn forget_pod(&mut self, pod: PodId) {
         self.version += u64::from(self.pods.forget(&pod));
+        if !self.nodes_by_pod.is_empty() {
+            self.nodes_by_pod.remove(&pod);
+        }
     }
 
     pub fn expire(&mut self, now: Time) {
         self.version += u64::from(self.nodes.expire(now));
         self.version += u64::from(self.pods.expire(now));
+    }
+
+    pub fn nodes_that_refused(&self, pod: PodId) -> Option<&HashSet<Name>> {
+        self.nodes_by_pod.get(&pod)
     }
 
     pub fn of_pod(&self, pod: PodId) -> u32 {

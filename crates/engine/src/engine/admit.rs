@@ -6,7 +6,7 @@ use foldhash::HashSet;
 
 use super::cycle::Cycle;
 use crate::actions::reserve;
-use crate::arena::{GroupId, QueueId};
+use crate::arena::{GroupId, PodId, QueueId};
 use crate::cluster::NodeReservation;
 use crate::place::{Attempt, Unit};
 use crate::queue::admission::{self, Verdict};
@@ -23,6 +23,7 @@ impl Cycle<'_> {
         let mut applicants = Vec::new();
         let mut sort_keys = Vec::new();
         for &id in groups {
+            self.review_gang_size(id);
             let group = &self.cluster.groups[id];
             let Some(queue) = group.queue else { continue };
             if !group.admitted && readiness::fault(self.cluster, id).is_none() {
@@ -42,6 +43,25 @@ impl Cycle<'_> {
         while let Some((leaf, sort_key)) = job_order.take(self.cluster) {
             self.apply_for_admission(applicants[sort_key.number as usize]);
             job_order.resume(self.cluster, leaf, None, false);
+        }
+    }
+
+    /// A gang that is larger than the cluster still waits for nodes, but stands in no other group's way.
+    fn review_gang_size(&mut self, id: GroupId) {
+        let cluster = &*self.cluster;
+        let group = &cluster.groups[id];
+        if !group.asks_for_a_promise() {
+            return;
+        }
+        let is_beyond_capacity = |(resource, amount)| amount > cluster.nodes.capacity.get(resource);
+        let exceeds = group.is_forming() && group.minimum.iter().any(is_beyond_capacity) && {
+            let waiting: Vec<PodId> =
+                group.pods.iter().copied().filter(|&pod| cluster.pods[pod].can_be_tried()).collect();
+            Unit::new(cluster, id, &waiting).least_need(cluster).iter().any(is_beyond_capacity)
+        };
+        if exceeds != group.exceeds_cluster {
+            self.cluster.set_exceeds_cluster(id, exceeds);
+            self.scheduling_queue.wake_all();
         }
     }
 

@@ -44,9 +44,9 @@ impl Engine {
                 }
                 _ => false,
             },
-            Change::NodeRefused { node, at } => {
+            Change::NodeRefused { pod, node, at } => {
                 if cluster.nodes.find(&node).is_some_and(|id| cluster.nodes[id].present) {
-                    cluster.refusals.add_node(node, at);
+                    cluster.refusals.add_node(node, cluster.pods.find(&pod), at);
                 }
                 false
             }

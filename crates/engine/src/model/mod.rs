@@ -53,6 +53,7 @@ pub enum Change {
     },
     /// The API server has refused a bind to this node, which is then passed over for a while.
     NodeRefused {
+        pod: Key,
         node: Name,
         at: Time,
     },

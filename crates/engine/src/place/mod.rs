@@ -129,7 +129,16 @@ impl Placer {
             return Some(best);
         }
         let willing = attempt.scope.and(self.willing_nodes(cluster));
-        self.index.best(pod, &willing).or(Some(best))
+        self.index.best(pod, &willing).or_else(|| self.best_untried(pod, attempt)).or(Some(best))
+    }
+
+    /// A pod that is refused everywhere gets every node passed over. Then another pod goes by its own refusals alone.
+    fn best_untried(&mut self, pod: PodContext, attempt: &Attempt) -> Option<Placement> {
+        let nodes = &pod.cluster.nodes;
+        let tried = pod.cluster.refusals.nodes_that_refused(pod.id)?;
+        let untried = nodes.present().filter(|(_, node)| !tried.contains(&node.spec.name));
+        let untried = Scope::of(pod.cluster, untried.map(|(node, _)| nodes.table().index(node)));
+        self.index.best(pod, &attempt.scope.and(&untried))
     }
 
     /// The nodes that are not being passed over for having refused a bind.

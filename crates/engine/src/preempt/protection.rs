@@ -63,8 +63,7 @@ pub fn objection_of_queue<'a>(
         let is_borrowing = borrows_beyond_guarantee(cluster, &path[..access.guarded_levels], &contest.resources);
         return (!is_borrowing).then_some(Protection::Guarantee);
     }
-    let stays_above =
-        |&queue: &QueueId| stays_above_share(cluster, queue, &contest.resources, needs_below(queue).collect());
+    let stays_above = |&queue: &QueueId| stays_above_share(cluster, queue, contest, needs_below(queue).collect());
     (!path[..access.shared_out_levels].iter().all(stays_above)).then_some(Protection::WithinShare)
 }
 
@@ -95,7 +94,7 @@ pub fn borrows_beyond_guarantee(cluster: &Cluster, queues: &[QueueId], resources
 fn stays_above_share(
     cluster: &Cluster,
     queue: QueueId,
-    contested: &[Resource],
+    contest: &Contest,
     mut removed: SmallVec<[&Amounts; 8]>,
 ) -> bool {
     let queue = &cluster.queues[queue];
@@ -106,7 +105,7 @@ fn stays_above_share(
     while !removed.is_empty() {
         let could_be_last = |need: &&Amounts| {
             let use_before = |resource| queue.active(resource) - (lost.get(resource) - need.get(resource));
-            contested.iter().any(|&resource| queue.share.is_overdrawn_by(resource, use_before(resource)))
+            contest.finds_above_share(queue, use_before)
         };
         let Some(position) = removed.iter().rposition(could_be_last) else { return false };
         for (resource, amount) in removed.swap_remove(position).iter() {

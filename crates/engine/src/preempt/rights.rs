@@ -37,6 +37,8 @@ pub struct Contest {
     pub resources: SmallVec<[Resource; 4]>,
     /// The lowest of the preemptor's queues that stays within its share or guarantee in them.
     pub entitled_level: Option<usize>,
+    /// The resources that the preemptor's share or guarantee names.
+    named: SmallVec<[Resource; 4]>,
     /// False while a gang's nodes are not known. Then each of the resources only may be contested.
     is_known: bool,
 }
@@ -44,6 +46,22 @@ pub struct Contest {
 impl Contest {
     pub fn surely_has(&self, resource: Resource) -> bool {
         self.is_known && self.resources.contains(&resource)
+    }
+
+    /// Whether a queue that uses these amounts is above its share in a contested resource.
+    ///
+    /// A share that omits a resource is zero in it, but only against a preemptor whose share names that resource, and
+    /// all the contested ones that the victim's does. Otherwise each queue would find the other above its share, and
+    /// they would evict each other for ever.
+    pub fn finds_above_share(&self, queue: &QueueEntry, used: impl Fn(Resource) -> i64) -> bool {
+        let victim_names = |resource: Resource| queue.share.find(resource).is_some();
+        let is_one_sided = || {
+            !self.is_known || self.resources.iter().all(|&each| self.named.contains(&each) || !victim_names(each))
+        };
+        self.resources.iter().any(|&resource| {
+            queue.share.is_overdrawn_by(resource, used(resource))
+                && (victim_names(resource) || (self.named.contains(&resource) && is_one_sided()))
+        })
     }
 }
 
@@ -71,11 +89,18 @@ impl Entitlements {
         }
     }
 
+    fn is_named(&self, position: usize) -> bool {
+        self.verdicts.iter().any(|level| level[position].is_some())
+    }
+
+    fn named(&self) -> SmallVec<[Resource; 4]> {
+        (0..self.requested.len()).filter(|&each| self.is_named(each)).map(|each| self.requested[each]).collect()
+    }
+
     fn contest(&self, is_short: impl Fn(Resource) -> bool) -> Contest {
-        let is_named = |position: usize| self.verdicts.iter().any(|level| level[position].is_some());
         let mut positions: SmallVec<[usize; 4]> =
             (0..self.requested.len()).filter(|&each| is_short(self.requested[each])).collect();
-        if self.contests_all || !positions.iter().copied().any(is_named) {
+        if self.contests_all || !positions.iter().any(|&each| self.is_named(each)) {
             positions = (0..self.requested.len()).collect();
         }
         let passes =
@@ -83,6 +108,7 @@ impl Entitlements {
         Contest {
             resources: positions.iter().map(|&each| self.requested[each]).collect(),
             entitled_level: self.verdicts.iter().position(passes),
+            named: self.named(),
             is_known: true,
         }
     }
@@ -93,7 +119,7 @@ impl Entitlements {
         if !self.contests_all {
             entitled_level = self.verdicts.iter().position(|level| level.contains(&Some(true)));
         }
-        Contest { resources: self.requested.clone(), entitled_level, is_known: false }
+        Contest { resources: self.requested.clone(), entitled_level, named: self.named(), is_known: false }
     }
 }
 
@@ -312,9 +338,7 @@ fn reclaim_access(
         own_levels: levels_apart(cluster, unit.queue, id).max(1),
     };
     if kind == Reclaim::Share {
-        let is_above_share = |queue: &QueueEntry| {
-            contest.resources.iter().any(|&resource| queue.share.is_overdrawn_by(resource, queue.active(resource)))
-        };
+        let is_above_share = |queue: &QueueEntry| contest.finds_above_share(queue, |resource| queue.active(resource));
         let all_above = cluster.queues.path(id).take(access.shared_out_levels).all(is_above_share);
         return if all_above { Ok(access) } else { Err(Protection::WithinShare) };
     }

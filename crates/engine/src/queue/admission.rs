@@ -217,7 +217,7 @@ impl<'a> Applicant<'a> {
         if !is_flat || !self.queues_have_a_vote() {
             return None;
         }
-        let size = guarantees::real_capability(cluster, self.leaf, resource, cluster.nodes.capacity.get(resource));
+        let size = guarantees::real_capability(cluster, self.leaf, resource, cluster.nodes.usable.get(resource).max(0));
         let label =
             || format!("the part of the cluster that {} can have", cluster.queues[self.leaf].account.label).into();
         self.excess(self.leaf, resource, self.balance_of(self.leaf, resource, size), label)
@@ -226,7 +226,10 @@ impl<'a> Applicant<'a> {
     fn overcommits(&self, resource: Resource) -> Option<Excess> {
         let cluster = self.cluster;
         let factor = cluster.policy.admission.as_ref()?.overcommit?;
-        let size = (cluster.nodes.capacity.get(resource) as f64 * factor) as i64;
+        // As in Volcano, foreign pods are part of both the size and the use. The free room of cordoned nodes is not.
+        let foreign = cluster.nodes.used.get(resource) - cluster.queues[cluster.queues.root].account.used.get(resource);
+        let in_service = cluster.nodes.usable.get(resource).saturating_add(foreign);
+        let size = (in_service.min(cluster.nodes.capacity.get(resource)) as f64 * factor) as i64;
         let used = cluster.nodes.used.get(resource) - self.group.used.get(resource);
         let balance = Balance { used, firmly_used: used, ..self.balance_of(cluster.queues.root, resource, size) };
         self.excess(cluster.queues.root, resource, balance, || OVERCOMMITTED)

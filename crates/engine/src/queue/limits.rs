@@ -173,6 +173,10 @@ pub fn is_over_a_limit_alone(cluster: &Cluster, group: GroupId, need: &Amounts) 
     accounts.any(|account| account.limit.iter().any(|(resource, limit)| need.get(resource) > limit))
 }
 
+pub fn node_group_account(queue: &QueueEntry, node_group: &Name) -> Name {
+    format!("{} in node group {node_group}", queue.account.label).into()
+}
+
 /// The first resource of `need` in which a limit would be passed.
 pub fn excess(cluster: &Cluster, account: &Name, used: &Totals, need: &Amounts, limit: &Amounts) -> Option<Excess> {
     let is_passed = |&(resource, limit): &(Resource, i64)| {

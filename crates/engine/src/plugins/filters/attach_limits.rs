@@ -31,10 +31,15 @@ fn disks<'a>(cluster: &'a Cluster, pvcs: &'a [Key], driver: &Name) -> impl Itera
 fn disks_left_behind<'a>(cluster: &'a Cluster, node: &'a Name, driver: &Name) -> impl Iterator<Item = Disk<'a>> {
     let storage = &cluster.storage;
     let attachments = storage.attachments.on_node(node).filter(move |attachment| attachment.driver == *driver);
-    attachments
-        .filter_map(|attachment| storage.volumes.get(&attachment.volume))
-        .filter(|volume| volume.claim.as_ref().is_none_or(|claim| !storage.attachments.is_mounted(node, &claim.key)))
-        .filter_map(|volume| volume.handle.as_ref().map(Disk::Handle))
+    attachments.filter_map(|attachment| {
+        let volume = storage.volumes.get(&attachment.volume)?;
+        // A released volume still names its claim, and a new claim may have that name.
+        let is_in_use = volume.claim.as_ref().is_some_and(|claim| {
+            storage.pvcs.get(&claim.key).is_some_and(|pvc| pvc.volume.as_ref() == Some(&attachment.volume))
+                && storage.attachments.is_mounted(node, &claim.key)
+        });
+        if is_in_use { None } else { volume.handle.as_ref().map(Disk::Handle) }
+    })
 }
 
 impl AttachLimits {

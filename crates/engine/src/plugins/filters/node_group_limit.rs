@@ -50,7 +50,7 @@ impl Filter for NodeGroupLimit {
 
     fn check(&self, node: NodeContext) -> Result<(), Refusal> {
         let Some((node_group, excess)) = self.excess_at(node) else { return Ok(()) };
-        let account = format!("{} in node group {node_group}", excess.account).into();
+        let account = limits::node_group_account(&node.cluster.queues[self.queue], node_group);
         Err(Refusal::NodeGroupLimit(Box::new(Excess { account, ..excess })))
     }
 

@@ -174,19 +174,17 @@ impl Binder {
     /// Tells the engine of the binds that will not happen. Returns the pods that were refused, each with the reason.
     pub fn settle(&mut self, engine: &mut Engine) -> Vec<(Key, String)> {
         let mut refused = Vec::new();
-        let mut refusing_nodes = HashSet::default();
+        // One time for all, so that the pods of a gang that were refused together are tried again together.
+        let now = clock::now();
         let answers = std::iter::from_fn(|| self.requests.try_join_next()).flatten();
         for (binding, verdict) in self.answered.drain(..).chain(answers) {
             match verdict {
                 Verdict::Refused(message) => {
-                    refusing_nodes.insert(binding.node.clone());
+                    engine.apply(Change::NodeRefused { pod: binding.pod.clone(), node: binding.node.clone(), at: now });
                     refused.push((binding, message));
                 }
                 Verdict::Settled => drop(self.refusals.remove(&binding.pod)),
             }
-        }
-        for node in refusing_nodes {
-            engine.apply(Change::NodeRefused { node, at: clock::now() });
         }
         self.settle_volumes(engine, &mut refused);
         self.recall_disturbed(engine);
@@ -197,7 +195,7 @@ impl Binder {
             *refusals = refusals.saturating_add(1);
             tracing::warn!(%pod, retry_in = ?pause, "{message}");
             self.outside.metrics.bind(BindResult::Refused);
-            engine.apply(Change::BindFailed { pod: pod.clone(), uid, retry_at: clock::now() + pause });
+            engine.apply(Change::BindFailed { pod: pod.clone(), uid, retry_at: now + pause });
             Some((pod, message))
         };
         refused.into_iter().filter_map(rest).collect()
