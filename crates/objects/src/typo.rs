@@ -35,6 +35,10 @@ pub(crate) fn closest<'a>(
         if written.len().abs_diff(name.len()) > tolerance {
             return None;
         }
+        // Every ignored field of every pod comes here, and most differ in their first letter.
+        if tolerance == 0 {
+            return written.eq_ignore_ascii_case(name).then_some((0, name));
+        }
         let distance = strsim::osa_distance(&written.to_ascii_lowercase(), &name.to_ascii_lowercase());
         (distance <= tolerance).then_some((distance, name))
     };
