@@ -1,22 +1,21 @@
 //! The indexed search against the exhaustive scorer.
 
-use fastrand::Rng;
-
 use super::random::*;
+use super::tape::{Case, Cases, Seen};
 use super::world::*;
 use crate::index::{Scope, survey};
 use crate::model::*;
 use crate::plugins::{PodContext, Reservations};
 
 /// Asks both for a waiting pod's node. Now and then a new engine is asked too, which has counted nothing incrementally.
-fn agreed_node(world: &mut World, pod: &Key, afresh: bool, seed: u64) -> Option<Name> {
+fn agreed_node(world: &mut World, pod: &Key, afresh: bool) -> Option<Name> {
     let (cluster, planner) = world.engine.parts();
     let context =
         |cluster| PodContext { cluster, id: cluster.pods.find(pod).unwrap(), reservations: Reservations::Obey };
     let indexed = planner.placer.index.best(context(cluster), &Scope::Cluster).map(|placement| placement.node);
     let (verdicts, exhaustive) = survey(context(cluster));
     let name = |node: Option<_>| node.map(|node| cluster.node_name(node).clone());
-    assert_eq!(name(indexed), name(exhaustive), "seed {seed}, pod {pod}");
+    assert_eq!(name(indexed), name(exhaustive), "pod {pod}");
     let best = name(indexed);
     if afresh {
         let mut fresh = world.fresh_engine(Options::default());
@@ -26,57 +25,59 @@ fn agreed_node(world: &mut World, pod: &Key, afresh: bool, seed: u64) -> Option<
         let digest = |all: &[crate::report::NodeVerdict]| {
             all.iter().map(|node| (node.refusals.is_empty(), node.total)).collect::<Vec<_>>()
         };
-        assert_eq!(digest(&verdicts), digest(&again), "seed {seed}, pod {pod}");
+        assert_eq!(digest(&verdicts), digest(&again), "pod {pod}");
     }
     best
 }
 
-fn churn(seed: u64, nodes: usize, steps: usize, node_odds: u32) {
-    let rng = &mut Rng::with_seed(seed);
-    let mut world = World::new(Policy { scores: any_scores(rng), ..Policy::default() });
-    let twin = any_node(rng, "");
-    for name in (0..nodes).map(|at| format!("n{at}")) {
-        world.nodes([if seed.is_multiple_of(4) && nodes > 100 {
-            Node { allocatable: twin.allocatable.clone(), ..node(&name, 0) }
-        } else {
-            any_node(rng, &name)
+/// The case's `running` tapes make the templates that most pods follow.
+fn churn(mut case: Case, node_odds: usize, seen: &Seen) {
+    let setup = &mut case.setup;
+    let mut world = World::new(Policy { scores: any_scores(setup), filters: any_filters(setup), ..Policy::default() });
+    let twin = setup.maybe(4, |tape| any_node(tape, "")).filter(|_| case.nodes.len() > 100);
+    for (number, tape) in case.nodes.iter_mut().enumerate() {
+        let name = format!("n{number}");
+        world.nodes([match &twin {
+            Some(twin) => Node { allocatable: twin.allocatable.clone(), ..node(&name, 0) },
+            None => any_node(tape, &name),
         }]);
     }
-    let templates: Vec<Pod> = (0..rng.usize(1..6)).map(|_| any_pod(rng, 3)).collect();
+    let templates: Vec<Pod> = case.running.iter_mut().map(|tape| any_pod(tape, 3)).collect();
     // Others of each shape wait throughout, so that its shortlist is kept and has to catch up.
     for (at, template) in templates.iter().cycle().take(3 * templates.len()).enumerate() {
         world.pods([Pod { key: key(&format!("waiting-{at}")), ..template.clone() }]);
     }
     let mut bound: Vec<Key> = Vec::new();
-    for step in 0..steps {
-        let name = format!("n{}", rng.usize(..nodes + 2));
-        match rng.u32(..10) {
-            _ if one_in(rng, node_odds) => match rng.u8(..4) {
+    for (step, tape) in case.steps.iter_mut().enumerate() {
+        let name = format!("n{}", tape.below(case.nodes.len() + 2));
+        match tape.below(10) {
+            _ if tape.one_in(node_odds) => match tape.below(4) {
                 0 => world.apply(Change::RemoveNode(name.into())),
                 1 => world.apply(Change::Namespace(
                     "other".into(),
-                    [("tenant", "yes")].into_iter().filter(|_| rng.bool()).collect(),
+                    tape.maybe(2, |_| ("tenant", "yes")).into_iter().collect(),
                 )),
-                _ => world.nodes([any_node(rng, &name)]),
+                _ => world.nodes([any_node(tape, &name)]),
             },
-            0 if !bound.is_empty() => world.apply(Change::RemovePod(bound.swap_remove(rng.usize(..bound.len())))),
-            1 if !bound.is_empty() => {
-                let (pod, other) = (world.pods[&pick(rng, &bound)].clone(), any_pod(rng, 3));
-                world.pods([match rng.u8(..4) {
-                    0 => Pod { labels: other.labels, ..pod },
-                    1 => Pod { request: other.request, ..pod },
+            9 if !bound.is_empty() => world.apply(Change::RemovePod(bound.swap_remove(tape.below(bound.len())))),
+            8 if !bound.is_empty() => {
+                let pod = world.pods[&tape.pick(&bound)].clone();
+                world.pods([match tape.below(4) {
+                    0 => Pod { labels: any_pod(tape, 3).labels, ..pod },
+                    1 => Pod { request: any_request(tape), ..pod },
                     2 => Pod { deleted_by: Some(Time(0)), ..pod },
                     _ => Pod { phase: Phase::Succeeded, ..pod },
                 }]);
             }
             kind => {
-                let template = if kind == 2 { any_pod(rng, 3) } else { pick(rng, &templates) };
-                let pod =
-                    Pod { key: Key::new(pick(rng, &["default", "default", "other"]), &format!("p{step}")), ..template };
+                let template = if kind == 7 { any_pod(tape, 3) } else { tape.pick(&templates) };
+                let namespace = tape.pick(&["default", "default", "other"]);
+                let pod = Pod { key: Key::new(namespace, &format!("p{step}")), ..template };
                 world.pods([pod.clone()]);
-                let best = agreed_node(&mut world, &pod.key, one_in(rng, 25), seed);
+                let best = agreed_node(&mut world, &pod.key, tape.one_in(25));
+                seen.add(if best.is_some() { "a node" } else { "no node" }, true);
                 // Another scheduler may put a pod anywhere, and overfill the node.
-                if let Some(node) = if kind == 3 { Some(name.into()) } else { best } {
+                if let Some(node) = if kind == 6 { Some(name.into()) } else { best } {
                     bound.push(pod.key.clone());
                     world.pods([pod.on(&node)]);
                 }
@@ -87,12 +88,14 @@ fn churn(seed: u64, nodes: usize, steps: usize, node_odds: u32) {
 
 #[test]
 fn the_index_picks_the_exhaustive_best_as_nodes_and_pods_come_change_and_go() {
-    seeds(100).for_each(|seed| churn(seed, 3 + seed as usize % 30, 150, 12));
+    let cases = Cases { count: 100, nodes: 1..=32, running: 1..=5, steps: 0..=250, choices: CHOICES };
+    cases.check(|case, seen| churn(case, 12, seen)).assert_at_least(&[("a node", 2000), ("no node", 500)]);
 }
 
 #[test]
 fn the_index_picks_the_exhaustive_best_where_shortlists_run_out_and_cells_span_several_runs() {
-    seeds(8).for_each(|seed| churn(seed, 600, 250, 150));
+    let cases = Cases { count: 6, nodes: 500..=700, running: 1..=5, steps: 0..=400, choices: CHOICES };
+    cases.check(|case, seen| churn(case, 150, seen)).assert_at_least(&[("a node", 500)]);
 }
 
 #[test]

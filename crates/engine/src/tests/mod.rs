@@ -1,14 +1,23 @@
-//! `world` plays the cluster, `random` makes clusters from a seed, and the rest pin behaviour with them.
+//! `world` plays the cluster, and `rules` says on its own where a pod may run. `tape` runs properties on the clusters
+//! that `random` and `small` make, and `transcript` prints one that fails. The rest pin behaviour with them.
 
 mod eviction_properties;
 mod evictions;
+mod gang_search;
 mod gangs;
 mod index;
 mod layers;
 mod over_time;
 mod promises;
 mod random;
+mod rollback;
+mod rules;
 mod sharing_properties;
+mod shrink;
+mod small;
+mod tape;
+mod transcript;
+mod victim_search;
 mod volumes;
 mod work;
 mod world;

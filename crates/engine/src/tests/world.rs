@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use super::rules::{DISK_CLASS, capacity_key};
+use super::transcript;
 use crate::Engine;
 use crate::model::*;
 use crate::report::*;
@@ -22,6 +24,10 @@ pub fn node(name: &str, cores: i64) -> Node {
         allocatable: Resources::from_iter([(CPU, cores * 1000), (MEMORY, 64 << 30), (PODS, 110)]),
         ..Node::default()
     }
+}
+
+pub fn only_node(name: &str) -> NodeSelector {
+    NodeSelector(vec![NodeTerm { name: vec![Test::In(vec![name.into()])], ..NodeTerm::default() }])
 }
 
 pub fn request(amounts: Resources) -> Shared<Request> {
@@ -100,6 +106,10 @@ impl Pod {
         Self { constraints: Shared::new(Constraints { affinity, ..Constraints::default() }), ..self }
     }
 
+    pub fn member(&self) -> &Member {
+        self.member.as_ref().expect("the pod is not foreign")
+    }
+
     pub fn amount(&self, resource: &str) -> i64 {
         if resource == PODS { 1 } else { self.request.amounts.get(resource).unwrap_or(0) }
     }
@@ -113,22 +123,48 @@ pub struct World {
     pub pods: BTreeMap<Key, Pod>,
     pub groups: BTreeMap<GroupKey, Group>,
     pub queues: BTreeMap<Name, Queue>,
+    pub pvcs: BTreeMap<Key, Pvc>,
+    pub volumes: BTreeMap<Name, Volume>,
+    pub capacities: BTreeMap<Key, StorageCapacity>,
+    pub node_drivers: BTreeMap<Name, Vec<(Name, Option<u32>)>>,
+    /// Each bind is held to `rules`.
+    pub is_checked: bool,
     /// Every other change, in order.
     others: Vec<Change>,
 }
 
 impl World {
     pub fn new(policy: Policy) -> Self {
-        let (nodes, pods, groups, queues, others) = Default::default();
-        let engine = Engine::new(Options::default());
-        let mut world =
-            Self { engine, now: Time(1_000_000), policy: policy.clone(), nodes, pods, groups, queues, others };
+        let mut world = Self {
+            engine: Engine::new(Options::default()),
+            now: Time(1_000_000),
+            policy: Policy::default(),
+            nodes: BTreeMap::new(),
+            pods: BTreeMap::new(),
+            groups: BTreeMap::new(),
+            queues: BTreeMap::new(),
+            pvcs: BTreeMap::new(),
+            volumes: BTreeMap::new(),
+            capacities: BTreeMap::new(),
+            node_drivers: BTreeMap::new(),
+            is_checked: false,
+            others: Vec::new(),
+        };
         world.apply(Change::Policy(Box::new(policy)));
         world.queue(Queue { group_order: vec![GroupOrder::Priority], ..Queue::new(DEFAULT_QUEUE) });
         world
     }
 
+    pub fn checked(policy: Policy) -> Self {
+        Self { is_checked: true, ..Self::new(policy) }
+    }
+
     pub fn apply(&mut self, change: Change) {
+        transcript::note_change(&change);
+        self.take_in(change);
+    }
+
+    fn take_in(&mut self, change: Change) {
         match change.clone() {
             Change::Policy(policy) => self.policy = *policy,
             Change::Node(node) => _ = self.nodes.insert(node.name.clone(), *node),
@@ -140,6 +176,13 @@ impl World {
             Change::Queue(queue) => _ = self.queues.insert(queue.name.clone(), *queue),
             Change::RemoveQueue(name) => _ = self.queues.remove(&name),
             Change::BindFailed { .. } | Change::EvictionFailed { .. } => {}
+            Change::Storage(storage) => match *storage {
+                StorageChange::Pvc(key, Some(pvc)) => _ = self.pvcs.insert(key, pvc),
+                StorageChange::Volume(name, Some(volume)) => _ = self.volumes.insert(name, volume),
+                StorageChange::Capacity(key, Some(capacity)) => _ = self.capacities.insert(key, capacity),
+                StorageChange::NodeDrivers(node, limits) => _ = self.node_drivers.insert(node, limits),
+                _ => self.others.push(change.clone()),
+            },
             other => self.others.push(other),
         }
         self.engine.apply(change);
@@ -161,6 +204,21 @@ impl World {
         self.apply(Change::Queue(Box::new(queue)));
     }
 
+    pub fn storage(&mut self, change: StorageChange) {
+        self.apply(Change::Storage(Box::new(change)));
+    }
+
+    pub fn set_eviction(&mut self, eviction: EvictionPolicy) {
+        self.apply(Change::Policy(Box::new(Policy { eviction, ..self.policy.clone() })));
+    }
+
+    pub fn remove_pods(&mut self, goes: impl Fn(&Pod) -> bool) {
+        let keys: Vec<Key> = self.pods.values().filter(|pod| goes(pod)).map(|pod| pod.key.clone()).collect();
+        for key in keys {
+            self.apply(Change::RemovePod(key));
+        }
+    }
+
     pub fn remove(&mut self, pod: &str) {
         self.apply(Change::RemovePod(key(pod)));
     }
@@ -168,6 +226,12 @@ impl World {
     /// The changes that make this cluster from nothing.
     pub fn changes(&self) -> Vec<Change> {
         let mut all = vec![Change::Policy(Box::new(self.policy.clone()))];
+        let mut storage = Vec::new();
+        storage.extend(self.pvcs.clone().into_iter().map(|(key, pvc)| StorageChange::Pvc(key, Some(pvc))));
+        storage.extend(self.volumes.clone().into_iter().map(|(name, it)| StorageChange::Volume(name, Some(it))));
+        storage.extend(self.capacities.clone().into_iter().map(|(key, it)| StorageChange::Capacity(key, Some(it))));
+        storage.extend(self.node_drivers.clone().into_iter().map(|(node, it)| StorageChange::NodeDrivers(node, it)));
+        all.extend(storage.into_iter().map(|change| Change::Storage(Box::new(change))));
         all.extend(self.others.iter().cloned());
         all.extend(self.nodes.values().map(|node| Change::Node(Box::new(node.clone()))));
         all.extend(self.queues.values().map(|queue| Change::Queue(Box::new(queue.clone()))));
@@ -184,24 +248,68 @@ impl World {
     }
 
     pub fn restart(&mut self) {
+        transcript::note(|| "restart".into());
         self.engine = self.fresh_engine(Options::default());
     }
 
     /// One cycle, with its decisions carried out and reported back. Victims terminate, and stay until they are removed.
     pub fn cycle(&mut self) -> Decisions {
         let decisions = self.engine.decide(self.now);
+        transcript::note_decisions(self.now, &decisions);
+        let victims: Vec<Key> =
+            decisions.plans.iter().flat_map(|plan| &plan.evictions).map(|it| it.pod.clone()).collect();
         for plan in &decisions.plans {
-            for Binding { pod, node, .. } in &plan.binds {
-                self.pods([Pod { nominated: None, bound_at: Some(self.now), ..self.pods[pod].clone().on(node) }]);
+            if self.is_checked {
+                self.assert_binds_are_allowed(plan, &victims);
+            }
+            for Binding { pod, node, volumes, .. } in &plan.binds {
+                for step in volumes {
+                    self.bind_pvc(step);
+                }
+                let bound = self.pods[pod].clone().on(node);
+                self.take_in(Change::Pod(Pod { nominated: None, bound_at: Some(self.now), ..bound }));
             }
             for Nomination { pod, node, .. } in &plan.nominations {
-                self.pods([Pod { nominated: node.clone(), ..self.pods[pod].clone() }]);
+                self.take_in(Change::Pod(Pod { nominated: node.clone(), ..self.pods[pod].clone() }));
             }
             for Eviction { pod, .. } in &plan.evictions {
-                self.pods([Pod { deleted_by: Some(self.now + Duration::from_secs(30)), ..self.pods[pod].clone() }]);
+                let deleted_by = Some(self.now + Duration::from_secs(30));
+                self.take_in(Change::Pod(Pod { deleted_by, ..self.pods[pod].clone() }));
             }
         }
         decisions
+    }
+
+    /// Plays the volume controller and the CSI driver.
+    fn bind_pvc(&mut self, VolumeStep { claim, volume, node }: &VolumeStep) {
+        let pvc = self.pvcs[claim].clone();
+        let name = volume.clone().unwrap_or_else(|| format!("for-{}", claim.name()).into());
+        if let Some(bound) = &pvc.volume {
+            assert_eq!(*bound, name, "{claim} is given two volumes");
+            return;
+        }
+        let volume = if volume.is_some() { self.volumes[&name].clone() } else { self.provision(&pvc, node) };
+        assert!(volume.claim.as_ref().is_none_or(|owner| owner.key == *claim), "{name} is given to two PVCs");
+        self.storage(StorageChange::Pvc(claim.clone(), Some(Pvc { volume: Some(name.clone()), ..pvc })));
+        self.storage(StorageChange::Volume(
+            name,
+            Some(Volume {
+                claim: Some(Reference { key: claim.clone(), uid: Name::default() }),
+                available: false,
+                ..volume
+            }),
+        ));
+    }
+
+    fn provision(&mut self, pvc: &Pvc, node: &Name) -> Volume {
+        let mut volume = Volume { class: pvc.class.clone(), driver: Some(pvc.class.clone()), ..Volume::default() };
+        if pvc.class == DISK_CLASS {
+            volume.affinity = Some(only_node(node));
+            let mut capacity = self.capacities[&capacity_key(node)].clone();
+            capacity.total = capacity.total.map(|total| total - pvc.bytes);
+            self.storage(StorageChange::Capacity(capacity_key(node), Some(capacity)));
+        }
+        volume
     }
 
     /// Cycles until the engine has nothing more to do at this time. Returns the evictions.
@@ -236,62 +344,31 @@ impl World {
         }
     }
 
+    pub fn queue_of<'a>(&'a self, pod: &'a Pod) -> Option<&'a Name> {
+        match &pod.member.as_ref()?.group {
+            Membership::Declared(key) => self.groups.get(key).map(|group| &group.queue),
+            Membership::Implied { terms, .. } => Some(&terms.queue),
+        }
+    }
+
     /// The names of a pod's queue and of its ancestors.
     pub fn queues_of(&self, pod: &Pod) -> Vec<Name> {
-        let leaf = pod.member.as_ref().and_then(|member| match &member.group {
-            Membership::Declared(key) => self.groups.get(key).map(|group| group.queue.clone()),
-            Membership::Implied { terms, .. } => Some(terms.queue.clone()),
-        });
-        std::iter::successors(leaf, |name| {
+        std::iter::successors(self.queue_of(pod).cloned(), |name| {
             self.queues.get(name).filter(|_| name != ROOT_QUEUE).map(|queue| queue.parent.clone())
         })
         .collect()
     }
 
-    /// By bound pods that are not terminating.
-    pub fn queue_use(&self, queue: &Name, resource: &str) -> i64 {
-        let running = self.pods.values().filter(|pod| pod.node.is_some() && pod.deleted_by.is_none());
-        running.filter(|pod| self.queues_of(pod).contains(queue)).map(|pod| pod.amount(resource)).sum()
+    /// The pods that are bound and not terminating.
+    pub fn running(&self) -> impl Iterator<Item = &Pod> + Clone {
+        self.pods.values().filter(|pod| pod.node.is_some() && pod.deleted_by.is_none())
     }
 
-    /// No node or queue is over its limit, and no gang is in part.
-    pub fn assert_sound(&self, seed: u64) {
-        for node in self.nodes.values() {
-            for resource in [CPU, MEMORY, GPU, PODS] {
-                let used: i64 = self
-                    .pods
-                    .values()
-                    .filter(|pod| pod.node.as_ref() == Some(&node.name))
-                    .map(|pod| pod.amount(resource))
-                    .sum();
-                assert!(
-                    used <= node.allocatable.get(resource).unwrap_or(0),
-                    "seed {seed}: {} is overfull in {resource}",
-                    node.name
-                );
-            }
-        }
-        for queue in self.queues.values() {
-            for (resource, limit) in queue.limit.iter() {
-                assert!(
-                    self.queue_use(&queue.name, resource) <= limit,
-                    "seed {seed}: queue {} is over its {resource}",
-                    queue.name
-                );
-            }
-        }
-        for group in self.groups.values() {
-            let bound = self
-                .pods
-                .values()
-                .filter(|pod| pod.node.is_some() && pod.deleted_by.is_none() && self.group_of(pod) == Some(group));
-            let bound = bound.count() as u32;
-            assert!(
-                bound == 0 || bound >= group.min_pods,
-                "seed {seed}: {} has {bound} of {}",
-                group.key,
-                group.min_pods
-            );
-        }
+    pub fn queue_use(&self, queue: &Name, resource: &str) -> i64 {
+        self.running().filter(|pod| self.queues_of(pod).contains(queue)).map(|pod| pod.amount(resource)).sum()
+    }
+
+    pub fn total(&self, resource: &str) -> i64 {
+        self.nodes.values().filter_map(|node| node.allocatable.get(resource)).sum()
     }
 }
