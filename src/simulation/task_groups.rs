@@ -6,7 +6,7 @@ use berth_engine::Engine;
 use berth_engine::model::{Key, Name, Phase, Time};
 use berth_objects::catalog::Catalog;
 use berth_objects::names::{TASK_GROUP_NAME, TASK_GROUPS};
-use berth_objects::placeholders::{Effect, obstacle, step, waiting_placeholder};
+use berth_objects::placeholders::{Effect, RoomSums, obstacle, step, waiting_placeholder};
 use berth_objects::{Decoder, Kind, Object, Pod};
 
 use crate::failure::BadInput;
@@ -36,11 +36,11 @@ pub fn make_placeholders(
     }
     let (mut decoder, mut made, mut warnings) = (Decoder::default(), 0, Vec::new());
     // All are judged before any is changed, so that their order does not matter.
-    let mut free = None;
+    let mut sums = RoomSums::default();
     let mut steps = Vec::new();
     for (id, pods) in &applications {
         let pods = Vec::from_iter(pods);
-        let obstacle = waiting_placeholder(&pods).and_then(|key| obstacle(engine, key, &mut free));
+        let obstacle = waiting_placeholder(&pods).and_then(|key| obstacle(engine, key, &mut sums));
         steps.push((id, step(id, &pods, obstacle, now)));
     }
     let sink = &mut |change| engine.apply(change);

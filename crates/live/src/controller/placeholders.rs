@@ -3,10 +3,10 @@
 use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use berth_engine::model::{Key, Name, Resources};
+use berth_engine::model::{Key, Name};
 use berth_objects::catalog::application_id;
 use berth_objects::config::Dialect;
-use berth_objects::placeholders::{self, Effect, Obstacle, Placeholder, Stage};
+use berth_objects::placeholders::{self, Effect, Obstacle, Placeholder, RoomSums, Stage};
 use berth_objects::{Kind, Object, Pod};
 use foldhash::{HashMap, HashSet};
 use memchr::memmem::Finder;
@@ -27,12 +27,12 @@ const WATCH_LAG: Duration = Duration::from_secs(10);
 /// How many requests are prepared at once.
 const BATCH: usize = 1024;
 
-/// How long one sum of the cluster's free room serves. Each costs the scheduler a pass over the nodes, and a thousand
+/// How long the sums of the nodes' free room serve. Each costs the scheduler a pass over the nodes, and a thousand
 /// applications may be asking.
 const FREE_ROOM_LIFETIME: Duration = Duration::from_millis(500);
 
-/// That sum, and when it was made.
-type FreeRoom = Arc<Mutex<Option<(Instant, Resources)>>>;
+/// Those sums, and when the first was made.
+type FreeRoom = Arc<Mutex<Option<(Instant, RoomSums)>>>;
 
 #[derive(Default)]
 pub(super) struct Applications {
@@ -164,10 +164,9 @@ impl Turn {
 async fn obstacle(tools: &Tools, placeholder: Key, free_room: FreeRoom) -> Option<Obstacle> {
     let answer = tools.scheduler.ask(move |state| {
         let mut shared = free_room.lock().unwrap_or_else(PoisonError::into_inner);
-        let (summed_at, mut free) = shared.take().filter(|(at, _)| at.elapsed() < FREE_ROOM_LIFETIME).unzip();
-        let obstacle = placeholders::obstacle(&mut state.engine, &placeholder, &mut free);
-        *shared = free.map(|free| (summed_at.unwrap_or_else(Instant::now), free));
-        obstacle
+        shared.take_if(|(summed_at, _)| summed_at.elapsed() >= FREE_ROOM_LIFETIME);
+        let (_, sums) = shared.get_or_insert_with(|| (Instant::now(), RoomSums::default()));
+        placeholders::obstacle(&mut state.engine, &placeholder, sums)
     });
     answer.await.flatten()
 }

@@ -12,6 +12,7 @@
 mod clock;
 mod pod;
 mod queueing;
+mod room;
 mod step;
 mod task_groups;
 
@@ -24,6 +25,7 @@ use crate::Pod;
 pub use clock::Clock;
 pub use pod::{DEFAULT_IMAGE, Placeholder};
 pub use queueing::{Obstacle, obstacle, waiting_placeholder};
+pub use room::RoomSums;
 pub use step::{ERROR, Effect, Step, TIMEOUT, step};
 pub use task_groups::{Style, TaskGroup, TaskGroups, Terms};
 
