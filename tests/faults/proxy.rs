@@ -253,6 +253,7 @@ impl Request {
         match self.method.as_str() {
             "POST" if self.path.ends_with("/binding") => Some(Step::Bind),
             "PATCH" if String::from_utf8_lossy(&self.body).contains("DisruptionTarget") => Some(Step::MarkVictim),
+            "DELETE" if String::from_utf8_lossy(&self.body).contains("dryRun") => None,
             "DELETE" if self.path.contains("/pods/") => Some(Step::DeleteVictim),
             "GET" if self.parameter("continue").is_some_and(|token| !token.is_empty()) => Some(Step::NextPage),
             _ => None,

@@ -125,8 +125,11 @@ fn once_part_of_a_gang_is_deleted_the_rest_stays_marked_until_it_is_too() {
     cluster.install_crds(&crds());
     cluster.create_all(&[node("n1", "2"), pod_group("gang", json!({"minMember": 2})), urgent("urgent", "1")]);
     cluster.create_all(&["gang-0", "gang-1"].map(|name| pod(name, "1").in_group("gang").on("n1")));
-    let is_refused = || cluster.call("DELETE", &format!("{PODS}/gang-1?dryRun=All"), None).is_err();
-    let ban = refuse(&cluster, "DELETE", "pods", "oldObject.metadata.name != 'gang-1'", is_refused);
+    // The dry run passes, as it would if the policy came into force just after it.
+    cluster.create(&pod("probe", "0").with_spec(json!({"schedulerName": "nobody"})));
+    let is_refused = || cluster.call("DELETE", &format!("{PODS}/probe?dryRun=All"), None).is_err();
+    let allowed = "oldObject.metadata.name != 'probe' && (request.dryRun || oldObject.metadata.name != 'gang-1')";
+    let ban = refuse(&cluster, "DELETE", "pods", allowed, is_refused);
     let _kubelet = cluster.kubelet();
     let berth = Berth::start(&cluster, &[]);
 

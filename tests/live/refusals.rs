@@ -1,6 +1,6 @@
 //! An admission policy may refuse one write for ever. Berth goes round it.
 
-use berth_testkit::{Cluster, With, namespace, node, pod, priority_class, volcano_config, wait_until};
+use berth_testkit::{Cluster, With, crds, namespace, node, pod, pod_group, priority_class, volcano_config, wait_until};
 use serde_json::json;
 
 use crate::harness::*;
@@ -61,4 +61,34 @@ fn a_pod_that_is_refused_everywhere_sends_no_other_back_to_a_refusing_node() {
     wait_until("both nodes to have refused", || berth.log().contains("binding to node n2 was refused"));
     cluster.create(&pod("good", "1"));
     assert_eq!(wait_for_bind(&cluster, "good"), "n2");
+}
+
+#[test]
+fn no_victim_goes_for_room_that_one_which_cannot_be_deleted_would_spoil() {
+    let Some(cluster) = Cluster::start() else { return };
+    cluster.install_crds(&crds());
+    let configuration = "{actions: 'enqueue, allocate, preempt', tiers: [{plugins: [{name: priority}, {name: gang}]}]}";
+    cluster.create_all(&[namespace("volcano-system"), volcano_config(configuration)]);
+    cluster.create_all(&[priority_class("middle", 10), priority_class("high", 100)]);
+    cluster.create_all(&[
+        node("n1", "2"),
+        node("n2", "2"),
+        node("n3", "2"),
+        pod_group("gang", json!({"minMember": 2})),
+    ]);
+    cluster.create_all(&["in-gang", "kept-in-gang"].map(|name| pod(name, "1").in_group("gang").on("n1")));
+    cluster.create_all(&["alone", "kept-alone"].map(|name| pod(name, "1").on("n2")));
+    cluster.create(&pod("last-choice", "2").with_spec(json!({"priorityClassName": "middle"})).on("n3"));
+    let is_refused = || cluster.call("DELETE", &format!("{PODS}/kept-alone?dryRun=All"), None).is_err();
+    refuse(&cluster, "DELETE", "pods", "!oldObject.metadata.name.startsWith('kept')", is_refused);
+    let _kubelet = cluster.kubelet();
+    let _berth = Berth::start(&cluster, &[]);
+
+    cluster.create(&pod("urgent", "2").with_spec(json!({"priorityClassName": "high"})));
+    assert_eq!(wait_for_bind(&cluster, "urgent"), "n3");
+    for name in ["in-gang", "kept-in-gang", "alone", "kept-alone"] {
+        assert!(cluster.pod(name).unwrap()["metadata"]["deletionTimestamp"].is_null());
+        assert!(writes(&cluster).contains(&format!("delete pods {name}")), "{name} was never chosen");
+        assert!(!writes(&cluster).contains(&format!("patch pods/status {name}")), "{name} was marked");
+    }
 }

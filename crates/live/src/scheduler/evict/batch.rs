@@ -14,7 +14,9 @@ pub(super) const MARK_PREFIX: &str = "evicted by Berth";
 const MARK: &str = "DisruptionTarget";
 const WRITES_IN_FLIGHT: usize = 16;
 
-/// One plan's nominations, and the evictions that serve them. If any part is refused, none of the victims is deleted.
+/// One plan's nominations, and the evictions that serve them.
+///
+/// If a nomination, a mark or the dry run of a delete is refused, none of the victims is deleted.
 #[derive(Default)]
 pub(super) struct Writes {
     pub nominations: Vec<Nomination>,
@@ -36,7 +38,8 @@ pub(super) struct Victim {
 #[derive(Default)]
 pub(super) struct Report {
     pub deleted: Vec<Victim>,
-    pub failed: Vec<Victim>,
+    /// Plan by plan.
+    pub failed: Vec<Vec<Victim>>,
     /// Those of the failed whose own mark or deletion the API server would not take.
     pub refused: HashSet<Key>,
 }
@@ -67,28 +70,41 @@ pub(super) async fn carry_out(client: Client, plans: Vec<Writes>) -> Report {
     let _urgent = client.urgent();
     let writer = Writer { client, slots: Semaphore::new(WRITES_IN_FLIGHT), refused: Mutex::default() };
     let nominated = join_all(plans.iter().map(|plan| writer.nominate(plan))).await;
-    let marked = join_all(plans.iter().zip(nominated).map(|(plan, may_go_on)| writer.mark(plan, may_go_on))).await;
-    let victims = plans
-        .into_iter()
+    let rehearsals = plans.iter().zip(nominated).map(|(plan, may_go_on)| writer.rehearse(plan, may_go_on));
+    let rehearsed = join_all(rehearsals).await;
+    let marked = join_all(plans.iter().zip(&rehearsed).map(|(plan, &may_go_on)| writer.mark(plan, may_go_on))).await;
+    let deletions = plans
+        .iter()
         .zip(marked)
-        .flat_map(|(plan, is_marked)| plan.victims.into_iter().map(move |victim| (victim, is_marked)));
-    let victims: Vec<(Victim, bool)> = victims.collect();
-    let outcomes = join_all(victims.iter().map(|(victim, is_marked)| writer.delete(victim, *is_marked))).await;
+        .map(|(plan, is_marked)| join_all(plan.victims.iter().map(|victim| writer.delete(victim, is_marked))));
+    let outcomes = join_all(deletions).await;
+
     let mut report = Report { refused: writer.refused.lock().await.clone(), ..Report::default() };
-    for ((victim, _), outcome) in victims.into_iter().zip(outcomes) {
-        match outcome {
-            Written::Done => report.deleted.push(victim),
-            Written::Failed => report.failed.push(victim),
-            Written::Gone => {}
+    for (plan, outcomes) in plans.into_iter().zip(outcomes) {
+        let mut failed = Vec::new();
+        for (victim, outcome) in plan.victims.into_iter().zip(outcomes) {
+            match outcome {
+                Written::Done => report.deleted.push(victim),
+                Written::Failed => failed.push(victim),
+                Written::Gone => {}
+            }
+        }
+        report.failed.push(failed);
+    }
+
+    let broken: HashSet<&GroupKey> = report.deleted.iter().filter_map(|victim| victim.gang.as_ref()).collect();
+    let mut unmarks = Vec::new();
+    for (failed, reached_marking) in report.failed.iter_mut().zip(rehearsed) {
+        for victim in failed {
+            victim.is_owed |= victim.gang.as_ref().is_some_and(|gang| broken.contains(gang));
+            let is_from_earlier_leader = victim.eviction.is_none();
+            let may_bear_mark = victim.mark.is_some() && (reached_marking || is_from_earlier_leader);
+            if may_bear_mark && !victim.is_owed {
+                let unmark = json!({"conditions": [{"type": MARK, "$patch": "delete"}]});
+                unmarks.push(writer.patch(&victim.pod, &victim.uid, unmark));
+            }
         }
     }
-    let broken: HashSet<&GroupKey> = report.deleted.iter().filter_map(|victim| victim.gang.as_ref()).collect();
-    for victim in &mut report.failed {
-        victim.is_owed |= victim.gang.as_ref().is_some_and(|gang| broken.contains(gang));
-    }
-    let spared = report.failed.iter().filter(|victim| victim.mark.is_some() && !victim.is_owed);
-    let unmark = || json!({"conditions": [{"type": MARK, "$patch": "delete"}]});
-    let unmarks: Vec<_> = spared.map(|victim| writer.patch(&victim.pod, &victim.uid, unmark())).collect();
     join_all(unmarks).await;
     report
 }
@@ -105,6 +121,19 @@ impl Writer {
             .iter()
             .zip(outcomes)
             .all(|(nomination, outcome)| nomination.node.is_none() || outcome == Written::Done)
+    }
+
+    /// Whether the API server would take every delete, so that no pod dies for room that another's survival spoils.
+    async fn rehearse(&self, plan: &Writes, may_go_on: bool) -> bool {
+        let could_be_spared = |victim: &Victim| victim.mark.is_some() && !victim.is_owed;
+        if !may_go_on || plan.victims.len() < 2 || !plan.victims.iter().any(could_be_spared) {
+            return may_go_on;
+        }
+        let dry_runs = plan.victims.iter().map(|Victim { pod, uid, .. }| async move {
+            let options = json!({"preconditions": {"uid": uid}, "dryRun": ["All"]});
+            self.write(pod, Verb::Delete, &Resource::PODS.path(pod), &options).await
+        });
+        !join_all(dry_runs).await.contains(&Written::Failed)
     }
 
     async fn mark(&self, plan: &Writes, may_go_on: bool) -> bool {

@@ -1,7 +1,8 @@
 //! Carries out a cycle's nominations and evictions, one cycle after another.
 //!
-//! All the nominations are written, then all the victims are marked, and only then is any deleted. So wherever a
-//! crash falls, the cluster shows the next leader what was meant, and it finishes that before it decides anything.
+//! All the nominations are written, then the deletes of each plan with several victims are tried as dry runs, then all
+//! the victims are marked, and only then is any deleted. So wherever a crash falls, the cluster shows the next leader
+//! what was meant, and it finishes that before it decides anything.
 
 mod batch;
 
@@ -120,8 +121,9 @@ impl Evictor {
             gang: gang_of(engine, view),
             is_owed: gang_of(engine, view).is_some(),
         };
-        self.batches
-            .push_back(vec![Writes { nominations: Vec::new(), victims: victims.into_values().map(victim).collect() }]);
+        // Apart, so that a lone pod that cannot be deleted does not hold up the gangs.
+        let (owed, lone) = victims.into_values().map(victim).partition(|victim: &Victim| victim.is_owed);
+        self.batches.push_back([owed, lone].map(|victims| Writes { nominations: Vec::new(), victims }).into());
         self.start_next();
     }
 
@@ -140,17 +142,21 @@ impl Evictor {
             for victim in deleted {
                 self.record(victim, state);
             }
-            for victim in failed {
-                let is_refused = refused.contains(&victim.pod);
-                let is_news = is_refused && !state.engine.is_passed_over(&victim.pod);
-                if is_refused {
-                    let (pod, uid) = (victim.pod.clone(), victim.uid.clone());
-                    state.engine.apply(Change::VictimRefused { pod, uid, at: clock::now() });
-                }
-                if is_news && !victim.is_owed {
-                    state.engine.apply(Change::EvictionFailed { pod: victim.pod, uid: victim.uid });
-                } else {
-                    self.resting.push_back((now + REST, victim));
+            for victims in failed {
+                let is_new_refusal =
+                    |victim: &Victim| refused.contains(&victim.pod) && !state.engine.is_passed_over(&victim.pod);
+                // The engine cannot choose afresh while it thinks that any of the plan's victims is leaving.
+                let is_news = victims.iter().any(is_new_refusal);
+                for victim in victims {
+                    if refused.contains(&victim.pod) {
+                        let (pod, uid) = (victim.pod.clone(), victim.uid.clone());
+                        state.engine.apply(Change::VictimRefused { pod, uid, at: clock::now() });
+                    }
+                    if is_news && !victim.is_owed {
+                        state.engine.apply(Change::EvictionFailed { pod: victim.pod, uid: victim.uid });
+                    } else {
+                        self.resting.push_back((now + REST, victim));
+                    }
                 }
             }
         }
