@@ -1,8 +1,8 @@
 //! The PodGroups that Volcano's controller makes for pods that name none, and leaves behind when it stops.
 //!
 //! There is one for each owner, named `podgroup-<owner UID>`. The controller wrote that name on each new pod, kept the
-//! minimum in step with the owner, and deleted the group when the owner was scaled to nothing. Berth writes none of
-//! that, and reads the group as if it had been done.
+//! minimum and `minResources` in step with the owner, and deleted the group when the owner was scaled to nothing.
+//! Berth writes none of that, and reads the group as if it had been done.
 
 use berth_engine::model::{Group, Key, Name, Resources};
 use smol_str::format_smolstr;
@@ -47,15 +47,21 @@ fn was_made_by_controller(meta: &Meta) -> bool {
 
 impl Catalog {
     /// The group as Volcano's controller would have kept it. Any other is returned as it is.
-    pub(super) fn follow_owner(&self, mut group: Group, meta: &Meta, is_empty: bool) -> Group {
+    ///
+    /// `newest_request` is that of its newest pod, if it has any.
+    pub(super) fn follow_owner(&self, mut group: Group, meta: &Meta, newest_request: Option<&Resources>) -> Group {
         if !was_made_by_controller(meta) {
             return group;
         }
         let namespace = self.namespaces.get(meta.key.namespace());
         let owner = namespace.zip(meta.owner.as_ref()).and_then(|(namespace, owner)| namespace.owner_terms(owner));
         let min_pods = owner.and_then(|owner| owner.min_pods).unwrap_or(group.min_pods);
-        // Its `minResources` are those of the minimum that it was made with.
-        if is_empty || min_pods != group.min_pods {
+        // Its `minResources` are those of the minimum and the template that the controller last saw.
+        let is_still_needed = |request: &Resources| {
+            let needed = |resource| request.get(resource).unwrap_or(0).saturating_mul(min_pods.into());
+            group.min_resources.iter().all(|(resource, amount)| amount <= needed(resource.as_str()))
+        };
+        if min_pods != group.min_pods || !newest_request.is_some_and(is_still_needed) {
             group.min_resources = Resources::default();
             group.quota_request = Resources::default();
         }

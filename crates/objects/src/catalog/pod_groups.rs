@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use berth_engine::model::{
-    CPU, Change, Group, GroupFault, GroupKey, GroupKind, Key, MEMORY, Name, ROOT_QUEUE, Resources, Time,
+    CPU, Change, Group, GroupFault, GroupKey, GroupKind, Key, MEMORY, Name, ROOT_QUEUE, Request, Resources, Shared,
+    Time,
 };
 use foldhash::{HashMap, HashSet};
 use smol_str::format_smolstr;
@@ -39,6 +40,8 @@ struct Record {
     pods_in_applications: u32,
     /// The oldest such pod that it has had, with that pod's application.
     first: Option<(Time, Key, Name)>,
+    /// In a group of Volcano's controller: when its newest pod was made, and what that pod asks for.
+    newest: Option<(Time, Shared<Request>)>,
     emitted: bool,
 }
 
@@ -101,8 +104,13 @@ impl PodGroups {
             record.foreign_pods += 1;
             record.foreign_pods == 1
         };
+        let pod = &entry.pod.model;
+        let is_newest = record.newest.as_ref().is_none_or(|(created, _)| pod.created >= *created);
+        if entry.own && is_newest && controller_groups::owner_uid(&key).is_some() {
+            let former = record.newest.replace((pod.created, pod.request.clone()));
+            changed |= former.is_none_or(|(_, request)| request != pod.request);
+        }
         if let Some(application) = &entry.application {
-            let pod = &entry.pod.model;
             record.pods_in_applications += 1;
             if record.first.as_ref().is_none_or(|(created, first, _)| (pod.created, &pod.key) < (*created, first)) {
                 if let Some((.., former)) = record.first.replace((pod.created, pod.key.clone(), application.clone())) {
@@ -126,6 +134,9 @@ impl PodGroups {
             record.foreign_pods -= 1;
             record.foreign_pods == 0
         };
+        if record.own_pods.is_empty() {
+            record.newest = None;
+        }
         record.pods_in_applications -= u32::from(entry.application.is_some());
         if was_last || entry.application.is_some() && record.pods_in_applications == 0 {
             self.touched.insert(key);
@@ -145,6 +156,7 @@ impl PodGroups {
     pub fn forget_pods(&mut self) {
         for (key, record) in &mut self.records {
             record.own_pods.clear();
+            record.newest = None;
             record.foreign_pods = 0;
             record.pods_in_applications = 0;
             record.first = None;
@@ -278,7 +290,7 @@ impl Catalog {
             fault: unsupported(object).map(GroupFault::Unsupported).or(group.fault),
             ..group
         };
-        self.follow_owner(group, meta, record.own_pods.is_empty())
+        self.follow_owner(group, meta, record.newest.as_ref().map(|(_, request)| &request.amounts))
     }
 }
 

@@ -3,11 +3,11 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
-use berth_engine::model::{PODS, Resources};
+use berth_engine::model::{PODS, Phase as PodPhase, Resources};
 use serde_json::{Value, json};
 
 use super::Job;
-use super::pod::PARTITION;
+use super::pod::{PARTITION, PodState};
 use super::spec::Task;
 use crate::ResourceList;
 use crate::names::{SCHEDULER_NAME, TASK};
@@ -30,7 +30,7 @@ impl Job {
         classes
     }
 
-    pub(super) fn pod_group(&self, name: &str) -> Value {
+    pub(super) fn pod_group(&self, name: &str, pods: &[PodState]) -> Value {
         let mut annotations = self.meta.annotations.clone();
         annotations.remove("kubectl.kubernetes.io/last-applied-configuration");
         annotations.insert(SCHEDULER_NAME.into(), self.spec.scheduler_name.clone());
@@ -39,17 +39,17 @@ impl Job {
         metadata["annotations"] = json!(annotations);
         json!({
             "apiVersion": "scheduling.volcano.sh/v1beta1", "kind": "PodGroup",
-            "metadata": metadata, "spec": self.group_spec(),
+            "metadata": metadata, "spec": self.group_spec(pods),
         })
     }
 
-    pub(super) fn group_spec(&self) -> Value {
+    pub(super) fn group_spec(&self, pods: &[PodState]) -> Value {
         let tasks = &self.spec.tasks;
         let mut spec = json!({
             "queue": self.spec.queue,
             "minMember": self.spec.min_available,
             "minTaskMember": tasks.iter().map(|task| (&task.name, task.minimum())).collect::<BTreeMap<_, _>>(),
-            "minResources": ResourceList(self.min_resources()),
+            "minResources": ResourceList(self.min_resources(pods)),
         });
         if !self.spec.priority_class_name.is_empty() {
             spec["priorityClassName"] = json!(self.spec.priority_class_name);
@@ -65,15 +65,23 @@ impl Job {
     }
 
     /// The quota that `minAvailable` pods use: each task's minimum, most important first, and then spare replicas.
-    fn min_resources(&self) -> Resources {
-        let mut tasks: Vec<&Task> = self.spec.tasks.iter().collect();
-        tasks.sort_by_key(|task| Reverse(self.priorities.get(class_of(task)).copied().unwrap_or(0)));
+    ///
+    /// The pods that a resume keeps as succeeded count toward the minimum, and use none.
+    fn min_resources(&self, pods: &[PodState]) -> Resources {
+        let succeeded = self.succeeded_in_earlier_runs(pods);
+        let mut tasks: Vec<(&Task, u32)> = self.spec.tasks.iter().zip(succeeded.iter().copied()).collect();
+        tasks.sort_by_key(|(task, _)| Reverse(self.priorities.get(class_of(task)).copied().unwrap_or(0)));
         let by_minimums = u64::from(self.spec.min_available) >= self.spec.task_minimums();
         let first = |task: &Task| if by_minimums { task.minimum() } else { task.replicas };
-        let firsts = tasks.iter().map(|task| (task, first(task)));
-        let spares = tasks.iter().map(|task| (task, task.replicas.saturating_sub(first(task))));
+        let firsts = tasks.iter().map(|&(task, done)| (task, first(task).saturating_sub(done)));
+        let spares = tasks.iter().map(|&(task, done)| (task, task.replicas.saturating_sub(first(task).max(done))));
 
-        let (mut total, mut left) = (Resources::default(), self.spec.min_available);
+        let mut left = self.spec.min_available.saturating_sub(succeeded.iter().sum());
+        if by_minimums {
+            // One task's successes do not stand in for another's minimum.
+            left = left.max(firsts.clone().map(|(_, pods)| pods).sum());
+        }
+        let mut total = Resources::default();
         for (task, pods) in firsts.chain(spares) {
             let pods = pods.min(left);
             if pods > 0 {
@@ -82,6 +90,22 @@ impl Job {
             }
         }
         total
+    }
+
+    /// By task. Those of this run are left out, or each pod's end would cost a write of the PodGroup.
+    fn succeeded_in_earlier_runs(&self, pods: &[PodState]) -> Vec<u32> {
+        let mut counts = vec![0; self.spec.tasks.len()];
+        for pod in pods {
+            if pod.phase == PodPhase::Succeeded
+                && pod.retry_count.unwrap_or(0) < self.status.retry_count
+                && !pod.terminating
+                && !self.must_go(&self.status, pod)
+                && let Some(slot) = self.slot_of(&pod.name)
+            {
+                counts[slot.task] += 1;
+            }
+        }
+        counts
     }
 }
 

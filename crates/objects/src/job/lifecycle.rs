@@ -139,7 +139,7 @@ impl Job {
         status.enter(phase, now);
     }
 
-    fn must_go(&self, status: &JobStatus, pod: &PodState) -> bool {
+    pub(super) fn must_go(&self, status: &JobStatus, pod: &PodState) -> bool {
         match status.state.phase {
             None | Some(Phase::Pending | Phase::Running) => self.wanted_slot(status, pod).is_none(),
             Some(Phase::Restarting) if status.retry_count < self.spec.max_retry => {
@@ -249,7 +249,7 @@ impl Job {
         let Some(group) = observed.group else {
             let samples = (0..self.spec.tasks.len()).filter_map(|task| self.slots(task).next());
             effects.extend([Effect::TryPods(samples.collect()), Effect::Attach]);
-            effects.push(Effect::CreateGroup(self.pod_group(&self.group_name())));
+            effects.push(Effect::CreateGroup(self.pod_group(&self.group_name(), observed.pods)));
             return self.await_admission(None, status);
         };
         if self.spec.volumes.iter().any(|volume| volume.volume_claim_name.is_empty()) {
@@ -260,7 +260,7 @@ impl Job {
                 .map(|volume| super::spec::Volume { volume_claim_name: self.claim_name(volume), ..volume.clone() });
             return effects.extend([Effect::Attach, Effect::NameClaims(json!(named.collect::<Vec<_>>()))]);
         }
-        let change = self.group_change(&group.spec);
+        let change = self.group_change(&group.spec, observed.pods);
         let unwanted = self.delete_unwanted(observed.pods);
         let (mut missing, held_back) = self.missing_pods(observed.pods);
         if matches!(group.phase.as_str(), "" | "Pending") && (!missing.is_empty() || observed.pods.is_empty()) {
@@ -278,8 +278,8 @@ impl Job {
     }
 
     /// A merge patch, if the stored spec differs in what a Job's update may change.
-    fn group_change(&self, stored: &Value) -> Option<Value> {
-        let wanted = self.group_spec();
+    fn group_change(&self, stored: &Value, pods: &[PodState]) -> Option<Value> {
+        let wanted = self.group_spec(pods);
         let is_blank = |value: &Value| value.is_null() || *value == 0 || *value == "" || *value == json!({});
         let differs =
             |field: &&str| wanted[field] != stored[field] && !(is_blank(&wanted[field]) && is_blank(&stored[field]));

@@ -113,6 +113,12 @@ impl Job {
         }
     }
 
+    /// The first pod of each task that has any.
+    pub fn sample_pods(&self) -> impl Iterator<Item = Value> {
+        let slots = (0..self.spec.tasks.len()).filter_map(|task| self.slots(task).next());
+        slots.map(|slot| self.pod_without_environment(slot, &self.group_name()))
+    }
+
     /// Sentences on settings that have no effect.
     pub fn warnings(&self) -> &[String] {
         &self.plugins.ignored
@@ -132,7 +138,7 @@ impl Job {
         notes.extend_from_slice(self.warnings());
         let made = |claim| if let Attachment::Claim(claim) = claim { Some(claim) } else { None };
         Expansion {
-            pod_group: Some(self.dated(self.pod_group(&self.group_name()))),
+            pod_group: Some(self.dated(self.pod_group(&self.group_name(), existing))),
             pods: Pods(Some((self, missing))),
             claims: self.claims().filter_map(made).collect(),
             unsupported: self.unsupported(),

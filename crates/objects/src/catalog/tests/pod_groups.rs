@@ -16,6 +16,10 @@ fn owner(minimum: u32) -> Object {
     object(Kind::StatefulSet, "db", &metadata, "")
 }
 
+fn replica(name: &str, second: u32, cpu: u32) -> Object {
+    pod(name, second, OWNED, &format!("resources: {{requests: {{cpu: '{cpu}'}}}}"))
+}
+
 fn in_group(group: &str, annotations: &str) -> String {
     format!("annotations: {{scheduling.k8s.io/group-name: {group}, {annotations}}}")
 }
@@ -54,7 +58,7 @@ fn only_a_controllers_pod_group_loses_its_promise_when_it_is_empty() {
     let disowned = "podgroup-0b5e1c52-7f0e-4a55-9d3b-2f6f1a7c9e10";
     let mut world = World::with([
         leftover(),
-        pod("db-0", 0, OWNED, ""),
+        replica("db-0", 0, 1),
         object(Kind::PodGroup, disowned, "", SPEC),
         object(Kind::PodGroup, "podgroup-training", "", SPEC),
         object(Kind::PodGroup, "podgroup-u2", of_job, SPEC),
@@ -67,9 +71,20 @@ fn only_a_controllers_pod_group_loses_its_promise_when_it_is_empty() {
 
 #[test]
 fn a_controllers_pod_group_follows_its_owners_minimum() {
-    let mut world = World::with([owner(3), leftover(), pod("db-0", 0, OWNED, "")]);
+    let mut world = World::with([owner(3), leftover(), replica("db-0", 0, 1)]);
     world.apply(owner(2));
     assert_eq!(world.group(GroupKind::PodGroup, "default/podgroup-u1").unwrap().min_pods, 2);
+    assert!(promise(&world, "podgroup-u1").is_empty());
+}
+
+#[test]
+fn a_controllers_pod_group_loses_its_promise_when_its_owners_template_shrinks() {
+    let of_larger_pods = object(Kind::PodGroup, "podgroup-u1", OWNED, "spec: {minMember: 2, minResources: {cpu: '8'}}");
+    let mut world = World::with([of_larger_pods, replica("db-0", 0, 4)]);
+    assert_eq!(promise(&world, "podgroup-u1").to_string(), "cpu 8");
+    world.apply(replica("db-1", 1, 1));
+    assert!(promise(&world, "podgroup-u1").is_empty());
+    world.apply(replica("db-0", 0, 4));
     assert!(promise(&world, "podgroup-u1").is_empty());
 }
 

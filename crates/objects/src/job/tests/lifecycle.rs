@@ -96,6 +96,23 @@ fn a_task_whose_max_retry_is_minus_one_never_fails() {
 }
 
 #[test]
+fn a_resumed_job_asks_no_quota_for_the_pods_that_have_succeeded() {
+    let resume = "command AbortJob; command ResumeJob";
+    let cases = [
+        (3, "start; exit b-0 0".to_owned(), "3"),
+        (3, format!("start; exit a-0 0; exit b-0 0; {resume}"), "1"),
+        (3, format!("start; exit a-0 0; {resume}; start; command RestartJob"), "3"),
+        // Task a still needs its own minimum.
+        (2, format!("start; exit b-0 0; exit b-1 0; {resume}"), "1"),
+    ];
+    for (minimum, history, cpu) in cases {
+        let tasks = "[{name: a, replicas: 1, minAvailable: 1}, {name: b, replicas: 2, minAvailable: 1}]";
+        let world = World::play(&format!("{{minAvailable: {minimum}, tasks: {tasks}}}"), &history, 0);
+        assert_eq!(world.group.unwrap().spec["minResources"]["cpu"], cpu, "{history}");
+    }
+}
+
+#[test]
 fn a_waiting_job_says_what_it_waits_for() {
     let tasks = "tasks: [{name: a, replicas: 1}, {name: b, replicas: 1, dependsOn: {name: [a]}}]";
     let message =
@@ -227,7 +244,7 @@ impl World {
             Effect::CreateGroup(group) => {
                 self.group = Some(GroupState { spec: group["spec"].clone(), ..GroupState::default() })
             }
-            Effect::UpdateGroup(_) => self.group.as_mut().unwrap().spec = self.job.group_spec(),
+            Effect::UpdateGroup(_) => self.group.as_mut().unwrap().spec = self.job.group_spec(&self.pods),
             Effect::DeleteGroup => self.group = None,
             Effect::CreatePods(slots) => {
                 for slot in slots {

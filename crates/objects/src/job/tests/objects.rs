@@ -42,7 +42,7 @@ fn the_group_asks_for_the_minimum_of_pods_most_important_first() {
     let cpu = |minimum: u32, priority| {
         let mut job = job(&format!("{{minAvailable: {minimum}, tasks: {tasks}}}"));
         job.priorities.insert("high".into(), priority);
-        job.group_spec()["minResources"]["cpu"].clone()
+        job.group_spec(&[])["minResources"]["cpu"].clone()
     };
     assert_eq!([cpu(1, 0), cpu(1, 9), cpu(2, 0), cpu(3, 0), cpu(3, 9)], ["1", "10", "11", "12", "21"]);
 }
