@@ -48,6 +48,15 @@ fn an_empty_yunikorn_config_map_yields_to_any_sign_of_volcano() {
 }
 
 #[test]
+fn a_limit_on_the_default_queue_is_not_lifted_without_a_warning() {
+    for (spec, is_warned_of) in [(json!({"capability": {"cpu": "1"}}), true), (json!({"weight": 1}), false)] {
+        let (found, warnings) = in_force("", &[empty_defaults(), queue("default", spec)]);
+        assert_eq!(found, "YuniKorn built-in");
+        assert_eq!(warnings.contains("Queue objects are ignored"), is_warned_of, "{warnings}");
+    }
+}
+
+#[test]
 fn the_queues_flag_stands_whichever_configurations_there_are() {
     let both = [volcano(), config_map("yunikorn", "yunikorn-configs", json!({"queues.yaml": QUEUES_YAML}))];
     assert_eq!(in_force("", &both).0, "YuniKorn");

@@ -92,7 +92,7 @@ impl Queues {
     pub fn withdraw(&mut self, warnings: &mut Warnings, sink: Sink) {
         let names = std::mem::take(&mut self.emitted).into_iter();
         names.filter(|name| name != ROOT_QUEUE).for_each(|name| sink(Change::RemoveQueue(name)));
-        if let Some(queue) = self.first_custom() {
+        if let Some(queue) = self.first_custom().or_else(|| self.first_with_terms()) {
             warnings.about(Kind::Queue, &queue.meta.key, "Queue objects are ignored under YuniKorn's configuration");
         }
     }
@@ -101,6 +101,16 @@ impl Queues {
     pub fn first_custom(&self) -> Option<&Named<Queue>> {
         let is_custom = |name: &Name| name != ROOT_QUEUE && name != DEFAULT_QUEUE;
         self.objects.iter().find(|(name, _)| is_custom(name)).map(|(_, queue)| &**queue)
+    }
+
+    /// A Queue that limits or protects its work, as even `default` may.
+    fn first_with_terms(&self) -> Option<&Named<Queue>> {
+        self.objects.values().map(|queue| &**queue).find(|queue| {
+            let spec = &queue.value.spec;
+            let has_amounts =
+                [&spec.capability, &spec.deserved, &spec.guarantee.resource].iter().any(|it| !it.is_empty());
+            has_amounts || spec.affinity.is_some() || is_closed(queue)
+        })
     }
 
     fn built_in_names(&self) -> impl Iterator<Item = &str> {
