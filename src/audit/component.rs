@@ -6,6 +6,7 @@ use berth_engine::model::Key;
 use berth_objects::Kind;
 use berth_objects::config::Dialect;
 use serde_json::Value;
+use shlex::Shlex;
 
 use super::{items, text};
 
@@ -30,6 +31,7 @@ pub struct Component {
     pub is_on: bool,
     kind: Kind,
     container: Value,
+    command_line: Vec<String>,
     volumes: Value,
 }
 
@@ -41,9 +43,11 @@ impl Component {
         KNOWN.into_iter().find_map(|(role, (label, value), image)| {
             let by_image = items(containers).find(|container| text(&container["image"]).contains(image));
             let by_label = containers.get(0).filter(|_| template["metadata"]["labels"][label] == value);
+            let container = by_image.or(by_label)?;
             Some(Self {
                 role,
-                container: by_image.or(by_label)?.clone(),
+                container: container.clone(),
+                command_line: command_line(container),
                 key: Key::new(text(&workload["metadata"]["namespace"]), text(&workload["metadata"]["name"])),
                 is_on: workload["spec"]["replicas"] != 0,
                 kind,
@@ -54,8 +58,7 @@ impl Component {
 
     /// Each value of a flag, whether written `--flag=value` or `--flag value`.
     pub fn flag(&self, name: &str) -> Vec<&str> {
-        let words: Vec<&str> =
-            ["command", "args"].iter().flat_map(|list| items(&self.container[list])).map(text).collect();
+        let words: Vec<&str> = self.command_line.iter().map(String::as_str).collect();
         let mut values = Vec::new();
         for (at, word) in words.iter().enumerate() {
             match word.split_once('=') {
@@ -80,6 +83,22 @@ impl Component {
         let volume = items(&self.volumes).find(|volume| volume["name"] == mount["name"])?;
         Some(Key::new(self.key.namespace(), volume["configMap"]["name"].as_str()?))
     }
+}
+
+/// The container's command and arguments, with the script of a `sh -c` split into its words.
+fn command_line(container: &Value) -> Vec<String> {
+    let mut words = Vec::new();
+    let mut is_script = false;
+    for word in ["command", "args"].iter().flat_map(|list| items(&container[list])).map(text) {
+        if is_script {
+            words.extend(Shlex::new(word).map(|word| word.trim_end_matches(';').to_owned()));
+        } else {
+            words.push(word.to_owned());
+        }
+        let options = word.strip_prefix('-').unwrap_or_default();
+        is_script = options.contains('c') && options.chars().all(|option| "celux".contains(option));
+    }
+    words
 }
 
 impl fmt::Display for Component {

@@ -30,7 +30,12 @@ pub fn check(switch: &Switch, inventory: &Inventory, catalog: &mut Catalog) -> V
         }
     }
     let blocked: Vec<String> = findings.iter().map(|finding| finding.subject.clone()).collect();
+    let has_admission_controller = inventory.admission(Dialect::YuniKorn).next().is_some();
     for warning in catalog.take_warnings() {
+        // It stays, and goes on obeying its own keys.
+        if has_admission_controller && warning.message.starts_with("ConfigMap key `admissionController.") {
+            continue;
+        }
         let is_told = blocked.contains(&warning.source);
         if !is_told && Dialect::ALL.into_iter().all(|dialect| catalog.config_fault(dialect) != Some(&warning)) {
             let subject = match warning.line {

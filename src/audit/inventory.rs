@@ -29,6 +29,8 @@ pub struct Inventory {
     pub config_maps: BTreeMap<Key, BTreeMap<String, String>>,
     /// The Volcano Jobs that have not ended.
     pub volcano_jobs: Vec<(Key, Value)>,
+    /// The workloads that are scaled to zero or suspended, each with its pod template.
+    pub idle_workloads: Vec<(Kind, Key, Value)>,
     /// Of the resources above.
     others: Vec<(Resource, Key, Value)>,
     /// About objects that could not be read in full.
@@ -63,8 +65,15 @@ impl Inventory {
             (Object::ConfigMap(map), _) => {
                 self.config_maps.insert(map.meta.key.clone(), map.value.data.clone());
             }
-            (_, kind @ (Kind::Deployment | Kind::StatefulSet)) => {
-                self.components.extend(Component::recognize(kind, &document(json)));
+            (_, kind @ (Kind::Deployment | Kind::StatefulSet | Kind::BatchJob)) => {
+                let workload = document(json);
+                if kind != Kind::BatchJob {
+                    self.components.extend(Component::recognize(kind, &workload));
+                }
+                let spec = &workload["spec"];
+                if spec["replicas"] == 0 || spec["suspend"] == true {
+                    self.idle_workloads.push((kind, object.key().clone(), spec["template"].clone()));
+                }
             }
             (_, Kind::VolcanoJob) => {
                 let job = document(json);

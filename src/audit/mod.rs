@@ -63,6 +63,7 @@ pub fn audit(target: &Target, mut switch: Switch) -> anyhow::Result<Audit> {
         findings.extend(yunikorn::check(&switch, &inventory));
     }
     findings.extend(work.check());
+    findings.extend(work::check_templates(&switch, &inventory));
     findings.extend(work::check_jobs(&switch, &inventory));
     for warning in &inventory.warnings {
         findings.push(Finding::warning("An object", &warning.message, "Correct or delete it."));

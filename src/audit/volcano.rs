@@ -56,7 +56,10 @@ fn check_flags(scheduler: &Component, switch: &Switch) -> Vec<Finding> {
     let labels = scheduler.flag("--node-selector").into_iter().flat_map(|list| list.split(','));
     let theirs: BTreeSet<NodeLabel> =
         labels.filter(|label| label.contains(':')).filter_map(|label| label.parse().ok()).collect();
-    if !theirs.is_empty() && theirs != switch.options.node_selector {
+    if theirs.is_empty() && !switch.options.node_selector.is_empty() {
+        let message = "it uses every node, and Berth would keep to those of its own --node-selector";
+        findings.push(Finding::blocker(scheduler, message, "Leave out --node-selector."));
+    } else if theirs != switch.options.node_selector {
         let list = theirs.iter().map(NodeLabel::to_string).collect::<Vec<_>>().join(",");
         let message = "it keeps to the nodes of its --node-selector, and Berth would use others";
         findings.push(Finding::blocker(scheduler, message, format!("Pass --node-selector {list}.")));

@@ -3,8 +3,11 @@
 use std::collections::BTreeMap;
 
 use berth_engine::model::{Blocked, Change, Group, GroupFault, GroupKey, Key, Membership, Name, Pod};
+use berth_objects::catalog::unsupported_need;
 use berth_objects::job::Job;
+use berth_objects::{Decoder, Kind, Object};
 use foldhash::HashSet;
+use serde_json::{Value, json};
 
 use super::inventory::Inventory;
 use super::{Switch, some_of};
@@ -46,7 +49,6 @@ impl Work {
 
     pub fn check(self) -> Vec<Finding> {
         let mut findings = Vec::new();
-        let next_start = |need| format!("at its next start it would wait as Unsupported: {need}");
         for (need, pods) in self.unsupported_pods {
             findings.push(Finding::blocker(format!("Pod {}", some_of(pods)), next_start(need), DO_WITHOUT));
         }
@@ -65,6 +67,35 @@ impl Work {
         }
         findings
     }
+}
+
+fn next_start(need: Name) -> String {
+    format!("at its next start it would wait as Unsupported: {need}")
+}
+
+/// The pods that have yet to be made, for Volcano Jobs and for workloads that are idle.
+pub fn check_templates(switch: &Switch, inventory: &Inventory) -> Vec<Finding> {
+    let mut decoder = Decoder::default();
+    let mut need_of = |pod: Value| match decoder.decode(Kind::Pod, pod.to_string().as_bytes()).ok()?.object {
+        Object::Pod(pod) if switch.serves(&pod.facts.scheduler_name) => unsupported_need(&pod),
+        _ => None,
+    };
+    let mut findings = Vec::new();
+    for (key, job) in &inventory.volcano_jobs {
+        if let Ok(job) = Job::from_value(job.clone())
+            && let Some(need) = job.sample_pods().find_map(&mut need_of)
+        {
+            findings.push(Finding::blocker(format!("Volcano Job {key}"), next_start(need), DO_WITHOUT));
+        }
+    }
+    for (kind, key, template) in &inventory.idle_workloads {
+        let annotations = &template["metadata"]["annotations"];
+        let metadata = json!({"namespace": key.namespace(), "name": key.name(), "annotations": annotations});
+        if let Some(need) = need_of(json!({"metadata": metadata, "spec": template["spec"]})) {
+            findings.push(Finding::blocker(format!("{kind} {key}"), next_start(need), DO_WITHOUT));
+        }
+    }
+    findings
 }
 
 /// The Volcano Jobs that Berth's controller would take over, and could not run.

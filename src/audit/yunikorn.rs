@@ -14,7 +14,6 @@ const ACCOUNT_GROUPS: [&str; 3] =
     ["system:authenticated", "system:serviceaccounts", "system:serviceaccounts:berth-system"];
 
 pub fn check(switch: &Switch, inventory: &Inventory) -> Vec<Finding> {
-    let Some(admission) = inventory.admission(Dialect::YuniKorn).next() else { return Vec::new() };
     let names = &switch.options.config_maps;
     let config_map = names.main(Dialect::YuniKorn);
     let layers = [&config_map, &names.yunikorn_defaults()].map(|key| inventory.config_maps.get(key));
@@ -25,6 +24,19 @@ pub fn check(switch: &Switch, inventory: &Inventory) -> Vec<Finding> {
     let is_on = |key, default| setting(key).map_or(default, |text| ["1", "t", "true"].contains(&&*text.to_lowercase()));
     let mut findings = Vec::new();
 
+    for name in ["externalUsers", "externalGroups"] {
+        let patterns = setting(&format!("accessControl.{name}")).unwrap_or_default();
+        // The policy already trusts Berth.
+        if patterns.split(',').map(str::trim).any(|pattern| !pattern.is_empty() && pattern != format!("^{ACCOUNT}$")) {
+            findings.push(Finding::warning(
+                format!("admissionController.accessControl.{name}"),
+                "the policy berth-user-info does not read it, and would refuse those senders' claims of other users",
+                format!("Copy {patterns} by hand to {name} in deploy/base/user-info-policy.yaml."),
+            ));
+        }
+    }
+
+    let Some(admission) = inventory.admission(Dialect::YuniKorn).next() else { return findings };
     let processed = setting("filtering.processNamespaces").filter(|patterns| !patterns.trim().is_empty());
     let bypassed = setting("filtering.bypassNamespaces").unwrap_or("^kube-system$");
     if processed.is_none_or(|patterns| matches(patterns, NAMESPACE)) && !matches(bypassed, NAMESPACE) {

@@ -5,7 +5,7 @@ use berth_objects::config::ConfigMapNames;
 use berth_objects::{Decoder, Diagnostic, Kind, Object};
 
 use crate::failure::BadInput;
-use crate::terminal::Progress;
+use crate::terminal::{self, Progress};
 
 /// Hands over each object that bears on scheduling, as JSON, and writes nothing. An object that `take` refuses
 /// becomes a warning, as it would for `berth run`.
@@ -27,7 +27,10 @@ pub fn list(
         seen += items.len();
         progress.show(format_args!("listing {}: {seen} objects so far", kind.plural()));
     });
-    listed.map_err(failure)?;
+    drop(progress);
+    for warning in listed.map_err(failure)? {
+        terminal::warning(warning);
+    }
     Ok(warnings)
 }
 

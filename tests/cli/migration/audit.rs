@@ -1,6 +1,6 @@
 //! `berth check --live`.
 
-use berth_testkit::{Cluster, crds, path_of};
+use berth_testkit::{Cluster, crds, path_of, wait_until};
 use serde_json::{Value, json};
 
 use super::peers;
@@ -120,8 +120,88 @@ fn yunikorns_namespace_and_admission_controller_block_until_they_are_seen_to() {
     });
     cluster.create(&config_map("batch", "yunikorn-configs", settings));
     let report = assert_blockers(&cluster, elsewhere, &[]);
-    assert_eq!(items(&report["findings"]).len(), 2, "each key that Berth itself ignores is a warning");
+    assert_eq!(report["findings"], json!([]), "the admission controller stays, and obeys its keys");
     assert_eq!(report["configuration"], json!({"queues": "YuniKorn", "builtIn": true}));
+
+    let trusted = json!({"admissionController.accessControl.externalGroups": "^notebooks$"});
+    cluster.patch("/api/v1/namespaces/batch/configmaps/yunikorn-configs", json!({"data": trusted}));
+    let findings = assert_blockers(&cluster, elsewhere, &[])["findings"].to_string();
+    assert!(findings.contains("Copy ^notebooks$ by hand to externalGroups"), "{findings}");
+}
+
+#[test]
+fn work_that_has_no_pods_yet_is_judged_by_its_templates() {
+    let Some(cluster) = Cluster::start() else { return };
+    cluster.install_crds(&crds());
+    let claims = json!({"resourceClaims": [{"name": "gpu", "resourceClaimTemplateName": "gpu"}]});
+    let pod_spec = for_volcano(pod("", "1")).with_spec(claims)["spec"].take();
+    let idle =
+        |name, spec| peers::deployment("default", name, json!({"app": name}), spec).with_spec(json!({"replicas": 0}));
+    let tasks = json!([{"name": "worker", "replicas": 1, "template": {"spec": pod_spec}}]);
+    cluster.create_all(&[
+        for_volcano(job("queued", 1, "1")).with_spec(json!({"tasks": tasks})),
+        for_volcano(job("plain", 1, "1")),
+        idle("idle", pod_spec.clone()),
+        idle("foreign", pod_spec.with(json!({"schedulerName": "default-scheduler"}))),
+    ]);
+    for flags in ["--scheduler-name volcano", "--scheduler-name volcano --no-job-controller"] {
+        assert_blockers(&cluster, flags, &["Volcano Job default/queued", "Deployment default/idle"]);
+    }
+}
+
+#[test]
+fn volcanos_flags_are_found_in_a_shell_script_and_berth_may_not_keep_to_fewer_nodes() {
+    let Some(cluster) = Cluster::start() else { return };
+    let release = peers::volcano("volcano", &volcano_text("", &["proportion"]), &[], &[]);
+    cluster.create_all(&release);
+    assert_blockers(&cluster, "--node-selector pool:typo", &["Leave out --node-selector"]);
+
+    let script = "exec vc-scheduler --node-selector='pool:a' \\\n  --default-queue batch; echo stopped";
+    let container = json!({"name": "main", "image": "scheduler", "command": ["sh", "-ec"], "args": [script]});
+    cluster.patch(&path_of(&release[2]), json!({"spec": {"template": {"spec": {"containers": [container]}}}}));
+    assert_blockers(&cluster, "", &["Pass --node-selector pool:a.", "Pass --default-queue batch."]);
+}
+
+#[test]
+fn a_reader_needs_no_right_to_what_is_undefined_and_is_warned_without_volume_attachments() {
+    let Some(cluster) = Cluster::start() else { return };
+    cluster.install_crds(&crds());
+    let groups = [
+        "",
+        "apps",
+        "batch",
+        "policy",
+        "node.k8s.io",
+        "scheduling.k8s.io",
+        "admissionregistration.k8s.io",
+        "scheduling.volcano.sh",
+    ];
+    let storage = ["storageclasses", "csidrivers", "csinodes", "csistoragecapacities"];
+    let role = json!({
+        "apiVersion": "rbac.authorization.k8s.io/v1", "kind": "ClusterRole", "metadata": {"name": "reader"},
+        "rules": [
+            {"apiGroups": groups, "resources": ["*"], "verbs": ["list"]},
+            {"apiGroups": ["storage.k8s.io"], "resources": storage, "verbs": ["list"]},
+            {"apiGroups": ["batch.volcano.sh"], "resources": ["jobs"], "verbs": ["list"]},
+        ],
+    });
+    cluster.kubectl(&["create", "-f", "-"], &role.to_string());
+    cluster.kubectl(&["create", "serviceaccount", "reader"], "");
+    cluster.kubectl(
+        &["create", "clusterrolebinding", "reader", "--clusterrole=reader", "--serviceaccount=default:reader"],
+        "",
+    );
+    let user = json!({"token": cluster.service_account_token("default", "reader")});
+    let kubeconfig = cluster.kubeconfig_with(cluster.port(), user);
+    let run = |command| berth(command).env("KUBECONFIG", &kubeconfig).assert();
+    wait_until("the role to be in force", || run("snapshot").try_success().is_ok());
+
+    for command in ["snapshot", "plan --live", "check --live"] {
+        let warnings = stderr(&run(command).success());
+        assert!(warnings.contains("grant the right to list volumeattachments"), "{command}: {warnings}");
+    }
+    peers::add_custom_object(&cluster, "batch.volcano.sh", "CronJob", "nightly", json!({}));
+    wait_until("the audit to need CronJobs", || stderr(&run("check --live")).contains("cannot list cronjobs"));
 }
 
 #[test]

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use super::peers;
 use crate::berth::items;
-use crate::objects::{With, job, node, pod, pod_group, queue, volcano_text};
+use crate::objects::{With, config_map, job, node, pod, pod_group, queue, volcano_text};
 
 const GUIDE: &str = include_str!("../../../docs/migration.md");
 const PODS: &str = "/api/v1/namespaces/default/pods";
@@ -259,4 +259,19 @@ fn from_yunikorn_and_back() {
     assert_eq!(rehearsal.pods("").len(), 4, "a gang that has started gets no placeholders");
     rehearsal.assert_one_more_fits(|pod| pod.labelled("applicationId", "late").labelled("queue", "root.team"));
     rehearsal.go_back(berth);
+}
+
+#[test]
+fn the_step_for_yunikorns_admission_controller_keeps_the_queues_and_leaves_no_finding() {
+    let Some(cluster) = Cluster::start() else { return };
+    let rehearsal = Rehearsal { cluster: &cluster, peer: "yunikorn", title: "YuniKorn" };
+    cluster.create_all(&peers::yunikorn("yunikorn", json!({})));
+    let queues = "partitions: [{name: default, queues: [{name: root, submitacl: '*'}]}]";
+    let configs = config_map("yunikorn", "yunikorn-configs", json!({"queues.yaml": queues}));
+    cluster.kubectl(&["apply", "-f", "-"], &configs.to_string());
+
+    rehearsal.follow("YuniKorn's admission controller");
+    assert_eq!(cluster.get(&path_of(&configs))["data"]["queues.yaml"], queues);
+    let audit = rehearsal.follow("Audit");
+    assert!(audit.contains("No blocker found") && !audit.contains("admissionController"), "{audit}");
 }

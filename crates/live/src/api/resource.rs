@@ -8,7 +8,7 @@ use berth_objects::Kind;
 pub struct Resource {
     pub api_version: &'static str,
     pub kind: &'static str,
-    plural: &'static str,
+    pub(crate) plural: &'static str,
     /// The only object of interest, so that rights to that one are enough.
     only: Option<&'static Key>,
 }
@@ -61,7 +61,7 @@ impl Resource {
     }
 
     /// Its definition may be installed late, or never.
-    pub(super) fn is_custom(&self) -> bool {
+    pub(crate) fn is_custom(&self) -> bool {
         self.api_version.contains(".volcano.sh/")
     }
 

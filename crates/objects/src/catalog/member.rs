@@ -183,6 +183,15 @@ fn blocked(pod: &Pod, marks: &Marks) -> Option<Blocked> {
     if !pod.facts.gates.is_empty() {
         return Some(Blocked::Gated(pod.facts.gates.join(", ").into()));
     }
+    unsupported(pod, marks).map(Blocked::Unsupported)
+}
+
+/// What the pod needs that Berth lacks.
+pub fn unsupported_need(pod: &Pod) -> Option<Name> {
+    unsupported(pod, &Marks::of(pod))
+}
+
+fn unsupported(pod: &Pod, marks: &Marks) -> Option<Name> {
     let is_hard = marks.network_tier.is_some() && marks.network_mode.is_none_or(|mode| mode != "soft");
     let numa = marks.numa_policy.filter(|&policy| policy == "restricted" || policy == "single-numa-node");
     let need = match (&pod.facts.unsupported, numa) {
@@ -191,5 +200,5 @@ fn blocked(pod: &Pod, marks: &Marks) -> Option<Blocked> {
         (_, Some(policy)) => format_smolstr!("Berth does not support the NUMA topology policy {policy}"),
         _ => return None,
     };
-    Some(Blocked::Unsupported(need))
+    Some(need)
 }

@@ -41,6 +41,7 @@ use self::dialect::DialectChoice;
 pub use self::dialect::InForce;
 pub use self::marks::application_id;
 use self::member::Recent;
+pub use self::member::unsupported_need;
 use self::namespace::Namespace;
 pub use self::options::{CatalogOptions, NodeLabel};
 use self::pod_groups::PodGroups;
