@@ -203,8 +203,14 @@ fn a_hard_gang_does_not_time_out_while_it_queues_even_across_a_restart() {
     stage.run_berth(&[]);
     queues_past_its_timeout("QueueLimit");
 
-    // Nothing is left to queue for, and the free room is on the wrong node.
+    // That room is on a node that it may not use, so it queues for its own.
     set_max(16);
+    queues_past_its_timeout("Unschedulable");
+
+    // Nothing is left to queue for: its nodes have 5 CPUs free, but only one has the 2 that an executor needs.
+    for name in ["small-1", "small-2", "small-3"] {
+        stage.cluster.create(&merged(node(name, "1"), json!({"metadata": {"labels": {"story": story.namespace}}})));
+    }
     assert!(story.event("ResourceReservationTimeout").contains("not placed within 2 seconds"));
     assert_eq!(story.phase("app"), "Failed");
 }
