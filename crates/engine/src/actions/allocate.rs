@@ -7,13 +7,13 @@ use crate::place::{self, Attempt, Unit};
 
 pub enum Refused {
     NoRoom,
-    /// It has room, but would break the spread of a nominated pod.
+    /// It has room, but would break the spread of a nominated pod, or count on that pod for its own.
     ForNominee,
 }
 
 pub fn allocate(planner: &mut Planner, txn: &mut Txn, unit: &Unit) -> Result<Plan, Refused> {
     let placed = planner.placer.place(txn, unit, &Attempt::default()).map_err(|_| Refused::NoRoom)?;
-    if nominations::skewed_by(txn, unit, &placed).is_some() {
+    if nominations::in_the_way_of_binding(txn, unit, &placed).is_some() {
         return Err(Refused::ForNominee);
     }
     Ok(binding(txn, &placed))

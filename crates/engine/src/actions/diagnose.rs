@@ -86,7 +86,7 @@ fn try_turn(planner: &mut Planner, txn: &mut Txn, unit: &Unit, detail: Detail) -
     let mut trial = txn.nested();
     let failure = match planner.placer.place(&mut trial, unit, &Attempt { detail, ..Attempt::default() }) {
         Ok(placed) => {
-            let skewed = nominations::skewed_by(&mut trial, unit, &placed);
+            let skewed = nominations::in_the_way_of_binding(&mut trial, unit, &placed);
             return skewed.map_or(Wait::NextCycle, |nominee| kept_for(&trial, &nominee));
         }
         Err(failure) => failure,

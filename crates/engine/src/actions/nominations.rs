@@ -120,3 +120,28 @@ pub fn skewed_by(txn: &mut Txn, unit: &Unit, pods: &[PodId]) -> Option<(PodId, P
     let left_out = place::nominate_again(&mut trial, &nominees);
     exposed.into_iter().find(|(nominee, _)| left_out.contains(nominee))
 }
+
+/// A nomination that these pods, placed in a trial, must wait for before they are bound.
+pub fn in_the_way_of_binding(txn: &mut Txn, unit: &Unit, pods: &[PodId]) -> Option<(PodId, Placement)> {
+    if !txn.has_nominees() {
+        return None;
+    }
+    counted_on_by(txn, pods).or_else(|| skewed_by(txn, unit, pods))
+}
+
+/// A nomination without which the hard spread of these pods would not hold. That pod may never be bound.
+fn counted_on_by(txn: &mut Txn, pods: &[PodId]) -> Option<(PodId, Placement)> {
+    let spreads = pods.iter().flat_map(|&pod| &txn.constraint_set(pod).spread);
+    let selectors: HashSet<SelectorId> =
+        spreads.filter(|(spread, _)| spread.hard).map(|&(_, selector)| selector).collect();
+    if selectors.is_empty() {
+        return None;
+    }
+    let counted = txn.nominees_where(|nominee| txn.selectors_of(nominee).iter().any(|each| selectors.contains(each)));
+    let first = counted.first()?.clone();
+    let placements = place::placements_of(txn, pods);
+    let mut trial = txn.nested();
+    trial.lift_all(counted.iter().map(|&(pod, _)| pod).chain(pods.iter().copied()));
+    let left_out = place::place_again(&mut trial, &placements);
+    if left_out.is_empty() { None } else { Some(first) }
+}

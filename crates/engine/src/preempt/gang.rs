@@ -16,7 +16,7 @@ use super::protection::objection_of_queue;
 use super::shortfall::{Gaps, PerGap};
 use super::unit::{UnitSearch, Way, asked_by_node};
 use crate::amounts::Totals;
-use crate::arena::{GroupId, Id, NodeId, QueueId};
+use crate::arena::{GroupId, Id, NodeId, PodId, QueueId};
 use crate::cluster::{Cluster, Resident, Txn};
 use crate::index::Scope;
 use crate::place::{self, Attempt, Members};
@@ -27,7 +27,7 @@ use crate::queue::limits;
 const MAX_OFFERS: usize = 256;
 const STEPS: usize = 100_000;
 /// How many pods the search over sets may move in all. It gets the most where it has a chance to finish.
-const MOVES_WITH_FEW_OFFERS: u64 = 200_000;
+const MOVES_WITH_FEW_OFFERS: u64 = 40_000;
 const MOVES_WITH_MANY_OFFERS: u64 = 5_000;
 const FEW_OFFERS: usize = 24;
 /// Domains are tried until this many pods have been, in all.
@@ -225,9 +225,36 @@ impl UnitSearch<'_> {
         singles.iter().map(|pod| Bundle::one(cluster, pod, measure)).chain(whole_gangs).collect()
     }
 
+    /// False only if no set of these offers is enough.
+    fn could_fit_without_all(&mut self, txn: &mut Txn, cover: &Cover) -> bool {
+        let mut pods: Vec<_> = cover.offers.iter().flat_map(|offer| &offer.bundle.victims.pods).copied().collect();
+        pods.sort_unstable_by_key(|pod| pod.index());
+        pods.dedup();
+        // A pod's going can also stand in the way: it was a partner, kept a spread even, or used a GPU that is then idle.
+        let is_counted_on = |&pod: &PodId| {
+            self.unit.pods.iter().any(|&member| {
+                let constraints = txn.constraint_set(member);
+                let hard_spreads = constraints.spread.iter().filter(|(spread, _)| spread.hard);
+                let mut selectors = hard_spreads.map(|&(_, selector)| selector).chain(constraints.affinity);
+                selectors.any(|selector| txn.selectors_of(pod).contains(&selector))
+            })
+        };
+        if !txn.policy.filters.headroom.is_empty() || pods.iter().any(is_counted_on) {
+            return true;
+        }
+        let mut trial = txn.nested();
+        trial.lift_all(pods);
+        self.placer.place(&mut trial, self.unit, &Attempt::default()).map_or_else(|failure| failure.gave_up, |_| true)
+    }
+
     fn search_sets(&mut self, txn: &mut Txn, cover: &mut Cover, best: &mut Option<Best>) {
+        if best.is_none() && !self.could_fit_without_all(txn, cover) {
+            return;
+        }
+        // A gang that finds no way searches again in every cycle that wakes it, so that search must be short.
+        let has_few_offers = cover.offers.len() <= FEW_OFFERS;
         let mut moves_left =
-            if cover.offers.len() <= FEW_OFFERS { MOVES_WITH_FEW_OFFERS } else { MOVES_WITH_MANY_OFFERS };
+            if has_few_offers && best.is_some() { MOVES_WITH_FEW_OFFERS } else { MOVES_WITH_MANY_OFFERS };
         let rights = self.rights;
         let contest = rights.widest_contest();
         let problem = Problem { rights, contest: &contest, to_beat: best.as_ref().map(|best| best.cost), steps: STEPS };

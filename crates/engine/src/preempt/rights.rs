@@ -55,9 +55,8 @@ impl Contest {
     /// they would evict each other for ever.
     pub fn finds_above_share(&self, queue: &QueueEntry, used: impl Fn(Resource) -> i64) -> bool {
         let victim_names = |resource: Resource| queue.share.find(resource).is_some();
-        let is_one_sided = || {
-            !self.is_known || self.resources.iter().all(|&each| self.named.contains(&each) || !victim_names(each))
-        };
+        let is_one_sided =
+            || !self.is_known || self.resources.iter().all(|&each| self.named.contains(&each) || !victim_names(each));
         self.resources.iter().any(|&resource| {
             queue.share.is_overdrawn_by(resource, used(resource))
                 && (victim_names(resource) || (self.named.contains(&resource) && is_one_sided()))
