@@ -258,13 +258,18 @@ impl<'a> Backtracking<'a> {
         Outcome::NoWay
     }
 
-    /// A level's next pod, if it would bring the gang nearer to its minimum and its limits allow it.
+    /// A level's next pod, if it would bring the gang nearer to its minimum or be a partner, and its limits allow it.
     fn next_pod(&self, cluster: &Cluster, level: usize) -> Option<PodId> {
         let Level { kind, placed, .. } = &self.levels[level];
         let pod = *kind.pods.get(*placed)?;
         let group = &cluster.groups[self.group];
-        let is_wanted =
-            group.role_lacks_pods(cluster.pods[pod].role()) || group.pods_lacking() > group.pods_lacking_in_roles();
+        let is_partner = |level: &Level| {
+            let affinity = cluster.constraint_set(level.kind.pods[0]).affinity;
+            affinity.is_some_and(|selector| cluster.selectors_of(pod).contains(&selector))
+        };
+        let is_wanted = group.role_lacks_pods(cluster.pods[pod].role())
+            || group.pods_lacking() > group.pods_lacking_in_roles()
+            || self.levels.iter().any(is_partner);
         (is_wanted && (self.attempt.ignores_limits || limits::may_add_pod(cluster, pod))).then_some(pod)
     }
 

@@ -105,7 +105,7 @@ fn stays_above_share(
     while !removed.is_empty() {
         let could_be_last = |need: &&Amounts| {
             let use_before = |resource| queue.active(resource) - (lost.get(resource) - need.get(resource));
-            contest.finds_above_share(queue, use_before)
+            contest.finds_above_share(queue, use_before, |resource| need.get(resource) > 0)
         };
         let Some(position) = removed.iter().rposition(could_be_last) else { return false };
         for (resource, amount) in removed.swap_remove(position).iter() {

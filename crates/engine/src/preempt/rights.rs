@@ -37,6 +37,8 @@ pub struct Contest {
     pub resources: SmallVec<[Resource; 4]>,
     /// The lowest of the preemptor's queues that stays within its share or guarantee in them.
     pub entitled_level: Option<usize>,
+    /// Those of them that are in truth short.
+    short: SmallVec<[Resource; 4]>,
     /// The resources that the preemptor's share or guarantee names.
     named: SmallVec<[Resource; 4]>,
     /// False while a gang's nodes are not known. Then each of the resources only may be contested.
@@ -53,12 +55,20 @@ impl Contest {
     /// A share that omits a resource is zero in it, but only against a preemptor whose share names that resource, and
     /// all the contested ones that the victim's does. Otherwise each queue would find the other above its share, and
     /// they would evict each other for ever.
-    pub fn finds_above_share(&self, queue: &QueueEntry, used: impl Fn(Resource) -> i64) -> bool {
+    ///
+    /// For the same reason, an excess in a resource that is not short counts only against a victim that `has` some.
+    pub fn finds_above_share(
+        &self,
+        queue: &QueueEntry,
+        used: impl Fn(Resource) -> i64,
+        has: impl Fn(Resource) -> bool,
+    ) -> bool {
         let victim_names = |resource: Resource| queue.share.find(resource).is_some();
         let is_one_sided =
             || !self.is_known || self.resources.iter().all(|&each| self.named.contains(&each) || !victim_names(each));
         self.resources.iter().any(|&resource| {
             queue.share.is_overdrawn_by(resource, used(resource))
+                && (self.short.contains(&resource) || has(resource))
                 && (victim_names(resource) || (self.named.contains(&resource) && is_one_sided()))
         })
     }
@@ -99,6 +109,7 @@ impl Entitlements {
     fn contest(&self, is_short: impl Fn(Resource) -> bool) -> Contest {
         let mut positions: SmallVec<[usize; 4]> =
             (0..self.requested.len()).filter(|&each| is_short(self.requested[each])).collect();
+        let short = positions.iter().map(|&each| self.requested[each]).collect();
         if self.contests_all || !positions.iter().any(|&each| self.is_named(each)) {
             positions = (0..self.requested.len()).collect();
         }
@@ -107,6 +118,7 @@ impl Entitlements {
         Contest {
             resources: positions.iter().map(|&each| self.requested[each]).collect(),
             entitled_level: self.verdicts.iter().position(passes),
+            short,
             named: self.named(),
             is_known: true,
         }
@@ -118,7 +130,13 @@ impl Entitlements {
         if !self.contests_all {
             entitled_level = self.verdicts.iter().position(|level| level.contains(&Some(true)));
         }
-        Contest { resources: self.requested.clone(), entitled_level, named: self.named(), is_known: false }
+        Contest {
+            resources: self.requested.clone(),
+            entitled_level,
+            short: self.requested.clone(),
+            named: self.named(),
+            is_known: false,
+        }
     }
 }
 
@@ -337,7 +355,8 @@ fn reclaim_access(
         own_levels: levels_apart(cluster, unit.queue, id).max(1),
     };
     if kind == Reclaim::Share {
-        let is_above_share = |queue: &QueueEntry| contest.finds_above_share(queue, |resource| queue.active(resource));
+        let is_above_share =
+            |queue: &QueueEntry| contest.finds_above_share(queue, |resource| queue.active(resource), |_| true);
         let all_above = cluster.queues.path(id).take(access.shared_out_levels).all(is_above_share);
         return if all_above { Ok(access) } else { Err(Protection::WithinShare) };
     }
