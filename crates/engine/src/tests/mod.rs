@@ -8,6 +8,7 @@ mod gangs;
 mod index;
 mod layers;
 mod over_time;
+mod plugins;
 mod promises;
 mod random;
 mod rollback;
