@@ -143,7 +143,7 @@ impl Engine {
                 failed: counts.failed as u32,
             },
             used: cluster.resources.resources(group.used.iter()),
-            refusal: refusal,
+            refusal,
         }
     }
 

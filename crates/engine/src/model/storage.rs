@@ -9,8 +9,8 @@ pub enum StorageChange {
     /// A CSIStorageCapacity.
     Capacity(Key, Option<StorageCapacity>),
     Driver(Name, Option<CsiDriver>),
-    /// The CSI drivers on the node of this name, each with how many volumes it can attach, if it has a limit.
-    NodeDrivers(Name, Vec<(Name, Option<u32>)>),
+    /// For the node of this name.
+    NodeDrivers(Name, NodeDrivers),
     Attachment(Name, Option<Attachment>),
 }
 
@@ -91,6 +91,9 @@ pub struct CsiDriver {
     /// `preventPodSchedulingIfMissing`.
     pub must_be_installed: bool,
 }
+
+/// The CSI drivers on a node, each with how many volumes it can attach, if it has a limit.
+pub type NodeDrivers = Vec<(Name, Option<u32>)>;
 
 /// A VolumeAttachment.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

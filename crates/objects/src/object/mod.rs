@@ -27,8 +27,7 @@ pub enum Object {
     Node(Box<Named<model::Node>>),
     StorageClass(Box<Named<model::StorageClass>>),
     CsiDriver(Box<Named<model::CsiDriver>>),
-    /// The node's drivers, and how many volumes each can attach.
-    CsiNode(Box<Named<Vec<(Name, Option<u32>)>>>),
+    CsiNode(Box<Named<model::NodeDrivers>>),
     VolumeAttachment(Box<Named<model::Attachment>>),
     CsiStorageCapacity(Box<Named<StorageCapacity>>),
     PersistentVolume(Box<Named<Volume>>),
