@@ -47,16 +47,7 @@ pub fn port() -> HostPort {
 pub fn small_constraints(tape: &mut Tape, partners: &[&str], rivals: &[&str]) -> Shared<Constraints> {
     let spread = |tape: &mut Tape| {
         let PodTerm { topology, pods } = small_term(tape, partners);
-        let selector = pods.labels;
-        Spread {
-            topology,
-            max_skew: 1,
-            hard: true,
-            min_domains: 1,
-            selector,
-            honor_affinity: true,
-            honor_taints: false,
-        }
+        hard_spread(&topology, pods.labels)
     };
     let in_zone = |tape: &mut Tape| requirement(ZONE_LABEL, Test::In(vec![tape.pick(&["a", "b"]).into()]));
     Shared::new(Constraints {

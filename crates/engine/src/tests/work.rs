@@ -62,15 +62,7 @@ fn spread_and_anti_affinity_need_no_more_scans() {
     let spread_out = |_: &mut Rng, labels: &Labels, pod| {
         let selector = Some(LabelSelector::of(labels));
         let peers = PodTerm { topology: HOSTNAME_LABEL.into(), pods: PodSelector::within("default", selector.clone()) };
-        let zones = Spread {
-            topology: ZONE_LABEL.into(),
-            max_skew: 1,
-            hard: true,
-            min_domains: 1,
-            selector,
-            honor_affinity: true,
-            honor_taints: false,
-        };
+        let zones = hard_spread(ZONE_LABEL, selector);
         Pod {
             constraints: Shared::new(Constraints {
                 spread: vec![zones],

@@ -30,6 +30,11 @@ pub fn only_node(name: &str) -> NodeSelector {
     NodeSelector(vec![NodeTerm { name: vec![Test::In(vec![name.into()])], ..NodeTerm::default() }])
 }
 
+pub fn hard_spread(topology: &str, selector: Option<LabelSelector>) -> Spread {
+    let topology = topology.into();
+    Spread { topology, max_skew: 1, hard: true, min_domains: 1, selector, honor_affinity: true, honor_taints: false }
+}
+
 pub fn request(amounts: Resources) -> Shared<Request> {
     let (scoring_cpu, scoring_memory) = (amounts.get(CPU).unwrap_or(100), amounts.get(MEMORY).unwrap_or(200 << 20));
     Shared::new(Request { amounts, scoring_cpu, scoring_memory })
