@@ -15,6 +15,7 @@ mod rollback;
 mod rules;
 mod sharing_properties;
 mod shrink;
+mod shrunk_cases;
 mod small;
 mod tape;
 mod transcript;
