@@ -20,10 +20,12 @@ fn a_new_filter_keeps_a_pod_off_a_node_and_picks_its_victim() {
     ]);
     world.pods([licensed("equal")]);
     assert_eq!(world.run(), []);
-    assert_eq!(world.why("equal"), "0/1 nodes are available: 1 node(s) had no free licence.");
+    assert_eq!(world.why("equal"), "NoNodeFits: 0/1 nodes are available: 1 node(s) had no free licence.");
 
     world.pods([licensed("high").priority(10)]);
     assert_eq!(names(world.run()), ["Priority low"]);
+    world.remove("low");
+    world.run();
     assert_eq!(world.node_of("high"), Some("n1"));
 }
 
