@@ -6,6 +6,7 @@ use super::rules::{DISK_CLASS, LOCAL_CLASS, SHARED_CLASS, capacity_key};
 use super::tape::{Case, Tape};
 use super::world::*;
 use crate::model::*;
+use crate::plugins::example::LICENSED_IMAGE;
 
 /// The length of a tape that is enough for any node or job here.
 pub const CHOICES: usize = 192;
@@ -113,7 +114,7 @@ fn any_constraints(tape: &mut Tape, odds: usize) -> Constraints {
         preferred_nodes: tape.some(odds, |tape| (tape.int(1..=100) as i32, node_term(tape))),
         ports: tape.some(2 * odds, port),
         images: tape
-            .pick(&[None, Some("torch:2"), Some("spark:4"), Some("busybox:1")])
+            .pick(&[None, Some("torch:2"), Some("spark:4"), Some(LICENSED_IMAGE.as_str())])
             .into_iter()
             .map(Name::from)
             .collect(),
