@@ -11,6 +11,8 @@ mod scheduling_queue;
 mod turns;
 mod views;
 
+use std::time::Duration;
+
 use self::cycle::Cycle;
 use self::draft::Draft;
 use self::scheduling_queue::SchedulingQueue;
@@ -23,6 +25,9 @@ use crate::report::{Decisions, Explanation, NewReason, Outcome, Stats, Wait};
 
 /// Evictions change what others can do, so up to this many cycles go into one draft before it is published.
 const MAX_CYCLES_PER_DRAFT: usize = 6;
+/// If all of those only gave room and took it back, the same would happen again at once, so the engine rests.
+const REST_AFTER_A_STALEMATE: Duration = Duration::from_secs(5);
+const NO_REST: Time = Time(i64::MIN);
 /// A plan stops after this many cycles in a row that neither bind nor evict.
 const MAX_IDLE_CYCLES: u32 = 8;
 
@@ -32,6 +37,8 @@ pub struct Engine {
     planner: Planner,
     scheduling_queue: SchedulingQueue,
     draft: Draft,
+    /// Unless a change comes, no cycle runs before then.
+    rests_until: Time,
     stats: Stats,
 }
 
@@ -42,23 +49,24 @@ impl Engine {
             planner: Planner::default(),
             scheduling_queue: SchedulingQueue::default(),
             draft: Draft::default(),
+            rests_until: NO_REST,
             stats: Stats::default(),
         }
     }
 
     fn cycle(&mut self) -> Cycle<'_> {
-        let Self { cluster, planner, scheduling_queue, draft, stats } = self;
+        let Self { cluster, planner, scheduling_queue, draft, stats, .. } = self;
         Cycle::new(cluster, planner, scheduling_queue, draft, stats)
     }
 
     /// Runs a cycle, and more while they change who gets what room. With nothing new since the last, it costs nothing.
     pub fn decide(&mut self, now: Time) -> Decisions {
-        if !self.scheduling_queue.is_due(now) {
+        if now < self.rests_until || !self.scheduling_queue.is_due(now) {
             return Decisions::default();
         }
         self.cluster.now = now;
         let mut groups = IdSet::default();
-        for _ in 0..MAX_CYCLES_PER_DRAFT {
+        for cycle in 1..=MAX_CYCLES_PER_DRAFT {
             let room_version = self.draft.room_version;
             for group in self.cycle().run() {
                 groups.set(group, true);
@@ -66,6 +74,9 @@ impl Engine {
             self.cycle().spare_needless_victims();
             if self.draft.room_version == room_version {
                 break;
+            }
+            if cycle == MAX_CYCLES_PER_DRAFT && self.draft.count_binds() == 0 && self.draft.victims().next().is_none() {
+                self.rests_until = now + REST_AFTER_A_STALEMATE;
             }
         }
         self.cluster.remember_evictions(self.draft.victims());
@@ -76,7 +87,7 @@ impl Engine {
 
     /// When `decide` has work even if no change comes. A time that has passed means at once.
     pub fn next_due(&self) -> Option<Time> {
-        self.scheduling_queue.next_due()
+        self.scheduling_queue.next_due().map(|due| due.max(self.rests_until))
     }
 
     /// Runs cycles until nothing changes, all in one draft, as if each bind succeeded and each terminating pod went at once.

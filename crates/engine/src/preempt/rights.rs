@@ -56,19 +56,21 @@ impl Contest {
     /// all the contested ones that the victim's does. Otherwise each queue would find the other above its share, and
     /// they would evict each other for ever.
     ///
-    /// For the same reason, an excess in a resource that is not short counts only against a victim that `has` some.
+    /// For the same reason, an excess counts against a victim that `has` none of that resource only if it is short, and
+    /// the preemptor's share names all that is.
     pub fn finds_above_share(
         &self,
         queue: &QueueEntry,
         used: impl Fn(Resource) -> i64,
         has: impl Fn(Resource) -> bool,
     ) -> bool {
+        let names_all_that_is_short = || !self.is_known || self.short.iter().all(|each| self.named.contains(each));
         let victim_names = |resource: Resource| queue.share.find(resource).is_some();
         let is_one_sided =
             || !self.is_known || self.resources.iter().all(|&each| self.named.contains(&each) || !victim_names(each));
         self.resources.iter().any(|&resource| {
             queue.share.is_overdrawn_by(resource, used(resource))
-                && (self.short.contains(&resource) || has(resource))
+                && (has(resource) || (self.short.contains(&resource) && names_all_that_is_short()))
                 && (victim_names(resource) || (self.named.contains(&resource) && is_one_sided()))
         })
     }
