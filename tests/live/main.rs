@@ -2,6 +2,7 @@
 //! the programs are missing: `export K8S_BIN=$(scripts/kubernetes)`.
 
 mod binding;
+mod bursts;
 mod credentials;
 mod eviction;
 mod harness;

@@ -22,7 +22,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use berth_engine::Engine;
-use berth_engine::report::NewReason;
+use berth_engine::model::Membership;
+use berth_engine::report::{NewReason, PodView};
 use berth_objects::Kind;
 use berth_objects::catalog::{Catalog, Schedulers};
 use berth_objects::config::Config;
@@ -230,15 +231,20 @@ impl Scheduler {
         for NewReason { pod, .. } in decisions.waiting {
             self.statuses.pods.mark(pod);
         }
-        let mut making_room = Vec::new();
-        for plan in decisions.plans {
-            if plan.binds.is_empty() {
-                making_room.push(plan);
-            } else {
-                self.binder.accept(plan.binds, engine);
-            }
-        }
+        let (mut making_room, binding): (Vec<_>, _) = decisions.plans.into_iter().partition(|it| it.binds.is_empty());
+        self.binder.accept(binding, engine);
         self.binder.spare_unsent_victims(&mut making_room, engine);
         self.evictor.accept(making_room, engine);
+    }
+}
+
+/// How many pods the group of this one needs.
+fn minimum(engine: &Engine, view: PodView) -> u32 {
+    match view.pod.member.as_ref().map(|member| &member.group) {
+        Some(Membership::Declared(key)) => {
+            engine.group(key).and_then(|group| group.declared).map_or(0, |group| group.min_pods)
+        }
+        Some(Membership::Implied { terms, .. }) => terms.min_pods,
+        None => 0,
     }
 }

@@ -1,17 +1,18 @@
 //! Carries bindings from the engine to the API server.
 //!
 //! ```text
-//! accept ─> volumes ─> queue ─> released ─> request ─> bound, or left to the watch
-//!              └─────────┴─> recalled           └─> refused: the room is given back, and the pod rests
+//! accept ─> volumes ─> queue ─> request ─> bound, or left to the watch
+//!              └─────────┴─> recalled └─> refused: the room is given back, and the pod rests
 //! ```
 //!
 //! The engine decides much faster than the server binds, so a turn may queue for a while. Until its first binding is
-//! released it can be recalled whole, and is if the cluster changes under it.
+//! sent it can be recalled whole, and is if the cluster changes under it.
 
+mod priority;
+mod queue;
 mod request;
 mod volumes;
 
-use std::collections::VecDeque;
 use std::time::Duration;
 
 use berth_engine::Engine;
@@ -20,6 +21,8 @@ use berth_engine::report::{Binding, Eviction, Plan, PodState};
 use foldhash::{HashMap, HashSet};
 use tokio::task::JoinSet;
 
+use self::priority::Priorities;
+use self::queue::BindQueue;
 use self::request::Verdict;
 use self::volumes::Volumes;
 use super::Outside;
@@ -33,6 +36,7 @@ const LONGEST_REST: Duration = Duration::from_secs(32);
 struct Turn {
     bindings: Vec<Binding>,
     group: Option<GroupKey>,
+    priority: i32,
 }
 
 impl Turn {
@@ -47,9 +51,7 @@ pub(super) struct Binder {
     volumes: Volumes,
     /// Turns whose gang's minimum still waits for volumes.
     parked: Vec<Turn>,
-    queue: VecDeque<Turn>,
-    /// The rest of the turn that is being sent.
-    released: VecDeque<Binding>,
+    queue: BindQueue,
     requests: JoinSet<(Binding, Verdict)>,
     answered: Vec<(Binding, Verdict)>,
     urgent: Option<Urgent>,
@@ -73,8 +75,7 @@ impl Binder {
             volumes: Volumes::new(outside.clone()),
             outside,
             parked: Vec::new(),
-            queue: VecDeque::new(),
-            released: VecDeque::new(),
+            queue: BindQueue::default(),
             requests: JoinSet::new(),
             answered: Vec::new(),
             urgent: None,
@@ -85,7 +86,12 @@ impl Binder {
 
     /// No turn is partly sent.
     pub fn is_idle(&self) -> bool {
-        self.released.is_empty() && self.requests.is_empty()
+        !self.queue.is_partway_through_a_turn() && self.requests.is_empty()
+    }
+
+    /// As many requests are in flight as may be.
+    pub fn is_saturated(&self) -> bool {
+        self.requests.len() >= self.outside.settings.binds_in_flight
     }
 
     /// Waits until [`Self::settle`] has something to do.
@@ -96,38 +102,41 @@ impl Binder {
         }
     }
 
-    /// Takes the bindings of one plan.
-    pub fn accept(&mut self, bindings: Vec<Binding>, engine: &Engine) {
-        let group = bindings.first().and_then(|first| engine.pod(&first.pod)?.group.cloned());
-        let turn = Turn { bindings, group };
-        if turn.bindings.iter().any(|binding| !binding.volumes.is_empty()) {
-            self.volumes.prepare(turn);
-        } else {
-            self.enqueue(turn);
+    /// Takes the bindings of a cycle, plan by plan.
+    pub fn accept(&mut self, plans: Vec<Plan>, engine: &Engine) {
+        let mut priorities = Priorities::default();
+        for Plan { binds: bindings, .. } in plans {
+            let group = bindings.first().and_then(|first| engine.pod(&first.pod)?.group.cloned());
+            let turn = Turn { priority: priorities.of(&bindings, engine), bindings, group };
+            if turn.bindings.iter().any(|binding| !binding.volumes.is_empty()) {
+                self.volumes.prepare(turn);
+            } else {
+                self.enqueue(turn, engine);
+            }
         }
     }
 
-    fn enqueue(&mut self, turn: Turn) {
+    fn enqueue(&mut self, turn: Turn, engine: &Engine) {
         if turn.group.as_ref().is_some_and(|group| self.volumes.holds_up(group)) {
             self.parked.push(turn);
         } else {
-            self.queue.push_back(turn);
+            self.queue.push(turn, engine);
         }
     }
 
     /// Keeps the requests in flight at their limit. A turn that has begun is always finished.
     pub fn send(&mut self, may_begin_turns: bool, engine: &Engine) {
-        while self.requests.len() < self.outside.settings.binds_in_flight {
-            if let Some(binding) = self.released.pop_front() {
-                let created = engine.pod(&binding.pod).map(|view| view.pod.created);
-                self.requests.spawn(request::bind(self.outside.clone(), binding, created));
-            } else if let Some(turn) = self.queue.pop_front_if(|_| may_begin_turns) {
-                self.released = turn.bindings.into();
-            } else {
-                break;
-            }
+        while !self.is_saturated()
+            && let Some(binding) = self.queue.pop(may_begin_turns)
+        {
+            let created = engine.pod(&binding.pod).map(|view| view.pod.created);
+            self.requests.spawn(request::bind(self.outside.clone(), binding, created));
         }
-        self.urgent = (!self.is_idle()).then(|| self.urgent.take().unwrap_or_else(|| self.outside.client.urgent()));
+        if !self.is_saturated() {
+            self.urgent = None;
+        } else if self.urgent.is_none() {
+            self.urgent = Some(self.outside.client.urgent());
+        }
     }
 
     /// Sees a change just before the engine does.
@@ -223,7 +232,7 @@ impl Binder {
         // A gang's minimum goes before its other pods.
         ready.sort_by_key(|turn| turn.gang().is_none());
         for turn in ready.into_iter().chain(std::mem::take(&mut self.parked)) {
-            self.enqueue(turn);
+            self.enqueue(turn, engine);
         }
         if !fallen.is_empty() {
             self.recall(engine, |turn| turn.group.as_ref().is_some_and(|group| fallen.contains(group)));
@@ -260,7 +269,7 @@ impl Binder {
     }
 
     fn unsent(&self) -> impl Iterator<Item = &Turn> {
-        self.queue.iter().chain(&self.parked).chain(self.volumes.turns())
+        self.queue.turns().chain(&self.parked).chain(self.volumes.turns())
     }
 
     /// Has these unsent turns decided again, and with a gang's minimum the rest of the gang.
@@ -268,9 +277,7 @@ impl Binder {
         let gangs: HashSet<GroupKey> =
             self.unsent().filter(|turn| is_hit(turn)).filter_map(Turn::gang).cloned().collect();
         let falls = |turn: &Turn| is_hit(turn) || turn.group.as_ref().is_some_and(|group| gangs.contains(group));
-        let mut queue = Vec::from(std::mem::take(&mut self.queue));
-        let mut recalled: Vec<Turn> = queue.extract_if(.., |turn| falls(turn)).collect();
-        self.queue = queue.into();
+        let mut recalled = self.queue.recall(falls);
         recalled.extend(self.parked.extract_if(.., |turn| falls(turn)));
         recalled.extend(self.volumes.abandon(falls));
         for turn in recalled {

@@ -10,14 +10,14 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use berth_engine::Engine;
-use berth_engine::model::{Change, GroupKey, Key, Membership, Name};
+use berth_engine::model::{Change, GroupKey, Key, Name};
 use berth_engine::report::{Eviction, EvictionReason, Plan, PodState, PodView};
 use foldhash::HashMap;
 use tokio::task::JoinSet;
 use tokio::time::Instant;
 
 use self::batch::{Report, Victim, Writes};
-use super::Outside;
+use super::{Outside, minimum};
 use crate::events::Subject;
 use crate::{RecentEviction, State, clock};
 
@@ -207,15 +207,4 @@ fn victim(eviction: Eviction, engine: &Engine) -> Victim {
 
 fn gang_of(engine: &Engine, view: PodView) -> Option<GroupKey> {
     view.group.filter(|_| minimum(engine, view) > 1).cloned()
-}
-
-/// How many pods the group of this one needs.
-fn minimum(engine: &Engine, view: PodView) -> u32 {
-    match view.pod.member.as_ref().map(|member| &member.group) {
-        Some(Membership::Declared(key)) => {
-            engine.group(key).and_then(|group| group.declared).map_or(0, |group| group.min_pods)
-        }
-        Some(Membership::Implied { terms, .. }) => terms.min_pods,
-        None => 0,
-    }
 }
