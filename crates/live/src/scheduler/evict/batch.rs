@@ -4,7 +4,7 @@ use berth_objects::format_time;
 use foldhash::HashSet;
 use futures::future::join_all;
 use serde_json::{Value, json};
-use tokio::sync::{Mutex, Semaphore};
+use tokio::sync::Semaphore;
 
 use crate::api::{ApiError, Client, Resource, Verb};
 use crate::clock;
@@ -56,37 +56,57 @@ enum Written {
     Done,
     /// The pod no longer exists.
     Gone,
-    Failed,
+    Refused,
+}
+
+/// How far a plan has come.
+#[derive(Default)]
+struct Progress {
+    /// A write has failed that the rest depend on.
+    is_stopped: bool,
+    reached_marking: bool,
+    /// The pods for which the API server would not take a write.
+    refused: Vec<Key>,
+}
+
+impl Progress {
+    fn note(&mut self, pod: &Key, outcome: Written) {
+        if outcome == Written::Refused {
+            self.is_stopped = true;
+            self.refused.push(pod.clone());
+        }
+    }
 }
 
 struct Writer {
     client: Client,
     slots: Semaphore,
-    /// The pods for which a write has failed.
-    refused: Mutex<HashSet<Key>>,
 }
 
 pub(super) async fn carry_out(client: Client, plans: Vec<Writes>) -> Report {
     let _urgent = client.urgent();
-    let writer = Writer { client, slots: Semaphore::new(WRITES_IN_FLIGHT), refused: Mutex::default() };
-    let nominated = join_all(plans.iter().map(|plan| writer.nominate(plan))).await;
-    let rehearsals = plans.iter().zip(nominated).map(|(plan, may_go_on)| writer.rehearse(plan, may_go_on));
-    let rehearsed = join_all(rehearsals).await;
-    let marked = join_all(plans.iter().zip(&rehearsed).map(|(plan, &may_go_on)| writer.mark(plan, may_go_on))).await;
-    let deletions = plans
-        .iter()
-        .zip(marked)
-        .map(|(plan, is_marked)| join_all(plan.victims.iter().map(|victim| writer.delete(victim, is_marked))));
-    let outcomes = join_all(deletions).await;
+    let writer = Writer { client, slots: Semaphore::new(WRITES_IN_FLIGHT) };
+    let mut progress = join_all(plans.iter().map(|plan| writer.nominate(plan))).await;
+    join_all(plans.iter().zip(&mut progress).map(|(plan, progress)| writer.rehearse(plan, progress))).await;
+    join_all(plans.iter().zip(&mut progress).map(|(plan, progress)| writer.mark(plan, progress))).await;
+    let deletions = join_all(plans.iter().zip(&progress).map(|(plan, progress)| writer.delete(plan, progress))).await;
 
-    let mut report = Report { refused: writer.refused.lock().await.clone(), ..Report::default() };
-    for (plan, outcomes) in plans.into_iter().zip(outcomes) {
+    let mut report = Report::default();
+    for ((plan, outcomes), progress) in plans.into_iter().zip(deletions).zip(&mut progress) {
+        report.refused.extend(progress.refused.drain(..));
+        let Some(outcomes) = outcomes else {
+            report.failed.push(plan.victims);
+            continue;
+        };
         let mut failed = Vec::new();
         for (victim, outcome) in plan.victims.into_iter().zip(outcomes) {
             match outcome {
                 Written::Done => report.deleted.push(victim),
-                Written::Failed => failed.push(victim),
                 Written::Gone => {}
+                Written::Refused => {
+                    report.refused.insert(victim.pod.clone());
+                    failed.push(victim);
+                }
             }
         }
         report.failed.push(failed);
@@ -94,7 +114,7 @@ pub(super) async fn carry_out(client: Client, plans: Vec<Writes>) -> Report {
 
     let broken: HashSet<&GroupKey> = report.deleted.iter().filter_map(|victim| victim.gang.as_ref()).collect();
     let mut unmarks = Vec::new();
-    for (failed, reached_marking) in report.failed.iter_mut().zip(rehearsed) {
+    for (failed, Progress { reached_marking, .. }) in report.failed.iter_mut().zip(progress) {
         for victim in failed {
             victim.is_owed |= victim.gang.as_ref().is_some_and(|gang| broken.contains(gang));
             let is_from_earlier_leader = victim.eviction.is_none();
@@ -110,49 +130,59 @@ pub(super) async fn carry_out(client: Client, plans: Vec<Writes>) -> Report {
 }
 
 impl Writer {
-    /// Whether every pod that is to get room is now nominated.
-    async fn nominate(&self, plan: &Writes) -> bool {
+    /// The plan goes on only if every pod that is to get room is now nominated.
+    async fn nominate(&self, plan: &Writes) -> Progress {
         let writes = plan
             .nominations
             .iter()
             .map(|Nomination { pod, uid, node }| self.patch(pod, uid, json!({"nominatedNodeName": node})));
         let outcomes = join_all(writes).await;
-        plan.nominations
-            .iter()
-            .zip(outcomes)
-            .all(|(nomination, outcome)| nomination.node.is_none() || outcome == Written::Done)
+        let mut nominations = plan.nominations.iter().zip(outcomes);
+        let is_stopped = nominations.any(|(nomination, outcome)| nomination.node.is_some() && outcome != Written::Done);
+        Progress { is_stopped, ..Progress::default() }
     }
 
-    /// Whether the API server would take every delete, so that no pod dies for room that another's survival spoils.
-    async fn rehearse(&self, plan: &Writes, may_go_on: bool) -> bool {
+    /// Asks whether the API server would take every delete, so that no pod dies for room that another's survival spoils.
+    async fn rehearse(&self, plan: &Writes, progress: &mut Progress) {
         let could_be_spared = |victim: &Victim| victim.mark.is_some() && !victim.is_owed;
-        if !may_go_on || plan.victims.len() < 2 || !plan.victims.iter().any(could_be_spared) {
-            return may_go_on;
+        if progress.is_stopped || plan.victims.len() < 2 || !plan.victims.iter().any(could_be_spared) {
+            return;
         }
         let dry_runs = plan.victims.iter().map(|Victim { pod, uid, .. }| async move {
             let options = json!({"preconditions": {"uid": uid}, "dryRun": ["All"]});
-            self.write(pod, Verb::Delete, &Resource::PODS.path(pod), &options).await
+            (pod, self.write(pod, Verb::Delete, &Resource::PODS.path(pod), &options).await)
         });
-        !join_all(dry_runs).await.contains(&Written::Failed)
+        for (pod, outcome) in join_all(dry_runs).await {
+            progress.note(pod, outcome);
+        }
     }
 
-    async fn mark(&self, plan: &Writes, may_go_on: bool) -> bool {
-        let writes = plan.victims.iter().filter(|_| may_go_on).filter_map(|victim| {
+    async fn mark(&self, plan: &Writes, progress: &mut Progress) {
+        if progress.is_stopped {
+            return;
+        }
+        progress.reached_marking = true;
+        let writes = plan.victims.iter().filter_map(|Victim { pod, uid, mark, .. }| {
             let condition = json!({
                 "type": MARK, "status": "True", "reason": "PreemptionByScheduler",
-                "message": victim.mark.as_ref()?, "lastTransitionTime": format_time(clock::now()),
+                "message": mark.as_ref()?, "lastTransitionTime": format_time(clock::now()),
             });
-            Some(self.patch(&victim.pod, &victim.uid, json!({"conditions": [condition]})))
+            Some(async move { (pod, self.patch(pod, uid, json!({"conditions": [condition]})).await) })
         });
-        may_go_on && !join_all(writes).await.contains(&Written::Failed)
+        for (pod, outcome) in join_all(writes).await {
+            progress.note(pod, outcome);
+        }
     }
 
-    /// With no grace period named, the pod gets its own.
-    async fn delete(&self, Victim { pod, uid, .. }: &Victim, is_marked: bool) -> Written {
-        if !is_marked {
-            return Written::Failed;
+    /// The outcome for each victim, or `None` if the plan has stopped. With no grace period named, a pod gets its own.
+    async fn delete(&self, plan: &Writes, progress: &Progress) -> Option<Vec<Written>> {
+        if progress.is_stopped {
+            return None;
         }
-        self.write(pod, Verb::Delete, &Resource::PODS.path(pod), &json!({"preconditions": {"uid": uid}})).await
+        let deletes = plan.victims.iter().map(|Victim { pod, uid, .. }| async move {
+            self.write(pod, Verb::Delete, &Resource::PODS.path(pod), &json!({"preconditions": {"uid": uid}})).await
+        });
+        Some(join_all(deletes).await)
     }
 
     async fn patch(&self, pod: &Key, uid: &Name, status: Value) -> Written {
@@ -167,8 +197,7 @@ impl Writer {
             Err(error) if is_gone(&error) => Written::Gone,
             Err(error) => {
                 tracing::warn!(%pod, %error, "cannot carry out an eviction");
-                self.refused.lock().await.insert(pod.clone());
-                Written::Failed
+                Written::Refused
             }
         }
     }
