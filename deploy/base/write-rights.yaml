@@ -24,6 +24,9 @@ rules:
   - apiGroups: [scheduling.volcano.sh]
     resources: [podgroups, podgroups/status, queues/status]
     verbs: [patch]
+  - apiGroups: [scheduling.k8s.io]
+    resources: [podgroups/status]
+    verbs: [patch]
   # To make root and default.
   - apiGroups: [scheduling.volcano.sh]
     resources: [queues]

@@ -151,9 +151,9 @@ impl Subject {
             Candidate { sort: Sort::Job, key: job.key().clone(), pods: of_kind(Kind::Pod).collect(), group }
         };
         let named = objects.iter().filter(|object| self.has_name(object.key()));
-        let groups = named.clone().filter(|object| object.kind() == Kind::PodGroup).map(|object| {
-            let key = object.key().clone();
-            Candidate { sort: Sort::PodGroup, key: key.clone(), pods: Vec::new(), group: Some(pod_group(key)) }
+        let groups = named.clone().filter_map(|object| {
+            let group = GroupKey { key: object.key().clone(), kind: object.kind().group_kind()? };
+            Some(Candidate { sort: Sort::PodGroup, key: group.key.clone(), pods: Vec::new(), group: Some(group) })
         });
         named.filter(is_job).map(candidate).chain(groups).collect()
     }
@@ -165,7 +165,7 @@ impl Subject {
         let groups =
             engine.groups().map(|view| view.key).filter(|group| self.has_name(&group.shown())).filter_map(|group| {
                 let sort = match group.kind {
-                    GroupKind::PodGroup => Sort::PodGroup,
+                    GroupKind::PodGroup | GroupKind::NativePodGroup | GroupKind::CoschedulingPodGroup => Sort::PodGroup,
                     GroupKind::Application => Sort::Application,
                     // A table shows a controller's pods as a job.
                     GroupKind::Controller => Sort::Job,

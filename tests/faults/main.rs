@@ -13,6 +13,7 @@
 mod checker;
 mod history;
 mod install;
+mod native_gangs;
 mod policy;
 mod proxy;
 mod rights;

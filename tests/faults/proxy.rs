@@ -9,6 +9,8 @@ use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
+use crate::native_gangs;
+
 /// The API server copies a bind's annotations to the pod, so its own history tells which instance bound it, and
 /// whether the proxy held the request past its deadline.
 pub const SENT_BY: &str = "faults.example.com/sent-by";
@@ -62,6 +64,8 @@ pub struct Controls {
     /// The instance whose watches stay open but fall behind.
     pub lagging: Option<String>,
     pub detour: Option<Detour>,
+    /// Whether it passes for a server that has Kubernetes' own PodGroups: see [`crate::native_gangs`].
+    pub serves_native_gangs: bool,
     pub tally: BTreeMap<Mishap, u32>,
     /// As RBAC sees them: `VERB GROUP/RESOURCE[/SUBRESOURCE]`.
     pub allowed: BTreeSet<String>,
@@ -151,7 +155,16 @@ impl Proxy {
         }
         let upstream = self.upstream_for(instance, &request);
         let mut server = TcpStream::connect(("127.0.0.1", upstream))?;
-        server.write_all(&request.to_bytes())?;
+        if self.controls().serves_native_gangs {
+            request.path = native_gangs::path_of_stand_in(&request.path);
+            // The older protocol has no chunks, which could split a pod anywhere.
+            server.write_all(&request.to_bytes("HTTP/1.0"))?;
+            for line in BufReader::new(server).split(b'\n') {
+                client.write_all(native_gangs::with_scheduling_groups(&line?).as_bytes())?;
+            }
+            return Ok(());
+        }
+        server.write_all(&request.to_bytes("HTTP/1.1"))?;
 
         let mut server = BufReader::with_capacity(1 << 16, server);
         let head = read_head(&mut server)?;
@@ -231,10 +244,10 @@ impl Request {
         Ok(Self { method, path, query, content_type, body, received: Instant::now() })
     }
 
-    fn to_bytes(&self) -> Vec<u8> {
+    fn to_bytes(&self, protocol: &str) -> Vec<u8> {
         let Self { method, path, query, content_type, body, .. } = self;
         let head = format!(
-            "{method} {path}?{query} HTTP/1.1\r\nHost: 127.0.0.1\r\nConnection: close\r\n\
+            "{method} {path}?{query} {protocol}\r\nHost: 127.0.0.1\r\nConnection: close\r\n\
              Content-Type: {content_type}\r\nContent-Length: {}\r\n\r\n",
             body.len()
         );
@@ -273,7 +286,7 @@ impl Request {
         let parts: Vec<&str> = self.path.split('/').skip(1).collect();
         let (group, rest) = match parts.as_slice() {
             ["api", _, rest @ ..] => ("", rest),
-            ["apis", group, _, rest @ ..] => (*group, rest),
+            ["apis", group, _, rest @ ..] if !rest.is_empty() => (*group, rest),
             _ => return format!("get {}", self.path),
         };
         let rest = if rest.len() > 2 && rest[0] == "namespaces" { &rest[2..] } else { rest };

@@ -19,6 +19,7 @@ fn each_overlay_grants_what_berth_uses_and_no_more() {
     let Some(cluster) = Cluster::start() else { return };
     let _kubelet = cluster.kubelet();
     cluster.install_crds(&crds());
+    cluster.define("scheduling.x-k8s.io/v1alpha1", "PodGroup");
     let configuration = "{actions: 'enqueue, allocate, preempt', tiers: [{plugins: [{name: priority}, {name: gang}]}]}";
     cluster.create_all(&[namespace("volcano-system"), volcano_config(configuration)]);
     cluster.create(&node("n1", "16"));
@@ -100,7 +101,10 @@ fn granted(installation: &Installation) -> BTreeSet<String> {
 
 #[track_caller]
 fn compare(installation: &Installation, excused: &BTreeSet<String>) {
-    let (expected, mut last) = (&granted(installation) - excused, BTreeSet::new());
+    let mut expected = &granted(installation) - excused;
+    // This server has no such resource. `native_gangs` uses these rights on a stand-in.
+    expected.retain(|right| !right.contains(" scheduling.k8s.io/podgroups"));
+    let mut last = BTreeSet::new();
     wait_until("every right to be used", || {
         let controls = installation.proxy.controls();
         let (forbidden, unused) = (controls.forbidden.clone(), &expected - &controls.allowed);

@@ -3,6 +3,7 @@
 
 mod binding;
 mod bursts;
+mod coscheduling;
 mod credentials;
 mod eviction;
 mod harness;

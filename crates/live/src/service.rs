@@ -24,7 +24,7 @@ use crate::scheduler::{CarryOver, Input, Outside, Scheduler};
 use crate::{ConnectError, Handle, Mode, Role, Settings, controller};
 
 /// Everything that a decision depends on.
-const WATCHED: [Kind; 21] = [
+const WATCHED: &[Kind] = &[
     Kind::ConfigMap,
     Kind::Namespace,
     Kind::PriorityClass,
@@ -45,6 +45,8 @@ const WATCHED: [Kind; 21] = [
     Kind::BatchJob,
     Kind::Queue,
     Kind::PodGroup,
+    Kind::NativePodGroup,
+    Kind::CoschedulingPodGroup,
     Kind::Pod,
 ];
 

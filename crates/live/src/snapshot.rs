@@ -1,4 +1,3 @@
-use serde_json::Value;
 use tokio::time::sleep;
 
 use crate::api::{ApiError, Client, ConnectError, Item, Resource, Target};
@@ -15,7 +14,7 @@ pub enum ReadError {
 
 /// Lists these resources once, and hands over each page as it comes, with its tag. It blocks, and writes nothing.
 ///
-/// A custom resource that is not installed has no pages. Returns a warning for each resource that it did without.
+/// A resource that the cluster does not serve has no pages. Returns a warning for each resource that it did without.
 pub fn read_cluster<T: Copy>(
     target: &Target,
     resources: impl IntoIterator<Item = (T, Resource)>,
@@ -25,30 +24,31 @@ pub fn read_cluster<T: Copy>(
         let client = Client::connect(target).await?;
         let mut warnings = Vec::new();
         for (tag, resource) in resources {
-            let Err(error) = list(&client, resource, |items| on_page(tag, items)).await else { continue };
-            let is_forbidden = matches!(error, ApiError::Status { code: 403, .. });
-            if is_forbidden && resource == Resource::ATTACHMENTS {
-                let risk = resource.risk_if_forbidden().unwrap_or_default();
-                warnings.push(format!("grant the right to list {resource}: until then Berth {risk}"));
-            } else if !(is_forbidden && is_undefined(&client, resource).await) {
-                return Err(ReadError::List(resource.to_string(), error));
+            let Err(error) = list_as_served(&client, resource, |items| on_page(tag, items)).await else { continue };
+            match resource.warning_if_forbidden() {
+                Some(warning) if error.code() == Some(403) => warnings.push(warning),
+                _ if error.code() == Some(404) => {}
+                _ => return Err(ReadError::List(resource.to_string(), error)),
             }
         }
         Ok(warnings)
     })
 }
 
-/// The API server checks rights first, so it forbids a list even of what does not exist. Discovery is open to all.
-async fn is_undefined(client: &Client, resource: Resource) -> bool {
-    if !resource.is_custom() {
-        return false;
-    }
-    match client.get(&format!("/apis/{}", resource.api_version)).await {
-        Ok(body) => {
-            let discovery: Value = serde_json::from_slice(&body).unwrap_or_default();
-            discovery["resources"].as_array().is_some_and(|all| all.iter().all(|it| it["name"] != resource.plural))
+async fn list_as_served(
+    client: &Client,
+    resource: Resource,
+    mut on_page: impl FnMut(Vec<Item>),
+) -> Result<(), ApiError> {
+    match list(client, resource, &mut on_page).await {
+        Err(error) if resource.is_optional() && matches!(error.code(), Some(403 | 404)) => {
+            match client.discover(resource).await? {
+                Some(served) if served == resource => Err(error),
+                Some(served) => list(client, served, on_page).await,
+                None => Ok(()),
+            }
         }
-        Err(error) => matches!(error, ApiError::Status { code: 404, .. }),
+        outcome => outcome,
     }
 }
 
@@ -67,7 +67,6 @@ async fn list(client: &Client, resource: Resource, mut on_page: impl FnMut(Vec<I
         };
         failures += 1;
         match &error {
-            ApiError::Status { code: 404, .. } => return Ok(()),
             // The kinds are read one after another, so the whole never showed a single version anyway.
             ApiError::Status { code: 410, continue_token: Some(token), .. } if failures <= 10 => {
                 pages.resume_inconsistently(token);

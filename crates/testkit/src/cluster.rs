@@ -224,6 +224,30 @@ impl Cluster {
         String::from_utf8_lossy(&output.stdout).into_owned()
     }
 
+    /// Serves another project's kind, with any fields, and with its status as a subresource.
+    #[track_caller]
+    pub fn define(&self, api_version: &str, kind: &str) {
+        let (group, version) = api_version.split_once('/').expect("a group and a version");
+        let collection = crate::collection(&json!({"apiVersion": api_version, "kind": kind}));
+        let (_, plural) = collection.rsplit_once('/').expect("a path");
+        let definition = json!({
+            "apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition",
+            "metadata": {
+                "name": format!("{plural}.{group}"),
+                "annotations": {"api-approved.kubernetes.io": "unapproved, for a test"},
+            },
+            "spec": {
+                "group": group, "names": {"kind": kind, "plural": plural},
+                "scope": if collection.contains("/namespaces/") { "Namespaced" } else { "Cluster" },
+                "versions": [{
+                    "name": version, "served": true, "storage": true, "subresources": {"status": {}},
+                    "schema": {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}},
+                }],
+            },
+        });
+        self.install_crds(&definition.to_string());
+    }
+
     /// Creates the CustomResourceDefinitions of a YAML text, and waits until they are served.
     #[track_caller]
     pub fn install_crds(&self, text: &str) {

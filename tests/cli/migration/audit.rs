@@ -198,7 +198,7 @@ fn a_reader_needs_no_right_to_what_is_undefined_and_is_warned_without_volume_att
 
     for command in ["snapshot", "plan --live", "check --live"] {
         let warnings = stderr(&run(command).success());
-        assert!(warnings.contains("grant the right to list volumeattachments"), "{command}: {warnings}");
+        assert!(warnings.contains("grant the rights to list and watch volumeattachments"), "{command}: {warnings}");
     }
     peers::add_custom_object(&cluster, "batch.volcano.sh", "CronJob", "nightly", json!({}));
     wait_until("the audit to need CronJobs", || stderr(&run("check --live")).contains("cannot list cronjobs"));

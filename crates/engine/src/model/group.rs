@@ -13,7 +13,11 @@ pub struct GroupKey {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum GroupKind {
+    /// Volcano's.
     PodGroup,
+    /// Kubernetes' own.
+    NativePodGroup,
+    CoschedulingPodGroup,
     Application,
     /// The placeholders of an application's task groups.
     Placeholders,
@@ -21,6 +25,13 @@ pub enum GroupKind {
     Controller,
     /// One pod.
     Pod,
+}
+
+impl GroupKind {
+    /// Of any API.
+    pub fn is_pod_group(self) -> bool {
+        matches!(self, Self::PodGroup | Self::NativePodGroup | Self::CoschedulingPodGroup)
+    }
 }
 
 impl GroupKey {
@@ -81,6 +92,8 @@ pub struct Group {
     pub priority: Option<i32>,
     /// The class that its priority comes from says `preemptionPolicy: Never`.
     pub never_preempts: bool,
+    /// It loses all of its pods or none, even of those above its minimum.
+    pub evicted_whole: bool,
     /// What admission keeps for it in its queue, under plain resource names. With none it is admitted at once.
     pub min_resources: Resources,
     /// The same as it was written, quota-style keys included, to compare with ResourceQuotas.
@@ -111,6 +124,7 @@ impl Group {
             min_roles: Vec::new(),
             priority: None,
             never_preempts: false,
+            evicted_whole: false,
             min_resources: Resources::default(),
             quota_request: Resources::default(),
             admitted: false,

@@ -18,6 +18,8 @@ pub struct Item {
     /// In a list of a built-in kind it has no `apiVersion` or `kind`. It shares a buffer with its whole page, so
     /// decode it and let it go.
     pub json: Bytes,
+    /// The version that it was served in.
+    pub api_version: &'static str,
 }
 
 #[derive(Default, Deserialize)]
@@ -43,7 +45,11 @@ struct Page<'a> {
 
 impl Item {
     /// `object` lies within `buffer`.
-    pub(super) fn within<'a>(buffer: &Bytes, object: &'a RawValue) -> Result<(Self, Meta<'a>), ApiError> {
+    pub(super) fn within<'a>(
+        buffer: &Bytes,
+        object: &'a RawValue,
+        api_version: &'static str,
+    ) -> Result<(Self, Meta<'a>), ApiError> {
         #[derive(Deserialize)]
         struct Head<'a> {
             #[serde(borrow)]
@@ -51,13 +57,14 @@ impl Item {
         }
         let Head { metadata } = serde_json::from_str(object.get()).map_err(|error| ApiError::lost(&error))?;
         let key = Key::new(&metadata.namespace, &metadata.name);
-        Ok((Self { key, json: buffer.slice_ref(object.get().as_bytes()) }, metadata))
+        Ok((Self { key, json: buffer.slice_ref(object.get().as_bytes()), api_version }, metadata))
     }
 }
 
 /// A consistent list, read a page at a time.
 pub(crate) struct Pages<'a> {
     client: &'a Client,
+    api_version: &'static str,
     query: String,
     /// The token of the next page, empty for the first.
     next: Option<String>,
@@ -75,7 +82,13 @@ impl Client {
     }
 
     pub(crate) fn list(&self, resource: Resource) -> Pages<'_> {
-        Pages { client: self, query: resource.query(), next: Some(String::new()), version: String::new() }
+        Pages {
+            client: self,
+            api_version: resource.api_version,
+            query: resource.query(),
+            next: Some(String::new()),
+            version: String::new(),
+        }
     }
 }
 
@@ -91,7 +104,7 @@ impl Pages<'_> {
         // A token is URL-safe base64, so it needs no escaping.
         let buffer = self.client.get_page(&format!("{}limit={PAGE}&continue={token}", self.query)).await?;
         let Page { metadata, items } = serde_json::from_slice(&buffer).map_err(|error| ApiError::lost(&error))?;
-        let items = items.into_iter().flatten().map(|object| Ok(Item::within(&buffer, object)?.0));
+        let items = items.into_iter().flatten().map(|object| Ok(Item::within(&buffer, object, self.api_version)?.0));
         let items = items.collect::<Result<_, ApiError>>()?;
         self.version = metadata.resource_version.into_owned();
         self.next = Some(metadata.r#continue.into_owned()).filter(|token| !token.is_empty());

@@ -1,7 +1,7 @@
 //! Talking to the API server. Objects pass through here as JSON text: what they mean is for others to say.
 //!
 //! ```text
-//! Client ── reads ──> list ──> watch ──> WatchEvent
+//! Client ── reads ──> list ──> watch ──> WatchEvent   with discovery, for what a cluster may not serve
 //!    ├───── writes ─> only while the Fence is open, and binds before all else
 //!    └───── connect ─┬─ target ── proxy               where the server is, and the way there
 //!                    └─ login ── credentials ── exec  who Berth is, kept fresh
@@ -10,6 +10,7 @@
 mod client;
 mod connect;
 mod credentials;
+mod discovery;
 mod error;
 mod exec;
 mod fence;

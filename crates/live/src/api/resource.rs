@@ -9,6 +9,8 @@ pub struct Resource {
     pub api_version: &'static str,
     pub kind: &'static str,
     pub(crate) plural: &'static str,
+    /// The kind, if Berth schedules by it.
+    read_as: Option<Kind>,
     /// The only object of interest, so that rights to that one are enough.
     only: Option<&'static Key>,
 }
@@ -19,24 +21,35 @@ impl Resource {
     pub(crate) const CONFIG_MAPS: Self = Self::new("v1", "ConfigMap", "configmaps");
     pub(crate) const CLAIMS: Self = Self::new("v1", "PersistentVolumeClaim", "persistentvolumeclaims");
     pub(crate) const VOLUMES: Self = Self::new("v1", "PersistentVolume", "persistentvolumes");
-    pub(crate) const ATTACHMENTS: Self = Self::new("storage.k8s.io/v1", "VolumeAttachment", "volumeattachments");
     pub(crate) const LEASES: Self = Self::new("coordination.k8s.io/v1", "Lease", "leases");
     pub(crate) const POD_GROUPS: Self = Self::new("scheduling.volcano.sh/v1beta1", "PodGroup", "podgroups");
+    pub(crate) const NATIVE_POD_GROUPS: Self = Self::new("scheduling.k8s.io/v1beta1", "PodGroup", "podgroups");
     pub(crate) const QUEUES: Self = Self::new("scheduling.volcano.sh/v1beta1", "Queue", "queues");
     pub(crate) const JOBS: Self = Self::new("batch.volcano.sh/v1alpha1", "Job", "jobs");
     pub(crate) const COMMANDS: Self = Self::new("bus.volcano.sh/v1alpha1", "Command", "commands");
 
     pub const fn new(api_version: &'static str, kind: &'static str, plural: &'static str) -> Self {
-        Self { api_version, kind, plural, only: None }
+        Self { api_version, kind, plural, read_as: None, only: None }
     }
 
     /// Where to read the objects of a kind. Of ConfigMaps, only these.
     pub fn of(kind: Kind, config_maps: &'static [Key]) -> Vec<Self> {
-        let all = Self::new(kind.api_version(), kind.name(), kind.plural());
+        let all = Self { read_as: Some(kind), ..Self::new(kind.api_version(), kind.name(), kind.plural()) };
         match kind {
             Kind::ConfigMap => config_maps.iter().map(|only| Self { only: Some(only), ..all }).collect(),
             _ => vec![all],
         }
+    }
+
+    pub(crate) fn in_version(self, api_version: &'static str) -> Self {
+        Self { api_version, ..self }
+    }
+
+    /// Itself in each version that Berth reads, newest first.
+    pub(super) fn versions(self) -> impl Iterator<Item = Self> {
+        let newest = self.read_as.map_or(self.api_version, Kind::api_version);
+        let others = self.read_as.map_or(&[][..], Kind::other_api_versions);
+        std::iter::once(newest).chain(others.iter().copied()).map(move |version| self.in_version(version))
     }
 
     /// The path of the objects in a namespace. With an empty one: of all, or of a kind that has no namespaces.
@@ -60,22 +73,22 @@ impl Resource {
         }
     }
 
-    /// Its definition may be installed late, or never.
-    pub(crate) fn is_custom(&self) -> bool {
-        self.api_version.contains(".volcano.sh/")
+    /// A cluster may come to serve it late, or never.
+    pub(crate) fn is_optional(&self) -> bool {
+        self.read_as.map_or_else(|| self.api_version.contains(".volcano.sh/"), Kind::is_optional)
     }
 
-    /// For a resource that an older installation's role may lack the right to read, what Berth risks without it.
-    pub(crate) fn risk_if_forbidden(&self) -> Option<&'static str> {
-        match (self.api_version, self.kind) {
-            ("apps/v1", "DaemonSet") | ("batch/v1", "Job") => {
-                Some("may miss their group-min-member and sla-waiting-time, and bind part of a gang")
+    /// For a resource that an older installation's role may lack the right to read: what Berth risks without it.
+    pub(crate) fn warning_if_forbidden(&self) -> Option<String> {
+        let risk = match self.read_as? {
+            Kind::DaemonSet | Kind::BatchJob => {
+                "may miss their group-min-member and sla-waiting-time, and bind part of a gang"
             }
-            ("storage.k8s.io/v1", "VolumeAttachment") => {
-                Some("does not count a volume that stays attached to a node after its pod has gone")
-            }
-            _ => None,
-        }
+            Kind::VolumeAttachment => "does not count a volume that stays attached to a node after its pod has gone",
+            Kind::NativePodGroup | Kind::CoschedulingPodGroup => "leaves the pods that name one waiting",
+            _ => return None,
+        };
+        Some(format!("grant the rights to list and watch {self}: until then Berth {risk}"))
     }
 }
 

@@ -12,8 +12,8 @@ use tokio::time::{Instant, sleep, timeout};
 use super::client::READ_TIMEOUT;
 use super::{ApiError, Client, Item, Resource};
 
-/// How often to look for a resource whose definition is not installed.
-const ABSENT_PAUSE: Duration = Duration::from_secs(2);
+/// How often to look for a resource that the cluster does not serve.
+const ABSENT_PAUSE: Duration = Duration::from_secs(5);
 /// How often to ask again for an optional resource that is forbidden.
 const FORBIDDEN_PAUSE: Duration = Duration::from_secs(30);
 /// To catch up, so many objects are listed again sooner than a bookmark would come.
@@ -32,8 +32,8 @@ pub enum WatchEvent {
     Put(Item),
     /// It was deleted, or was missing from a new list.
     Gone(Key),
-    /// All that happened before `Stale` has been told. A custom resource that is not installed is current, and empty.
-    /// So is an optional one that is forbidden.
+    /// All that happened before `Stale` has been told. A resource that the cluster does not serve is current, and
+    /// empty. So is one that is forbidden, if Berth can do without it.
     Current,
 }
 
@@ -115,16 +115,25 @@ impl Watch {
             if start.elapsed() > Duration::from_secs(10) {
                 failures = 0;
             }
-            match error.code() {
-                Some(404) if self.resource.is_custom() && version.is_none() && self.is_uninstalled().await => {
-                    is_absent = true;
-                    self.forget_all_but(HashSet::default()).await;
-                    self.pause(ABSENT_PAUSE).await;
-                    continue;
+            if self.resource.is_optional() && version.is_none() && matches!(error.code(), Some(403 | 404)) {
+                match self.client.discover(self.resource).await {
+                    Ok(Some(served)) if served != self.resource => {
+                        self.resource = served;
+                        continue;
+                    }
+                    Ok(None) if self.is_uninstalled().await => {
+                        is_absent = true;
+                        self.forget_all_but(HashSet::default()).await;
+                        self.wait_until_served().await;
+                        continue;
+                    }
+                    _ => {}
                 }
-                Some(403) if let Some(risk) = self.resource.risk_if_forbidden() => {
+            }
+            match error.code() {
+                Some(403) if let Some(warning) = self.resource.warning_if_forbidden() => {
                     if !std::mem::replace(&mut has_warned, true) {
-                        tracing::warn!("grant the rights to list and watch {}: until then Berth {risk}", self.resource);
+                        tracing::warn!("{warning}");
                     }
                     // Where only the watch is refused, the last list stands until the next.
                     match version.take() {
@@ -150,6 +159,15 @@ impl Watch {
         let _ = timeout(span, self.catch_up_request()).await;
     }
 
+    /// Returns sooner if there is a request to catch up, or discovery fails.
+    async fn wait_until_served(&self) {
+        while timeout(ABSENT_PAUSE, self.catch_up_request()).await.is_err() {
+            if !matches!(self.client.discover(self.resource).await, Ok(None)) {
+                return;
+            }
+        }
+    }
+
     /// Waits for one, and leaves it for `run` to take.
     async fn catch_up_request(&self) {
         let _ = self.catch_up_requests.clone().changed().await;
@@ -161,7 +179,7 @@ impl Watch {
             return true;
         }
         let is_ready = !self.client.get("/readyz").await.is_err_and(|error| error.is_transient());
-        is_ready && self.client.list(self.resource).next().await.is_err_and(|error| error.code() == Some(404))
+        is_ready && matches!(self.client.discover(self.resource).await, Ok(None))
     }
 
     /// Returns the version to watch from.
@@ -263,7 +281,7 @@ impl Watch {
             let Status { code } = serde_json::from_str(object.get()).map_err(|error| ApiError::lost(&error))?;
             return Err(ApiError::from_reply(code, object.get().as_bytes(), None));
         }
-        let (item, meta) = Item::within(line, object)?;
+        let (item, meta) = Item::within(line, object, self.resource.api_version)?;
         meta.resource_version.as_ref().clone_into(version);
         match r#type {
             "ADDED" | "MODIFIED" => {

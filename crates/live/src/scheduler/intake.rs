@@ -51,6 +51,9 @@ impl Scheduler {
                 }
             }
             Object::PodGroup(group) => self.statuses.groups.observe(group, resource_version),
+            Object::Gang(gang) if kind == Kind::NativePodGroup => {
+                self.statuses.native_groups.observe(gang, item.api_version, resource_version);
+            }
             Object::Queue(queue) => self.statuses.queues.observe(queue, resource_version),
             Object::ConfigMap(_) => return self.take_config_map(item.key.clone(), Some(object)),
             _ => {}
@@ -68,6 +71,7 @@ impl Scheduler {
                 self.statuses.pods.forget(&key);
             }
             Kind::PodGroup => self.statuses.groups.forget(&key),
+            Kind::NativePodGroup => self.statuses.native_groups.forget(&key),
             Kind::Queue => self.statuses.queues.forget(&key),
             _ => {}
         }

@@ -45,7 +45,7 @@ pub struct Application {
     pub leaders: BTreeSet<PodOrder>,
     pub counts: Counts,
     /// The PodGroups that take their queue from it.
-    pod_groups: BTreeSet<Key>,
+    pod_groups: BTreeSet<GroupKey>,
     origin: Option<Origin>,
     originator: Option<PodOrder>,
     pub gang: Gang,
@@ -128,11 +128,11 @@ impl Applications {
         application.counts.add(pod, marks, -1);
     }
 
-    pub fn hold(&mut self, id: &Name, pod_group: &Key) {
+    pub fn hold(&mut self, id: &Name, pod_group: &GroupKey) {
         self.touch(id).pod_groups.insert(pod_group.clone());
     }
 
-    pub fn release(&mut self, id: &Name, pod_group: &Key) {
+    pub fn release(&mut self, id: &Name, pod_group: &GroupKey) {
         self.touch(id).pod_groups.remove(pod_group);
     }
 

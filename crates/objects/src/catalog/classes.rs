@@ -50,7 +50,7 @@ impl Catalog {
         let default = lowest.map_or_else(Class::default, |(_, class)| *class);
         let default_changed = std::mem::replace(&mut self.classes.global_default, default) != default;
 
-        self.pod_groups.touch_where(|_, group| default_changed || group.value.spec.priority_class_name == name);
+        self.pod_groups.touch_where(|group| default_changed || group.value.priority_class() == name);
         self.settle(sink);
         let pods = self
             .namespaces

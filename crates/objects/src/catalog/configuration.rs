@@ -200,7 +200,7 @@ impl Catalog {
             sink(Change::Policy(Box::new(self.configuration.policy())));
             self.emit_queues(sink);
             self.applications.touch_all();
-            self.pod_groups.touch_where(|_, _| true);
+            self.pod_groups.touch_where(|_| true);
             self.settle(sink);
             for id in self.pods.ids() {
                 self.emit_pod(id, sink);

@@ -4,7 +4,7 @@
 //! minimum and `minResources` in step with the owner, and deleted the group when the owner was scaled to nothing.
 //! Berth writes none of that, and reads the group as if it had been done.
 
-use berth_engine::model::{Group, Key, Name, Resources};
+use berth_engine::model::{Group, GroupKey, GroupKind, Key, Name, Resources};
 use smol_str::format_smolstr;
 
 use super::marks::Marks;
@@ -14,19 +14,24 @@ use crate::{Facts, Kind, Meta, Pod};
 const PREFIX: &str = "podgroup-";
 
 /// The UID in such a group's name.
-pub fn owner_uid(pod_group: &Key) -> Option<&str> {
-    pod_group.name().strip_prefix(PREFIX)
+pub fn owner_uid(pod_group: &GroupKey) -> Option<&str> {
+    pod_group.key.name().strip_prefix(PREFIX).filter(|_| pod_group.kind == GroupKind::PodGroup)
 }
 
 /// The group that Volcano's controller would give to this pod of a workload.
-pub fn key_for(pod: &Pod) -> Option<Key> {
+pub fn key_for(pod: &Pod) -> Option<GroupKey> {
     let owner = pod.facts.owner.as_ref()?;
-    Some(Key::new(pod.model.key.namespace(), &format_smolstr!("{PREFIX}{}", owner.uid)))
+    let key = Key::new(pod.model.key.namespace(), &format_smolstr!("{PREFIX}{}", owner.uid));
+    Some(GroupKey { key, kind: GroupKind::PodGroup })
 }
 
 /// Whether the pod's PodGroup, if it names one, only stands for its owner or for the pod itself.
 pub fn is_in_owners_group(pod: &Pod, marks: &Marks) -> bool {
-    let Some(name) = marks.pod_group else { return true };
+    marks.pod_group.is_none_or(|(kind, name)| kind == GroupKind::PodGroup && stands_for_owner(name, pod))
+}
+
+/// Whether Volcano's controller would give a PodGroup of this name to the pod.
+pub fn stands_for_owner(name: &str, pod: &Pod) -> bool {
     let uid: &Name = match &pod.facts.owner {
         Some(owner) if owner.kind == Some(Kind::VolcanoJob) => return false,
         Some(owner) => &owner.uid,
@@ -36,8 +41,8 @@ pub fn is_in_owners_group(pod: &Pod, marks: &Marks) -> bool {
 }
 
 /// Tells these groups from a user's `podgroup-training`, and from the group of a Volcano Job that is named `podgroup`.
-fn was_made_by_controller(meta: &Meta) -> bool {
-    let Some(uid) = owner_uid(&meta.key) else { return false };
+fn was_made_by_controller(key: &GroupKey, meta: &Meta) -> bool {
+    let Some(uid) = owner_uid(key) else { return false };
     match &meta.owner {
         Some(owner) => owner.uid == uid && owner.kind != Some(Kind::VolcanoJob),
         // Deleting the owner with `--cascade=orphan` strips the reference.
@@ -50,7 +55,7 @@ impl Catalog {
     ///
     /// `newest_request` is that of its newest pod, if it has any.
     pub(super) fn follow_owner(&self, mut group: Group, meta: &Meta, newest_request: Option<&Resources>) -> Group {
-        if !was_made_by_controller(meta) {
+        if !was_made_by_controller(&group.key, meta) {
             return group;
         }
         let namespace = self.namespaces.get(meta.key.namespace());
@@ -70,9 +75,9 @@ impl Catalog {
     }
 
     /// Moves the owner's pods into its group, or out of it, now that the object has come or gone.
-    pub(super) fn regroup_pods_of_owner(&mut self, pod_group: &Key, sink: Sink) {
+    pub(super) fn regroup_pods_of_owner(&mut self, pod_group: &GroupKey, sink: Sink) {
         let Some(uid) = owner_uid(pod_group) else { return };
-        let Some(namespace) = self.namespaces.get(pod_group.namespace()) else { return };
+        let Some(namespace) = self.namespaces.get(pod_group.key.namespace()) else { return };
         let is_owned = |facts: &Facts| facts.owner.as_ref().is_some_and(|owner| owner.uid == uid);
         let pods: Vec<_> = namespace.pods(is_owned).collect();
         for &id in &pods {

@@ -1,8 +1,9 @@
 //! The labels and annotations by which a pod speaks to Volcano and YuniKorn.
 
-use berth_engine::model::{Key, Name};
+use berth_engine::model::{GroupKey, GroupKind, Key, Name};
 use smol_str::format_smolstr;
 
+use super::controller_groups;
 use crate::{Pod, names, placeholders};
 
 pub const QUEUE_NAME: &str = "scheduling.volcano.sh/queue-name";
@@ -22,7 +23,7 @@ pub fn application_id(pod: &Pod) -> Name {
 /// Found in one pass, which is cheaper than a search for each. An empty value counts as absent.
 #[derive(Default)]
 pub struct Marks<'a> {
-    pub pod_group: Option<&'a Name>,
+    pub pod_group: Option<(GroupKind, &'a Name)>,
     pub volcano_queue: Option<&'a Name>,
     /// The queue of its PodGroup, as the Job controller and KubeRay copy it to the pod.
     pub job_queue: Option<&'a Name>,
@@ -50,11 +51,14 @@ pub struct Marks<'a> {
 impl<'a> Marks<'a> {
     pub fn of(pod: &'a Pod) -> Self {
         let mut marks = Self::default();
+        let mut volcano_group = None;
+        let mut coscheduling_group = None;
         for (key, value) in pod.model.labels.iter().filter(|(_, value)| !value.is_empty()) {
             *match key.as_str() {
                 names::TASK => &mut marks.task,
                 JOB_QUEUE => &mut marks.job_queue,
                 names::PREEMPTABLE => &mut marks.preemptable,
+                "scheduling.x-k8s.io/pod-group" => &mut coscheduling_group,
                 names::APPLICATION => &mut marks.application[0],
                 "applicationId" => &mut marks.application[2],
                 "spark-app-selector" => &mut marks.application[3],
@@ -76,7 +80,7 @@ impl<'a> Marks<'a> {
         }
         for (key, value) in pod.annotations.iter().filter(|(_, value)| !value.is_empty()) {
             *match key.as_str() {
-                names::POD_GROUP => &mut marks.pod_group,
+                names::POD_GROUP => &mut volcano_group,
                 QUEUE_NAME => &mut marks.volcano_queue,
                 names::TASK => &mut marks.task,
                 JOB_QUEUE => &mut marks.job_queue,
@@ -96,13 +100,14 @@ impl<'a> Marks<'a> {
                 _ => continue,
             } = Some(value);
         }
+        marks.pod_group = choose_pod_group(pod, volcano_group, coscheduling_group);
         marks.placeholder =
             marks.task_group.is_some() && marks.pod_group.is_none() && placeholders::is_placeholder(pod);
         marks
     }
 
-    pub fn pod_group_key(&self, pod: &Pod) -> Option<Key> {
-        self.pod_group.map(|name| Key::new(pod.model.key.namespace(), name))
+    pub fn pod_group_key(&self, pod: &Pod) -> Option<GroupKey> {
+        self.pod_group.map(|(kind, name)| GroupKey { key: Key::new(pod.model.key.namespace(), name), kind })
     }
 
     pub fn yunikorn_queue(&self) -> Option<&'a Name> {
@@ -125,4 +130,22 @@ impl<'a> Marks<'a> {
             }
         }
     }
+}
+
+/// Of the PodGroups that a pod names, the one that counts. Volcano's controller writes the name of a group of its own
+/// on every pod that has none of Volcano's, which must not displace one that the user chose.
+fn choose_pod_group<'a>(
+    pod: &'a Pod,
+    volcano: Option<&'a Name>,
+    coscheduling: Option<&'a Name>,
+) -> Option<(GroupKind, &'a Name)> {
+    if let Some(name) = &pod.facts.native_group {
+        return Some((GroupKind::NativePodGroup, name));
+    }
+    if let Some(name) = coscheduling
+        && volcano.is_none_or(|name| controller_groups::stands_for_owner(name, pod))
+    {
+        return Some((GroupKind::CoschedulingPodGroup, name));
+    }
+    volcano.map(|name| (GroupKind::PodGroup, name))
 }

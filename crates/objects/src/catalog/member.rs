@@ -57,9 +57,9 @@ fn controller_key(namespace: &str, Owner { kind, name, uid }: &Owner, terms: &Im
 /// What a pod's PodGroup makes of it.
 enum Grouping {
     /// It is in this one, or waits for it to exist.
-    PodGroup(Key),
+    PodGroup(GroupKey),
     /// It is on a node, and this one has gone.
-    Stranded(Key),
+    Stranded(GroupKey),
     /// It needs none: its application or its controller gives it a group.
     Plain,
 }
@@ -73,7 +73,7 @@ impl Catalog {
             let grouping = self.grouping(entry, &marks);
             let is_stranded = matches!(grouping, Grouping::Stranded(_));
             let group = match grouping {
-                Grouping::PodGroup(key) => Some(Membership::Declared(GroupKey { key, kind: GroupKind::PodGroup })),
+                Grouping::PodGroup(key) => Some(Membership::Declared(key)),
                 // A pod that has finished is no longer in its application.
                 _ if self.configuration.yunikorn.is_some() || entry.application.is_some() => {
                     let kind = if marks.placeholder { GroupKind::Placeholders } else { GroupKind::Application };
@@ -114,12 +114,12 @@ impl Catalog {
     }
 
     /// A group that only keeps the pod counted in its queue. The PodGroup's waiting pods are not in it, and wait on.
-    fn stranded(&self, pod_group: &Key, marks: &Marks, namespace: &Namespace) -> Membership {
+    fn stranded(&self, pod_group: &GroupKey, marks: &Marks, namespace: &Namespace) -> Membership {
         let named = self.pod_groups.last_queue(pod_group).or(marks.volcano_queue).or(marks.job_queue);
         let queue = self.volcano_queue(named.map(Name::as_str), Some(namespace));
-        let name = format!("{} (deleted PodGroup, queue {queue})", pod_group.name());
+        let name = format!("{} (deleted PodGroup, queue {queue})", pod_group.key.name());
         Membership::Implied {
-            controller: Some(Key::new(pod_group.namespace(), &name)),
+            controller: Some(Key::new(pod_group.key.namespace(), &name)),
             terms: Shared::new(ImpliedTerms { queue, ..ImpliedTerms::default() }),
         }
     }
@@ -138,7 +138,7 @@ impl Catalog {
         let (key, facts) = (&entry.pod.model.key, &*entry.pod.facts);
         let class = self.classes.get(&facts.priority_class);
         let is_volcano = self.configuration.yunikorn.is_none();
-        let is_in_pod_group = matches!(&group, Membership::Declared(group) if group.kind == GroupKind::PodGroup);
+        let is_in_pod_group = matches!(&group, Membership::Declared(group) if group.kind.is_pod_group());
         // Only inside a PodGroup, whose own priority is what evicts, is this annotation no way to outrank others.
         let task_priority = marks.task_priority.filter(|_| is_volcano && is_in_pod_group);
         let in_application = entry.application.is_some() && !is_in_pod_group;
@@ -172,7 +172,7 @@ impl Catalog {
 
 /// The number that ends a name of the form `job-task-7`.
 fn index(name: &str) -> u32 {
-    name.rsplit_once('-').filter(|(stem, _)| stem.contains('-')).and_then(|(_, last)| last.parse().ok()).unwrap_or(0)
+    if name.matches('-').count() >= 2 { trailing_number(name) } else { 0 }
 }
 
 fn trailing_number(name: &str) -> u32 {
@@ -196,7 +196,9 @@ fn unsupported(pod: &Pod, marks: &Marks) -> Option<Name> {
     let numa = marks.numa_policy.filter(|&policy| policy == "restricted" || policy == "single-numa-node");
     let need = match (&pod.facts.unsupported, numa) {
         (Some(need), _) => need.clone(),
-        _ if is_hard && marks.pod_group.is_none() => "Berth does not support a hard network topology".into(),
+        _ if is_hard && marks.pod_group.is_none_or(|(kind, _)| kind != GroupKind::PodGroup) => {
+            "Berth does not support a hard network topology".into()
+        }
         (_, Some(policy)) => format_smolstr!("Berth does not support the NUMA topology policy {policy}"),
         _ => return None,
     };

@@ -18,6 +18,7 @@ mod configuration;
 mod constraints;
 mod controller_groups;
 mod dialect;
+mod gangs;
 mod marks;
 mod member;
 mod namespace;
@@ -44,7 +45,7 @@ use self::member::Recent;
 pub use self::member::unsupported_need;
 use self::namespace::Namespace;
 pub use self::options::{CatalogOptions, NodeLabel};
-use self::pod_groups::PodGroups;
+use self::pod_groups::{Definition, PodGroups, pod_group_key};
 use self::pods::Pods;
 use self::volcano_queues::Queues;
 pub use self::yunikorn_queues::Standing;
@@ -165,7 +166,8 @@ impl Catalog {
             }
             // It may have had the label until now.
             Object::Node(node) => sink(Change::RemoveNode(node.value.name)),
-            Object::PodGroup(group) => self.put_pod_group(&group.meta.key.clone(), Some(group), sink),
+            Object::PodGroup(group) => self.put_pod_group(group.meta, Definition::Volcano(group.value), sink),
+            Object::Gang(gang) => self.put_pod_group(gang.meta, Definition::Gang(gang.value), sink),
             Object::Queue(queue) => self.put_queue(&name(&queue.meta.key), Some(queue), sink),
             Object::ConfigMap(map) => return self.put_config_map(*map, sink),
             Object::Namespace(namespace) => {
@@ -211,7 +213,9 @@ impl Catalog {
         match kind {
             Kind::Pod => self.remove_pod(key, sink),
             Kind::Node => sink(Change::RemoveNode(name)),
-            Kind::PodGroup => self.put_pod_group(key, None, sink),
+            Kind::PodGroup | Kind::NativePodGroup | Kind::CoschedulingPodGroup => {
+                self.replace_pod_group(&pod_group_key(kind, key), None, sink);
+            }
             Kind::Queue => self.put_queue(&name, None, sink),
             Kind::ConfigMap => self.remove_config_map(key, sink),
             Kind::Namespace => {

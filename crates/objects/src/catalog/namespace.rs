@@ -148,7 +148,7 @@ impl Catalog {
         });
         self.applications.touch_namespace(name);
         if queue_changed {
-            self.pod_groups.touch_where(|key, _| key.namespace() == name);
+            self.pod_groups.touch_where(|group| group.meta.key.namespace() == name);
             self.emit_pods_in(name, |_| true, |_| true, sink);
         }
         self.settle(sink);

@@ -1,5 +1,6 @@
-//! Volcano's PodGroups. The engine hears only of those that are Berth's, since foreign work uses no quota.
+//! PodGroups of any API. The engine hears only of those that are Berth's, since foreign work uses no quota.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use berth_engine::model::{
@@ -10,28 +11,62 @@ use foldhash::{HashMap, HashSet};
 use smol_str::format_smolstr;
 
 use super::applications::Applications;
+use super::marks::{Marks, QUEUE_NAME};
 use super::pods::{Entry, PodId};
 use super::{Catalog, Sink, Warnings, controller_groups};
 use crate::config::duration;
 use crate::names::SCHEDULER_NAME;
 use crate::volcano::NetworkTopology;
-use crate::{Kind, Meta, Named, Owner, Pod, PodGroup};
+use crate::{Gang, Kind, Meta, Named, Owner, Pod, PodGroup};
 
 /// How long work waits under YuniKorn's configuration before nodes are held for it.
 const YUNIKORN_SLA_WAIT: Duration = Duration::from_mins(1);
 
 #[derive(Default)]
 pub struct PodGroups {
-    records: HashMap<Key, Record>,
-    touched: HashSet<Key>,
+    records: HashMap<GroupKey, Record>,
+    touched: HashSet<GroupKey>,
     /// Those that exist and are named as Volcano's controller names its own. Most clusters have none.
-    named_for_owners: HashSet<Key>,
+    named_for_owners: HashSet<GroupKey>,
+}
+
+/// What a PodGroup's object says.
+pub enum Definition {
+    Volcano(PodGroup),
+    Gang(Gang),
+}
+
+impl Definition {
+    fn kind(&self) -> Kind {
+        match self {
+            Self::Volcano(_) => Kind::PodGroup,
+            Self::Gang(gang) => gang.kind,
+        }
+    }
+
+    fn volcano(&self) -> Option<&PodGroup> {
+        match self {
+            Self::Volcano(group) => Some(group),
+            Self::Gang(_) => None,
+        }
+    }
+
+    pub fn priority_class(&self) -> &str {
+        match self {
+            Self::Volcano(group) => &group.spec.priority_class_name,
+            Self::Gang(gang) => &gang.priority_class,
+        }
+    }
+}
+
+pub fn pod_group_key(kind: Kind, key: &Key) -> GroupKey {
+    GroupKey { key: key.clone(), kind: kind.group_kind().unwrap_or(GroupKind::PodGroup) }
 }
 
 /// A PodGroup, or the name of one that pods wait for.
 #[derive(Default)]
-struct Record {
-    object: Option<Box<Named<PodGroup>>>,
+pub struct Record {
+    object: Option<Box<Named<Definition>>>,
     sla_wait: Option<Duration>,
     /// The queue that the object named when it was deleted.
     last_queue: Option<Name>,
@@ -42,10 +77,19 @@ struct Record {
     first: Option<(Time, Key, Name)>,
     /// In a group of Volcano's controller: when its newest pod was made, and what that pod asks for.
     newest: Option<(Time, Shared<Request>)>,
+    /// How many of its own pods name each queue, where its API has no field for one.
+    queues_of_pods: BTreeMap<Name, u32>,
+    /// It had a pod on a node before the engine heard of it.
+    pub was_found_running: bool,
     emitted: bool,
 }
 
 impl Record {
+    /// The queue that a group with no field for one names in an annotation, or else its pods do.
+    pub fn named_queue<'a>(&'a self, meta: &'a Meta) -> Option<&'a Name> {
+        meta.annotations.get(QUEUE_NAME).or_else(|| self.queues_of_pods.keys().next())
+    }
+
     fn has_pods(&self) -> bool {
         !self.own_pods.is_empty() || self.foreign_pods > 0
     }
@@ -57,35 +101,34 @@ impl PodGroups {
         self.records.len() + self.named_for_owners.len()
     }
 
-    pub fn touch(&mut self, key: &Key) {
+    pub fn touch(&mut self, key: &GroupKey) {
         self.touched.insert(key.clone());
     }
 
-    pub fn touch_where(&mut self, wanted: impl Fn(&Key, &Named<PodGroup>) -> bool) {
-        let found =
-            self.records.iter().filter(|(key, record)| record.object.as_ref().is_some_and(|it| wanted(key, it)));
+    pub fn touch_where(&mut self, wanted: impl Fn(&Named<Definition>) -> bool) {
+        let found = self.records.iter().filter(|(_, record)| record.object.as_deref().is_some_and(&wanted));
         self.touched.extend(found.map(|(key, _)| key.clone()));
     }
 
     /// Touches the groups that Volcano's controller made for such an owner.
     pub fn touch_controller_groups(&mut self, namespace: &str, is_owner: impl Fn(&Owner) -> bool) {
-        for key in self.named_for_owners.iter().filter(|key| key.namespace() == namespace) {
+        for key in self.named_for_owners.iter().filter(|it| it.key.namespace() == namespace) {
             if self.object(key).and_then(|object| object.meta.owner.as_ref()).is_some_and(&is_owner) {
                 self.touched.insert(key.clone());
             }
         }
     }
 
-    fn object(&self, key: &Key) -> Option<&Named<PodGroup>> {
+    fn object(&self, key: &GroupKey) -> Option<&Named<Definition>> {
         self.records.get(key)?.object.as_deref()
     }
 
-    pub fn exists(&self, key: &Key) -> bool {
+    pub fn exists(&self, key: &GroupKey) -> bool {
         self.object(key).is_some()
     }
 
     /// The queue of a PodGroup that was deleted while Berth watched, for as long as any pod names it.
-    pub fn last_queue(&self, key: &Key) -> Option<&Name> {
+    pub fn last_queue(&self, key: &GroupKey) -> Option<&Name> {
         self.records.get(key)?.last_queue.as_ref()
     }
 
@@ -95,7 +138,7 @@ impl PodGroups {
             && controller_groups::key_for(pod).is_some_and(|key| self.named_for_owners.contains(&key))
     }
 
-    pub fn join(&mut self, key: Key, id: PodId, entry: &Entry, applications: &mut Applications) {
+    pub fn join(&mut self, key: GroupKey, id: PodId, entry: &Entry, marks: &Marks, applications: &mut Applications) {
         let record = self.records.entry(key.clone()).or_default();
         let mut changed = if entry.own {
             record.own_pods.insert(id);
@@ -105,6 +148,12 @@ impl PodGroups {
             record.foreign_pods == 1
         };
         let pod = &entry.pod.model;
+        record.was_found_running |= pod.node.is_some() && !record.emitted;
+        if let Some(queue) = queue_of_pod(&key, entry, marks) {
+            let pods = record.queues_of_pods.entry(queue.clone()).or_default();
+            *pods += 1;
+            changed |= *pods == 1;
+        }
         let is_newest = record.newest.as_ref().is_none_or(|(created, _)| pod.created >= *created);
         if entry.own && is_newest && controller_groups::owner_uid(&key).is_some() {
             let former = record.newest.replace((pod.created, pod.request.clone()));
@@ -125,7 +174,7 @@ impl PodGroups {
         }
     }
 
-    pub fn leave(&mut self, key: Key, id: PodId, entry: &Entry) {
+    pub fn leave(&mut self, key: GroupKey, id: PodId, entry: &Entry, marks: &Marks) {
         let Some(record) = self.records.get_mut(&key) else { return };
         let was_last = if entry.own {
             record.own_pods.remove(&id);
@@ -136,6 +185,15 @@ impl PodGroups {
         };
         if record.own_pods.is_empty() {
             record.newest = None;
+        }
+        if let Some(queue) = queue_of_pod(&key, entry, marks)
+            && let Some(pods) = record.queues_of_pods.get_mut(queue)
+        {
+            *pods -= 1;
+            if *pods == 0 {
+                record.queues_of_pods.remove(queue);
+                self.touched.insert(key.clone());
+            }
         }
         record.pods_in_applications -= u32::from(entry.application.is_some());
         if was_last || entry.application.is_some() && record.pods_in_applications == 0 {
@@ -156,6 +214,7 @@ impl PodGroups {
     pub fn forget_pods(&mut self) {
         for (key, record) in &mut self.records {
             record.own_pods.clear();
+            record.queues_of_pods.clear();
             record.newest = None;
             record.foreign_pods = 0;
             record.pods_in_applications = 0;
@@ -165,19 +224,23 @@ impl PodGroups {
     }
 }
 
+fn queue_of_pod<'a>(pod_group: &GroupKey, entry: &Entry, marks: &Marks<'a>) -> Option<&'a Name> {
+    marks.volcano_queue.filter(|_| entry.own && pod_group.kind != GroupKind::PodGroup)
+}
+
 impl Catalog {
-    /// As the cluster stores them, whoever their pods belong to.
+    /// Volcano's, as the cluster stores them, whoever their pods belong to.
     pub fn pod_groups(&self) -> impl Iterator<Item = &PodGroup> {
-        self.pod_groups.records.values().filter_map(|record| Some(&record.object.as_ref()?.value))
+        self.pod_groups.records.values().filter_map(|record| record.object.as_ref()?.value.volcano())
     }
 
-    /// Whether Berth writes this PodGroup's status: it has pods of Berth's own, or it has none at all and Berth is told
-    /// to admit such groups, serves the name `volcano`, or serves the name that its Job has left on it.
-    pub fn owns_status(&self, pod_group: &Key) -> bool {
+    /// Whether Berth writes this PodGroup's status: it has pods of Berth's own, or it is Volcano's, has none at all,
+    /// and Berth is told to admit such groups, serves the name `volcano`, or serves the name that its Job has left on it.
+    pub fn owns_status(&self, pod_group: &GroupKey) -> bool {
         let Some(record @ Record { object: Some(object), .. }) = self.pod_groups.records.get(pod_group) else {
             return false;
         };
-        if record.has_pods() {
+        if record.has_pods() || pod_group.kind != GroupKind::PodGroup {
             return !record.own_pods.is_empty();
         }
         self.options.admit_empty_pod_groups
@@ -189,19 +252,25 @@ impl Catalog {
     ///
     /// An operator that makes pods only for an admitted group, as Kubeflow's does, would wait for ever.
     pub fn is_unattended(&self, pod_group: &Key) -> bool {
+        let pod_group = &pod_group_key(Kind::PodGroup, pod_group);
         let Some(record @ Record { object: Some(object), .. }) = self.pod_groups.records.get(pod_group) else {
             return false;
         };
-        let status = &object.value.status;
+        let Some(PodGroup { status, .. }) = object.value.volcano() else { return false };
         let is_untouched = matches!(status.phase.as_str(), "" | "Pending") && status.conditions.is_empty();
         is_untouched && !record.has_pods() && !self.owns_status(pod_group)
     }
 
-    pub(super) fn put_pod_group(&mut self, key: &Key, object: Option<Box<Named<PodGroup>>>, sink: Sink) {
+    pub(super) fn put_pod_group(&mut self, meta: Meta, value: Definition, sink: Sink) {
+        let key = pod_group_key(value.kind(), &meta.key);
+        self.replace_pod_group(&key, Some(Box::new(Named { meta, value })), sink);
+    }
+
+    pub(super) fn replace_pod_group(&mut self, key: &GroupKey, object: Option<Box<Named<Definition>>>, sink: Sink) {
         let record = self.pod_groups.records.entry(key.clone()).or_default();
         if record.object.as_ref().map(|old| &old.meta.annotations) != object.as_ref().map(|new| &new.meta.annotations) {
             record.sla_wait =
-                object.as_ref().and_then(|new| waiting_time(Kind::PodGroup, &new.meta, &mut self.warnings));
+                object.as_ref().and_then(|new| waiting_time(new.value.kind(), &new.meta, &mut self.warnings));
         }
         let exists = object.is_some();
         let old = std::mem::replace(&mut record.object, object);
@@ -211,7 +280,10 @@ impl Catalog {
         }
 
         // It has come or gone, which changes the group of its pods.
-        record.last_queue = old.map(|old| old.value.spec.queue.into());
+        record.last_queue = old.and_then(|old| match &old.value {
+            Definition::Volcano(group) => Some(group.spec.queue.as_str().into()),
+            Definition::Gang(_) => record.named_queue(&old.meta).cloned(),
+        });
         let mut pods = Vec::from_iter(record.own_pods.iter().copied());
         pods.sort_unstable();
         if !exists {
@@ -227,7 +299,7 @@ impl Catalog {
     }
 
     pub(super) fn settle_pod_groups(&mut self, sink: Sink) {
-        let mut touched: Vec<Key> = std::mem::take(&mut self.pod_groups.touched).into_iter().collect();
+        let mut touched: Vec<GroupKey> = std::mem::take(&mut self.pod_groups.touched).into_iter().collect();
         touched.sort_unstable();
         for key in touched {
             let record = self.pod_groups.records.get(&key).filter(|_| self.owns_status(&key));
@@ -239,7 +311,7 @@ impl Catalog {
             }
             match group {
                 Some(group) => sink(Change::Group(Box::new(group))),
-                None if was_emitted => sink(Change::RemoveGroup(GroupKey { key, kind: GroupKind::PodGroup })),
+                None if was_emitted => sink(Change::RemoveGroup(key)),
                 None => {}
             }
         }
@@ -253,62 +325,76 @@ impl Catalog {
         }
     }
 
-    fn group(&self, record: &Record, object: &Named<PodGroup>) -> Group {
-        let Named { meta, value: PodGroup { spec, status } } = object;
-        let key = GroupKey { key: meta.key.clone(), kind: GroupKind::PodGroup };
+    fn group(&self, record: &Record, Named { meta, value }: &Named<Definition>) -> Group {
+        let mut group = match value {
+            Definition::Volcano(group) => self.volcano_group(record, meta, group),
+            Definition::Gang(gang) => self.gang_group(record, meta, gang),
+        };
+        group.sla_wait = self.sla_wait(record.sla_wait);
+        if let Some(fault) = &meta.fault {
+            group.fault = Some(GroupFault::Unsupported(format_smolstr!("PodGroup {} is invalid: {fault}", meta.key)));
+        }
+        group
+    }
+
+    /// A group in the queue that it names, or under YuniKorn's configuration in that of its first pod's application.
+    pub(super) fn group_in_queue(&self, record: &Record, kind: Kind, meta: &Meta, queue: Option<&str>) -> Group {
+        let key = pod_group_key(kind, &meta.key);
+        if self.configuration.yunikorn.is_none() {
+            let queue = self.volcano_queue(queue, self.namespaces.get(meta.key.namespace()));
+            return Group::new(key, queue, meta.created);
+        }
+        // With no pod it has no queue yet, and its creator may make no pod until it is admitted.
+        let placed = record.first.as_ref().and_then(|(.., id)| self.application_group(id, key.clone()));
+        Group {
+            created: meta.created,
+            admitted: true,
+            ..placed.unwrap_or_else(|| Group::new(key, ROOT_QUEUE.into(), meta.created))
+        }
+    }
+
+    fn volcano_group(&self, record: &Record, meta: &Meta, object: &PodGroup) -> Group {
+        let PodGroup { spec, status } = object;
         let count = |count: i32| count.max(0).unsigned_abs();
         let class = self.classes.get(&spec.priority_class_name).spec;
-        let names_class = !spec.priority_class_name.is_empty();
-        let group = if self.configuration.yunikorn.is_none() {
-            let queue = self.volcano_queue(Some(&spec.queue), self.namespaces.get(meta.key.namespace()));
-            Group {
-                priority: Some(class.value),
-                never_preempts: class.never_preempts,
-                min_resources: requests(&spec.min_resources.0),
-                quota_request: spec.min_resources.0.clone(),
-                admitted: matches!(status.phase.as_str(), "Inqueue" | "Running" | "Unknown"),
-                ..Group::new(key, queue, meta.created)
-            }
-        } else {
-            // With no pod it has no queue yet, and its creator may make no pod until it is admitted.
-            let placed = record.first.as_ref().and_then(|(.., id)| self.application_group(id, key.clone()));
-            Group {
-                created: meta.created,
-                priority: names_class.then_some(class.value),
-                never_preempts: names_class && class.never_preempts,
-                admitted: true,
-                ..placed.unwrap_or_else(|| Group::new(key, ROOT_QUEUE.into(), meta.created))
-            }
-        };
+        let mut group = self.group_in_queue(record, Kind::PodGroup, meta, Some(&spec.queue));
+        let has_priority = self.configuration.yunikorn.is_none() || !spec.priority_class_name.is_empty();
+        group.priority = has_priority.then_some(class.value);
+        group.never_preempts = has_priority && class.never_preempts;
+        if self.configuration.yunikorn.is_none() {
+            group.min_resources = requests(&spec.min_resources.0);
+            group.quota_request = spec.min_resources.0.clone();
+            group.admitted = matches!(status.phase.as_str(), "Inqueue" | "Running" | "Unknown");
+        }
         let was_scheduled = status.conditions.iter().any(|it| it.r#type == "Scheduled" && it.status == "True");
         let roles = spec.min_task_member.iter().map(|(role, &least)| (role.into(), count(least)));
         let group = Group {
             min_pods: count(spec.min_member),
             min_roles: roles.filter(|&(_, least)| least > 0).collect(),
             started: was_scheduled || matches!(status.phase.as_str(), "Running" | "Completed"),
-            sla_wait: self.sla_wait(record.sla_wait),
-            fault: unsupported(object).map(GroupFault::Unsupported).or(group.fault),
+            fault: unsupported(meta, object).map(GroupFault::Unsupported).or(group.fault),
             ..group
         };
         self.follow_owner(group, meta, record.newest.as_ref().map(|(_, request)| &request.amounts))
     }
 }
 
-fn unsupported(Named { meta, value }: &Named<PodGroup>) -> Option<Name> {
+fn unsupported(meta: &Meta, value: &PodGroup) -> Option<Name> {
     let is_hard = |topology: &NetworkTopology| {
         topology.mode != "soft" && (topology.highest_tier_allowed.is_some() || !topology.highest_tier_name.is_empty())
     };
-    let need = match &meta.fault {
-        Some(fault) => return Some(format_smolstr!("PodGroup {} is invalid: {fault}", meta.key)),
-        None if value.spec.network_topology.as_ref().is_some_and(is_hard) => "a hard network topology",
-        None if !value.spec.sub_group_policy.is_empty() => "a subGroupPolicy",
-        None => return None,
+    let need = if value.spec.network_topology.as_ref().is_some_and(is_hard) {
+        "a hard network topology"
+    } else if !value.spec.sub_group_policy.is_empty() {
+        "a subGroupPolicy"
+    } else {
+        return None;
     };
     Some(format_smolstr!("PodGroup {} has {need}, which Berth does not support", meta.key))
 }
 
 /// What pods would request, out of a list that may be written as a ResourceQuota is.
-fn requests(list: &Resources) -> Resources {
+pub fn requests(list: &Resources) -> Resources {
     let is_requestable = |name: &str| match name.split_once('/') {
         Some((domain, _)) => domain != "count" && !domain.starts_with("limits.") && !domain.ends_with("storage.k8s.io"),
         None => matches!(name, CPU | MEMORY | "ephemeral-storage") || name.starts_with("hugepages-"),

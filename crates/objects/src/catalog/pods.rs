@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 use std::collections::hash_map;
 use std::ops::Range;
 
-use berth_engine::model::{Change, Key, Name};
+use berth_engine::model::{Change, GroupKey, Key, Name};
 use foldhash::HashMap;
 
 use super::marks::Marks;
@@ -38,7 +38,7 @@ impl Entry {
     }
 
     /// The PodGroup that it is counted in, which may not exist.
-    pub fn pod_group(&self, marks: &Marks) -> Option<Key> {
+    pub fn pod_group(&self, marks: &Marks) -> Option<GroupKey> {
         if self.adopted { controller_groups::key_for(&self.pod) } else { marks.pod_group_key(&self.pod) }
     }
 }
@@ -162,7 +162,7 @@ impl Catalog {
         }
         entry.adopted = entry.own && marks.pod_group.is_none() && !reserves && self.pod_groups.has_one_for_owner(pod);
         if let Some(key) = entry.pod_group(&marks) {
-            self.pod_groups.join(key, id, entry, &mut self.applications);
+            self.pod_groups.join(key, id, entry, &marks, &mut self.applications);
         }
     }
 
@@ -188,7 +188,7 @@ impl Catalog {
             self.applications.leave(application, id, pod, &marks);
         }
         if let Some(key) = entry.pod_group(&marks) {
-            self.pod_groups.leave(key, id, entry);
+            self.pod_groups.leave(key, id, entry, &marks);
         }
     }
 }

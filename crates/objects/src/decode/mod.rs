@@ -12,6 +12,7 @@
 mod admission;
 mod cluster;
 mod constraints;
+mod gang;
 mod pod;
 mod request;
 mod selector;
@@ -233,6 +234,12 @@ impl Reader<'_, '_> {
                 self.decoder.check_pod_group(&doc.spec, &at.key("spec"));
                 PodGroup { spec: doc.spec, status: doc.status }
             }),
+            Kind::NativePodGroup => {
+                named!(self, Gang, |doc: wire::NativePodGroup| self.decoder.native_pod_group(&doc, at))
+            }
+            Kind::CoschedulingPodGroup => named!(self, Gang, |doc: wire::CoschedulingPodGroup| {
+                gang::coscheduling_pod_group(&doc.spec, &at.key("spec"))
+            }),
             Kind::VolcanoJob => named!(self, VolcanoJob, |doc: wire::VolcanoJob| {
                 self.decoder.check_volcano_job(&doc, &at.key("spec"));
                 self.json.to_owned()
@@ -289,7 +296,8 @@ impl Reader<'_, '_> {
     fn meta(&self, metadata: &wire::Metadata) -> Meta {
         // A scheduler writes these statuses, and one that it got wrong must not stop the work that they describe.
         let is_report = |problem: &Diagnostic| {
-            matches!(self.kind, Kind::Queue | Kind::PodGroup) && problem.field.starts_with("status")
+            matches!(self.kind, Kind::Queue | Kind::PodGroup | Kind::NativePodGroup)
+                && problem.field.starts_with("status")
         };
         let findings = self.findings.borrow();
         let fault = findings.invalid.iter().chain(&findings.unknown).find(|problem| !is_report(problem));

@@ -130,6 +130,7 @@ impl Decoder<'_> {
     fn facts(&self, doc: &wire::Pod, constraints: &Constraints, at: &Field<'_>) -> Facts {
         let spec = &doc.spec;
         let owner = controller(&doc.metadata);
+        let native_group = spec.scheduling_group.as_ref().map(|group| &group.pod_group_name);
         let mut facts = Facts {
             scheduler_name: match spec.scheduler_name.as_str() {
                 "" => "default-scheduler".into(),
@@ -141,6 +142,7 @@ impl Decoder<'_> {
             is_daemon_pod: owner.as_ref().is_some_and(|it| it.kind == Some(Kind::DaemonSet))
                 && pinned_node(constraints).is_some(),
             owner,
+            native_group: native_group.filter(|name| !name.is_empty()).cloned(),
             gates: spec.scheduling_gates.iter().map(|gate| gate.name.clone()).collect(),
             unsupported: None,
             grace_seconds: spec.termination_grace_period_seconds.map_or(30, |it| it.clamp(0, u32::MAX.into()) as u32),
@@ -185,10 +187,11 @@ pub(crate) fn pinned_node(constraints: &Constraints) -> Option<&Name> {
 }
 
 fn unsupported(spec: &wire::PodSpec, at: &Field<'_>) -> Option<Name> {
-    for (key, field) in [("workloadRef", spec.workload_ref), ("schedulingGroup", spec.scheduling_group)] {
-        if field.is_some() {
-            at.key(key).unknown("Berth does not read Kubernetes' own gang API; use a PodGroup");
-        }
+    if spec.workload_ref.is_some() {
+        at.key("workloadRef").unknown("Berth does not read the gang API of Kubernetes 1.35; use a PodGroup");
+    }
+    if spec.scheduling_group.as_ref().is_some_and(|group| group.pod_group_name.is_empty()) {
+        at.key("schedulingGroup").unknown("Berth reads Kubernetes' gang API only where the pod names its PodGroup");
     }
     if let Some(problem) = at.fault() {
         return Some(problem.to_string().into());

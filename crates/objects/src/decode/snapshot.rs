@@ -45,6 +45,8 @@ pub fn snapshot_item(kind: Kind, json: &[u8]) -> Result<Value, Diagnostic> {
         Kind::PersistentVolumeClaim => reader.keep::<wire::Pvc>(),
         Kind::Queue => reader.keep::<wire::Document<QueueSpec, QueueStatus>>(),
         Kind::PodGroup => reader.keep::<wire::Document<PodGroupSpec, PodGroupStatus>>(),
+        Kind::NativePodGroup => reader.keep::<wire::NativePodGroup>(),
+        Kind::CoschedulingPodGroup => reader.keep::<wire::CoschedulingPodGroup>(),
     }?;
     item["apiVersion"] = kind.api_version().into();
     item["kind"] = kind.name().into();

@@ -151,7 +151,7 @@ fn a_pod_that_needs_what_berth_lacks_says_what() {
         ("resourceClaims: [{name: gpu}]", "device claim gpu"),
         ("tolerations: [{key: k, operator: Lt, value: '1'}]", "tolerations[0].operator"),
         ("workloadRef: {name: w}", "gang API"),
-        ("schedulingGroup: {podGroupName: g}", "gang API"),
+        ("schedulingGroup: {}", "gang API"),
         ("volumes: [{name: v, rbd: {image: i}}]", "volume v"),
     ] {
         let why = admitted(&format!("containers: [{{}}], {field}"), &[]).facts.unsupported.clone().unwrap();

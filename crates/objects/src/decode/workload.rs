@@ -67,7 +67,7 @@ impl Decoder<'_> {
         }
     }
 
-    fn check_priority_class(&self, name: &str, at: &Field<'_>) {
+    pub(super) fn check_priority_class(&self, name: &str, at: &Field<'_>) {
         if let Some(admission) = self.admission.filter(|_| !name.is_empty()) {
             admission.priority_class(name, &at.key("priorityClassName"));
         }

@@ -42,7 +42,9 @@ impl Expander<'_, '_, '_> {
             Kind::Deployment => self.put_under_replica_set(&mut pod, controller, existing),
             Kind::BatchJob => {
                 // The Job controller puts such a Job's pods in one of Kubernetes' own groups.
-                pod.spec.scheduling_group = pod.spec.scheduling_group.or(controller.spec.scheduling);
+                if controller.spec.scheduling.is_some() {
+                    pod.spec.scheduling_group.get_or_insert_default();
+                }
                 let uid = if controller.meta.uid.is_empty() { key.name() } else { &controller.meta.uid };
                 for prefix in ["", "batch.kubernetes.io/"] {
                     pod.metadata.labels.set(&format!("{prefix}job-name"), key.name().into());

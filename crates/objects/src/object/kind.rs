@@ -1,5 +1,7 @@
 use std::fmt;
 
+use berth_engine::model::GroupKind;
+
 macro_rules! kinds {
     ($($variant:ident = $api_version:literal $name:literal $plural:literal $namespaced:literal,)*) => {
         /// The kinds that Berth reads, in the order in which it is best to learn of them.
@@ -56,6 +58,8 @@ kinds! {
     Queue = "scheduling.volcano.sh/v1beta1" "Queue" "queues" false,
     VolcanoJob = "batch.volcano.sh/v1alpha1" "Job" "jobs" true,
     PodGroup = "scheduling.volcano.sh/v1beta1" "PodGroup" "podgroups" true,
+    NativePodGroup = "scheduling.k8s.io/v1beta1" "PodGroup" "podgroups" true,
+    CoschedulingPodGroup = "scheduling.x-k8s.io/v1alpha1" "PodGroup" "podgroups" true,
     Pod = "v1" "Pod" "pods" true,
 }
 
@@ -63,6 +67,32 @@ impl Kind {
     /// The kind of this name in the group of `api_version`, whichever version that names.
     pub fn find(api_version: &str, name: &str) -> Option<Self> {
         Self::ALL.iter().rev().copied().find(|kind| kind.name() == name && kind.group() == group_of(api_version))
+    }
+
+    /// The versions that Berth reads as well, for a cluster that does not serve [`Self::api_version`]. Newest first.
+    pub fn other_api_versions(self) -> &'static [&'static str] {
+        match self {
+            Self::NativePodGroup => &["scheduling.k8s.io/v1alpha3", "scheduling.k8s.io/v1alpha2"],
+            _ => &[],
+        }
+    }
+
+    /// A cluster may come to serve it late, or never.
+    pub fn is_optional(self) -> bool {
+        matches!(
+            self,
+            Self::Queue | Self::VolcanoJob | Self::PodGroup | Self::NativePodGroup | Self::CoschedulingPodGroup
+        )
+    }
+
+    /// What the engine calls the group that an object of this kind declares.
+    pub fn group_kind(self) -> Option<GroupKind> {
+        match self {
+            Self::PodGroup => Some(GroupKind::PodGroup),
+            Self::NativePodGroup => Some(GroupKind::NativePodGroup),
+            Self::CoschedulingPodGroup => Some(GroupKind::CoschedulingPodGroup),
+            _ => None,
+        }
     }
 
     /// Empty for the core group.
@@ -77,6 +107,11 @@ fn group_of(api_version: &str) -> &str {
 
 impl fmt::Display for Kind {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(if *self == Self::VolcanoJob { "Volcano Job" } else { self.name() })
+        f.pad(match self {
+            Self::VolcanoJob => "Volcano Job",
+            Self::NativePodGroup => "Kubernetes PodGroup",
+            Self::CoschedulingPodGroup => "coscheduling PodGroup",
+            _ => self.name(),
+        })
     }
 }

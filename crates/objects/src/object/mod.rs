@@ -1,5 +1,6 @@
 //! Objects as the rest of Berth sees them: the model's values, with the few facts that the model has no place for.
 
+mod gang;
 mod kind;
 mod pod;
 pub mod volcano;
@@ -10,6 +11,7 @@ use berth_engine::model::{
     self, Budget, Key, LabelSelector, Labels, Name, Pvc, Resources, StorageCapacity, Time, Toleration, Volume,
 };
 
+pub use gang::{Condition, Gang};
 pub use kind::Kind;
 pub use pod::{Facts, Pod, Scheduled};
 pub use volcano::{PodGroup, Queue};
@@ -41,6 +43,7 @@ pub enum Object {
     /// The whole object as JSON, for [`crate::job`] to read.
     VolcanoJob(Box<Named<String>>),
     PodGroup(Box<Named<PodGroup>>),
+    Gang(Box<Named<Gang>>),
     Pod(Box<Pod>),
 }
 
@@ -158,7 +161,7 @@ macro_rules! with_meta {
         with_meta!(@ $object, $named => $other, $pod => $for_pod;
             ConfigMap Namespace PriorityClass RuntimeClass LimitRange ResourceQuota Node StorageClass CsiDriver CsiNode
             CsiStorageCapacity PersistentVolume PersistentVolumeClaim PodDisruptionBudget Service Workload Queue
-            VolcanoJob PodGroup VolumeAttachment)
+            VolcanoJob PodGroup Gang VolumeAttachment)
     };
     (@ $object:expr, $named:ident => $other:expr, $pod:ident => $for_pod:expr; $($variant:ident)*) => {
         match $object {
@@ -191,6 +194,7 @@ impl Object {
             Self::Queue(_) => Kind::Queue,
             Self::VolcanoJob(_) => Kind::VolcanoJob,
             Self::PodGroup(_) => Kind::PodGroup,
+            Self::Gang(gang) => gang.value.kind,
             Self::Pod(_) => Kind::Pod,
         }
     }

@@ -28,6 +28,8 @@ pub struct Facts {
     pub never_preempts: bool,
     /// Its controller.
     pub owner: Option<Owner>,
+    /// The PodGroup of Kubernetes' own that it names.
+    pub native_group: Option<Name>,
     /// The names of its scheduling gates.
     pub gates: Vec<Name>,
     /// A sentence on what it needs that Berth lacks, or on the part of it that could not be read.

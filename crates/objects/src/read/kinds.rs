@@ -38,6 +38,7 @@ pub(super) fn judge(api_version: &str, name: &str, json: &str) -> Verdict {
     let successor = || FORMER_GROUPS.iter().find(|(former, _)| api_version.starts_with(former));
     match Kind::find(api_version, name).or_else(|| Kind::find(successor()?.1, name)) {
         Some(kind) if kind.api_version() == api_version => Verdict::Read(kind),
+        Some(kind) if kind.other_api_versions().contains(&api_version) => Verdict::Read(kind),
         Some(kind) if api_version.is_empty() => wrong_version(kind, api_version),
         Some(kind) => {
             let is_old = api_version.contains("v1alpha") || api_version.contains("v1beta");
@@ -62,7 +63,7 @@ fn judge_stranger(api_version: &str, name: &str, json: &str) -> Verdict {
     {
         return match kind.name() == name {
             true if !group.contains('.') => wrong_version(kind, api_version),
-            true => warn(format!("Berth reads this kind only in {}, so it is skipped", kind.api_version())),
+            true => warn(format!("Berth reads this kind only in {}, so it is skipped", versions_of_namesakes(kind))),
             false => warn(format!("is unknown, so the object is skipped; did you mean {}?", kind.name())),
         };
     }
@@ -75,10 +76,13 @@ fn judge_stranger(api_version: &str, name: &str, json: &str) -> Verdict {
     }
 }
 
-fn wrong_version(kind: Kind, found: &str) -> Verdict {
+fn versions_of_namesakes(kind: Kind) -> String {
     let namesakes = Kind::ALL.iter().filter(|other| other.name() == kind.name());
-    let expected: Vec<&str> = namesakes.map(|kind| kind.api_version()).collect();
+    namesakes.map(|kind| kind.api_version()).collect::<Vec<_>>().join(" or ")
+}
+
+fn wrong_version(kind: Kind, found: &str) -> Verdict {
     let found = if found.is_empty() { "none" } else { found };
-    let message = format!("expected {} for a {}, found {found}", expected.join(" or "), kind.name());
+    let message = format!("expected {} for a {}, found {found}", versions_of_namesakes(kind), kind.name());
     Verdict::Refuse(Diagnostic::in_field("apiVersion", message))
 }

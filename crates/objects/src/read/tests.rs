@@ -160,7 +160,7 @@ fn what_may_be_a_mistake_gets_one_warning() {
         (object("scheduling.k8s.io/v1beta1", "PriorityClass"), "has been removed"),
         (object("scheduling.k8s.io/v2", "PriorityClass"), "not a version that Berth knows"),
         (object("kubeflow.org/v1", "MPIJob"), "cannot work out the pods of a MPIJob"),
-        (object("scheduling.x-k8s.io/v1alpha1", "PodGroup"), "only in scheduling.volcano.sh/v1beta1"),
+        (object("scheduling.sigs.k8s.io/v1alpha1", "PodGroup"), "only in scheduling.volcano.sh/v1beta1"),
         (object("apps/v1", "Deploymnet"), "did you mean Deployment?"),
     ];
     for (text, expected) in cases {

@@ -18,6 +18,7 @@ macro_rules! api_structs {
 pub(crate) use api_structs;
 
 mod cluster;
+mod gang;
 mod pod;
 mod scalar;
 mod storage;
@@ -26,6 +27,7 @@ mod workload;
 use berth_engine::model::Name;
 
 pub use cluster::*;
+pub use gang::*;
 pub use pod::*;
 pub use scalar::*;
 pub use storage::*;

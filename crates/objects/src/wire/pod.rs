@@ -30,7 +30,11 @@ api_structs! {
         pub termination_grace_period_seconds: Option<i64>,
         pub resource_claims: Vec<Entry>,
         pub workload_ref: Option<Present>,
-        pub scheduling_group: Option<Present>,
+        pub scheduling_group: Option<SchedulingGroup>,
+    }
+
+    pub struct SchedulingGroup {
+        pub pod_group_name: Name,
     }
 
     pub struct Entry {

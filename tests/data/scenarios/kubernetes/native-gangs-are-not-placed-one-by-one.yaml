@@ -1,5 +1,5 @@
 # Kubernetes' own gangs, as 1.35, 1.36 and a Job of 1.37 name them. Only the plain Job starts.
-# expect: {"placed": {"plain-0": 1}, "pending": {"gang-*": "Unsupported"}, "mentions": {"gang-job-*": ["gang API"]}, "live": false}
+# expect: {"placed": {"plain-0": 1}, "pending": {"gang-by-workload": "Unsupported", "gang-by-group": "GangIncomplete", "gang-job-*": "Unsupported"}, "mentions": {"gang-job-*": ["gang API"]}, "live": false}
 {apiVersion: v1, kind: Node, metadata: {name: a}, status: {allocatable: {cpu: 4, memory: 8Gi, pods: 10}}}
 ---
 {apiVersion: v1, kind: Pod, metadata: {name: gang-by-workload}, spec: {containers: [{name: c}], workloadRef: {name: w, podGroup: g}}}

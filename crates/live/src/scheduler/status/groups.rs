@@ -73,9 +73,6 @@ impl Groups {
     }
 
     pub(super) fn write(&mut self, state: &mut State) {
-        for group in state.engine.take_changed_groups().into_iter().filter(|group| group.kind == GroupKind::PodGroup) {
-            self.mark(group.key);
-        }
         while let Some(key) = self.backlog.next() {
             self.write_one(key, state);
         }
@@ -83,8 +80,8 @@ impl Groups {
     }
 
     fn write_one(&mut self, key: Key, state: &mut State) -> Option<()> {
-        let stored = self.stored.get(&key).filter(|_| state.catalog.owns_status(&key))?;
         let group = GroupKey { key: key.clone(), kind: GroupKind::PodGroup };
+        let stored = self.stored.get(&key).filter(|_| state.catalog.owns_status(&group))?;
         let status = status_of(&mut state.engine, &group, &stored.status).filter(|status| *status != stored.status)?;
         let complaint =
             unschedulable(&status).filter(|&new| unschedulable(&stored.status) != Some(new)).map(str::to_owned);

@@ -5,13 +5,15 @@
 
 mod backlog;
 mod groups;
+mod native_groups;
 mod pods;
 mod queues;
 mod unattended;
 
-use berth_engine::model::{Change, GroupKind, Member, Membership};
+use berth_engine::model::{Change, GroupKey, GroupKind, Member, Membership};
 
 use self::groups::Groups;
+use self::native_groups::NativeGroups;
 use self::pods::Pods;
 use self::queues::Queues;
 use super::Outside;
@@ -20,18 +22,25 @@ use crate::State;
 pub(super) struct Statuses {
     pub pods: Pods,
     pub groups: Groups,
+    pub native_groups: NativeGroups,
     pub queues: Queues,
 }
 
 impl Statuses {
     pub fn new(outside: Outside) -> Self {
-        Self { pods: Pods::new(outside.clone()), groups: Groups::new(outside.clone()), queues: Queues::new(outside) }
+        Self {
+            pods: Pods::new(outside.clone()),
+            groups: Groups::new(outside.clone()),
+            native_groups: NativeGroups::new(outside.clone()),
+            queues: Queues::new(outside),
+        }
     }
 
     /// Until this, objects are followed but never marked.
     pub fn start(&mut self) {
         self.pods.start();
         self.groups.start();
+        self.native_groups.start();
         self.queues.start();
     }
 
@@ -40,9 +49,17 @@ impl Statuses {
         // To the engine a confirmed bind changes nothing, but only then does it count toward its group's phase.
         if let Change::Pod(pod) = change
             && let (Some(_), Some(Member { group: Membership::Declared(group), .. })) = (&pod.node, &pod.member)
-            && group.kind == GroupKind::PodGroup
         {
-            self.groups.mark(group.key.clone());
+            self.mark_group(group);
+        }
+    }
+
+    /// The status of a PodGroup of coscheduling's is left to that project's controller.
+    fn mark_group(&mut self, group: &GroupKey) {
+        match group.kind {
+            GroupKind::PodGroup => self.groups.mark(group.key.clone()),
+            GroupKind::NativePodGroup => self.native_groups.mark(group.key.clone()),
+            _ => {}
         }
     }
 
@@ -51,12 +68,17 @@ impl Statuses {
         tokio::select! {
             () = self.pods.progress() => {}
             () = self.groups.progress() => {}
+            () = self.native_groups.progress() => {}
             () = self.queues.progress() => {}
         }
     }
 
     pub fn write(&mut self, state: &mut State) {
+        for group in state.engine.take_changed_groups() {
+            self.mark_group(&group);
+        }
         self.groups.write(state);
+        self.native_groups.write(state);
         self.queues.write(state);
         self.pods.write(state);
     }

@@ -1,6 +1,7 @@
 //! A catalog whose changes are played into plain maps, as the engine would keep them.
 
 mod churn;
+mod gangs;
 mod pod_groups;
 mod volcano;
 mod yunikorn;
@@ -146,6 +147,10 @@ impl World {
 
     fn group(&self, kind: GroupKind, name: &str) -> Option<&Group> {
         self.mirror.groups.get(&(kind, name.into()))
+    }
+
+    fn owns_status(&self, pod_group: &Key) -> bool {
+        self.catalog.owns_status(&super::pod_group_key(Kind::PodGroup, pod_group))
     }
 
     fn queue_names(&self) -> Vec<&str> {

@@ -136,7 +136,7 @@ fn an_empty_pod_group_is_unattended_unless_berth_admits_it_or_another_scheduler_
         world.apply(pod("p", 0, &in_group("theirs", ""), "schedulerName: volcano"));
         world.start().unwrap();
         let keys = ["new", "answered", "theirs"].map(|name| Key::new("default", name));
-        assert_eq!(keys.each_ref().map(|key| world.catalog.owns_status(key)), [admits, admits, false]);
+        assert_eq!(keys.each_ref().map(|key| world.owns_status(key)), [admits, admits, false]);
         assert_eq!(keys.each_ref().map(|key| world.catalog.is_unattended(key)), [!admits, false, false]);
     }
 }

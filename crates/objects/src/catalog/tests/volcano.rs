@@ -116,7 +116,7 @@ fn a_pod_group_is_berths_by_its_pods_or_else_by_its_job() {
     let (mut world, _) = World::new(Schedulers::Named(vec!["berth".into()]), []);
     let mut is_owned_after = |object| {
         world.apply(object);
-        assert_eq!(the_group(&world).is_some(), world.catalog.owns_status(&Key::new("default", "g")));
+        assert_eq!(the_group(&world).is_some(), world.owns_status(&Key::new("default", "g")));
         the_group(&world).is_some()
     };
     assert!(!is_owned_after(pod_group("", "")));

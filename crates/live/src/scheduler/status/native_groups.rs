@@ -1,0 +1,146 @@
+//! The condition by which a PodGroup of Kubernetes' own says whether it has been scheduled.
+
+use std::time::Duration;
+
+use berth_engine::Engine;
+use berth_engine::model::{GroupKey, GroupKind, Key, Name};
+use berth_engine::report::{PodState, Wait};
+use berth_objects::{Condition, Gang, Named, format_time};
+use foldhash::HashMap;
+use serde_json::json;
+
+use super::backlog::Backlog;
+use super::says_the_same;
+use crate::api::{Resource, Verb};
+use crate::scheduler::Outside;
+use crate::{State, clock};
+
+const DELAY: Duration = Duration::from_millis(100);
+
+pub(in crate::scheduler) struct NativeGroups {
+    outside: Outside,
+    backlog: Backlog,
+    /// Those that have yet to be scheduled. From then on the condition stays, as the record that the gang started.
+    unscheduled: HashMap<Key, Stored>,
+}
+
+struct Stored {
+    api_version: &'static str,
+    version: Name,
+    conditions: Vec<Condition>,
+}
+
+enum Verdict {
+    Scheduled,
+    Waits(Wait),
+}
+
+impl NativeGroups {
+    pub(super) fn new(outside: Outside) -> Self {
+        Self { backlog: Backlog::new(outside.client.clone(), DELAY), outside, unscheduled: HashMap::default() }
+    }
+
+    pub(super) fn start(&mut self) {
+        self.backlog.start();
+        for key in self.unscheduled.keys() {
+            self.backlog.mark(key.clone());
+        }
+    }
+
+    pub fn observe(&mut self, Named { meta, value }: &Named<Gang>, api_version: &'static str, version: Name) {
+        if value.was_scheduled() {
+            return self.forget(&meta.key);
+        }
+        self.unscheduled
+            .insert(meta.key.clone(), Stored { api_version, version, conditions: value.conditions.clone() });
+        self.mark(meta.key.clone());
+    }
+
+    pub fn forget(&mut self, key: &Key) {
+        self.unscheduled.remove(key);
+    }
+
+    pub(super) fn mark(&mut self, key: Key) {
+        self.backlog.mark(key);
+    }
+
+    pub(super) async fn progress(&mut self) {
+        self.backlog.progress().await;
+    }
+
+    pub(super) fn write(&mut self, state: &mut State) {
+        while let Some(key) = self.backlog.next() {
+            self.write_one(key, &mut state.engine);
+        }
+    }
+
+    fn write_one(&mut self, key: Key, engine: &mut Engine) {
+        let group = GroupKey { key: key.clone(), kind: GroupKind::NativePodGroup };
+        let Some(stored) = self.unscheduled.get(&key) else { return };
+        let Some(verdict) = verdict(engine, &group) else { return };
+        let Some(conditions) = stored.conditions_with(&verdict) else { return };
+        let started =
+            engine.group(&group).and_then(|view| view.declared).filter(|_| matches!(verdict, Verdict::Scheduled));
+        let waited = started.map(|group| clock::between(group.created, clock::now()));
+
+        let patch = json!({"metadata": {"resourceVersion": stored.version}, "status": {"conditions": conditions}});
+        let path = format!("{}/status", Resource::NATIVE_POD_GROUPS.in_version(stored.api_version).path(&key));
+        let metrics = self.outside.metrics.clone();
+        self.backlog.write(key, async move |client| {
+            client.write_unhurried(Verb::MergePatch, &path, &patch).await?;
+            if let Some(waited) = waited {
+                metrics.group_started(waited);
+            }
+            Ok(())
+        });
+    }
+}
+
+impl Stored {
+    /// `None` if they say so already.
+    fn conditions_with(&self, verdict: &Verdict) -> Option<Vec<Condition>> {
+        let (status, reason, message) = match verdict {
+            Verdict::Scheduled => ("True", "Scheduled", "the group has its minimum of pods".to_owned()),
+            Verdict::Waits(wait) if wait.reason().wants_nodes() => ("False", "Unschedulable", wait.to_string()),
+            Verdict::Waits(wait) => ("False", wait.reason().as_str(), wait.to_string()),
+        };
+        let name = Gang::scheduled_condition(self.api_version);
+        let old = self.conditions.iter().find(|old| old.r#type == name && old.status == status);
+        if old.is_some_and(|old| old.reason == reason && says_the_same(&old.message, &message)) {
+            return None;
+        }
+        let mut conditions = self.conditions.clone();
+        conditions.retain(|condition| condition.r#type != name);
+        conditions.push(Condition {
+            r#type: name.into(),
+            status: status.into(),
+            reason: reason.into(),
+            message: message.into(),
+            last_transition_time: match old {
+                Some(old) => old.last_transition_time.clone(),
+                None => format_time(clock::now()).into(),
+            },
+            ..Condition::default()
+        });
+        Some(conditions)
+    }
+}
+
+/// `None` for a group that is not Berth's, and while there is nothing certain to say.
+fn verdict(engine: &mut Engine, group: &GroupKey) -> Option<Verdict> {
+    let view = engine.group(group)?;
+    let min_pods = view.declared?.min_pods as usize;
+    // Only what the cluster shows counts, so that a gang is not taken for started after a crash halfway through.
+    if engine.members(group).filter(|member| member.pod.node.is_some()).count() >= min_pods {
+        return Some(Verdict::Scheduled);
+    }
+    if view.ready {
+        return None;
+    }
+    let waiting = engine.members(group).filter(|it| matches!(it.state, PodState::Waiting(_) | PodState::Nominated(_)));
+    let first_waiting = waiting.map(|member| &member.pod.key).min()?.clone();
+    match engine.why(&first_waiting)? {
+        Wait::NextCycle => None,
+        wait => Some(Verdict::Waits(wait)),
+    }
+}
