@@ -1,8 +1,13 @@
+use std::sync::LazyLock;
 use std::time::Duration;
 
 use berth_engine::model::Time;
 use jiff::Timestamp;
 use tokio::time::Instant;
+
+/// Waking a thread costs more than a write does. So the writes that can wait, statuses and events, all begin on a tick.
+const TICK: Duration = Duration::from_millis(250);
+static FIRST_TICK: LazyLock<Instant> = LazyLock::new(Instant::now);
 
 /// The wall clock.
 pub fn now() -> Time {
@@ -12,6 +17,12 @@ pub fn now() -> Time {
 /// Zero if `end` comes first.
 pub(crate) fn between(start: Time, end: Time) -> Duration {
     Duration::from_millis(end.0.saturating_sub(start.0).try_into().unwrap_or(0))
+}
+
+/// The first tick after this time.
+pub(crate) fn next_tick(after: Instant) -> Instant {
+    let since_last_tick = after.saturating_duration_since(*FIRST_TICK).as_nanos() % TICK.as_nanos();
+    after + TICK - Duration::from_nanos(since_last_tick as u64)
 }
 
 /// With no deadline, it never ends.

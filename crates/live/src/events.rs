@@ -9,8 +9,10 @@ use futures::stream::FuturesUnordered;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 use tokio::sync::Notify;
+use tokio::time::{Instant, sleep_until};
 
 use crate::api::{Client, Resource, Verb};
+use crate::clock;
 
 /// Past this many unsent events, the oldest are dropped.
 const BACKLOG: usize = 200_000;
@@ -91,6 +93,7 @@ impl Events {
             loop {
                 while self.backlog().order.is_empty() {
                     self.0.1.notified().await;
+                    sleep_until(clock::next_tick(Instant::now())).await;
                 }
                 client.yield_to_binds(LONGEST_YIELD).await;
                 let Some((topic, note)) = self.backlog().pop() else { continue };

@@ -5,11 +5,12 @@ use std::time::Duration;
 
 use tokio::runtime::{Builder, Runtime};
 
-/// A nap lasts this long for each request in flight, which allows over 6,000 requests a second.
+/// A nap lasts this long for each request in flight, which with many of them allows over 6,000 requests a second.
 const NAP_A_REQUEST: Duration = Duration::from_micros(150);
+const SHORTEST_NAP: Duration = Duration::from_millis(3);
 const LONGEST_NAP: Duration = Duration::from_millis(10);
 /// With fewer requests in flight than this, each answer is taken at once.
-const BUSY: u32 = 8;
+const BUSY: u32 = 3;
 
 static IN_FLIGHT: AtomicU32 = AtomicU32::new(0);
 
@@ -28,7 +29,7 @@ pub fn runtime() -> std::io::Result<Runtime> {
 fn nap() {
     let in_flight = IN_FLIGHT.load(Ordering::Relaxed);
     if in_flight >= BUSY {
-        std::thread::sleep((NAP_A_REQUEST * in_flight).min(LONGEST_NAP));
+        std::thread::sleep((NAP_A_REQUEST * in_flight).clamp(SHORTEST_NAP, LONGEST_NAP));
     }
 }
 

@@ -66,14 +66,18 @@ impl Queues {
             spec: Fields,
             status: Fields,
         }
-        self.queues.remove(key.name());
+        let old = self.queues.remove(key.name());
         if let Some(Stored { metadata, spec, status }) = json.and_then(|json| serde_json::from_slice(json).ok()) {
             let closed_by_parent = metadata.annotation(CLOSED_BY_PARENT) == Some("true");
             let (name, version) = (Name::new(key.name()), metadata.resource_version);
-            self.queues.insert(
-                name.clone(),
-                Queue { name, version, parent: spec.parent, state: status.state, closed_by_parent },
-            );
+            let queue =
+                Queue { name: name.clone(), version, parent: spec.parent, state: status.state, closed_by_parent };
+            // Most updates are the scheduler's writes of the amounts in use, and a step looks at every Queue.
+            let is_same = old.is_some_and(|old| Queue { version: queue.version.clone(), ..old } == queue);
+            self.queues.insert(name, queue);
+            if is_same {
+                return;
+            }
         }
         poke(Work::Queues);
     }

@@ -45,7 +45,7 @@ impl Scheduler {
             Object::Pod(pod) => {
                 if self.state.catalog.serves(&pod.facts.scheduler_name) {
                     self.evictor.observe(pod, &item.json);
-                    self.statuses.pods.observe(&pod.model, resource_version);
+                    self.statuses.pods.observe(pod, resource_version);
                 } else {
                     self.statuses.pods.forget(&item.key);
                 }

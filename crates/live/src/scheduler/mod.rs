@@ -36,7 +36,7 @@ use self::configure::Configurations;
 use self::evict::Evictor;
 use self::intake::Intake;
 use self::shadow::Shadow;
-use self::status::Statuses;
+use self::status::{Allowance, Statuses};
 use crate::api::{Client, Resource, WatchEvent};
 use crate::events::Events;
 use crate::handle::Question;
@@ -47,6 +47,8 @@ use crate::{Mode, RecentEviction, Role, Settings, State, clock};
 const MAX_EVENTS_PER_CYCLE: usize = 10_000;
 /// The wall clock may be set forward, so a long wait for it is taken in parts.
 const LONGEST_SLEEP: Duration = Duration::from_mins(1);
+/// Between two cycles the statuses get this long, or as long as the last cycle took, so that neither starves the other.
+const LEAST_TIME_FOR_STATUSES: Duration = Duration::from_millis(3);
 
 pub(crate) enum Input {
     Watch(Kind, Resource, WatchEvent),
@@ -126,7 +128,7 @@ impl Scheduler {
     /// Runs until the inbox is closed, or a stop is complete.
     pub async fn run(mut self, mut inbox: mpsc::Receiver<Input>) -> CarryOver {
         while !(self.is_stopping && self.binder.is_idle() && self.evictor.is_idle()) {
-            let (due, is_writing) = (self.next_due(), self.is_deciding());
+            let due = self.next_due();
             let mut question = None;
             tokio::select! {
                 input = inbox.recv() => match input {
@@ -134,9 +136,8 @@ impl Scheduler {
                     None => break,
                 },
                 Some(asked) = self.questions.recv() => question = Some(asked),
-                () = self.binder.progress() => {}
+                () = self.binder.progress(self.is_stopping) => {}
                 () = self.evictor.progress() => {}
-                () = self.statuses.progress(), if is_writing => {}
                 () = clock::sleep_until(due) => {}
             }
             for input in std::iter::from_fn(|| inbox.try_recv().ok()).take(MAX_EVENTS_PER_CYCLE) {
@@ -174,8 +175,16 @@ impl Scheduler {
         if self.state.role == Role::Shadow && self.stale.is_empty() {
             return Some(self.shadow.next_trial());
         }
-        let due = self.is_deciding().then(|| self.state.engine.next_due())??;
-        Some(Instant::now() + clock::between(clock::now(), due).min(LONGEST_SLEEP))
+        if !self.is_deciding() {
+            return None;
+        }
+        let until_cycle = self.state.engine.next_due().map(|due| clock::between(clock::now(), due).min(LONGEST_SLEEP));
+        let cycle = until_cycle.map(|span| Instant::now() + span);
+        cycle.into_iter().chain(self.statuses.next_due(self.has_urgent_writes())).min()
+    }
+
+    fn has_urgent_writes(&self) -> bool {
+        self.binder.is_saturated() || !self.evictor.is_idle()
     }
 
     fn step(&mut self) {
@@ -187,9 +196,13 @@ impl Scheduler {
         }
         self.evictor.settle(&mut self.state);
         if self.is_deciding() {
+            let start = Instant::now();
             self.decide();
             self.evictor.start_next();
-            self.statuses.write(&mut self.state);
+            self.binder.send(true, &self.state.engine);
+            let time = start.elapsed().max(LEAST_TIME_FOR_STATUSES);
+            let allowance = Allowance { time, gives_way: self.has_urgent_writes() };
+            self.statuses.write(&mut self.state, allowance);
         } else if self.state.role == Role::Shadow && self.stale.is_empty() {
             self.shadow.try_a_cycle(&mut self.state.engine);
         }

@@ -19,6 +19,7 @@ use berth_engine::Engine;
 use berth_engine::model::{Change, GroupKey, Key, Name, Node, StorageChange};
 use berth_engine::report::{Binding, Eviction, Plan, PodState};
 use foldhash::{HashMap, HashSet};
+use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 
 use self::priority::Priorities;
@@ -52,8 +53,12 @@ pub(super) struct Binder {
     /// Turns whose gang's minimum still waits for volumes.
     parked: Vec<Turn>,
     queue: BindQueue,
-    requests: JoinSet<(Binding, Verdict)>,
-    answered: Vec<(Binding, Verdict)>,
+    /// Each ends with its pod, unless that was refused.
+    requests: JoinSet<Option<Key>>,
+    /// A refusal comes apart, since it alone must wake the scheduler.
+    refusal_sender: mpsc::UnboundedSender<(Binding, String)>,
+    refusal_receiver: mpsc::UnboundedReceiver<(Binding, String)>,
+    refused: Vec<(Binding, String)>,
     urgent: Option<Urgent>,
     disturbance: Disturbance,
     /// How often in a row each pod has been refused.
@@ -71,13 +76,16 @@ struct Disturbance {
 
 impl Binder {
     pub fn new(outside: Outside) -> Self {
+        let (refusal_sender, refusal_receiver) = mpsc::unbounded_channel();
         Self {
             volumes: Volumes::new(outside.clone()),
             outside,
             parked: Vec::new(),
             queue: BindQueue::default(),
             requests: JoinSet::new(),
-            answered: Vec::new(),
+            refusal_sender,
+            refusal_receiver,
+            refused: Vec::new(),
             urgent: None,
             disturbance: Disturbance::default(),
             refusals: HashMap::default(),
@@ -94,11 +102,19 @@ impl Binder {
         self.requests.len() >= self.outside.settings.binds_in_flight
     }
 
-    /// Waits until [`Self::settle`] has something to do.
-    pub async fn progress(&mut self) {
+    /// Waits until [`Self::settle`] or [`Self::send`] has something to do.
+    pub async fn progress(&mut self, is_stopping: bool) {
+        let awaits_answers = is_stopping || self.is_saturated();
         tokio::select! {
-            Some(Ok(answer)) = self.requests.join_next() => self.answered.push(answer),
+            Some(Ok(settled)) = self.requests.join_next(), if awaits_answers => self.forget_refusals(settled),
+            Some(refusal) = self.refusal_receiver.recv() => self.refused.push(refusal),
             () = self.volumes.progress() => {}
+        }
+    }
+
+    fn forget_refusals(&mut self, settled: Option<Key>) {
+        if let Some(pod) = settled {
+            self.refusals.remove(&pod);
         }
     }
 
@@ -130,7 +146,16 @@ impl Binder {
             && let Some(binding) = self.queue.pop(may_begin_turns)
         {
             let created = engine.pod(&binding.pod).map(|view| view.pod.created);
-            self.requests.spawn(request::bind(self.outside.clone(), binding, created));
+            let (outside, refusals) = (self.outside.clone(), self.refusal_sender.clone());
+            self.requests.spawn(async move {
+                match request::bind(&outside, &binding, created).await {
+                    Verdict::Settled => Some(binding.pod),
+                    Verdict::Refused(message) => {
+                        let _ = refusals.send((binding, message));
+                        None
+                    }
+                }
+            });
         }
         if !self.is_saturated() {
             self.urgent = None;
@@ -182,18 +207,15 @@ impl Binder {
 
     /// Tells the engine of the binds that will not happen. Returns the pods that were refused, each with the reason.
     pub fn settle(&mut self, engine: &mut Engine) -> Vec<(Key, String)> {
-        let mut refused = Vec::new();
+        while let Some(Ok(settled)) = self.requests.try_join_next() {
+            self.forget_refusals(settled);
+        }
+        let mut refused = std::mem::take(&mut self.refused);
+        refused.extend(std::iter::from_fn(|| self.refusal_receiver.try_recv().ok()));
         // One time for all, so that the pods of a gang that were refused together are tried again together.
         let now = clock::now();
-        let answers = std::iter::from_fn(|| self.requests.try_join_next()).flatten();
-        for (binding, verdict) in self.answered.drain(..).chain(answers) {
-            match verdict {
-                Verdict::Refused(message) => {
-                    engine.apply(Change::NodeRefused { pod: binding.pod.clone(), node: binding.node.clone(), at: now });
-                    refused.push((binding, message));
-                }
-                Verdict::Settled => drop(self.refusals.remove(&binding.pod)),
-            }
+        for (Binding { pod, node, .. }, _) in &refused {
+            engine.apply(Change::NodeRefused { pod: pod.clone(), node: node.clone(), at: now });
         }
         self.settle_volumes(engine, &mut refused);
         self.recall_disturbed(engine);

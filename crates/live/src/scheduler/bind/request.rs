@@ -25,9 +25,9 @@ enum Fate {
     Unbound(ApiError),
 }
 
-pub(super) async fn bind(outside: Outside, binding: Binding, created: Option<Time>) -> (Binding, Verdict) {
-    let (Binding { pod, uid, node, .. }, start) = (&binding, Instant::now());
-    let verdict = match try_until_known(&outside.client, &binding).await {
+pub(super) async fn bind(outside: &Outside, binding: &Binding, created: Option<Time>) -> Verdict {
+    let (Binding { pod, uid, node, .. }, start) = (binding, Instant::now());
+    match try_until_known(&outside.client, binding).await {
         Fate::Bound => {
             tracing::debug!(%pod, %node, "bound");
             outside.metrics.bound(start.elapsed(), created.map(|created| clock::between(created, clock::now())));
@@ -44,8 +44,7 @@ pub(super) async fn bind(outside: Outside, binding: Binding, created: Option<Tim
         }
         Fate::Unbound(ApiError::NotLeader) => Verdict::Settled,
         Fate::Unbound(error) => Verdict::Refused(format!("binding to node {node} was refused: {error}")),
-    };
-    (binding, verdict)
+    }
 }
 
 /// Repeating a bind is safe: it names the same node and UID, and the server binds a pod only once.

@@ -9,17 +9,22 @@ use berth_objects::volcano::{PodGroupCondition, PodGroupStatus};
 use berth_objects::{Named, PodGroup, format_time};
 use foldhash::HashMap;
 use serde_json::{Value, json};
+use tokio::time::Instant;
 
-use super::backlog::Backlog;
-use super::says_the_same;
+use super::backlog::{Allowance, Backlog, Urgency};
+use super::diagnoses::Diagnoses;
 use super::unattended::Unattended;
+use super::{says_the_same, wants_nodes};
 use crate::api::{ApiError, Client, Resource, Verb};
 use crate::events::Subject;
 use crate::scheduler::Outside;
 use crate::{State, clock};
 
 /// Short, since operators create no pods until their group is admitted.
-const DELAY: Duration = Duration::from_millis(100);
+const DELAY: Duration = Duration::from_millis(50);
+const WRITES_IN_FLIGHT: usize = 16;
+/// The reason of the condition `Unschedulable` when more nodes would help.
+const NOT_ENOUGH_RESOURCES: &str = "NotEnoughResources";
 
 /// The phase, counts and conditions of PodGroups.
 pub(in crate::scheduler) struct Groups {
@@ -37,9 +42,15 @@ struct Stored {
     status: PodGroupStatus,
 }
 
+impl Stored {
+    fn urgency(&self) -> Urgency {
+        if matches!(self.status.phase.as_str(), "" | "Pending") { Urgency::First } else { Urgency::Refresh }
+    }
+}
+
 impl Groups {
     pub(super) fn new(outside: Outside) -> Self {
-        let backlog = Backlog::new(outside.client.clone(), DELAY);
+        let backlog = Backlog::new(outside.client.clone(), DELAY, WRITES_IN_FLIGHT);
         let unattended = Unattended::new(outside.clone());
         Self { outside, backlog, unattended, stored: HashMap::default(), has_subresource: Arc::default() }
     }
@@ -47,7 +58,9 @@ impl Groups {
     pub(super) fn start(&mut self) {
         self.backlog.start();
         self.unattended.start();
-        self.stored.keys().for_each(|key| self.backlog.mark(key.clone()));
+        for (key, stored) in &self.stored {
+            self.backlog.mark(key.clone(), stored.urgency());
+        }
     }
 
     pub fn observe(&mut self, Named { meta, value }: &Named<PodGroup>, version: Name) {
@@ -62,36 +75,33 @@ impl Groups {
     }
 
     pub(super) fn mark(&mut self, key: Key) {
-        self.backlog.mark(key);
-    }
-
-    pub(super) async fn progress(&mut self) {
-        tokio::select! {
-            () = self.backlog.progress() => {}
-            () = self.unattended.progress() => {}
+        if let Some(stored) = self.stored.get(&key) {
+            self.backlog.mark(key, stored.urgency());
         }
     }
 
-    pub(super) fn write(&mut self, state: &mut State) {
-        while let Some(key) = self.backlog.next() {
-            self.write_one(key, state);
-        }
-        self.unattended.warn(&state.catalog);
+    pub(super) fn next_due(&self, gives_way: bool) -> Option<Instant> {
+        self.backlog.next_due(gives_way).into_iter().chain(self.unattended.next_due(gives_way)).min()
     }
 
-    fn write_one(&mut self, key: Key, state: &mut State) -> Option<()> {
+    pub(super) fn write(&mut self, state: &mut State, diagnoses: &mut Diagnoses, allowance: Allowance) {
+        let round = self.backlog.begin_round(allowance);
+        while let Some((key, urgency)) = self.backlog.next(&round) {
+            self.write_one(key, urgency, state, diagnoses);
+        }
+        self.unattended.warn(&state.catalog, allowance);
+    }
+
+    fn write_one(&mut self, key: Key, urgency: Urgency, state: &mut State, diagnoses: &mut Diagnoses) {
         let group = GroupKey { key: key.clone(), kind: GroupKind::PodGroup };
-        let stored = self.stored.get(&key).filter(|_| state.catalog.owns_status(&group))?;
-        let status = status_of(&mut state.engine, &group, &stored.status).filter(|status| *status != stored.status)?;
+        let Some(stored) = self.stored.get(&key).filter(|_| state.catalog.owns_status(&group)) else { return };
+        let status = status_of(&mut state.engine, diagnoses, &group, &stored.status);
+        let Some(status) = status.filter(|status| *status != stored.status) else { return };
         let complaint =
             unschedulable(&status).filter(|&new| unschedulable(&stored.status) != Some(new)).map(str::to_owned);
         let starts = status.phase == "Running" && !has_started(&stored.status);
-        let waited = state
-            .engine
-            .group(&group)?
-            .declared
-            .filter(|_| starts)
-            .map(|group| clock::between(group.created, clock::now()));
+        let declared = state.engine.group(&group).and_then(|view| view.declared);
+        let waited = declared.filter(|_| starts).map(|group| clock::between(group.created, clock::now()));
         // Spelled out, since a merge patch keeps the old value of a field that is left out.
         let PodGroupStatus { phase, running, succeeded, failed, conditions } = status;
         let patch = json!({
@@ -100,7 +110,7 @@ impl Groups {
         });
         let subject = Subject { resource: &Resource::POD_GROUPS, key: key.clone(), uid: stored.uid.clone() };
         let (outside, has_subresource) = (self.outside.clone(), self.has_subresource.clone());
-        self.backlog.write(key, async move |client| {
+        self.backlog.write(key, urgency, async move |client| {
             patch_status(&client, &subject.key, &patch, &has_subresource).await?;
             if let Some(message) = complaint {
                 outside.events.warning(subject, "Unschedulable", &message);
@@ -110,7 +120,6 @@ impl Groups {
             }
             Ok(())
         });
-        Some(())
     }
 }
 
@@ -143,8 +152,17 @@ fn unschedulable(status: &PodGroupStatus) -> Option<&str> {
     conditions.find(|it| it.r#type == "Unschedulable" && it.status == "True").map(|it| it.message.as_str())
 }
 
+fn asks_for_nodes(status: &PodGroupStatus) -> bool {
+    unschedulable(status).is_some() && status.conditions.iter().any(|it| it.reason == NOT_ENOUGH_RESOURCES)
+}
+
 /// `None` while the binds of its minimum are on their way. The watch marks it again as they land.
-fn status_of(engine: &mut Engine, key: &GroupKey, old: &PodGroupStatus) -> Option<PodGroupStatus> {
+fn status_of(
+    engine: &mut Engine,
+    diagnoses: &mut Diagnoses,
+    key: &GroupKey,
+    old: &PodGroupStatus,
+) -> Option<PodGroupStatus> {
     let view = engine.group(key)?;
     let GroupView { counts, ready: is_ready, admitted: is_admitted, refusal, .. } = view;
     let declared = view.declared?;
@@ -179,16 +197,20 @@ fn status_of(engine: &mut Engine, key: &GroupKey, old: &PodGroupStatus) -> Optio
         () => "Pending",
     };
     let first_waiting = first_waiting.filter(|_| is_short).cloned();
-    let wait = refusal.filter(|_| !has_minimum && !is_completed).or_else(|| engine.why(&first_waiting?));
+    let refusal = refusal.filter(|_| !has_minimum && !is_completed);
 
     let count = |pods: u32| i32::try_from(pods).unwrap_or(i32::MAX);
     let (running, succeeded, failed) = (count(counts.running), count(counts.succeeded), count(counts.failed));
     let mut status =
         PodGroupStatus { phase: phase.into(), running, succeeded, failed, conditions: old.conditions.clone() };
-    match wait {
+    let still_wants_nodes = first_waiting.as_ref().is_some_and(|pod| wants_nodes(engine, pod));
+    if refusal.is_none() && still_wants_nodes && phase == old.phase && asks_for_nodes(old) {
+        return Some(status);
+    }
+    match refusal.or_else(|| diagnoses.why(engine, &first_waiting?)) {
         Some(Wait::NextCycle) => {}
         Some(wait) => {
-            let reason = if wait.reason().wants_nodes() { "NotEnoughResources" } else { wait.reason().as_str() };
+            let reason = if wait.reason().wants_nodes() { NOT_ENOUGH_RESOURCES } else { wait.reason().as_str() };
             let message = wait.to_string();
             let is_said =
                 |old: &str| old == message || wait.reason() != Reason::GangIncomplete && says_the_same(old, &message);

@@ -1,43 +1,57 @@
 //! What Berth tells the cluster about pods that wait, PodGroups and Queues.
 //!
-//! A change only marks an object. What to say is worked out when its turn comes, after the binds, and is written only
+//! A change only marks an object. What to say is worked out when its turn comes, and is written only
 //! if the object does not say so already. Each write names the version that it was worked out from.
 
 mod backlog;
+mod diagnoses;
 mod groups;
 mod native_groups;
 mod pods;
 mod queues;
 mod unattended;
 
-use berth_engine::model::{Change, GroupKey, GroupKind, Member, Membership};
+use berth_engine::Engine;
+use berth_engine::model::{Change, GroupKey, GroupKind, Key, Member, Membership};
+use berth_engine::report::PodState;
+use tokio::time::Instant;
 
+pub(super) use self::backlog::Allowance;
+use self::diagnoses::Diagnoses;
 use self::groups::Groups;
 use self::native_groups::NativeGroups;
 use self::pods::Pods;
 use self::queues::Queues;
 use super::Outside;
 use crate::State;
+use crate::api::Client;
 
 pub(super) struct Statuses {
     pub pods: Pods,
     pub groups: Groups,
     pub native_groups: NativeGroups,
     pub queues: Queues,
+    diagnoses: Diagnoses,
+    client: Client,
 }
 
 impl Statuses {
     pub fn new(outside: Outside) -> Self {
+        // Neither binds nor statuses may leave the other without a free stream.
+        let outside = Outside { client: outside.client.on_another_connection(), ..outside };
         Self {
             pods: Pods::new(outside.clone()),
             groups: Groups::new(outside.clone()),
             native_groups: NativeGroups::new(outside.clone()),
+            diagnoses: Diagnoses::default(),
+            client: outside.client.clone(),
             queues: Queues::new(outside),
         }
     }
 
     /// Until this, objects are followed but never marked.
     pub fn start(&mut self) {
+        tokio::spawn(self.client.clone().warm_up());
         self.pods.start();
         self.groups.start();
         self.native_groups.start();
@@ -63,25 +77,32 @@ impl Statuses {
         }
     }
 
-    /// Waits until [`Self::write`] has something to do.
-    pub async fn progress(&mut self) {
-        tokio::select! {
-            () = self.pods.progress() => {}
-            () = self.groups.progress() => {}
-            () = self.native_groups.progress() => {}
-            () = self.queues.progress() => {}
-        }
+    /// When [`Self::write`] has something to do.
+    pub fn next_due(&self, gives_way: bool) -> Option<Instant> {
+        let dues = [
+            self.pods.next_due(gives_way),
+            self.groups.next_due(gives_way),
+            self.native_groups.next_due(gives_way),
+            self.queues.next_due(gives_way),
+        ];
+        dues.into_iter().flatten().min()
     }
 
-    pub fn write(&mut self, state: &mut State) {
+    pub fn write(&mut self, state: &mut State, allowance: Allowance) {
         for group in state.engine.take_changed_groups() {
             self.mark_group(&group);
         }
-        self.groups.write(state);
-        self.native_groups.write(state);
-        self.queues.write(state);
-        self.pods.write(state);
+        self.pods.write(state, &mut self.diagnoses, allowance);
+        self.groups.write(state, &mut self.diagnoses, allowance);
+        self.native_groups.write(state, &mut self.diagnoses, allowance);
+        self.queues.write(state, allowance);
     }
+}
+
+/// Whether the last cycle found that more nodes would help this pod. A group that says so already keeps its message, as
+/// a pod does, since a new one would cost a pass over the nodes.
+fn wants_nodes(engine: &Engine, pod: &Key) -> bool {
+    engine.pod(pod).is_some_and(|view| matches!(view.state, PodState::Waiting(Some(reason)) if reason.wants_nodes()))
 }
 
 /// Whether two messages differ in their figures at most. Those move with every pod and node, and are not worth a write.

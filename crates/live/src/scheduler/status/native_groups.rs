@@ -8,14 +8,17 @@ use berth_engine::report::{PodState, Wait};
 use berth_objects::{Condition, Gang, Named, format_time};
 use foldhash::HashMap;
 use serde_json::json;
+use tokio::time::Instant;
 
-use super::backlog::Backlog;
-use super::says_the_same;
+use super::backlog::{Allowance, Backlog, Urgency};
+use super::diagnoses::Diagnoses;
+use super::{says_the_same, wants_nodes};
 use crate::api::{Resource, Verb};
 use crate::scheduler::Outside;
 use crate::{State, clock};
 
 const DELAY: Duration = Duration::from_millis(100);
+const WRITES_IN_FLIGHT: usize = 16;
 
 pub(in crate::scheduler) struct NativeGroups {
     outside: Outside,
@@ -37,13 +40,17 @@ enum Verdict {
 
 impl NativeGroups {
     pub(super) fn new(outside: Outside) -> Self {
-        Self { backlog: Backlog::new(outside.client.clone(), DELAY), outside, unscheduled: HashMap::default() }
+        Self {
+            backlog: Backlog::new(outside.client.clone(), DELAY, WRITES_IN_FLIGHT),
+            outside,
+            unscheduled: HashMap::default(),
+        }
     }
 
     pub(super) fn start(&mut self) {
         self.backlog.start();
-        for key in self.unscheduled.keys() {
-            self.backlog.mark(key.clone());
+        for (key, stored) in &self.unscheduled {
+            self.backlog.mark(key.clone(), stored.urgency());
         }
     }
 
@@ -61,23 +68,26 @@ impl NativeGroups {
     }
 
     pub(super) fn mark(&mut self, key: Key) {
-        self.backlog.mark(key);
-    }
-
-    pub(super) async fn progress(&mut self) {
-        self.backlog.progress().await;
-    }
-
-    pub(super) fn write(&mut self, state: &mut State) {
-        while let Some(key) = self.backlog.next() {
-            self.write_one(key, &mut state.engine);
+        if let Some(stored) = self.unscheduled.get(&key) {
+            self.backlog.mark(key, stored.urgency());
         }
     }
 
-    fn write_one(&mut self, key: Key, engine: &mut Engine) {
+    pub(super) fn next_due(&self, gives_way: bool) -> Option<Instant> {
+        self.backlog.next_due(gives_way)
+    }
+
+    pub(super) fn write(&mut self, state: &mut State, diagnoses: &mut Diagnoses, allowance: Allowance) {
+        let round = self.backlog.begin_round(allowance);
+        while let Some((key, urgency)) = self.backlog.next(&round) {
+            self.write_one(key, urgency, &mut state.engine, diagnoses);
+        }
+    }
+
+    fn write_one(&mut self, key: Key, urgency: Urgency, engine: &mut Engine, diagnoses: &mut Diagnoses) {
         let group = GroupKey { key: key.clone(), kind: GroupKind::NativePodGroup };
         let Some(stored) = self.unscheduled.get(&key) else { return };
-        let Some(verdict) = verdict(engine, &group) else { return };
+        let Some(verdict) = verdict(engine, diagnoses, &group, stored) else { return };
         let Some(conditions) = stored.conditions_with(&verdict) else { return };
         let started =
             engine.group(&group).and_then(|view| view.declared).filter(|_| matches!(verdict, Verdict::Scheduled));
@@ -86,7 +96,7 @@ impl NativeGroups {
         let patch = json!({"metadata": {"resourceVersion": stored.version}, "status": {"conditions": conditions}});
         let path = format!("{}/status", Resource::NATIVE_POD_GROUPS.in_version(stored.api_version).path(&key));
         let metrics = self.outside.metrics.clone();
-        self.backlog.write(key, async move |client| {
+        self.backlog.write(key, urgency, async move |client| {
             client.write_unhurried(Verb::MergePatch, &path, &patch).await?;
             if let Some(waited) = waited {
                 metrics.group_started(waited);
@@ -97,6 +107,15 @@ impl NativeGroups {
 }
 
 impl Stored {
+    fn urgency(&self) -> Urgency {
+        if self.conditions.is_empty() { Urgency::First } else { Urgency::Refresh }
+    }
+
+    fn asks_for_nodes(&self) -> bool {
+        let name = Gang::scheduled_condition(self.api_version);
+        self.conditions.iter().any(|condition| condition.r#type == name && condition.reason == "Unschedulable")
+    }
+
     /// `None` if they say so already.
     fn conditions_with(&self, verdict: &Verdict) -> Option<Vec<Condition>> {
         let (status, reason, message) = match verdict {
@@ -126,8 +145,8 @@ impl Stored {
     }
 }
 
-/// `None` for a group that is not Berth's, and while there is nothing certain to say.
-fn verdict(engine: &mut Engine, group: &GroupKey) -> Option<Verdict> {
+/// `None` for a group that is not Berth's, and while there is nothing new and certain to say.
+fn verdict(engine: &mut Engine, diagnoses: &mut Diagnoses, group: &GroupKey, stored: &Stored) -> Option<Verdict> {
     let view = engine.group(group)?;
     let min_pods = view.declared?.min_pods as usize;
     // Only what the cluster shows counts, so that a gang is not taken for started after a crash halfway through.
@@ -139,7 +158,10 @@ fn verdict(engine: &mut Engine, group: &GroupKey) -> Option<Verdict> {
     }
     let waiting = engine.members(group).filter(|it| matches!(it.state, PodState::Waiting(_) | PodState::Nominated(_)));
     let first_waiting = waiting.map(|member| &member.pod.key).min()?.clone();
-    match engine.why(&first_waiting)? {
+    if stored.asks_for_nodes() && wants_nodes(engine, &first_waiting) {
+        return None;
+    }
+    match diagnoses.why(engine, &first_waiting)? {
         Wait::NextCycle => None,
         wait => Some(Verdict::Waits(wait)),
     }

@@ -5,21 +5,30 @@ use berth_objects::config::Dialect;
 use berth_objects::{Named, Queue, ResourceList};
 use foldhash::HashMap;
 use serde_json::{Value, json};
+use tokio::time::Instant;
 
-use super::backlog::Backlog;
-use crate::State;
-use crate::api::{Resource, Verb};
+use super::backlog::{Allowance, Backlog, Urgency};
+use crate::api::{Client, Resource, Verb};
 use crate::scheduler::Outside;
+use crate::{State, clock};
 
-const DELAY: Duration = Duration::from_millis(500);
+const DELAY: Duration = Duration::from_millis(400);
+const WRITES_IN_FLIGHT: usize = 8;
+/// Every pod that starts or ends changes what a queue uses. So a look at the queues is followed by a rest, which grows
+/// with what that look has cost: however many they are, they take about the same part of the CPU and of the server.
+const SHORTEST_REST: Duration = Duration::from_secs(1);
+const LONGEST_REST: Duration = Duration::from_secs(30);
+const REST_FOR_A_QUEUE: Duration = Duration::from_millis(5);
+const REST_FOR_A_WRITE: Duration = Duration::from_millis(200);
 
 /// What Volcano's Queues show as allocated, the state of new ones, and the two that always exist.
 pub(in crate::scheduler) struct Queues {
-    /// The empty key stands for a look at all of them.
     backlog: Backlog,
     stored: HashMap<Name, Stored>,
-    /// What each queue used at the last such look.
+    /// What each queue used at the last look.
     used: HashMap<Name, Resources>,
+    may_have_changed: bool,
+    rests_until: Instant,
     /// Otherwise Volcano may be running too. It has its own idea of `allocated`, and the two must not take turns.
     replaces_volcano: bool,
 }
@@ -38,9 +47,11 @@ impl Queues {
     pub(super) fn new(outside: Outside) -> Self {
         Self {
             replaces_volcano: outside.settings.scheduler_names.iter().any(|name| name == "volcano"),
-            backlog: Backlog::new(outside.client, DELAY),
+            backlog: Backlog::new(outside.client, DELAY, WRITES_IN_FLIGHT),
             stored: HashMap::default(),
             used: HashMap::default(),
+            may_have_changed: false,
+            rests_until: Instant::now(),
         }
     }
 
@@ -53,42 +64,46 @@ impl Queues {
     /// The definition may just have been installed.
     pub fn listed(&mut self) {
         for name in self.stored.keys().map(Name::as_str).chain([ROOT_QUEUE, DEFAULT_QUEUE]) {
-            self.backlog.mark(Key::new("", name));
+            self.backlog.mark(Key::new("", name), Urgency::First);
         }
     }
 
     pub fn observe(&mut self, Named { meta, value }: &Named<Queue>, version: Name) {
         let (has_state, allocated) = (!value.status.state.is_empty(), value.status.allocated.0.clone());
         let is_new = self.stored.insert(meta.key.name().into(), Stored { version, has_state, allocated }).is_none();
-        if is_new || !has_state || self.replaces_volcano {
-            self.backlog.mark(meta.key.clone());
+        if is_new || !has_state {
+            self.backlog.mark(meta.key.clone(), Urgency::First);
+        } else if self.replaces_volcano {
+            self.backlog.mark(meta.key.clone(), Urgency::Refresh);
         }
     }
 
     pub fn forget(&mut self, key: &Key) {
         self.stored.remove(key.name());
-        self.backlog.mark(key.clone());
+        self.backlog.mark(key.clone(), Urgency::First);
     }
 
     /// Any queue's use may have changed.
     pub fn mark(&mut self) {
-        if !self.stored.is_empty() {
-            self.backlog.mark(Key::default());
+        self.may_have_changed = true;
+    }
+
+    fn next_look(&self) -> Option<Instant> {
+        (self.may_have_changed && !self.stored.is_empty()).then_some(self.rests_until)
+    }
+
+    pub(super) fn next_due(&self, gives_way: bool) -> Option<Instant> {
+        self.backlog.next_due(gives_way).into_iter().chain(self.next_look()).min()
+    }
+
+    pub(super) fn write(&mut self, state: &State, allowance: Allowance) {
+        if self.next_look().is_some_and(|due| due <= Instant::now()) {
+            self.look_at_all(state);
         }
-    }
-
-    pub(super) async fn progress(&mut self) {
-        self.backlog.progress().await;
-    }
-
-    pub(super) fn write(&mut self, state: &State) {
-        let mut is_fresh = false;
-        while let Some(key) = self.backlog.next() {
-            if !std::mem::replace(&mut is_fresh, true) {
-                self.look_at_all(state);
-            }
+        let round = self.backlog.begin_round(allowance);
+        while let Some((key, urgency)) = self.backlog.next(&round) {
             match key.name() {
-                name if self.stored.contains_key(name) => drop(self.write_one(key)),
+                name if self.stored.contains_key(name) => self.write_one(key, urgency),
                 ROOT_QUEUE | DEFAULT_QUEUE => self.create(key),
                 _ => {}
             }
@@ -100,15 +115,22 @@ impl Queues {
         let views = if is_in_force { state.engine.queues() } else { Vec::new() };
         let used: HashMap<_, _> =
             views.iter().map(|view| (view.queue.name.clone(), without_zeros(&view.used))).collect();
-        for name in used.keys().filter(|&name| self.stored.contains_key(name) && self.used.get(name) != used.get(name))
-        {
-            self.backlog.mark(Key::new("", name));
+        let mut rest = Duration::ZERO;
+        for (name, amounts) in &used {
+            rest += REST_FOR_A_QUEUE;
+            let Some(stored) = self.stored.get(name).filter(|_| self.used.get(name) != Some(amounts)) else { continue };
+            self.backlog.mark(Key::new("", name), Urgency::Refresh);
+            if *amounts != without_zeros(&stored.allocated) {
+                rest += REST_FOR_A_WRITE;
+            }
         }
         self.used = used;
+        self.may_have_changed = false;
+        self.rests_until = clock::next_tick(Instant::now() + rest.clamp(SHORTEST_REST, LONGEST_REST));
     }
 
-    fn write_one(&mut self, key: Key) -> Option<()> {
-        let stored = self.stored.get(key.name())?;
+    fn write_one(&mut self, key: Key, urgency: Urgency) {
+        let Some(stored) = self.stored.get(key.name()) else { return };
         let mut status = serde_json::Map::new();
         if !stored.has_state {
             status.insert("state".into(), "Open".into());
@@ -123,13 +145,12 @@ impl Queues {
             status.insert("allocated".into(), allocated);
         }
         if status.is_empty() {
-            return None;
+            return;
         }
         let patch = json!({"metadata": {"resourceVersion": stored.version}, "status": status});
         let path = format!("{}/status", Resource::QUEUES.path(&key));
-        self.backlog
-            .write(key, async move |client| client.write_unhurried(Verb::MergePatch, &path, &patch).await.map(drop));
-        Some(())
+        let write = async move |client: Client| client.write_unhurried(Verb::MergePatch, &path, &patch).await.map(drop);
+        self.backlog.write(key, urgency, write);
     }
 
     fn create(&mut self, key: Key) {
@@ -139,7 +160,7 @@ impl Queues {
         };
         let Resource { api_version, kind, .. } = Resource::QUEUES;
         let queue = json!({"apiVersion": api_version, "kind": kind, "metadata": {"name": key.name()}, "spec": spec});
-        self.backlog.write(key, async move |client| {
+        self.backlog.write(key, Urgency::First, async move |client| {
             let path = Resource::QUEUES.collection("");
             // To the watch, no definition and no Queues look alike. Not found, here, is the end of it.
             client.get(&format!("{path}?limit=1")).await?;

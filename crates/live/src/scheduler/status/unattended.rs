@@ -5,8 +5,9 @@ use std::time::Duration;
 use berth_engine::model::{Key, Name};
 use berth_objects::catalog::Catalog;
 use foldhash::HashMap;
+use tokio::time::Instant;
 
-use super::backlog::Backlog;
+use super::backlog::{Allowance, Backlog, Urgency};
 use crate::api::Resource;
 use crate::events::Subject;
 use crate::scheduler::Outside;
@@ -26,19 +27,19 @@ pub(super) struct Unattended {
 
 impl Unattended {
     pub fn new(outside: Outside) -> Self {
-        Self { backlog: Backlog::new(outside.client.clone(), GRACE), outside, uids: HashMap::default() }
+        Self { backlog: Backlog::new(outside.client.clone(), GRACE, 1), outside, uids: HashMap::default() }
     }
 
     pub fn start(&mut self) {
         self.backlog.start();
         for key in self.uids.keys() {
-            self.backlog.mark(key.clone());
+            self.backlog.mark(key.clone(), Urgency::First);
         }
     }
 
     pub fn observe(&mut self, key: &Key, uid: &Name) {
         if self.uids.insert(key.clone(), uid.clone()).as_ref() != Some(uid) {
-            self.backlog.mark(key.clone());
+            self.backlog.mark(key.clone(), Urgency::First);
         }
     }
 
@@ -46,12 +47,13 @@ impl Unattended {
         self.uids.remove(key);
     }
 
-    pub async fn progress(&mut self) {
-        self.backlog.progress().await;
+    pub fn next_due(&self, gives_way: bool) -> Option<Instant> {
+        self.backlog.next_due(gives_way)
     }
 
-    pub fn warn(&mut self, catalog: &Catalog) {
-        while let Some(key) = self.backlog.next() {
+    pub fn warn(&mut self, catalog: &Catalog, allowance: Allowance) {
+        let round = self.backlog.begin_round(allowance);
+        while let Some((key, _)) = self.backlog.next(&round) {
             if let Some(uid) = self.uids.get(&key)
                 && catalog.is_unattended(&key)
             {
