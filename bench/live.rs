@@ -10,9 +10,10 @@ use crate::process;
 use crate::workload::{Shape, generate, pod};
 
 const PATIENCE: Duration = Duration::from_secs(300);
+const UNBOUND: &str = "spec.nodeName%3D";
 
 #[derive(Clone, Copy, PartialEq)]
-enum Contestant {
+pub enum Contestant {
     /// Only the binding requests: about the most that the API server can take.
     BareBinder,
     /// With the percentage of nodes that it scores; 0 is its usual sample.
@@ -21,7 +22,7 @@ enum Contestant {
 }
 
 impl Contestant {
-    fn name(self) -> &'static str {
+    pub fn name(self) -> &'static str {
         match self {
             Self::BareBinder => "bare binder",
             Self::KubeScheduler(0) => "kube-scheduler, sampling",
@@ -30,7 +31,7 @@ impl Contestant {
         }
     }
 
-    fn start(self, cluster: &Cluster) -> Option<Process> {
+    pub fn start(self, cluster: &Cluster) -> Option<Process> {
         match self {
             Self::BareBinder => None,
             Self::KubeScheduler(percentage) => Some(cluster.kube_scheduler("berth", percentage)),
@@ -52,25 +53,33 @@ fn objects(shape: Shape, nodes: usize, pods: usize) -> Vec<Value> {
     all
 }
 
-/// The time of each binding from now on.
-fn bindings(cluster: &Cluster) -> Receiver<Instant> {
+/// From now on, the watch events of the pods that a field selector picks, each with the time at which it came.
+pub fn follow_pods(cluster: &Cluster, fields: &'static str) -> Receiver<(Instant, Value)> {
     let version_of = |object: &Value| object["metadata"]["resourceVersion"].as_str().map(str::to_owned);
     let (api, mut version) = (Api::clone(cluster), version_of(&cluster.get("/api/v1/pods?limit=1")));
-    let (sender, times) = channel();
+    let (sender, events) = channel();
     std::thread::spawn(move || -> Option<()> {
         // A busy server ends a watch that falls behind, and it is then taken up where it stopped.
         loop {
-            let path = format!("/api/v1/pods?watch=1&fieldSelector=spec.nodeName%3D&resourceVersion={}", version?);
+            let path = format!("/api/v1/pods?watch=1&fieldSelector={fields}&resourceVersion={}", version?);
             version = None;
             for event in api.watch(&path).ok()? {
                 version = version_of(&event["object"]);
-                if event["type"] == "DELETED" {
-                    sender.send(Instant::now()).ok()?;
-                }
+                sender.send((Instant::now(), event)).ok()?;
             }
         }
     });
-    times
+    events
+}
+
+/// When the next pod leaves the unbound ones.
+fn next_binding(unbound: &Receiver<(Instant, Value)>) -> Instant {
+    loop {
+        let (at, event) = unbound.recv_timeout(PATIENCE).expect("every pod is bound");
+        if event["type"] == "DELETED" {
+            return at;
+        }
+    }
 }
 
 fn heat(contestant: Contestant, objects: &[Value]) -> Option<Heat> {
@@ -78,12 +87,12 @@ fn heat(contestant: Contestant, objects: &[Value]) -> Option<Heat> {
     cluster.install_crds(&berth_testkit::crds());
     let of_kind = |kind: &str| objects.iter().filter(|object| object["kind"] == kind).cloned().collect::<Vec<_>>();
     ["Node", "Queue", "PodGroup", "Pod"].into_iter().for_each(|kind| cluster.create_many(&of_kind(kind)));
-    let (times, pods, nodes) = (bindings(&cluster), of_kind("Pod"), of_kind("Node"));
+    let (unbound, pods, nodes) = (follow_pods(&cluster, UNBOUND), of_kind("Pod"), of_kind("Node"));
     let scheduler = contestant.start(&cluster);
     if contestant == Contestant::BareBinder {
         bind_blindly(&cluster, &pods, &nodes);
     }
-    let times: Vec<Instant> = pods.iter().map(|_| times.recv_timeout(PATIENCE).expect("every pod is bound")).collect();
+    let times: Vec<Instant> = pods.iter().map(|_| next_binding(&unbound)).collect();
     let events = if scheduler.is_some() { settled_events(&cluster) } else { 0 };
     let cost = scheduler.map(|it| {
         (process::cpu_seconds(it.id()) / pods.len() as f64, process::mebibytes(it.id(), "VmHWM").expect("it runs"))
@@ -160,11 +169,11 @@ pub fn idle() {
         "\n5,000 nodes and 50,000 bound pods\n\n| scheduler | creation to binding, median | idle, of a core | peak MiB |\n|---|---|---|---|"
     );
     for (contestant, number) in [Contestant::KubeScheduler(0), Contestant::Berth].into_iter().zip(0..) {
-        let (times, scheduler) = (bindings(&cluster), contestant.start(&cluster).expect("a process"));
+        let (unbound, scheduler) = (follow_pods(&cluster, UNBOUND), contestant.start(&cluster).expect("a process"));
         let probe = |at: usize| {
             let start = Instant::now();
             cluster.create(&pod(&format!("probe-{number}-{at}"), "probe", json!({"cpu": "100m"})));
-            let bound = times.recv_timeout(PATIENCE).expect("the pod is bound");
+            let bound = next_binding(&unbound);
             std::thread::sleep(Duration::from_millis(100));
             bound - start
         };

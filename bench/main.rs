@@ -1,6 +1,6 @@
 //! Berth beside kube-scheduler, offline and live, on Linux. `scripts/bench` runs it, and docs/performance.md has the method.
 //!
-//! Arguments name the parts to run. With none, all do.
+//! Arguments name the parts to run. With none, all do but `endurance`.
 
 mod dashboard;
 mod eviction;
@@ -8,6 +8,8 @@ mod live;
 mod memory;
 mod offline;
 mod process;
+mod steady;
+mod untidy;
 mod workload;
 
 use std::cell::LazyCell;
@@ -18,22 +20,28 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() {
     let yardstick = LazyCell::new(live::yardstick);
-    let parts: [(&str, &dyn Fn()); 7] = [
+    let parts: [(&str, &dyn Fn()); 12] = [
         // First, while this process holds nothing else.
         ("memory", &memory::run),
         ("offline", &|| offline::run(*yardstick)),
         ("large", &|| offline::run_large(*yardstick)),
+        ("untidy", &untidy::run),
         ("eviction", &|| eviction::run(*yardstick)),
+        ("steady", &steady::backlogs),
+        ("mixes", &steady::mixes),
+        ("burst", &steady::burst),
         ("race", &live::race),
         ("idle", &live::idle),
         ("dashboard", &dashboard::run),
+        ("endurance", &steady::endurance),
     ];
     let (names, asked) = (parts.map(|(name, _)| name), Vec::from_iter(std::env::args().skip(1)));
     if let Some(unknown) = asked.iter().find(|name| !names.contains(&name.as_str())) {
         eprintln!("there is no part {unknown:?}; the parts are {}", names.join(", "));
         std::process::exit(2);
     }
-    for (_, part) in parts.iter().filter(|(name, _)| asked.is_empty() || asked.iter().any(|each| each == name)) {
+    let runs = |name: &str| if asked.is_empty() { name != "endurance" } else { asked.iter().any(|each| each == name) };
+    for (_, part) in parts.iter().filter(|(name, _)| runs(name)) {
         part();
     }
 }

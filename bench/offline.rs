@@ -9,6 +9,7 @@ use berth_testkit::{volcano_config, yunikorn_config};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::Value;
+use tempfile::NamedTempFile;
 
 use crate::workload::{Shape, generate, openb, owned_by};
 use crate::{against, process};
@@ -23,18 +24,21 @@ const ONE_QUEUE: &str =
     "partitions: [{name: default, queues: [{name: root, submitacl: '*', queues: [{name: default}]}]}]";
 
 /// Hands over each object of a cluster.
-type Objects<'a> = &'a dyn Fn(&mut dyn FnMut(Value));
+pub type Objects<'a> = &'a dyn Fn(&mut dyn FnMut(Value));
 
 #[derive(Clone, Copy)]
-enum Format {
+pub enum Format {
     Json,
     Yaml,
 }
 
-#[derive(Deserialize)]
-struct Plan {
-    placements: Vec<IgnoredAny>,
-    pending: Vec<IgnoredAny>,
+/// An explanation has none of these.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Plan {
+    pub placements: Vec<IgnoredAny>,
+    pub evictions: Vec<IgnoredAny>,
+    pub pending: Vec<IgnoredAny>,
     stats: Value,
 }
 
@@ -80,10 +84,9 @@ impl Table {
     }
 
     fn row(&self, name: &str, format: Format, objects: Objects) {
-        let input = tempfile::NamedTempFile::new().expect("a temporary file");
-        write(input.as_file(), format, objects).expect("room on disk");
-        let runs: Vec<Run> = (0..self.runs).map(|_| Run::of(input.path())).collect();
-        let Plan { placements, pending, stats } = &runs[0].plan;
+        let input = input_file(format, objects);
+        let runs: Vec<Run> = (0..self.runs).map(|_| Run::of(&["plan"], input.path())).collect();
+        let Plan { placements, pending, stats, .. } = &runs[0].plan;
         let pods = (placements.len() + pending.len()) as f64;
         let median = |figure: fn(&Run) -> f64| {
             let mut all: Vec<f64> = runs.iter().map(figure).collect();
@@ -100,6 +103,12 @@ impl Table {
             stats["nodesEvaluated"].as_f64().expect("a count") / pods,
         );
     }
+}
+
+pub fn input_file(format: Format, objects: Objects) -> NamedTempFile {
+    let input = NamedTempFile::new().expect("a temporary file");
+    write(input.as_file(), format, objects).expect("room on disk");
+    input
 }
 
 /// As one List, which is how kubectl exports a cluster.
@@ -120,18 +129,18 @@ fn write(file: &File, format: Format, objects: Objects) -> io::Result<()> {
     file.flush()
 }
 
-struct Run {
-    plan: Plan,
-    cpu_seconds: f64,
-    peak_mebibytes: u64,
+pub struct Run {
+    pub plan: Plan,
+    pub cpu_seconds: f64,
+    pub peak_mebibytes: u64,
 }
 
 impl Run {
-    fn of(input: &Path) -> Self {
+    pub fn of(words: &[&str], input: &Path) -> Self {
         let before = process::children_cpu_seconds();
         let mut command = berth_testkit::binary();
         let mut berth =
-            command.args(["plan", "-o", "json", "-f"]).arg(input).stdout(Stdio::piped()).spawn().expect("berth");
+            command.args(words).args(["-o", "json", "-f"]).arg(input).stdout(Stdio::piped()).spawn().expect("berth");
         let (mut pipe, mut output, mut peak_mebibytes) = (berth.stdout.take().expect("a pipe"), Vec::new(), 0);
         // It cannot end while its output is unread, so its peak can be read until the last of that.
         while pipe.by_ref().take(1 << 16).read_to_end(&mut output).expect("its output") > 0 {

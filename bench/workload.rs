@@ -5,11 +5,12 @@ use std::path::Path;
 use berth_engine::Engine;
 use berth_objects::Kind;
 use berth_objects::catalog::{Catalog, Schedulers};
+use berth_testkit::With;
 use fastrand::Rng;
 use serde_json::{Value, json};
 
-const ZONE: &str = "topology.kubernetes.io/zone";
-const HOST: &str = "kubernetes.io/hostname";
+pub const ZONE: &str = "topology.kubernetes.io/zone";
+pub const HOST: &str = "kubernetes.io/hostname";
 const VOLCANO: &str = "scheduling.volcano.sh/v1beta1";
 const JOB: usize = 50;
 const POOLS: usize = 4;
@@ -59,6 +60,17 @@ pub fn pod(name: &str, job: &str, requests: Value) -> Value {
         "spec": {"schedulerName": "berth", "containers": [{"name": "main", "image": "busybox:1.36", "resources": {"requests": requests}}]}})
 }
 
+/// The fields of a spec that spread the pods with these labels over zones, and keep them at most one to a node.
+pub fn spread_out(labels: &Value) -> Value {
+    let peers = json!({"matchLabels": labels});
+    let apart =
+        json!({"requiredDuringSchedulingIgnoredDuringExecution": [{"labelSelector": peers, "topologyKey": HOST}]});
+    json!({
+        "topologySpreadConstraints": [{"labelSelector": peers, "maxSkew": 1, "topologyKey": ZONE, "whenUnsatisfiable": "DoNotSchedule"}],
+        "affinity": {"podAntiAffinity": apart},
+    })
+}
+
 /// Hands over each object in turn, since a million of them would not fit in memory as values.
 pub fn generate(shape: Shape, nodes: usize, pods: usize, emit: &mut dyn FnMut(Value)) {
     let rng = &mut Rng::with_seed(1);
@@ -91,9 +103,7 @@ pub fn generate(shape: Shape, nodes: usize, pods: usize, emit: &mut dyn FnMut(Va
             template["spec"]["tolerations"] = if rng.bool() { pool(rng.usize(..POOLS)) } else { json!([]) };
         }
         if shape == Shape::Spread {
-            let peers = json!({"matchLabels": {"applicationId": job}});
-            template["spec"]["topologySpreadConstraints"] = json!([{"labelSelector": peers, "maxSkew": 1, "topologyKey": ZONE, "whenUnsatisfiable": "DoNotSchedule"}]);
-            template["spec"]["affinity"] = json!({"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [{"labelSelector": peers, "topologyKey": HOST}]}});
+            template = template.with_spec(spread_out(&json!({"applicationId": job})));
         }
         if shape == Shape::Gangs {
             template["metadata"]["annotations"] = json!({"scheduling.k8s.io/group-name": job});
