@@ -9,7 +9,7 @@ use futures::stream::FuturesUnordered;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 use tokio::sync::Notify;
-use tokio::time::{Instant, sleep_until};
+use tokio::time::Instant;
 
 use crate::api::{Client, Resource, Verb};
 use crate::clock;
@@ -46,7 +46,8 @@ type Topic = (Subject, &'static str);
 
 #[derive(Default)]
 struct Backlog {
-    order: VecDeque<Topic>,
+    /// Each with the tick from which it may be written.
+    order: VecDeque<(Instant, Topic)>,
     notes: HashMap<Topic, Note>,
     being_written: usize,
 }
@@ -73,7 +74,7 @@ impl Events {
         let earlier = backlog.notes.get(&topic).map_or(0, |note| note.count);
         let note = Note { is_warning, message, count: earlier.saturating_add(1), at: Timestamp::now() };
         if backlog.notes.insert(topic.clone(), note).is_none() {
-            backlog.order.push_back(topic);
+            backlog.order.push_back((clock::next_tick(Instant::now()), topic));
         }
         if backlog.order.len() > BACKLOG {
             backlog.pop();
@@ -91,12 +92,13 @@ impl Events {
     pub async fn write(&self, client: &Client, instance: &str) {
         let writer = async || {
             loop {
-                while self.backlog().order.is_empty() {
+                let Some(due) = self.backlog().next_due() else {
                     self.0.1.notified().await;
-                    sleep_until(clock::next_tick(Instant::now())).await;
-                }
+                    continue;
+                };
+                clock::sleep_until(Some(due)).await;
                 client.yield_to_binds(LONGEST_YIELD).await;
-                let Some((topic, note)) = self.backlog().pop() else { continue };
+                let Some((topic, note)) = self.backlog().pop_if_due() else { continue };
                 self.backlog().being_written += 1;
                 let _written = Written(self);
                 let namespace = Some(topic.0.key.namespace()).filter(|name| !name.is_empty()).unwrap_or("default");
@@ -124,8 +126,17 @@ impl Drop for Written<'_> {
 }
 
 impl Backlog {
+    fn next_due(&self) -> Option<Instant> {
+        self.order.front().map(|(due, _)| *due)
+    }
+
+    fn pop_if_due(&mut self) -> Option<(Topic, Note)> {
+        if self.next_due()? <= Instant::now() { self.pop() } else { None }
+    }
+
     fn pop(&mut self) -> Option<(Topic, Note)> {
-        self.notes.remove_entry(&self.order.pop_front()?)
+        let (_, topic) = self.order.pop_front()?;
+        self.notes.remove_entry(&topic)
     }
 }
 

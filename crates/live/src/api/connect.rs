@@ -19,11 +19,11 @@ use rustls::ClientConfig;
 use rustls::client::Resumption;
 use rustls::pki_types::ServerName;
 use rustls::sign::SingleCertAndKey;
-use tokio::net::TcpStream;
 use tower::util::BoxCloneSyncService;
 use tower::{BoxError, ServiceBuilder, ServiceExt};
 
 use super::credentials::Credentials;
+use super::gather::Gathering;
 use super::login::Login;
 use super::proxy::Proxy;
 use super::target::{ConnectError, Target, unusable};
@@ -31,7 +31,7 @@ use super::target::{ConnectError, Target, unusable};
 pub(super) type Body = BoxBody<Bytes, BoxError>;
 type Pool = BoxCloneSyncService<Request<Full<Bytes>>, Response<Body>, BoxError>;
 /// Opens a stream to the server, before any TLS with it. One through an `https` proxy has TLS with that.
-type Dialer = BoxCloneSyncService<Uri, MaybeHttpsStream<TokioIo<TcpStream>>, BoxError>;
+type Dialer = BoxCloneSyncService<Uri, MaybeHttpsStream<TokioIo<Gathering>>, BoxError>;
 
 /// The way to one API server, and who Berth is there.
 pub(super) struct Endpoint {
@@ -111,6 +111,7 @@ fn dialer(proxy: Option<Proxy>, tls: &ClientConfig) -> Dialer {
     tcp.set_nodelay(true);
     tcp.set_connect_timeout(Some(Duration::from_secs(5)));
     tcp.set_keepalive(Some(Duration::from_secs(15)));
+    let tcp = tcp.map_response(Gathering::over);
     match proxy {
         None => Dialer::new(tcp.map_response(MaybeHttpsStream::Http).map_err(BoxError::from)),
         Some(Proxy::Tunnel(proxy)) => {

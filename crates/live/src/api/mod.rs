@@ -14,6 +14,7 @@ mod discovery;
 mod error;
 mod exec;
 mod fence;
+mod gather;
 mod list;
 mod login;
 mod proxy;
