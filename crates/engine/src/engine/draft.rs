@@ -1,16 +1,13 @@
 //! The plans that have been committed to the ledger, but not yet told to anyone. Until they are, they can be taken back.
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashSet;
 
+use super::stalemate::Stalemates;
 use crate::actions::reprieve::Started;
 use crate::arena::{IdSet, PodId};
 use crate::cluster::{Cluster, PodStatus};
 use crate::preempt::Victim;
 use crate::report::{Binding, EvictionReason, Nomination, Outcome, Plan};
-
-/// A pod that has lost its room this often in one draft no longer evicts in it, and at twice that no longer starts.
-/// Groups could otherwise take the same room from each other for ever.
-const MAX_SETBACKS: u32 = 3;
 
 /// The part of a plan that makes room, or gives it up.
 #[derive(Default)]
@@ -32,7 +29,7 @@ pub struct Draft {
     nominated: IdSet<PodId>,
     /// Those of them that have victims.
     preemptors: IdSet<PodId>,
-    setbacks: HashMap<PodId, u32>,
+    pub stalemates: Stalemates,
     plans: usize,
     /// Rises whenever room is made or given up.
     pub room_version: u64,
@@ -71,22 +68,10 @@ impl Draft {
         Started::new(cluster, pods.filter(|&pod| self.has_started(cluster, pod)))
     }
 
-    #[inline]
-    pub fn may_start(&self, pods: &[PodId]) -> bool {
-        self.setbacks.is_empty() || self.most_setbacks(pods) < 2 * MAX_SETBACKS
-    }
-
-    pub fn may_evict(&self, pods: &[PodId]) -> bool {
-        self.most_setbacks(pods) < MAX_SETBACKS
-    }
-
-    fn most_setbacks(&self, pods: &[PodId]) -> u32 {
-        pods.iter().filter_map(|pod| self.setbacks.get(pod)).copied().max().unwrap_or(0)
-    }
-
-    pub fn forbid_evictions(&mut self, pod: PodId) {
-        let setbacks = self.setbacks.entry(pod).or_default();
-        *setbacks = MAX_SETBACKS.max(*setbacks);
+    /// How many binds, nominations and victims stand.
+    pub fn size(&self) -> [usize; 3] {
+        let nominations = self.room_changes.iter().map(|change| change.nominated.len()).sum();
+        [self.binds.len(), nominations, self.victims().count()]
     }
 
     /// Adds the binds of one plan.
@@ -124,7 +109,6 @@ impl Draft {
         for &pod in pods {
             self.nominated.set(pod, false);
             self.preemptors.set(pod, false);
-            *self.setbacks.entry(pod).or_default() += 1;
         }
         self.room_version += 1;
     }

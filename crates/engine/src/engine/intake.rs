@@ -1,6 +1,6 @@
 //! Takes changes into the cluster, and wakes the groups that each could help.
 
-use super::{Engine, NO_REST};
+use super::Engine;
 use crate::arena::{GroupId, PodId, ShapeId};
 use crate::cluster::{GroupEntry, PodStatus};
 use crate::model::{Change, Group, GroupKey, Key, Name, Pod};
@@ -8,7 +8,6 @@ use crate::model::{Change, Group, GroupKey, Key, Name, Pod};
 impl Engine {
     /// Takes in a change. Nothing is decided until [`Self::decide`].
     pub fn apply(&mut self, change: Change) {
-        self.rests_until = NO_REST;
         let cluster = &mut self.cluster;
         let could_help_anyone = match change {
             Change::Policy(policy) if *policy == cluster.policy => false,

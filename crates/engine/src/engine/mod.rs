@@ -8,10 +8,9 @@ mod intake;
 mod overtaking;
 mod retract;
 mod scheduling_queue;
+mod stalemate;
 mod turns;
 mod views;
-
-use std::time::Duration;
 
 use self::cycle::Cycle;
 use self::draft::Draft;
@@ -24,10 +23,7 @@ use crate::place::Detail;
 use crate::report::{Decisions, Explanation, NewReason, Outcome, Stats, Wait};
 
 /// Evictions change what others can do, so up to this many cycles go into one draft before it is published.
-const MAX_CYCLES_PER_DRAFT: usize = 6;
-/// If all of those only gave room and took it back, the same would happen again at once, so the engine rests.
-const REST_AFTER_A_STALEMATE: Duration = Duration::from_secs(5);
-const NO_REST: Time = Time(i64::MIN);
+const MAX_CYCLES_PER_DRAFT: usize = 8;
 /// A plan stops after this many cycles in a row that neither bind nor evict.
 const MAX_IDLE_CYCLES: u32 = 8;
 
@@ -37,8 +33,6 @@ pub struct Engine {
     planner: Planner,
     scheduling_queue: SchedulingQueue,
     draft: Draft,
-    /// Unless a change comes, no cycle runs before then.
-    rests_until: Time,
     stats: Stats,
 }
 
@@ -49,7 +43,6 @@ impl Engine {
             planner: Planner::default(),
             scheduling_queue: SchedulingQueue::default(),
             draft: Draft::default(),
-            rests_until: NO_REST,
             stats: Stats::default(),
         }
     }
@@ -61,22 +54,20 @@ impl Engine {
 
     /// Runs a cycle, and more while they change who gets what room. With nothing new since the last, it costs nothing.
     pub fn decide(&mut self, now: Time) -> Decisions {
-        if now < self.rests_until || !self.scheduling_queue.is_due(now) {
+        if !self.scheduling_queue.is_due(now) {
             return Decisions::default();
         }
         self.cluster.now = now;
         let mut groups = IdSet::default();
         for cycle in 1..=MAX_CYCLES_PER_DRAFT {
             let room_version = self.draft.room_version;
+            self.draft.stalemates.is_final = cycle == MAX_CYCLES_PER_DRAFT;
             for group in self.cycle().run() {
                 groups.set(group, true);
             }
             self.cycle().spare_needless_victims();
-            if self.draft.room_version == room_version {
+            if self.draft.room_version == room_version && (self.draft.stalemates.is_final || !self.cycle().pardon()) {
                 break;
-            }
-            if cycle == MAX_CYCLES_PER_DRAFT && self.draft.count_binds() == 0 && self.draft.victims().next().is_none() {
-                self.rests_until = now + REST_AFTER_A_STALEMATE;
             }
         }
         self.cluster.remember_evictions(self.draft.victims());
@@ -87,7 +78,7 @@ impl Engine {
 
     /// When `decide` has work even if no change comes. A time that has passed means at once.
     pub fn next_due(&self) -> Option<Time> {
-        self.scheduling_queue.next_due().map(|due| due.max(self.rests_until))
+        self.scheduling_queue.next_due()
     }
 
     /// Runs cycles until nothing changes, all in one draft, as if each bind succeeded and each terminating pod went at once.
@@ -104,7 +95,7 @@ impl Engine {
                 self.scheduling_queue.wake(group);
             }
             idle_cycles += 1;
-            if (self.draft.count_binds(), self.draft.room_version) != before {
+            if (self.draft.count_binds(), self.draft.room_version) != before || self.cycle().pardon() {
                 self.scheduling_queue.wake_all();
                 idle_cycles = 0;
             }

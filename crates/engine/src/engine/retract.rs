@@ -32,6 +32,29 @@ impl Cycle<'_> {
         self.scheduling_queue.wake_all();
     }
 
+    /// Whether a pod that this draft has started would have to wait again if these lost their room.
+    pub(super) fn would_overturn(&mut self, losers: &[PodId]) -> bool {
+        if losers.iter().any(|&pod| self.draft.has_started(self.cluster, pod)) {
+            return true;
+        }
+        if self.draft.followers.is_empty() {
+            return false;
+        }
+        let mut trial = self.cluster.transaction();
+        trial.lift_all(losers.iter().copied());
+        !unbind::stranded_without(&mut trial, losers, &self.draft.followers).is_empty()
+    }
+
+    /// Returns whether some pods that were barred from evicting may try again.
+    pub fn pardon(&mut self) -> bool {
+        let draft_size = self.draft.size();
+        let is_pardoned = self.draft.stalemates.pardon(draft_size);
+        if is_pardoned {
+            self.scheduling_queue.wake_all();
+        }
+        is_pardoned
+    }
+
     pub(super) fn stranded_without(&mut self, gone: &[PodId]) -> Vec<PodId> {
         unbind::stranded_without(&mut self.cluster.transaction(), gone, &self.draft.followers)
     }

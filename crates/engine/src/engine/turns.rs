@@ -161,7 +161,7 @@ impl Cycle<'_> {
         if !is_its_pass {
             return false;
         }
-        let has_started = self.draft.may_start(unit.pods) && self.start(unit);
+        let has_started = self.start(unit);
         if !has_started {
             for &pod in unit.pods {
                 self.failed.set(pod, true);
@@ -210,7 +210,7 @@ impl Cycle<'_> {
 
     /// From the nominations that yield to the unit, or else by eviction.
     fn plan_to_take_room(&mut self, unit: &Unit, may_bind: bool) -> Option<Plan> {
-        if !self.draft.may_evict(unit.pods) {
+        if !self.draft.stalemates.may_evict(unit.pods) {
             return None;
         }
         let yielding = nominations::yielding_to(self.cluster, unit);
@@ -226,25 +226,32 @@ impl Cycle<'_> {
     /// If the plan takes room that this draft has evicted for, those evictions would buy their preemptors nothing, and
     /// this unit may have no right to them. So they are revoked, and the unit tries again by its own rights.
     fn take_room(&mut self, unit: &Unit, plan: Plan) -> bool {
-        let losers = plan.withdrawn.iter().copied().chain(plan.victims.iter().map(|victim| victim.pod));
-        let preemptors: Vec<PodId> = losers.filter(|&pod| self.draft.has_evicted_for(pod)).collect();
+        let victims = plan.victims.iter().map(|victim| victim.pod);
+        let losers: Vec<PodId> = plan.withdrawn.iter().copied().chain(victims).collect();
+        let overturns = self.would_overturn(&losers);
+        if overturns && !self.draft.stalemates.may_overturn(unit.group, self.stats.cycles) {
+            return false;
+        }
+        let preemptors: Vec<PodId> = losers.into_iter().filter(|&pod| self.draft.has_evicted_for(pod)).collect();
         if preemptors.is_empty() {
             let nominates = !plan.nominations.is_empty();
             self.commit(|_, _| Some(plan));
             if nominates {
                 self.set_terminating_aside();
             }
-            return true;
-        }
-        self.take_back(preemptors.clone());
-        // Pods of the unit's own gang may have gone back with them.
-        let has_started = self.cluster.groups[unit.group].is_forming() == unit.is_gang && self.start(unit);
-        if !has_started {
-            for pod in preemptors {
-                self.draft.forbid_evictions(pod);
+        } else {
+            self.take_back(preemptors.clone());
+            // Pods of the unit's own gang may have gone back with them.
+            if self.cluster.groups[unit.group].is_forming() != unit.is_gang || !self.start(unit) {
+                let draft_size = self.draft.size();
+                self.draft.stalemates.bar(preemptors, draft_size);
+                return false;
             }
         }
-        has_started
+        if overturns {
+            self.draft.stalemates.note_overturn(unit.group, self.stats.cycles);
+        }
+        true
     }
 
     /// False if the unit surely cannot be bound now. Otherwise the terminating pods are back in place.
