@@ -116,6 +116,14 @@ impl Amounts {
         }
     }
 
+    /// Lowers a request to what another asks too.
+    pub fn keep_common(&mut self, other: &Self) {
+        self.0.retain(|(resource, amount)| {
+            *amount = other.get(*resource).min(*amount);
+            *amount > 0
+        });
+    }
+
     pub fn add_all(&mut self, other: &Self) {
         for (resource, amount) in other.iter() {
             self.add(resource, amount);

@@ -1,11 +1,11 @@
 //! One pod's turn, tried and undone.
 
 use super::{Planner, diagnose, nominations, preempt, terminating};
-use crate::arena::{GroupId, NodeId, PodId};
+use crate::arena::{GroupId, PodId};
 use crate::cluster::{Cluster, Counted, PodStatus, Txn};
-use crate::index::{self, Scope};
+use crate::index;
 use crate::model::GroupKey;
-use crate::place::{Attempt, Detail, Kind, Members, Unit};
+use crate::place::{Attempt, Detail, Members, Unit};
 use crate::plugins::{PodContext, Reservations};
 use crate::preempt::{Rights, protections};
 use crate::queue::admission::{self, Verdict};
@@ -94,10 +94,7 @@ fn is_over_a_limit_alone(cluster: &Cluster, unit: &Unit) -> bool {
 
 /// Whether it surely would not fit, whichever other pods ended.
 fn fits_no_empty_cluster(planner: &mut Planner, txn: &mut Txn, unit: &Unit) -> bool {
-    let members = Members::of(txn, unit);
-    let slots_on = |kind: &Kind, node: NodeId| kind.slots(|resource| txn.nodes[node].allocatable.get(resource));
-    let nodes = members.nodes_with_slots(txn, &mut planner.placer.index, &Scope::Cluster, slots_on);
-    if unit.is_gang && !members.have_slots_on(txn, unit, &nodes, slots_on) {
+    if unit.is_gang && !Members::of(txn, unit).have_slots_on_empty_nodes(txn, &mut planner.placer.index, unit) {
         return true;
     }
     let others = txn.pods.iter().filter(|(_, pod)| {

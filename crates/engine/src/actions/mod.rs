@@ -25,7 +25,7 @@ use crate::amounts::Amounts;
 use crate::arena::{GroupId, PodId};
 use crate::cluster::Placement;
 use crate::model::Name;
-use crate::place::{Detail, Placer, SchedulingSignature};
+use crate::place::{COST_OF_A_MOVE, Detail, Placer, SchedulingSignature};
 use crate::preempt::{Victim, VictimFinder};
 use crate::report::Wait;
 
@@ -63,6 +63,12 @@ struct Failures {
 }
 
 impl Planner {
+    /// What the searches for gangs and victims have cost so far, in checks of a node.
+    #[inline]
+    pub fn search_work(&self) -> u64 {
+        self.placer.search_work + self.victim_finder.nodes_visited + COST_OF_A_MOVE * self.victim_finder.trials
+    }
+
     /// Drops what an eviction can make untrue.
     pub fn forget_failures(&mut self) {
         let Failures { waits, no_victims, no_reservation, kept_room } = &self.failures;

@@ -42,23 +42,24 @@ impl Cluster {
         result
     }
 
-    /// Adds a node or edits one. Returns whether anything changed.
-    pub fn put_node(&mut self, spec: Node) -> bool {
+    /// Adds a node or edits one. Returns it, if that may change which pods it can take.
+    pub fn put_node(&mut self, spec: Node) -> Option<NodeId> {
         let id = self.nodes.find_or_add(&spec.name);
-        let is_changed = !self.nodes[id].present || self.nodes[id].spec != spec;
-        if is_changed {
-            self.replace_node(id, spec, true);
+        if self.nodes[id].present && self.nodes[id].spec.equals_but_for_images(&spec) {
+            self.nodes.replace_images(id, spec);
+            return None;
         }
-        is_changed
+        self.replace_node(id, spec, true);
+        Some(id)
     }
 
-    /// Returns whether there was such a node.
-    pub fn remove_node(&mut self, name: &Name) -> bool {
-        let Some(id) = self.nodes.find(name).filter(|&id| self.nodes[id].present) else { return false };
+    /// Returns the id that it had, if there was such a node.
+    pub fn remove_node(&mut self, name: &Name) -> Option<NodeId> {
+        let id = self.nodes.find(name).filter(|&id| self.nodes[id].present)?;
         self.drop_from_reservations(id);
         self.replace_node(id, Node { name: name.clone(), ..Node::default() }, false);
         self.nodes.drop_if_unused(id);
-        true
+        Some(id)
     }
 
     fn replace_node(&mut self, id: NodeId, spec: Node, present: bool) {
@@ -152,6 +153,9 @@ impl Cluster {
 
         let node = &mut self.nodes[node_id];
         node.used.add(&shape.need, sign);
+        if matches!(pod.status, PodStatus::Terminating(_)) {
+            node.terminating.add(&shape.need, sign);
+        }
         node.scoring_used.add_one(Resource::CPU, shape.scoring[0] * i64::from(sign));
         node.scoring_used.add_one(Resource::MEMORY, shape.scoring[1] * i64::from(sign));
         for port in &constraint_set.constraints.ports {

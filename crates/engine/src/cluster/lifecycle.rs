@@ -134,9 +134,9 @@ impl Cluster {
             && self.evicted_at.get(&self.groups[group].key).is_some_and(|&time| time + EVICTION_MEMORY > self.now)
     }
 
-    /// Takes in that a bind did not happen. Returns false if none was assumed.
-    pub fn bind_failed(&mut self, pod: PodId, retry_at: Time) -> bool {
-        let Some(node) = self.pods[pod].status.node().filter(|_| self.pods[pod].is_assumed()) else { return false };
+    /// Takes in that a bind did not happen.
+    pub fn bind_failed(&mut self, pod: PodId, retry_at: Time) {
+        let Some(node) = self.pods[pod].status.node() else { return };
         self.recharge_pod(pod, |entry| {
             entry.status = PodStatus::Waiting;
             entry.assigned = None;
@@ -148,7 +148,6 @@ impl Cluster {
         self.nominations.victims.remove(&pod);
         self.follow_status(pod, PodStatus::Waiting, self.pods[pod].spec.nominated.is_some());
         self.nodes.drop_if_unused(node);
-        true
     }
 
     /// Takes in that a victim could not be deleted. Returns whether it counts as running again.

@@ -14,7 +14,9 @@
 mod accounts;
 mod attachments;
 mod budgets;
+mod free_room;
 mod groups;
+mod images;
 mod ledger;
 mod lifecycle;
 mod namespace_quotas;
@@ -31,7 +33,9 @@ mod storage;
 mod transaction;
 
 pub use accounts::Account;
+pub use free_room::Terminating;
 pub use groups::{Counts, GroupEntry};
+pub use images::Holders;
 pub use node_table::{Domain, NodeIndex, NodeSet, NodeTable, SpreadNodes, Topology};
 pub use nodes::{NodeEntry, Resident};
 pub use pods::{PodEntry, PodStatus, Seniority};

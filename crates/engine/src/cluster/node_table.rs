@@ -2,7 +2,7 @@
 //!
 //! All of it follows from the nodes' objects alone. It is worked out when first asked for, and dropped when one changes.
 
-use std::cell::{OnceCell, RefCell};
+use std::cell::RefCell;
 use std::hash::Hash;
 use std::sync::Arc;
 
@@ -151,8 +151,6 @@ pub struct NodeTable {
     pub cordoned: NodeSet,
     topologies: RefCell<HashMap<Name, Arc<Topology>>>,
     spread_nodes: RefCell<HashMap<SpreadKey, Arc<SpreadNodes>>>,
-    /// How many nodes have each image.
-    pub(super) images: OnceCell<HashMap<Name, usize>>,
 }
 
 impl NodeTable {

@@ -6,6 +6,8 @@ use std::ops::{Index, IndexMut};
 
 use foldhash::HashMap;
 
+use super::free_room::FreeRoomCache;
+use super::images::Images;
 use super::{NodeTable, Seniority};
 use crate::amounts::{Amounts, Resource, ResourceNames, Size, Totals};
 use crate::arena::{Arena, GroupId, LabelSetId, NodeId, PodId, QueueId, ShapeId};
@@ -32,6 +34,8 @@ pub struct NodeEntry {
     pub residents_hash: u64,
     pub residents: Vec<Resident>,
     pub ports: Vec<HostPort>,
+    /// The part of `used` that is terminating.
+    pub terminating: Totals,
     /// Only the name is set while the node is not `present`.
     pub spec: Node,
 }
@@ -86,12 +90,14 @@ pub struct Nodes {
     /// By resource index: what fraction of `capacity` one unit is, and that capacity.
     prices: Vec<(Size, i64)>,
     pub used: Totals,
-    /// Rises when a node comes, goes or is edited, which outdates everything derived from the set of nodes.
+    /// Rises when a node comes, goes or is edited in more than its images. That outdates all that follows from the nodes.
     pub epoch: u64,
     /// The nodes whose load changed, oldest first. Readers keep a position in it and catch up.
     log: Vec<NodeId>,
     log_start: u64,
     table: OnceCell<NodeTable>,
+    pub images: Images,
+    pub(super) free_room: FreeRoomCache,
 }
 
 impl Nodes {
@@ -102,18 +108,6 @@ impl Nodes {
     #[inline]
     pub fn table(&self) -> &NodeTable {
         self.table.get_or_init(|| NodeTable::new(self))
-    }
-
-    /// How many nodes have an image, if any does.
-    pub fn count_with_image(&self, image: &Name) -> Option<usize> {
-        let counts = self.table().images.get_or_init(|| {
-            let mut counts: HashMap<Name, usize> = HashMap::default();
-            for (name, _) in self.present().flat_map(|(_, node)| &node.spec.images) {
-                *counts.entry(name.clone()).or_default() += 1;
-            }
-            counts
-        });
-        counts.get(image).copied()
     }
 
     pub(super) fn find_or_add(&mut self, name: &Name) -> NodeId {
@@ -167,6 +161,7 @@ impl Nodes {
             node.fingerprint = node.fingerprint.wrapping_add(hash.wrapping_mul(sign as u64));
         }
         node.takes_pods = present && !spec.cordoned && !spec.is_unready();
+        self.images.replace(&node.spec, &spec);
         node.spec = spec;
         node.present = present;
         let price = |total: i64| (Size::WHOLE.part(total), total);
@@ -174,6 +169,13 @@ impl Nodes {
         self.prices.extend(resources.all().map(|resource| price(self.capacity.get(resource))));
         self.epoch += 1;
         self.table.take();
+    }
+
+    /// For an edit that changes nothing but the images.
+    pub(super) fn replace_images(&mut self, id: NodeId, spec: Node) {
+        let node = &mut self.entries[id];
+        self.images.replace(&node.spec, &spec);
+        node.spec = spec;
     }
 
     /// `fingerprint` is that of the pod's shape.

@@ -42,12 +42,12 @@ impl Cluster {
         self.reservations.push(reservation);
     }
 
-    /// Returns whether the group had a reservation.
-    pub fn release_reservation(&mut self, group: GroupId) -> bool {
-        let Some(position) = self.reservations.iter().position(|each| each.group == group) else { return false };
+    /// Returns the group's reservation, if it had one.
+    pub fn release_reservation(&mut self, group: GroupId) -> Option<NodeReservation> {
+        let position = self.reservations.iter().position(|each| each.group == group)?;
         let reservation = self.reservations.remove(position);
         self.mark_reserved(&reservation.nodes, None);
-        true
+        Some(reservation)
     }
 
     /// The next cycle finds out whether the rest of the reservation is enough.

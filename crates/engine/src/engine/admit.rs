@@ -61,7 +61,7 @@ impl Cycle<'_> {
         };
         if exceeds != group.exceeds_cluster {
             self.cluster.set_exceeds_cluster(id, exceeds);
-            self.scheduling_queue.wake_all();
+            self.scheduling_queue.open_quota();
         }
     }
 
@@ -69,7 +69,7 @@ impl Cycle<'_> {
     fn review_size(&mut self, group: GroupId) {
         let is_oversized = admission::is_oversized(self.cluster, group);
         if self.cluster.groups[group].oversized == Some(true) && !is_oversized {
-            self.scheduling_queue.wake_all();
+            self.scheduling_queue.open_quota();
         }
         self.cluster.set_oversized(group, is_oversized);
     }
@@ -98,11 +98,12 @@ impl Cycle<'_> {
         for reservation in self.cluster.reservations().to_vec() {
             let has_lapsed = reservation.lapses_at <= self.cluster.now;
             if !has_lapsed && self.renew(&reservation) {
-                self.scheduling_queue.wake_all_at(reservation.lapses_at);
+                self.scheduling_queue.wake_at(reservation.group, reservation.lapses_at);
             } else {
                 let pause = if has_lapsed { self.cluster.options.hold_time } else { RESERVATION_PAUSE };
                 self.cluster.groups[reservation.group].no_reservation_before = self.cluster.now + pause;
                 self.release_reservation(reservation.group);
+                self.scheduling_queue.wake(reservation.group);
             }
         }
     }
@@ -158,7 +159,7 @@ impl Cycle<'_> {
     fn deserves_reservation(&mut self, unit: &Unit) -> bool {
         let Some(overdue_at) = reserve::overdue_at(self.cluster, unit) else { return false };
         if overdue_at > self.cluster.now {
-            self.scheduling_queue.wake_all_at(overdue_at);
+            self.scheduling_queue.wake_at(unit.group, overdue_at);
             return false;
         }
         reserve::is_within_limits_alone(self.cluster, unit)
@@ -173,17 +174,20 @@ impl Cycle<'_> {
         let Some(reservation) = reserve::reserve(self.planner, &mut self.cluster.transaction(), unit) else {
             let retry_at = self.cluster.now + RESERVATION_RETRY;
             self.cluster.groups[unit.group].no_reservation_before = retry_at;
-            self.scheduling_queue.wake_all_at(retry_at);
+            self.scheduling_queue.wake_at(unit.group, retry_at);
             return false;
         };
-        self.scheduling_queue.wake_all_at(reservation.lapses_at);
+        self.scheduling_queue.wake_at(reservation.group, reservation.lapses_at);
         self.cluster.reserve(reservation);
         true
     }
 
     pub(super) fn release_reservation(&mut self, group: GroupId) {
-        if self.cluster.release_reservation(group) {
-            self.scheduling_queue.wake_all();
+        let Some(reservation) = self.cluster.release_reservation(group) else { return };
+        for node in reservation.nodes {
+            self.scheduling_queue.open_node(node);
         }
+        self.scheduling_queue.open_quota();
+        self.scheduling_queue.wake_oldest(reservation.queue);
     }
 }

@@ -55,6 +55,7 @@ impl Cycle<'_> {
         self.draft.add_binds(self.cluster, plan.binds.iter().map(|&(pod, _)| pod));
         for &(pod, _) in &plan.binds {
             self.cluster.record_bind(pod, self.draft.number);
+            self.scheduling_queue.note_new_counts(self.cluster.selectors_of(pod));
             let shape = self.cluster.shape(pod);
             if shape.waiting == 0 {
                 self.planner.placer.index.forget(shape.serial);
@@ -63,7 +64,6 @@ impl Cycle<'_> {
                 self.release_reservation(group);
             }
         }
-        self.scheduling_queue.wake_affinity_waiters();
         self.planner.victim_finder.forget_gangs();
     }
 
@@ -89,7 +89,7 @@ impl Cycle<'_> {
         for (pod, placement) in &nominations {
             let lapses_at = victims_due.max(self.last_due_on(placement.node)) + OVERSTAY;
             self.cluster.record_nomination(*pod, lapses_at);
-            self.scheduling_queue.wake_all_at(lapses_at);
+            self.wake_group_at(*pod, lapses_at);
             if let Some(group) = self.cluster.pods[*pod].group {
                 self.release_reservation(group);
             }

@@ -1,22 +1,18 @@
-//! One cycle, over the groups that something has woken. Its larger steps are in `admit` and `turns`.
+//! One cycle, over the groups that something has woken. Its larger steps are in `admit`, `turns` and `sleep`.
 //! `commit` makes plans real, and `retract` takes them back.
 
-use std::time::Duration;
+use foldhash::HashMap;
 
 use super::draft::Draft;
 use super::overtaking::BeyondShare;
-use super::scheduling_queue::SchedulingQueue;
+use super::scheduling_queue::{Openings, REVIEW_DELAY, SchedulingQueue};
 use crate::actions::{Planner, enforce_quota, nominations, time_out};
-use crate::arena::{GroupId, IdSet, NodeId, PodId};
-use crate::cluster::{Cluster, Counts, PodStatus};
-use crate::model::{Reclaim, Sharing};
+use crate::arena::{GroupId, IdSet, NodeId, PodId, QueueId};
+use crate::cluster::{Cluster, Counts};
+use crate::model::{Reclaim, Sharing, Time};
 use crate::preempt::excess_over_limit;
 use crate::queue::{guarantees, shares};
 use crate::report::Stats;
-
-/// How soon unschedulable groups are looked at again after a change that seldom helps them, such as a placement.
-/// Waking them at once would cost a turn for each of them in every busy cycle.
-pub const REVIEW_DELAY: Duration = Duration::from_secs(5);
 
 pub struct Cycle<'a> {
     pub(super) cluster: &'a mut Cluster,
@@ -24,6 +20,14 @@ pub struct Cycle<'a> {
     pub(super) scheduling_queue: &'a mut SchedulingQueue,
     pub(super) draft: &'a mut Draft,
     pub(super) stats: &'a mut Stats,
+    /// No more turns are given out once the planner's searches have cost this much.
+    pub(super) work_limit: u64,
+    /// What the backlog is offered, if anything.
+    pub(super) openings: Option<Openings>,
+    /// The groups of the backlog that were woken for a turn.
+    pub(super) woken: Vec<GroupId>,
+    /// By leaf, the lowest priority among the pods that are awake in this pass.
+    pub(super) lowest_awake: HashMap<QueueId, i32>,
     /// The pods that have had their turn and failed.
     pub(super) failed: IdSet<PodId>,
     pub(super) beyond_share: BeyondShare,
@@ -48,6 +52,10 @@ impl<'a> Cycle<'a> {
             scheduling_queue,
             draft,
             stats,
+            work_limit: u64::MAX,
+            openings: None,
+            woken: Vec::new(),
+            lowest_awake: HashMap::default(),
             failed: IdSet::default(),
             beyond_share: BeyondShare::default(),
             set_aside: Vec::new(),
@@ -57,9 +65,15 @@ impl<'a> Cycle<'a> {
     /// Returns the groups that it looked at.
     pub fn run(mut self) -> Vec<GroupId> {
         self.stats.cycles += 1;
-        let groups = self.open();
+        let mut groups = self.open();
         self.enforce_quotas();
-        self.take_turns(&groups);
+        for group in self.take_turns(&groups) {
+            self.scheduling_queue.wake(group);
+        }
+        if let Some(openings) = self.openings.take().filter(|_| self.is_work_spent()) {
+            self.scheduling_queue.keep_openings(openings);
+        }
+        groups.append(&mut self.woken);
         self.redeem_nominations();
         self.time_out_gangs(&groups);
         self.planner.forget_cluster();
@@ -69,18 +83,27 @@ impl<'a> Cycle<'a> {
         groups
     }
 
+    #[inline]
+    pub(super) fn is_work_spent(&self) -> bool {
+        self.planner.search_work() >= self.work_limit
+    }
+
     /// All that comes before the first placement. Returns the groups that are awake, by age and then name.
     pub fn open(&mut self) -> Vec<GroupId> {
         self.planner.forget_cluster();
         self.cluster.refusals.expire(self.cluster.now);
         self.refresh();
         self.review_nominations();
-        for group in self.scheduling_queue.awake() {
+        for group in self.scheduling_queue.awake(self.cluster) {
             self.review_progress(group);
         }
-        let mut groups = self.scheduling_queue.take_awake();
-        self.cluster.sort_by_age(&mut groups);
         self.review_reservations();
+        let (mut groups, mut openings) = self.scheduling_queue.take_awake(self.cluster);
+        if let Some(openings) = &mut openings {
+            openings.cycle = self.stats.cycles;
+        }
+        self.openings = openings;
+        self.cluster.sort_by_age(&mut groups);
         self.admit(&groups);
         self.reserve_for_overdue(&groups);
         groups
@@ -116,7 +139,7 @@ impl<'a> Cycle<'a> {
         let cluster = &*self.cluster;
         let reclaims = cluster.policy.eviction.reclaim == Some(Reclaim::Share);
         if shares_changed && reclaims && cluster.queues.leaves().any(|leaf| shares::is_above_share(cluster, leaf)) {
-            self.scheduling_queue.wake_all();
+            self.scheduling_queue.open_quota();
         }
     }
 
@@ -131,6 +154,7 @@ impl<'a> Cycle<'a> {
         self.cluster.shapes[shape].possible = Some((epoch, is_possible));
         if self.cluster.pods[pod].is_impossible() == is_possible {
             self.cluster.set_impossible(pod, !is_possible);
+            self.wake_group_of(pod);
         }
         // With its pods here, quota may no longer be kept for the group. The delay lets it take that quota first.
         if self.cluster.group_of(pod).is_some_and(|(_, group)| group.admitted && group.asks_for_a_promise()) {
@@ -145,7 +169,7 @@ impl<'a> Cycle<'a> {
         }
         self.commit(|_, txn| Some(nominations::review(txn, stored)));
         for (pod, _) in self.cluster.nominees() {
-            self.scheduling_queue.wake_all_at(self.cluster.pods[pod].deadline());
+            self.wake_group_at(pod, self.cluster.pods[pod].deadline());
         }
     }
 
@@ -174,7 +198,7 @@ impl<'a> Cycle<'a> {
             group.started = false;
             if !group.is_implied() {
                 self.cluster.set_admitted(id, false);
-                self.scheduling_queue.wake_all();
+                self.scheduling_queue.open_quota();
             }
         }
     }
@@ -226,7 +250,7 @@ impl<'a> Cycle<'a> {
             if due <= self.cluster.now {
                 self.commit(|_, _| Some(plan));
             } else {
-                self.scheduling_queue.wake_all_at(due);
+                self.scheduling_queue.wake_at(group, due);
             }
         }
     }
@@ -237,24 +261,9 @@ impl<'a> Cycle<'a> {
         }
     }
 
-    /// Leaves a group that still wants something to sleep until that may be possible.
-    fn put_to_sleep(&mut self, id: GroupId) {
-        let cluster = &*self.cluster;
-        let group = &cluster.groups[id];
-        let is_unschedulable = group.counts.waiting + group.counts.nominated > 0
-            || !group.admitted
-            || group.oversized == Some(true)
-            || (group.is_half_bound() && !group.started);
-        let waits_for_others = |&pod: &PodId| {
-            cluster.pods[pod].status() == PodStatus::Waiting && cluster.constraint_set(pod).relies_on_others()
-        };
-        self.scheduling_queue.put_to_sleep(
-            id,
-            is_unschedulable,
-            is_unschedulable && group.pods.iter().any(waits_for_others),
-        );
-        if group.spec.is_some() {
-            self.cluster.groups.changed.set(id, true);
+    pub(super) fn wake_group_at(&mut self, pod: PodId, time: Time) {
+        if let Some(group) = self.cluster.pods[pod].group {
+            self.scheduling_queue.wake_at(group, time);
         }
     }
 }

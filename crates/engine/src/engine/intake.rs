@@ -1,96 +1,131 @@
 //! Takes changes into the cluster, and wakes the groups that each could help.
 
+use smallvec::SmallVec;
+
 use super::Engine;
-use crate::arena::{GroupId, PodId, ShapeId};
-use crate::cluster::{GroupEntry, PodStatus};
+use crate::arena::{GroupId, PodId, SelectorId, ShapeId};
+use crate::cluster::{Cluster, GroupEntry, PodStatus};
 use crate::model::{Change, Group, GroupKey, Key, Name, Pod};
+
+/// Which of the other groups a change could help.
+#[derive(Clone, Copy)]
+enum Helps {
+    Nobody,
+    /// Those that wait for quota, for admission or for a volume.
+    Some,
+    Anyone,
+}
+
+impl Helps {
+    fn only_if(self, has_changed: bool) -> Self {
+        if has_changed { self } else { Self::Nobody }
+    }
+}
 
 impl Engine {
     /// Takes in a change. Nothing is decided until [`Self::decide`].
     pub fn apply(&mut self, change: Change) {
+        match self.take_in(change) {
+            Helps::Nobody => {}
+            Helps::Some => self.scheduling_queue.open_quota(),
+            Helps::Anyone => self.scheduling_queue.wake_all(),
+        }
+        self.planner.forget_cluster();
+    }
+
+    fn take_in(&mut self, change: Change) -> Helps {
         let cluster = &mut self.cluster;
-        let could_help_anyone = match change {
-            Change::Policy(policy) if *policy == cluster.policy => false,
+        match change {
+            Change::Policy(policy) if *policy == cluster.policy => Helps::Nobody,
             Change::Policy(policy) => {
                 cluster.policy = *policy;
                 cluster.nodes.epoch += 1;
-                true
+                Helps::Anyone
             }
-            Change::Node(node) => cluster.put_node(*node),
+            Change::Node(node) => {
+                let Some(node) = cluster.put_node(*node) else { return Helps::Nobody };
+                self.scheduling_queue.note_node_change(node, true);
+                Helps::Some
+            }
             Change::RemoveNode(name) => {
                 cluster.refusals.forget_node(&name);
-                cluster.remove_node(&name)
+                let Some(node) = cluster.remove_node(&name) else { return Helps::Nobody };
+                self.scheduling_queue.note_node_change(node, false);
+                Helps::Some
             }
             Change::Pod(pod) => self.put_pod(pod),
-            Change::RemovePod(key) => cluster.pods.find(&key).is_some_and(|pod| self.remove_pod(pod)),
+            Change::RemovePod(key) => cluster.pods.find(&key).map_or(Helps::Nobody, |pod| self.remove_pod(pod)),
             Change::Group(group) => self.put_group(&group.key.clone(), Some(group)),
             Change::RemoveGroup(key) => self.put_group(&key, None),
-            Change::Queue(queue) => cluster.queues.put(&queue.name.clone(), Some(*queue), &mut cluster.resources),
-            Change::RemoveQueue(name) => cluster.queues.put(&name, None, &mut cluster.resources),
+            Change::Queue(queue) => {
+                Helps::Anyone.only_if(cluster.queues.put(&queue.name.clone(), Some(*queue), &mut cluster.resources))
+            }
+            Change::RemoveQueue(name) => Helps::Anyone.only_if(cluster.queues.put(&name, None, &mut cluster.resources)),
             Change::Namespace(name, labels) => {
                 let matches_other_pods = cluster.selector_index.label_namespace(name, labels);
                 cluster.nodes.epoch += u64::from(matches_other_pods);
-                matches_other_pods
+                Helps::Anyone.only_if(matches_other_pods)
             }
             Change::Budget(key, budget) => {
-                cluster.budgets.put(key, budget.map(|budget| *budget), &mut cluster.selector_index)
+                let has_changed = cluster.budgets.put(key, budget.map(|budget| *budget), &mut cluster.selector_index);
+                // A budget that may be broken only decides who goes.
+                Helps::Anyone.only_if(has_changed && cluster.policy.eviction.strict_budgets)
             }
-            Change::NamespaceQuota(key, left) => cluster.namespace_quotas.put(key, left),
-            Change::Storage(change) => cluster.storage.apply(*change),
-            Change::BindFailed { pod, uid, retry_at } => match self.find_pod(&pod, &uid) {
-                Some(pod) if self.cluster.bind_failed(pod, retry_at) => {
-                    self.wake_for(pod);
-                    true
-                }
-                _ => false,
-            },
+            Change::NamespaceQuota(key, left) => Helps::Some.only_if(cluster.namespace_quotas.put(key, left)),
+            Change::Storage(change) => Helps::Some.only_if(cluster.storage.apply(*change)),
+            Change::BindFailed { pod, uid, retry_at } => {
+                let Some(pod) = self.find_pod(&pod, &uid).filter(|&pod| self.cluster.pods[pod].is_assumed()) else {
+                    return Helps::Nobody;
+                };
+                self.open_room_of(pod);
+                self.cluster.bind_failed(pod, retry_at);
+                self.wake_for(pod);
+                Helps::Some
+            }
             Change::NodeRefused { pod, node, at } => {
                 if cluster.nodes.find(&node).is_some_and(|id| cluster.nodes[id].present) {
                     cluster.refusals.add_node(node, cluster.pods.find(&pod), at);
                 }
-                false
+                Helps::Nobody
             }
             Change::VictimRefused { pod, uid, at } => {
                 if let Some(pod) = self.find_pod(&pod, &uid) {
                     self.cluster.refusals.add_pod(pod, at);
                 }
-                false
+                Helps::Nobody
             }
             Change::EvictionFailed { pod, uid } => {
-                self.find_pod(&pod, &uid).is_some_and(|pod| self.cluster.eviction_failed(pod))
+                Helps::Anyone.only_if(self.find_pod(&pod, &uid).is_some_and(|pod| self.cluster.eviction_failed(pod)))
             }
-        };
-        if could_help_anyone {
-            self.scheduling_queue.wake_all();
         }
-        self.planner.forget_cluster();
     }
 
     fn find_pod(&self, key: &Key, uid: &Name) -> Option<PodId> {
         self.cluster.pods.find(key).filter(|&pod| self.cluster.pods[pod].spec.uid == *uid)
     }
 
-    /// This and the other functions for one kind of change return whether other groups could gain from it.
-    fn put_pod(&mut self, spec: Pod) -> bool {
+    fn put_pod(&mut self, spec: Pod) -> Helps {
         let known = self.cluster.pods.find(&spec.key);
         if let Some(id) = known.filter(|&id| self.cluster.pods[id].spec.uid == spec.uid) {
             return self.update_pod(id, spec);
         }
-        let has_freed_room = known.is_some_and(|replaced| self.remove_pod(replaced));
+        let helps = known.map_or(Helps::Nobody, |replaced| self.remove_pod(replaced));
         let id = self.cluster.add_pod(spec);
         self.wake_for(id);
         self.wake_for_arrival(id);
-        has_freed_room
+        helps
     }
 
-    fn update_pod(&mut self, id: PodId, spec: Pod) -> bool {
+    fn update_pod(&mut self, id: PodId, spec: Pod) -> Helps {
         let old = &self.cluster.pods[id];
         if old.spec == spec {
-            return false;
+            return Helps::Nobody;
         }
         let before = (old.status(), old.shape, old.label_set, old.group);
         let (old_status, old_shape, _, old_group) = before;
         let old_serial = self.cluster.shapes[old_shape].serial;
+        let old_node = old_status.node().filter(|&node| self.cluster.nodes[node].present);
+        let old_selectors = selectors_around(&self.cluster, id);
         let confirms_bind = old.is_assumed() && spec.node.is_some();
         let has_new_terms = old.spec.member != spec.member;
         let has_new_nomination = old.spec.nominated != spec.nominated;
@@ -103,7 +138,7 @@ impl Engine {
         let counts_differently = before != (new.status(), new.shape, new.label_set, new.group);
         if !(counts_differently || has_new_terms || has_new_nomination || confirms_bind) {
             // A pod that starts to run, say. Its group's view has changed, and that is all.
-            return false;
+            return Helps::Nobody;
         }
         if counts_differently {
             self.forget_shape_if_idle(old_shape, old_serial);
@@ -111,20 +146,36 @@ impl Engine {
         }
         self.revisit(old_group);
         self.wake_for(id);
-        (counts_differently || has_new_terms) && (old_status.node().is_some() || self.asks_for_a_promise(old_group))
+        if !counts_differently && !has_new_terms {
+            return Helps::Nobody;
+        }
+        if let Some(node) = old_node {
+            self.scheduling_queue.open_node(node);
+            self.scheduling_queue.note_new_counts(&old_selectors);
+        }
+        Helps::Some.only_if(old_status.node().is_some() || self.asks_for_a_promise(old_group))
     }
 
-    fn remove_pod(&mut self, id: PodId) -> bool {
+    fn remove_pod(&mut self, id: PodId) -> Helps {
         let pod = &self.cluster.pods[id];
         let group = pod.group;
         let shape = pod.shape;
         let serial = self.cluster.shapes[shape].serial;
         let frees_something = pod.status().node().is_some() || self.asks_for_a_promise(group);
+        self.open_room_of(id);
         self.scheduling_queue.untriaged.set(id, false);
         self.cluster.remove_pod(id);
         self.forget_shape_if_idle(shape, serial);
         self.revisit(group);
-        frees_something
+        Helps::Some.only_if(frees_something)
+    }
+
+    /// For a pod that is about to leave its node, if it has one.
+    fn open_room_of(&mut self, pod: PodId) {
+        if let Some(node) = self.cluster.pods[pod].status().node().filter(|&node| self.cluster.nodes[node].present) {
+            self.scheduling_queue.open_node(node);
+            self.scheduling_queue.note_new_counts(&selectors_around(&self.cluster, pod));
+        }
     }
 
     fn wake_for(&mut self, id: PodId) {
@@ -139,7 +190,7 @@ impl Engine {
     /// A pod that is new on a node, or has new labels there, may be what others' affinity or spread waits for.
     fn wake_for_arrival(&mut self, pod: PodId) {
         if self.cluster.pods[pod].status().node().is_some() {
-            self.scheduling_queue.wake_affinity_waiters();
+            self.scheduling_queue.note_new_counts(self.cluster.selectors_of(pod));
         }
     }
 
@@ -161,13 +212,11 @@ impl Engine {
             self.scheduling_queue.wake(group);
             return;
         }
-        self.scheduling_queue.forget(group);
-        if self.cluster.release_reservation(group) {
-            self.scheduling_queue.wake_all();
-        }
+        self.scheduling_queue.forget(&self.cluster, group);
+        self.cycle().release_reservation(group);
     }
 
-    fn put_group(&mut self, key: &GroupKey, spec: Option<Box<Group>>) -> bool {
+    fn put_group(&mut self, key: &GroupKey, spec: Option<Box<Group>>) -> Helps {
         let old = self.cluster.groups.find(key).and_then(|group| self.cluster.groups[group].spec.as_deref());
         let was_declared = old.is_some();
         // Berth's own status writes come back as changes of these two fields.
@@ -177,10 +226,19 @@ impl Engine {
         if spec.is_none() {
             self.cluster.namespace_quotas.count(&key.key, None);
         }
-        let Some(id) = self.cluster.declare_group(key, spec) else { return false };
+        let Some(id) = self.cluster.declare_group(key, spec) else { return Helps::Nobody };
         self.revisit(Some(id));
         let group = self.cluster.groups.get(id);
-        let held_something = was_declared || group.is_some_and(|group| group.counts.placed > 0);
-        (held_something && !changes_only_status) || group.is_some_and(GroupEntry::is_placeholders)
+        let has_pods_on_nodes = group.is_some_and(|group| group.counts.on_nodes() > 0);
+        if (has_pods_on_nodes && !changes_only_status) || group.is_some_and(GroupEntry::is_placeholders) {
+            return Helps::Anyone;
+        }
+        Helps::Some.only_if(was_declared && !changes_only_status)
     }
+}
+
+/// The selectors that count a pod, and those by which its own terms keep other pods away.
+fn selectors_around(cluster: &Cluster, pod: PodId) -> SmallVec<[SelectorId; 4]> {
+    let of_terms = cluster.constraint_set(pod).terms.iter().map(|&term| cluster.selector_index.terms[term].selector);
+    cluster.selectors_of(pod).iter().copied().chain(of_terms).collect()
 }

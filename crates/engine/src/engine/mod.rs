@@ -8,7 +8,9 @@ mod intake;
 mod overtaking;
 mod retract;
 mod scheduling_queue;
+mod sleep;
 mod stalemate;
+mod start;
 mod turns;
 mod views;
 
@@ -24,6 +26,9 @@ use crate::report::{Decisions, Explanation, NewReason, Outcome, Stats, Wait};
 
 /// Evictions change what others can do, so up to this many cycles go into one draft before it is published.
 const MAX_CYCLES_PER_DRAFT: usize = 8;
+/// The searches of one draft stop after this many checks of a node, which take some tens of milliseconds. The groups
+/// that are left have their turns in the next, so that what has been decided need not wait for them.
+const MAX_WORK_PER_DRAFT: u64 = 2_000_000;
 /// A plan stops after this many cycles in a row that neither bind nor evict.
 const MAX_IDLE_CYCLES: u32 = 8;
 
@@ -54,18 +59,22 @@ impl Engine {
 
     /// Runs a cycle, and more while they change who gets what room. With nothing new since the last, it costs nothing.
     pub fn decide(&mut self, now: Time) -> Decisions {
-        if !self.scheduling_queue.is_due(now) {
+        if !self.scheduling_queue.is_due(&self.cluster, now) {
             return Decisions::default();
         }
         self.cluster.now = now;
         let mut groups = IdSet::default();
+        let work_limit = self.planner.search_work() + MAX_WORK_PER_DRAFT;
         for cycle in 1..=MAX_CYCLES_PER_DRAFT {
             let room_version = self.draft.room_version;
             self.draft.stalemates.is_final = cycle == MAX_CYCLES_PER_DRAFT;
-            for group in self.cycle().run() {
+            for group in (Cycle { work_limit, ..self.cycle() }).run() {
                 groups.set(group, true);
             }
             self.cycle().spare_needless_victims();
+            if self.planner.search_work() >= work_limit {
+                break;
+            }
             if self.draft.room_version == room_version && (self.draft.stalemates.is_final || !self.cycle().pardon()) {
                 break;
             }
@@ -86,7 +95,7 @@ impl Engine {
         self.cluster.now = now;
         self.remove_terminating_pods(None);
         let mut idle_cycles = 0;
-        while self.scheduling_queue.is_due(now) && idle_cycles < MAX_IDLE_CYCLES {
+        while self.scheduling_queue.is_due(&self.cluster, now) && idle_cycles < MAX_IDLE_CYCLES {
             let before = (self.draft.count_binds(), self.draft.room_version);
             self.cycle().run();
             self.cycle().let_victims_go();
@@ -154,6 +163,7 @@ impl Engine {
             for group in self.cycle().open() {
                 self.scheduling_queue.wake(group);
             }
+            self.scheduling_queue.wake_all();
             self.draft.publish(&self.cluster);
         } else {
             self.refresh();

@@ -29,18 +29,17 @@ pub struct BeyondShare {
 }
 
 impl BeyondShare {
-    pub fn note(&mut self, cluster: &Cluster, unit: &Unit) {
-        let Some(&first_pod) = unit.first_choice.first() else { return };
-        if !cluster.queues[unit.queue].spec.group_order.contains(&GroupOrder::Priority) {
-            return;
-        }
-        let passed_over = self.by_queue.entry(unit.queue).or_default();
-        let priority = unit.priority(cluster);
+    pub fn note(&mut self, cluster: &Cluster, first_pod: PodId, priority: i32) {
+        let Some((id, group)) = cluster.group_of(first_pod) else { return };
+        let orders_by_priority =
+            |&queue: &QueueId| cluster.queues[queue].spec.group_order.contains(&GroupOrder::Priority);
+        let Some(queue) = group.queue.filter(orders_by_priority) else { return };
+        let passed_over = self.by_queue.entry(queue).or_default();
         let is_like = |last: &PassedOver| {
             last.priority == priority && cluster.pods[last.first_pod].shape == cluster.pods[first_pod].shape
         };
-        if unit.is_gang || !passed_over.back().is_some_and(is_like) {
-            passed_over.push_back(PassedOver { priority, group: unit.group, first_pod, fits: false });
+        if group.is_forming() || !passed_over.back().is_some_and(is_like) {
+            passed_over.push_back(PassedOver { priority, group: id, first_pod, fits: false });
         }
     }
 

@@ -1,19 +1,22 @@
 //! The allocation: groups take turns, and the order is worked out again after each.
 
-use std::ops::Range;
+use std::ops::{Bound, Range};
 
-use super::cycle::{Cycle, REVIEW_DELAY};
+use foldhash::HashMap;
+
+use super::cycle::Cycle;
 use super::overtaking::BeyondShare;
-use crate::actions::allocate::{self, Refused};
-use crate::actions::{Plan, nominations, preempt, take_over, terminating};
+use super::scheduling_queue::{Place, REVIEW_DELAY};
 use crate::amounts::Resource;
 use crate::arena::{GroupId, PodId, QueueId};
 use crate::cluster::PodStatus;
 use crate::model::{BestEffort, Sharing};
 use crate::place::Unit;
-use crate::preempt::reclaim_delay_end;
-use crate::queue::job_order::{JobOrder, SortKey};
+use crate::queue::job_order::{Age, JobOrder, SortKey};
 use crate::queue::{admission, readiness, shares};
+
+/// The `number` of a sort key that stands for a group which is still asleep.
+const ASLEEP: u32 = u32::MAX;
 
 /// The passes over the waiting work, in order.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -29,19 +32,34 @@ enum Pass {
 /// A group that takes part in the allocation.
 struct Entrant {
     group: GroupId,
-    /// Its waiting pods, in a list that all groups share.
+    /// These two are as in its [`SortKey`].
+    seniority: u32,
+    age: Option<Age>,
+    /// Its waiting pods, in [`Entrants::pods`].
     pods: Range<usize>,
     /// The first of them that has yet to be offered in this pass.
     next: usize,
 }
 
+struct Entrants<'a> {
+    /// The groups that were awake when the cycle began, by age and then name.
+    awake: &'a [GroupId],
+    all: Vec<Entrant>,
+    pods: Vec<PodId>,
+}
+
 impl Cycle<'_> {
-    pub(super) fn take_turns(&mut self, groups: &[GroupId]) {
-        let (mut entrants, pods) = self.line_up(groups);
+    /// Returns the groups that still had turns to come when the cycle's work was spent.
+    pub(super) fn take_turns(&mut self, groups: &[GroupId]) -> Vec<GroupId> {
+        let mut entrants = Entrants { awake: groups, all: Vec::with_capacity(groups.len()), pods: Vec::new() };
+        for (position, &group) in (0..).zip(groups) {
+            // The even numbers are for the groups of the backlog that come between these.
+            self.enter(&mut entrants, group, 2 * position + 1, None);
+        }
         let binds_before = self.draft.count_binds();
-        for entrant in &mut entrants {
+        for entrant in &mut entrants.all {
             if self.cluster.groups[entrant.group].is_half_bound() {
-                self.take_turn(entrant, &pods, Pass::HalfBound);
+                self.take_turn(entrant, &entrants.pods, Pass::HalfBound);
             }
         }
         if matches!(self.cluster.policy.sharing, Sharing::Weighted | Sharing::Deserved { .. }) {
@@ -49,67 +67,161 @@ impl Cycle<'_> {
             loop {
                 let before = (self.draft.count_binds(), self.draft.room_version);
                 self.beyond_share = BeyondShare::default();
-                self.run_pass(&mut entrants, &pods, Pass::WithinShare);
+                self.run_pass(&mut entrants, Pass::WithinShare);
                 if !self.beyond_share.has_deferred || (self.draft.count_binds(), self.draft.room_version) == before {
                     break;
                 }
             }
         }
-        self.run_pass(&mut entrants, &pods, Pass::Borrow);
+        self.run_pass(&mut entrants, Pass::Borrow);
         if self.cluster.policy.best_effort == BestEffort::Last {
-            self.run_pass(&mut entrants, &pods, Pass::Backfill);
+            self.run_pass(&mut entrants, Pass::Backfill);
         }
         self.bring_back_terminating();
         if self.draft.count_binds() > binds_before {
             self.scheduling_queue.review_at(self.cluster.now + REVIEW_DELAY);
         }
-    }
-
-    fn line_up(&mut self, groups: &[GroupId]) -> (Vec<Entrant>, Vec<PodId>) {
-        let cluster = &*self.cluster;
-        let mut entrants = Vec::with_capacity(groups.len());
-        let mut pods = Vec::new();
-        for &group in groups {
-            if cluster.groups[group].counts.waiting == 0 || !readiness::may_take_turns(cluster, group) {
-                continue;
-            }
-            let start = pods.len();
-            readiness::line_up(cluster, group, &mut pods, |pod| {
-                let backoff_end = cluster.pods[pod].deadline();
-                if backoff_end > cluster.now {
-                    self.scheduling_queue.wake_all_at(backoff_end);
-                }
-                backoff_end <= cluster.now
-            });
-            entrants.push(Entrant { group, pods: start..pods.len(), next: start });
+        if !self.is_work_spent() {
+            return Vec::new();
         }
-        (entrants, pods)
+        self.keep_unserved(&mut entrants);
+        entrants.all.iter().map(|entrant| entrant.group).collect()
     }
 
-    fn run_pass(&mut self, entrants: &mut Vec<Entrant>, pods: &[PodId], pass: Pass) {
-        entrants.retain_mut(|entrant| {
-            entrant.next = entrant.pods.start;
-            self.upcoming(entrant, pods).is_some()
+    /// Returns whether the group has pods to take turns with.
+    fn enter(&mut self, entrants: &mut Entrants, group: GroupId, seniority: u32, age: Option<Age>) -> bool {
+        let cluster = &*self.cluster;
+        if cluster.groups[group].counts.waiting == 0 || !readiness::may_take_turns(cluster, group) {
+            return false;
+        }
+        let start = entrants.pods.len();
+        readiness::line_up(cluster, group, &mut entrants.pods, |pod| {
+            let backoff_end = cluster.pods[pod].deadline();
+            if backoff_end > cluster.now {
+                self.scheduling_queue.wake_at(group, backoff_end);
+            }
+            backoff_end <= cluster.now
         });
-        if entrants.is_empty() {
+        entrants.all.push(Entrant { group, seniority, age, pods: start..entrants.pods.len(), next: start });
+        true
+    }
+
+    /// Keeps the entrants with pods that have neither started nor failed, and takes each back to the first of those.
+    fn keep_unserved(&self, entrants: &mut Entrants) {
+        entrants.all.retain_mut(|entrant| {
+            entrant.next = entrant.pods.start;
+            self.upcoming(entrant, &entrants.pods).is_some()
+        });
+    }
+
+    fn run_pass(&mut self, entrants: &mut Entrants, pass: Pass) {
+        self.keep_unserved(entrants);
+        let first_sleepers = self.first_sleepers(entrants, pass);
+        if entrants.all.is_empty() && first_sleepers.is_empty() {
             return;
         }
-        let sort_keys = (0..).zip(entrants.iter_mut()).filter_map(|(number, each)| self.sort_key(each, number, pods));
-        let mut job_order = JobOrder::new(self.cluster, sort_keys);
-        while let Some((leaf, SortKey { number, .. })) = job_order.take(self.cluster) {
-            let entrant = &mut entrants[number as usize];
+        let numbered = (0..).zip(&mut entrants.all);
+        let awake = numbered.filter_map(|(number, entrant)| self.sort_key(entrant, number, &entrants.pods));
+        let mut job_order = JobOrder::new(self.cluster, awake.chain(first_sleepers));
+        while !self.is_work_spent()
+            && let Some((leaf, sort_key)) = job_order.take(self.cluster)
+        {
             let room_version = self.draft.room_version;
-            let has_started = self.take_turn(entrant, pods, pass);
-            let next_turn = if has_started { self.sort_key(entrant, number, pods) } else { None };
+            let mut next_sleeper = None;
+            let next_turn = match sort_key {
+                SortKey { number: ASLEEP, keys, age: Some(age), seniority, .. } => {
+                    let place = Place { keys, age };
+                    let number = self.wake_for_turn(entrants, leaf, &place, seniority, pass);
+                    let next_turn = number.and_then(|number| self.serve(entrants, number, pass));
+                    next_sleeper = self.next_sleeper(entrants, leaf, Bound::Excluded(&place), pass);
+                    next_turn
+                }
+                SortKey { number, .. } => self.serve(entrants, number, pass),
+            };
             let changed_other_queues = self.draft.room_version != room_version;
-            job_order.resume(self.cluster, leaf, next_turn.map(|(_, sort_key)| sort_key), changed_other_queues);
+            job_order.resume(self.cluster, leaf, next_turn.into_iter().chain(next_sleeper), changed_other_queues);
         }
+    }
+
+    /// Gives an entrant one turn. Returns its sort key for the next, if it is to have another.
+    #[inline]
+    fn serve(&mut self, entrants: &mut Entrants, number: u32, pass: Pass) -> Option<SortKey> {
+        let entrant = &mut entrants.all[number as usize];
+        if !self.take_turn(entrant, &entrants.pods, pass) {
+            return None;
+        }
+        self.sort_key(entrant, number, &entrants.pods).map(|(_, sort_key)| sort_key)
     }
 
     fn sort_key(&self, entrant: &mut Entrant, number: u32, pods: &[PodId]) -> Option<(QueueId, SortKey)> {
         let priority = self.cluster.priority(self.upcoming(entrant, pods)?);
         let queue = self.cluster.groups[entrant.group].queue?;
-        Some((queue, SortKey::new(self.cluster, entrant.group, number, priority)))
+        let keys = SortKey::keys(self.cluster, entrant.group, priority);
+        Some((queue, SortKey { keys, seniority: entrant.seniority, age: entrant.age.clone(), priority, number }))
+    }
+
+    /// For each leaf, the first group of its backlog that is to be offered the openings in this pass.
+    fn first_sleepers(&mut self, entrants: &Entrants, pass: Pass) -> Vec<(QueueId, SortKey)> {
+        if self.openings.is_none() || pass == Pass::Backfill {
+            return Vec::new();
+        }
+        self.lowest_awake = HashMap::default();
+        for entrant in &entrants.all {
+            let Some(leaf) = self.cluster.groups[entrant.group].queue else { continue };
+            for &pod in &entrants.pods[entrant.pods.clone()] {
+                let lowest = self.lowest_awake.entry(leaf).or_insert(i32::MAX);
+                *lowest = self.cluster.priority(pod).min(*lowest);
+            }
+        }
+        let leaves = self.scheduling_queue.backlog.leaves().into_iter();
+        leaves.filter_map(|leaf| Some((leaf, self.next_sleeper(entrants, leaf, Bound::Unbounded, pass)?))).collect()
+    }
+
+    fn next_sleeper(&mut self, entrants: &Entrants, leaf: QueueId, from: Bound<&Place>, pass: Pass) -> Option<SortKey> {
+        let cluster = &*self.cluster;
+        let backlog = &mut self.scheduling_queue.backlog;
+        let least_wants = backlog.least_wants(leaf)?;
+        // A line that is beyond the share matters in this pass only to the lower priorities that must not overtake it.
+        let outranks_someone = || self.lowest_awake.get(&leaf).is_some_and(|&lowest| lowest < least_wants.priority);
+        if pass == Pass::WithinShare && least_wants.is_surely_beyond_share(cluster, leaf) && !outranks_someone() {
+            return None;
+        }
+        let (place, sleeper) = backlog.next_hopeful(cluster, self.openings.as_ref()?, leaf, from)?;
+        let (created, key) = &*place.age;
+        let is_older = |&group: &GroupId| (cluster.groups[group].created, &cluster.groups[group].key) < (*created, key);
+        Some(SortKey {
+            keys: place.keys,
+            seniority: 2 * entrants.awake.partition_point(is_older) as u32,
+            age: Some(place.age.clone()),
+            priority: sleeper.wants.priority,
+            number: ASLEEP,
+        })
+    }
+
+    /// Wakes the group at this place, unless the turns before it have used the openings up. Returns its number.
+    fn wake_for_turn(
+        &mut self,
+        entrants: &mut Entrants,
+        leaf: QueueId,
+        place: &Place,
+        seniority: u32,
+        pass: Pass,
+    ) -> Option<u32> {
+        let backlog = &mut self.scheduling_queue.backlog;
+        let (found, sleeper) =
+            backlog.next_hopeful(self.cluster, self.openings.as_ref()?, leaf, Bound::Included(place))?;
+        if found != place {
+            return None;
+        }
+        if pass == Pass::WithinShare && sleeper.wants.is_surely_beyond_share(self.cluster, leaf) {
+            self.beyond_share.note(self.cluster, sleeper.first_pod, sleeper.wants.priority);
+            return None;
+        }
+        let group = sleeper.group;
+        backlog.remove(group);
+        self.woken.push(group);
+        let number = entrants.all.len() as u32;
+        self.enter(entrants, group, seniority, Some(place.age.clone())).then_some(number)
     }
 
     /// Moves on to the group's next pod that has neither been placed nor failed in this cycle.
@@ -172,97 +284,11 @@ impl Cycle<'_> {
 
     fn goes_within_share(&mut self, unit: &Unit) -> bool {
         if !shares::is_within_share(self.cluster, unit.queue, &unit.need) {
-            self.beyond_share.note(self.cluster, unit);
+            if let Some(&first_pod) = unit.first_choice.first() {
+                self.beyond_share.note(self.cluster, first_pod, unit.priority(self.cluster));
+            }
             return false;
         }
         !self.beyond_share.defers(self.planner, &mut self.cluster.transaction(), unit)
-    }
-
-    /// Tries each way for a unit to get room, the least harmful first.
-    fn start(&mut self, unit: &Unit) -> bool {
-        if self.commit(|planner, txn| take_over::take_over(planner, txn, unit)) {
-            self.set_terminating_aside();
-            return true;
-        }
-        let group = &self.cluster.groups[unit.group];
-        // No pod is bound before its gang's minimum is.
-        let may_bind = unit.is_gang || group.is_ready() || !group.is_gang();
-        if !may_bind {
-            if self.commit(|planner, txn| preempt::nominate_in_free_room(planner, txn, unit)) {
-                return true;
-            }
-        } else if self.may_fit_now(unit) {
-            match self.try_commit(|planner, txn| allocate::allocate(planner, txn, unit)) {
-                Ok(()) => return true,
-                Err(Refused::ForNominee) => return false,
-                Err(Refused::NoRoom) => {}
-            }
-        }
-        if let Some(plan) = self.plan_to_take_room(unit, may_bind) {
-            return self.take_room(unit, plan);
-        }
-        if let Some(end) = reclaim_delay_end(self.cluster, unit) {
-            self.scheduling_queue.wake_all_at(end);
-        }
-        self.reserve_for(unit);
-        false
-    }
-
-    /// From the nominations that yield to the unit, or else by eviction.
-    fn plan_to_take_room(&mut self, unit: &Unit, may_bind: bool) -> Option<Plan> {
-        if !self.draft.stalemates.may_evict(unit.pods) {
-            return None;
-        }
-        let yielding = nominations::yielding_to(self.cluster, unit);
-        if may_bind && !yielding.is_empty() {
-            self.bring_back_terminating();
-            if let Some(plan) = allocate::displace(self.planner, &mut self.cluster.transaction(), unit, &yielding) {
-                return Some(plan);
-            }
-        }
-        preempt::preempt(self.planner, &mut self.cluster.transaction(), unit, &yielding)
-    }
-
-    /// If the plan takes room that this draft has evicted for, those evictions would buy their preemptors nothing, and
-    /// this unit may have no right to them. So they are revoked, and the unit tries again by its own rights.
-    fn take_room(&mut self, unit: &Unit, plan: Plan) -> bool {
-        let victims = plan.victims.iter().map(|victim| victim.pod);
-        let losers: Vec<PodId> = plan.withdrawn.iter().copied().chain(victims).collect();
-        let overturns = self.would_overturn(&losers);
-        if overturns && !self.draft.stalemates.may_overturn(unit.group, self.stats.cycles) {
-            return false;
-        }
-        let preemptors: Vec<PodId> = losers.into_iter().filter(|&pod| self.draft.has_evicted_for(pod)).collect();
-        if preemptors.is_empty() {
-            let nominates = !plan.nominations.is_empty();
-            self.commit(|_, _| Some(plan));
-            if nominates {
-                self.set_terminating_aside();
-            }
-        } else {
-            self.take_back(preemptors.clone());
-            // Pods of the unit's own gang may have gone back with them.
-            if self.cluster.groups[unit.group].is_forming() != unit.is_gang || !self.start(unit) {
-                let draft_size = self.draft.size();
-                self.draft.stalemates.bar(preemptors, draft_size);
-                return false;
-            }
-        }
-        if overturns {
-            self.draft.stalemates.note_overturn(unit.group, self.stats.cycles);
-        }
-        true
-    }
-
-    /// False if the unit surely cannot be bound now. Otherwise the terminating pods are back in place.
-    fn may_fit_now(&mut self, unit: &Unit) -> bool {
-        if self.set_aside.is_empty() {
-            return true;
-        }
-        let may_fit = terminating::may_fit_beside(self.planner, &mut self.cluster.transaction(), unit, &self.set_aside);
-        if may_fit {
-            self.bring_back_terminating();
-        }
-        may_fit
     }
 }

@@ -19,6 +19,7 @@ const MAX_VARIANTS: usize = 4;
 struct Variant {
     node_groups: Option<Shared<NodeGroupRules>>,
     filters: u64,
+    images: u64,
     /// The serials of the selectors and terms that the pod matches. Its labels themselves do not matter.
     matched: SmallVec<[u64; 4]>,
 }
@@ -36,6 +37,7 @@ impl Variant {
         Self {
             node_groups: pod.queue().and_then(|queue| queue.node_groups.clone()),
             filters: filters_cache_key(pod),
+            images: pod.cluster.nodes.images.version,
             matched,
         }
     }

@@ -96,6 +96,8 @@ pub struct Index {
     scoped: Option<(Arc<NodeSet>, Cache)>,
     /// The last node that was large enough for a shape. It is likely to do for the next.
     likely_holder: usize,
+    /// The last pod found no node, so the next is first compared with the free room of the whole cluster.
+    seems_full: bool,
     pub work: Work,
 }
 
@@ -113,6 +115,12 @@ impl Index {
         nodes.into_iter().map(|node| cluster.nodes.table().id(node)).collect()
     }
 
+    /// The nodes that pass the node filters.
+    pub fn candidate_set(&mut self, cluster: &Cluster, query: &NodeQuery) -> Arc<Candidates> {
+        self.drop_if_outdated(cluster);
+        self.candidates.get(cluster, query)
+    }
+
     /// Whether some node would hold the pod if it were empty.
     pub fn is_possible(&mut self, cluster: &Cluster, pod: PodId) -> bool {
         self.drop_if_outdated(cluster);
@@ -128,6 +136,9 @@ impl Index {
 
     /// On the feasible node with the highest score, and of those the first by name.
     pub fn best(&mut self, pod: PodContext, scope: &Scope) -> Option<Placement> {
+        if self.seems_full && !pod.cluster.nodes.may_have_room(pod.need()) {
+            return None;
+        }
         self.drop_if_outdated(pod.cluster);
         let cache = match scope {
             Scope::Cluster => &mut self.whole_cluster,
@@ -139,6 +150,7 @@ impl Index {
         let (best, work) = cache.best(pod, |query| scope.select(&self.candidates.get(pod.cluster, query)));
         self.work.evaluated += work.evaluated;
         self.work.scored += work.scored;
+        self.seems_full = best.is_none();
         best
     }
 

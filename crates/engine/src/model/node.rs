@@ -21,6 +21,12 @@ pub struct Node {
 }
 
 impl Node {
+    pub fn equals_but_for_images(&self, other: &Self) -> bool {
+        let Self { name, labels, taints, cordoned, features, allocatable, images: _ } = self;
+        (name, labels, taints) == (&other.name, &other.labels, &other.taints)
+            && (cordoned, features, allocatable) == (&other.cordoned, &other.features, &other.allocatable)
+    }
+
     /// Kubernetes has tainted it because its kubelet is not ready, or cannot be reached.
     pub fn is_unready(&self) -> bool {
         let keys = ["node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable"];

@@ -118,6 +118,24 @@ impl Members {
         self.would_suffice(cluster, &cluster.groups[unit.group], &slots)
     }
 
+    /// False if the nodes have too few slots for the gang's minimum, whichever pods end.
+    pub fn have_slots_on_empty_nodes(&self, cluster: &Cluster, index: &mut Index, unit: &Unit) -> bool {
+        let slots = |kind: &Kind| {
+            let pod = PodContext { cluster, id: kind.pods[0], reservations: Reservations::Ignore };
+            let mut slots = 0;
+            for position in index.candidate_set(cluster, &NodeQuery::of(pod)).nodes.ones() {
+                let node = &cluster.nodes[cluster.nodes.table().id(NodeIndex::at(position))];
+                slots += kind.slots(|resource| node.allocatable.get(resource));
+                if slots >= kind.pods.len() {
+                    break;
+                }
+            }
+            slots
+        };
+        let slots: Vec<usize> = self.kinds.iter().map(slots).collect();
+        self.would_suffice(cluster, &cluster.groups[unit.group], &slots)
+    }
+
     /// Whether the gang would have its minimum if each kind could place so many pods.
     pub fn would_suffice(&self, cluster: &Cluster, group: &GroupEntry, slots: &[usize]) -> bool {
         let in_role = |name: &str| {

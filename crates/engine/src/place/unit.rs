@@ -56,6 +56,9 @@ impl<'a> Unit<'a> {
         if !self.has_spare_pods() {
             return self.need.clone();
         }
+        if !self.is_gang {
+            return self.least_of_one_pod(cluster);
+        }
         let mut pods = self.pods.to_vec();
         let least = self.need.iter().map(|(resource, _)| {
             pods.sort_by_key(|&pod| cluster.need(pod).get(resource));
@@ -63,6 +66,16 @@ impl<'a> Unit<'a> {
             (resource, cluster.total_need(&chosen).get(resource))
         });
         least.filter(|&(_, amount)| amount > 0).collect()
+    }
+
+    /// In each resource, the least that any one of its pods needs.
+    pub fn least_of_one_pod(&self, cluster: &Cluster) -> Amounts {
+        let mut needs = self.pods.iter().map(|&pod| cluster.need(pod));
+        let mut least = needs.next().cloned().unwrap_or_default();
+        for need in needs {
+            least.keep_common(need);
+        }
+        least
     }
 
     /// Another pod's arrival can let it in, and another's end can shut it out.

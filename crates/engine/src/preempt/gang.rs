@@ -53,6 +53,7 @@ impl UnitSearch<'_> {
         }
         let members = Members::of(txn, self.unit);
         let reach = self.reach(txn);
+        self.finder.nodes_visited += (reach.free.len() + reach.pods) as u64;
         let slots_on = |kind: &place::Kind, node: NodeId| kind.slots(|resource| reach.free[node.index()].get(resource));
         let nodes = members.nodes_with_slots(txn, &mut self.placer.index, &Scope::Cluster, slots_on);
         if !members.have_slots_on(txn, self.unit, &nodes, slots_on) {

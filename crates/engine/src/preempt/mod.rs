@@ -31,7 +31,7 @@ mod unit;
 pub use bundle::Victims;
 pub use obstacles::protections;
 pub use quota::{excess_over_limit, quota_victims};
-pub use rights::{Rights, reclaim_delay_end};
+pub use rights::{Rights, is_short_everywhere, may_be_entitled, reclaim_delay_end};
 
 use self::bound::VictimBound;
 use self::cost::{Cost, LossMeasure};
@@ -83,6 +83,8 @@ pub struct VictimFinder {
     pub searches: u64,
     /// Sets of victims that the searches tried.
     pub trials: u64,
+    /// Nodes that they looked at.
+    pub nodes_visited: u64,
 }
 
 impl VictimFinder {

@@ -5,9 +5,9 @@ use smallvec::SmallVec;
 use super::bundle::{Bundle, Victims};
 use super::cost::LossMeasure;
 use super::protection::{borrows_beyond_guarantee, objection_of_queue};
-use crate::amounts::Resource;
+use crate::amounts::{Amounts, Resource};
 use crate::arena::{GroupId, Id, PodId, QueueId};
-use crate::cluster::{Cluster, QueueEntry, Resident};
+use crate::cluster::{Cluster, QueueEntry, Resident, Terminating};
 use crate::model::{Member, Reclaim, Time};
 use crate::place::Unit;
 use crate::queue::shares;
@@ -29,6 +29,33 @@ pub struct Access {
 impl Access {
     fn by_priority(reason: EvictionReason, highest_priority: i64) -> Self {
         Self { highest_priority, reason, guarded_levels: 0, shared_out_levels: 0, own_levels: 0 }
+    }
+}
+
+enum AccessByQueue {
+    /// Most units can reclaim nothing, and need no visit to every queue.
+    OwnQueue { queue: QueueId, access: Result<Access, Protection>, elsewhere: Protection },
+    /// By queue index.
+    Each(Vec<Result<Access, Protection>>),
+}
+
+impl AccessByQueue {
+    /// Only the queues that have pods to take are asked.
+    fn each(cluster: &Cluster, access: impl Fn(QueueId) -> Result<Access, Protection>) -> Self {
+        let mut all = vec![Err(Protection::OtherQueue); cluster.queues.span()];
+        for (id, _) in cluster.queues.iter().filter(|(_, queue)| !queue.usage.by_priority.is_empty()) {
+            all[id.index()] = access(id);
+        }
+        Self::Each(all)
+    }
+
+    #[inline]
+    fn get(&self, leaf: QueueId) -> Result<Access, Protection> {
+        match self {
+            Self::OwnQueue { queue, access, .. } if *queue == leaf => *access,
+            Self::OwnQueue { elsewhere, .. } => Err(*elsewhere),
+            Self::Each(all) => all[leaf.index()],
+        }
     }
 }
 
@@ -88,10 +115,7 @@ struct Entitlements {
 impl Entitlements {
     fn of(cluster: &Cluster, unit: &Unit) -> Self {
         let policy = cluster.policy.eviction;
-        let verdict = |queue, (resource, amount)| match policy.reclaim? {
-            Reclaim::Share => shares::fits_share(cluster, queue, resource, amount),
-            Reclaim::Guarantee => shares::fits_guarantee(cluster, queue, resource, amount),
-        };
+        let verdict = |queue, (resource, amount)| stays_entitled(cluster, queue, resource, amount);
         let queues = cluster.queues.sharing_ancestors(unit.queue, policy.ancestor_levels).iter();
         Self {
             requested: unit.need.iter().map(|(resource, _)| resource).collect(),
@@ -142,13 +166,58 @@ impl Entitlements {
     }
 }
 
+/// Whether a queue would stay within what it may reclaim up to. `None` if that does not name the resource.
+fn stays_entitled(cluster: &Cluster, queue: QueueId, resource: Resource, amount: i64) -> Option<bool> {
+    match cluster.policy.eviction.reclaim? {
+        Reclaim::Share => shares::fits_share(cluster, queue, resource, amount),
+        Reclaim::Guarantee => shares::fits_guarantee(cluster, queue, resource, amount),
+    }
+}
+
+/// Whether a resource is contested wherever a unit goes that wants this much of it.
+pub fn is_short_everywhere(cluster: &Cluster, resource: Resource, of_one_node: i64, in_all: i64) -> bool {
+    let free = cluster.nodes.free_room(resource, Terminating::AreGone);
+    free.on_one_node < of_one_node || free.in_all < in_all
+}
+
+/// False if no unit of this leaf that needs at least this much can reclaim.
+///
+/// Unless `need` `names_all` that the unit asks for, another resource may be what entitles it.
+pub fn may_be_entitled(
+    cluster: &Cluster,
+    leaf: QueueId,
+    need: &Amounts,
+    names_all: bool,
+    is_short_everywhere: impl Fn(Resource) -> bool,
+) -> bool {
+    cluster.queues.sharing_ancestors(leaf, cluster.policy.eviction.ancestor_levels).iter().any(|&queue| {
+        let mut passes_in_some = !names_all;
+        for (resource, amount) in need.iter() {
+            match stays_entitled(cluster, queue, resource, amount) {
+                Some(false) if is_short_everywhere(resource) => return false,
+                Some(true) => passes_in_some = true,
+                Some(false) | None => {}
+            }
+        }
+        passes_in_some
+    })
+}
+
+/// The same for one unit. In a full cluster this spares most waiting pods a search.
+fn unit_may_be_entitled(cluster: &Cluster, unit: &Unit) -> bool {
+    let is_short = |resource| {
+        let of_one_node = unit.least_of_one_pod(cluster).get(resource);
+        is_short_everywhere(cluster, resource, of_one_node, unit.least_need(cluster).get(resource))
+    };
+    may_be_entitled(cluster, unit.queue, &unit.need, true, is_short)
+}
+
 /// Whose pods a unit can reach. Whether it may take a given set of them is for `protection` to say.
 pub struct Rights {
     group: GroupId,
     /// In its own group it may take the pods below this priority of their own, if they are above the minimum.
     siblings_below: Option<i32>,
-    /// By queue index.
-    access: Vec<Result<Access, Protection>>,
+    access: AccessByQueue,
     entitlements: Entitlements,
     pub loss_measure: LossMeasure,
     /// Victims must be on the pod's node.
@@ -176,7 +245,9 @@ impl Rights {
         let contest = entitlements.widest_contest();
         let reclaim = match policy.reclaim {
             None => Err(Protection::OtherQueue),
-            Some(_) if contest.entitled_level.is_none() => Err(Protection::PreemptorOverShare),
+            Some(_) if contest.entitled_level.is_none() || !unit_may_be_entitled(cluster, unit) => {
+                Err(Protection::PreemptorOverShare)
+            }
             Some(_) if delay_end(cluster, unit).is_some() => Err(Protection::PreemptorTooYoung),
             Some(kind) => Ok(kind),
         };
@@ -184,11 +255,17 @@ impl Rights {
             reclaim?;
         }
         let priority = i64::from(unit.priority(cluster));
-        let access = access_by_queue(cluster, |queue| match queue == unit.queue {
-            true if policy.priority => Ok(Access::by_priority(EvictionReason::Priority, priority - 1)),
-            true => Err(Protection::SameQueue),
-            false => reclaim_access(cluster, reclaim?, unit, &contest, queue),
-        });
+        let in_own_queue = if policy.priority {
+            Ok(Access::by_priority(EvictionReason::Priority, priority - 1))
+        } else {
+            Err(Protection::SameQueue)
+        };
+        let access = match reclaim {
+            Err(elsewhere) => AccessByQueue::OwnQueue { queue: unit.queue, access: in_own_queue, elsewhere },
+            Ok(kind) => AccessByQueue::each(cluster, |queue| {
+                if queue == unit.queue { in_own_queue } else { reclaim_access(cluster, kind, unit, &contest, queue) }
+            }),
+        };
         let has_surplus = policy.priority && !unit.is_gang && group.counts.placed > group.min_pods.max(0);
         let siblings_below =
             own_priority(cluster, unit).filter(|&own| has_surplus && group.lowest_on_nodes(&cluster.pods) < own);
@@ -204,10 +281,9 @@ impl Rights {
         Self {
             group: unit.group,
             siblings_below: own_priority(cluster, unit).map(|own| own.saturating_add(1)),
-            access: access_by_queue(
-                cluster,
-                |queue| if refuses(queue) { Err(Protection::NotReclaimable) } else { Ok(access) },
-            ),
+            access: AccessByQueue::each(cluster, |queue| {
+                if refuses(queue) { Err(Protection::NotReclaimable) } else { Ok(access) }
+            }),
             entitlements: Entitlements::of(cluster, unit),
             loss_measure: LossMeasure::for_need(cluster, &unit.need),
             local_only: true,
@@ -232,7 +308,7 @@ impl Rights {
         let is_low_enough = if pod.group == Some(self.group) {
             self.siblings_below.is_some_and(|priority| pod.own_priority < priority)
         } else {
-            match pod.queue.map_or(Err(Protection::GroupMissing), |queue| self.access[queue.index()]) {
+            match pod.queue.map_or(Err(Protection::GroupMissing), |queue| self.access.get(queue)) {
                 Ok(access) => i64::from(pod.priority) <= access.highest_priority,
                 Err(protection) => return Some(protection),
             }
@@ -252,12 +328,15 @@ impl Rights {
         let reaches = |(id, queue): (QueueId, &QueueEntry)| {
             queue.usage.lowest_evictable_priority().is_some_and(|lowest| self.may_reach(Some(id), lowest))
         };
-        cluster.queues.iter().any(reaches)
+        match self.access {
+            AccessByQueue::OwnQueue { queue, .. } => reaches((queue, &cluster.queues[queue])),
+            AccessByQueue::Each(_) => cluster.queues.iter().any(reaches),
+        }
     }
 
     #[inline]
     pub fn access(&self, queue: Option<QueueId>) -> Option<Access> {
-        self.access[queue?.index()].ok()
+        self.access.get(queue?).ok()
     }
 
     pub fn reason(&self, queue: Option<QueueId>) -> EvictionReason {
@@ -316,18 +395,6 @@ fn delay_end(cluster: &Cluster, unit: &Unit) -> Option<Time> {
 
 fn own_priority(cluster: &Cluster, unit: &Unit) -> Option<i32> {
     unit.first_choice.first().map(|&pod| cluster.pods[pod].own_priority())
-}
-
-/// Only the queues that have pods to take are asked.
-fn access_by_queue(
-    cluster: &Cluster,
-    access: impl Fn(QueueId) -> Result<Access, Protection>,
-) -> Vec<Result<Access, Protection>> {
-    let mut all = vec![Err(Protection::OtherQueue); cluster.queues.span()];
-    for (id, _) in cluster.queues.iter().filter(|(_, queue)| !queue.usage.by_priority.is_empty()) {
-        all[id.index()] = access(id);
-    }
-    all
 }
 
 /// How many queues on the path of `leaf` are not on the path of `other`.

@@ -84,6 +84,7 @@ impl VictimFinder {
             placer.index.candidates(txn, &prepared.node_query, &attempt.scope)
         };
 
+        self.nodes_visited += nodes.len() as u64;
         let mut selection = VictimSelection {
             rights,
             pod,

@@ -4,21 +4,32 @@
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BinaryHeap};
+use std::sync::Arc;
 
 use smallvec::SmallVec;
 
 use super::drf::{self, Standings};
 use crate::arena::{GroupId, Id, QueueId};
 use crate::cluster::{Cluster, PodStatus};
-use crate::model::{GroupOrder, QueueOrder};
+use crate::model::{GroupKey, GroupOrder, QueueOrder, Time};
+
+/// What the configuration orders the groups of a leaf by. Lower is sooner.
+pub type OrderKeys = [i64; 4];
+
+/// What settles a tie between groups.
+pub type Age = Arc<(Time, GroupKey)>;
 
 /// A group's place in its leaf. Lower is sooner.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct SortKey {
-    keys: [i64; 4],
-    /// The caller's number for the group. Numbers must follow age, then name.
+    pub keys: OrderKeys,
+    /// Follows age, then name. Comparing these is cheaper than comparing names.
+    pub seniority: u32,
+    /// Only for groups that may have the same `seniority` as another.
+    pub age: Option<Age>,
+    pub priority: i32,
+    /// The caller's own number for the group.
     pub number: u32,
-    priority: i32,
 }
 
 /// Orders as the number does, for numbers that are not negative.
@@ -27,12 +38,17 @@ fn bits(number: f64) -> i64 {
 }
 
 impl SortKey {
+    /// For groups whose numbers follow age, then name.
     pub fn new(cluster: &Cluster, group: GroupId, number: u32, priority: i32) -> Self {
+        Self { keys: Self::keys(cluster, group, priority), seniority: number, age: None, priority, number }
+    }
+
+    pub fn keys(cluster: &Cluster, group: GroupId, priority: i32) -> OrderKeys {
         let group = &cluster.groups[group];
         let mut keys = [0; 4];
         let mut slots = keys.iter_mut();
         let mut push = |key| slots.next().into_iter().for_each(|slot| *slot = key);
-        let Some(leaf) = group.queue.map(|leaf| &cluster.queues[leaf]) else { return Self { keys, number, priority } };
+        let Some(leaf) = group.queue.map(|leaf| &cluster.queues[leaf]) else { return [0; 4] };
         for order in &leaf.spec.group_order {
             match order {
                 GroupOrder::Priority => push(-i64::from(priority)),
@@ -50,7 +66,7 @@ impl SortKey {
                 }
             }
         }
-        Self { keys, number, priority }
+        keys
     }
 }
 
@@ -90,8 +106,8 @@ impl JobOrder {
             counts_priorities: cluster.policy.queue_order == QueueOrder::Guarantee,
         };
         for (leaf, sort_key) in sort_keys {
+            job_order.count_priority(leaf, sort_key.priority);
             job_order.lines[leaf.index()].fresh.push(sort_key);
-            job_order.count_priority(leaf, sort_key);
         }
         for line in job_order.lines.iter_mut() {
             line.fresh.sort_unstable_by(|a, b| b.cmp(a));
@@ -120,12 +136,18 @@ impl JobOrder {
         Some((QueueId::at(at), sort_key))
     }
 
-    /// Puts the order right after a turn in `leaf`, with the group's new sort key if it wants another.
+    /// Puts the order right after a turn in `leaf`, with the sort keys of the groups that want a turn there now.
     /// `disturbed` says that the turn changed what other queues use.
-    pub fn resume(&mut self, cluster: &Cluster, leaf: QueueId, sort_key: Option<SortKey>, disturbed: bool) {
-        if let Some(sort_key) = sort_key {
+    pub fn resume(
+        &mut self,
+        cluster: &Cluster,
+        leaf: QueueId,
+        sort_keys: impl IntoIterator<Item = SortKey>,
+        disturbed: bool,
+    ) {
+        for sort_key in sort_keys {
+            self.count_priority(leaf, sort_key.priority);
             self.lines[leaf.index()].again.push(Reverse(sort_key));
-            self.count_priority(leaf, sort_key);
         }
         let by_standing = cluster.policy.queue_order == QueueOrder::HierarchicalDrf;
         if disturbed || (by_standing && self.standings.are_outdated(cluster)) {
@@ -142,9 +164,9 @@ impl JobOrder {
         }
     }
 
-    fn count_priority(&mut self, leaf: QueueId, sort_key: SortKey) {
+    fn count_priority(&mut self, leaf: QueueId, priority: i32) {
         if self.counts_priorities {
-            *self.lines[leaf.index()].priorities.entry(sort_key.priority).or_default() += 1;
+            *self.lines[leaf.index()].priorities.entry(priority).or_default() += 1;
         }
     }
 

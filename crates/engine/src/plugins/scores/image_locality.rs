@@ -1,7 +1,7 @@
 //! `imagelocality`: the size of the pod's images that a node has, each discounted by how few nodes have it.
 
 use super::{FixedScore, Score};
-use crate::cluster::NodeEntry;
+use crate::cluster::{Holders, NodeEntry};
 use crate::model::Name;
 use crate::plugins::PodContext;
 
@@ -12,8 +12,8 @@ const MAX_BYTES_PER_CONTAINER: i64 = 1000 << 20;
 #[derive(Hash)]
 pub struct ImageLocality {
     weight: i32,
-    /// The pod's images that some node has, each with the number of those nodes.
-    images: Vec<(Name, usize)>,
+    /// The pod's images that some node has, each with those nodes.
+    images: Vec<(Name, Holders)>,
     containers: usize,
     nodes: usize,
 }
@@ -26,8 +26,8 @@ impl FixedScore for ImageLocality {
             return None;
         }
         let wanted = &pod.constraints().images;
-        let with_count = |image: &Name| nodes.count_with_image(image).map(|count| (image.clone(), count));
-        let images: Vec<_> = wanted.iter().filter_map(with_count).collect();
+        let with_holders = |image: &Name| nodes.images.holders(image).map(|holders| (image.clone(), holders));
+        let images: Vec<_> = wanted.iter().filter_map(with_holders).collect();
         (!images.is_empty()).then(|| Self { weight, images, containers: wanted.len(), nodes: nodes.table().len() })
     }
 
@@ -35,7 +35,7 @@ impl FixedScore for ImageLocality {
         let mut bytes: i64 = 0;
         for (image, holders) in &self.images {
             if let Some((_, size)) = node.spec.images.iter().find(|(name, _)| name == image) {
-                let discounted = *size as f64 * (*holders as f64 / self.nodes as f64);
+                let discounted = *size as f64 * (holders.count as f64 / self.nodes as f64);
                 bytes = bytes.saturating_add(discounted as i64);
             }
         }

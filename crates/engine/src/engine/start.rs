@@ -1,0 +1,98 @@
+//! One unit's turn: the ways in which it can get room, the least harmful first.
+
+use super::cycle::Cycle;
+use crate::actions::allocate::{self, Refused};
+use crate::actions::{Plan, nominations, preempt, take_over, terminating};
+use crate::arena::PodId;
+use crate::place::Unit;
+use crate::preempt::reclaim_delay_end;
+
+impl Cycle<'_> {
+    /// Returns whether the unit was bound or nominated.
+    pub(super) fn start(&mut self, unit: &Unit) -> bool {
+        if self.commit(|planner, txn| take_over::take_over(planner, txn, unit)) {
+            self.set_terminating_aside();
+            return true;
+        }
+        let group = &self.cluster.groups[unit.group];
+        // No pod is bound before its gang's minimum is.
+        let may_bind = unit.is_gang || group.is_ready() || !group.is_gang();
+        if !may_bind {
+            if self.commit(|planner, txn| preempt::nominate_in_free_room(planner, txn, unit)) {
+                return true;
+            }
+        } else if self.may_fit_now(unit) {
+            match self.try_commit(|planner, txn| allocate::allocate(planner, txn, unit)) {
+                Ok(()) => return true,
+                Err(Refused::ForNominee) => return false,
+                Err(Refused::NoRoom) => {}
+            }
+        }
+        if let Some(plan) = self.plan_to_take_room(unit, may_bind) {
+            return self.take_room(unit, plan);
+        }
+        if let Some(end) = reclaim_delay_end(self.cluster, unit) {
+            self.scheduling_queue.wake_at(unit.group, end);
+        }
+        self.reserve_for(unit);
+        false
+    }
+
+    /// From the nominations that yield to the unit, or else by eviction.
+    fn plan_to_take_room(&mut self, unit: &Unit, may_bind: bool) -> Option<Plan> {
+        if !self.draft.stalemates.may_evict(unit.pods) {
+            return None;
+        }
+        let yielding = nominations::yielding_to(self.cluster, unit);
+        if may_bind && !yielding.is_empty() {
+            self.bring_back_terminating();
+            if let Some(plan) = allocate::displace(self.planner, &mut self.cluster.transaction(), unit, &yielding) {
+                return Some(plan);
+            }
+        }
+        preempt::preempt(self.planner, &mut self.cluster.transaction(), unit, &yielding)
+    }
+
+    /// If the plan takes room that this draft has evicted for, those evictions would buy their preemptors nothing, and
+    /// this unit may have no right to them. So they are revoked, and the unit tries again by its own rights.
+    fn take_room(&mut self, unit: &Unit, plan: Plan) -> bool {
+        let victims = plan.victims.iter().map(|victim| victim.pod);
+        let losers: Vec<PodId> = plan.withdrawn.iter().copied().chain(victims).collect();
+        let overturns = self.would_overturn(&losers);
+        if overturns && !self.draft.stalemates.may_overturn(unit.group, self.stats.cycles) {
+            return false;
+        }
+        let preemptors: Vec<PodId> = losers.into_iter().filter(|&pod| self.draft.has_evicted_for(pod)).collect();
+        if preemptors.is_empty() {
+            let nominates = !plan.nominations.is_empty();
+            self.commit(|_, _| Some(plan));
+            if nominates {
+                self.set_terminating_aside();
+            }
+        } else {
+            self.take_back(preemptors.clone());
+            // Pods of the unit's own gang may have gone back with them.
+            if self.cluster.groups[unit.group].is_forming() != unit.is_gang || !self.start(unit) {
+                let draft_size = self.draft.size();
+                self.draft.stalemates.bar(preemptors, draft_size);
+                return false;
+            }
+        }
+        if overturns {
+            self.draft.stalemates.note_overturn(unit.group, self.stats.cycles);
+        }
+        true
+    }
+
+    /// False if the unit surely cannot be bound now. Otherwise the terminating pods are back in place.
+    fn may_fit_now(&mut self, unit: &Unit) -> bool {
+        if self.set_aside.is_empty() {
+            return true;
+        }
+        let may_fit = terminating::may_fit_beside(self.planner, &mut self.cluster.transaction(), unit, &self.set_aside);
+        if may_fit {
+            self.bring_back_terminating();
+        }
+        may_fit
+    }
+}
