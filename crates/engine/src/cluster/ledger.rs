@@ -111,6 +111,9 @@ impl Cluster {
 
     fn count_in_group(&mut self, id: PodId, group: GroupId, sign: i32) {
         let pod = &self.pods[id];
+        if let Some(without_pvcs) = self.shapes[pod.shape].without_pvcs.filter(|_| pod.status == PodStatus::Waiting) {
+            self.shapes[without_pvcs].waiting += sign;
+        }
         let shape = &mut self.shapes[pod.shape];
         let group = &mut self.groups[group];
         group.counts.add(pod, sign);

@@ -55,7 +55,9 @@ pub struct PodShape {
     pub fingerprint: u64,
     /// Unlike its id, this is never given to another shape.
     pub serial: u64,
-    /// How many of Berth's own pods of this shape wait.
+    /// The shape that it would be if it had no PVCs, if it has any.
+    pub without_pvcs: Option<ShapeId>,
+    /// How many of Berth's own pods wait that have this shape, with PVCs or without.
     pub waiting: i32,
     /// Whether some empty node would hold it, and the epoch for which that was worked out.
     pub possible: Option<(u64, bool)>,
@@ -93,6 +95,11 @@ impl PodShapes {
         }
         let key = (constraint_set, pod.request.clone());
         self.shapes.share(&key).unwrap_or_else(|| {
+            let without_pvcs = (!pod.constraints.pvcs.is_empty()).then(|| {
+                let constraints =
+                    Constraints { pvcs: Vec::new(), ephemeral_pvcs: Vec::new(), ..(*pod.constraints).clone() };
+                self.acquire(&Pod { constraints: Shared::new(constraints), ..pod.clone() }, resources, selector_index)
+            });
             let asked = resources.need(&pod.request.amounts);
             self.serial += 1;
             let shape = PodShape {
@@ -105,6 +112,7 @@ impl PodShapes {
                 constraint_set,
                 fingerprint: self.hasher.hash_one(&pod.request),
                 serial: self.serial,
+                without_pvcs,
                 waiting: 0,
                 possible: None,
             };
@@ -114,7 +122,9 @@ impl PodShapes {
 
     pub fn release(&mut self, shape: ShapeId, selector_index: &mut SelectorIndex) {
         let constraint_set = self[shape].constraint_set;
-        self.shapes.release(shape);
+        if let Some(without_pvcs) = self.shapes.release(shape).and_then(|(_, shape)| shape.without_pvcs) {
+            self.release(without_pvcs, selector_index);
+        }
         if let Some((_, constraint_set)) = self.constraint_sets.release(constraint_set) {
             let selectors = constraint_set.spread.iter().map(|&(_, selector)| selector).chain(constraint_set.affinity);
             for selector in selectors {
@@ -124,6 +134,11 @@ impl PodShapes {
                 selector_index.release_term(term);
             }
         }
+    }
+
+    /// A shape and its [`PodShape::without_pvcs`], each with its serial.
+    pub fn with_serials(&self, shape: ShapeId) -> [Option<(ShapeId, u64)>; 2] {
+        [Some(shape), self[shape].without_pvcs].map(|shape| shape.map(|shape| (shape, self[shape].serial)))
     }
 
     pub fn get(&self, shape: ShapeId) -> Option<&PodShape> {

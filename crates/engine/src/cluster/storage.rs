@@ -7,8 +7,12 @@ use smallvec::SmallVec;
 
 use super::VolumeChoice;
 use super::attachments::Attachments;
+use super::near_nodes::{NearNodes, anchors_of_labels, anchors_of_terms};
 use crate::arena::NodeId;
 use crate::model::{CsiDriver, Key, Name, Pvc, StorageCapacity, StorageChange, StorageClass, Volume};
+
+/// Pods with more PVCs than this never share the index's work.
+pub const MAX_INTERCHANGEABLE_PVCS: usize = 8;
 
 /// What the placements of a PVC's pods have assigned to it.
 struct Choice {
@@ -37,6 +41,13 @@ pub struct Storage {
     /// By node, the CSI drivers on it, and how many volumes each can attach.
     pub node_drivers: HashMap<Name, Vec<(Name, Option<u32>)>>,
     pub attachments: Attachments,
+    /// The volumes that any PVC could be given, by class, size and name.
+    pub free_volumes: NearNodes<(Name, i64, Name)>,
+    /// The volumes whose `claimRef` names each PVC.
+    promised_volumes: HashMap<Key, SmallVec<[Name; 1]>>,
+    pub capacities_near: NearNodes<Key>,
+    /// No PVC has asked for more.
+    largest_pvc: i64,
     /// For each PVC, the node of each pod that uses it.
     users: HashMap<Key, SmallVec<[NodeId; 1]>>,
     choices: HashMap<Key, Choice>,
@@ -46,6 +57,8 @@ pub struct Storage {
     drawn: HashMap<Key, i64>,
     /// Rises with anything that can alter a volume filter's verdict on a node whose own pods have not changed.
     pub version: u64,
+    /// The same for a pod whose PVCs nobody uses yet. What other pods take on their own nodes does not raise it.
+    pub version_for_unused_pvcs: u64,
 }
 
 /// Sets or removes an entry, and returns whether that changed it.
@@ -62,15 +75,10 @@ impl Storage {
     /// Returns whether anything changed.
     pub fn apply(&mut self, change: StorageChange) -> bool {
         let changed = match change {
-            StorageChange::Pvc(key, pvc) => {
-                if pvc.as_ref().is_none_or(|pvc| pvc.volume.is_some()) {
-                    self.set_drawn(&key, 0);
-                }
-                store(&mut self.pvcs, key, pvc)
-            }
-            StorageChange::Volume(name, volume) => store(&mut self.volumes, name, volume),
+            StorageChange::Pvc(key, pvc) => self.put_pvc(key, pvc),
+            StorageChange::Volume(name, volume) => self.put_volume(name, volume),
             StorageChange::Class(name, class) => store(&mut self.classes, name, class),
-            StorageChange::Capacity(key, capacity) => store(&mut self.capacities, key, capacity),
+            StorageChange::Capacity(key, capacity) => self.put_capacity(key, capacity),
             StorageChange::Driver(name, driver) => store(&mut self.drivers, name, driver),
             StorageChange::NodeDrivers(node, drivers) => {
                 store(&mut self.node_drivers, node, Some(drivers).filter(|drivers| !drivers.is_empty()))
@@ -78,7 +86,64 @@ impl Storage {
             StorageChange::Attachment(name, attachment) => self.attachments.put(name, attachment),
         };
         self.version += u64::from(changed);
+        self.version_for_unused_pvcs += u64::from(changed);
         changed
+    }
+
+    fn put_pvc(&mut self, key: Key, pvc: Option<Pvc>) -> bool {
+        if pvc.as_ref().is_none_or(|pvc| pvc.volume.is_some()) {
+            self.set_drawn(&key, 0);
+        }
+        self.largest_pvc = self.largest_pvc.max(pvc.as_ref().map_or(0, |pvc| pvc.bytes));
+        let chosen_volume = self.choice(&key).and_then(|choice| choice.step.volume.clone());
+        let changed = store(&mut self.pvcs, key, pvc);
+        if let Some(volume) = chosen_volume {
+            self.file_volume(&volume, true);
+        }
+        changed
+    }
+
+    fn put_volume(&mut self, name: Name, volume: Option<Volume>) -> bool {
+        let claim_of = |volume: Option<&Volume>| Some(volume?.claim.as_ref()?.key.clone());
+        if let Some(pvc) = claim_of(self.volumes.get(&name)) {
+            let mut others = self.promised_volumes.remove(&pvc).unwrap_or_default();
+            others.retain(|each| *each != name);
+            store(&mut self.promised_volumes, pvc, Some(others).filter(|others| !others.is_empty()));
+        }
+        if let Some(pvc) = claim_of(volume.as_ref()) {
+            self.promised_volumes.entry(pvc).or_default().push(name.clone());
+        }
+        self.file_volume(&name, false);
+        let changed = store(&mut self.volumes, name.clone(), volume);
+        self.file_volume(&name, true);
+        changed
+    }
+
+    /// Lists a volume as free if it is and if it `stays`, and otherwise takes it off that list.
+    fn file_volume(&mut self, name: &Name, stays: bool) {
+        let Some(volume) = self.volumes.get(name) else { return };
+        let anchors = volume.affinity.as_ref().and_then(anchors_of_terms);
+        let item = (volume.class.clone(), volume.bytes, name.clone());
+        if stays && volume.available && volume.claim.is_none() && !self.is_chosen(name) {
+            self.free_volumes.insert(anchors, item);
+        } else {
+            self.free_volumes.remove(anchors, &item);
+        }
+    }
+
+    fn put_capacity(&mut self, key: Key, capacity: Option<StorageCapacity>) -> bool {
+        if let Some(nodes) = self.capacities.get(&key).and_then(|old| old.nodes.as_ref()) {
+            self.capacities_near.remove(anchors_of_labels(nodes), &key);
+        }
+        if let Some(nodes) = capacity.as_ref().and_then(|new| new.nodes.as_ref()) {
+            self.capacities_near.insert(anchors_of_labels(nodes), key.clone());
+        }
+        store(&mut self.capacities, key, capacity)
+    }
+
+    /// The volumes whose `claimRef` has this PVC's name.
+    pub fn volumes_promised_to(&self, pvc: &Key) -> &[Name] {
+        self.promised_volumes.get(pvc).map_or(&[], |names| names)
     }
 
     pub fn state<'a>(&'a self, key: &Key, pvc: &'a Pvc) -> PvcState<'a> {
@@ -124,7 +189,7 @@ impl Storage {
     }
 
     /// Whether a volume is promised to a PVC that may yet be bound to it.
-    pub fn is_chosen(&self, volume: &Name) -> bool {
+    fn is_chosen(&self, volume: &Name) -> bool {
         let pvc = self.chosen_volumes.get(volume).and_then(|key| self.pvcs.get(key));
         pvc.is_some_and(|pvc| pvc.volume.as_ref().is_none_or(|bound| bound == volume))
     }
@@ -166,7 +231,8 @@ impl Storage {
             choice.pods += sign;
             let stands = choice.pods > 0;
             if let Some(volume) = choice.chosen.step.volume.clone() {
-                store(&mut self.chosen_volumes, volume, stands.then(|| pvc.clone()));
+                store(&mut self.chosen_volumes, volume.clone(), stands.then(|| pvc.clone()));
+                self.file_volume(&volume, true);
             }
             let pending = self.pvcs.get(pvc).filter(|pvc| stands && pvc.volume.is_none());
             self.set_drawn(pvc, pending.map_or(0, |pvc| pvc.bytes));
@@ -174,7 +240,18 @@ impl Storage {
                 self.choices.remove(pvc);
             }
             self.version += 1;
+            self.version_for_unused_pvcs += u64::from(self.may_matter_on_other_nodes(chosen));
         }
+    }
+
+    /// A capacity that many nodes share makes no difference to any of them while it has plenty left.
+    fn may_matter_on_other_nodes(&self, chosen: &VolumeChoice) -> bool {
+        let runs_low = |key: &Key| {
+            let plenty = self.largest_pvc.saturating_mul(MAX_INTERCHANGEABLE_PVCS as i64 + 1);
+            let total = self.capacities.get(key).and_then(|capacity| capacity.total);
+            total.is_some_and(|total| total.saturating_sub(self.drawn_from(key)) < plenty)
+        };
+        !chosen.is_local && (chosen.step.volume.is_some() || chosen.capacity.as_ref().is_some_and(runs_low))
     }
 
     fn set_drawn(&mut self, pvc: &Key, bytes: i64) {

@@ -28,6 +28,8 @@ pub struct VolumeChoice {
     pub step: VolumeStep,
     /// The CSIStorageCapacity that a new volume draws on.
     pub capacity: Option<Key>,
+    /// No other node can reach that volume or capacity.
+    pub is_local: bool,
 }
 
 /// A pod as it was before a move.

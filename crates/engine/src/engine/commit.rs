@@ -56,10 +56,8 @@ impl Cycle<'_> {
         for &(pod, _) in &plan.binds {
             self.cluster.record_bind(pod, self.draft.number);
             self.scheduling_queue.note_new_counts(self.cluster.selectors_of(pod));
-            let shape = self.cluster.shape(pod);
-            if shape.waiting == 0 {
-                self.planner.placer.index.forget(shape.serial);
-            }
+            let shapes = self.cluster.shapes.with_serials(self.cluster.pods[pod].shape);
+            self.planner.placer.index.forget_idle(self.cluster, shapes);
             if let Some(group) = self.cluster.pods[pod].group {
                 self.release_reservation(group);
             }

@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::Engine;
-use crate::arena::{GroupId, PodId, SelectorId, ShapeId};
+use crate::arena::{GroupId, PodId, SelectorId};
 use crate::cluster::{Cluster, GroupEntry, PodStatus};
 use crate::model::{Change, Group, GroupKey, Key, Name, Pod};
 
@@ -123,7 +123,7 @@ impl Engine {
         }
         let before = (old.status(), old.shape, old.label_set, old.group);
         let (old_status, old_shape, _, old_group) = before;
-        let old_serial = self.cluster.shapes[old_shape].serial;
+        let old_shapes = self.cluster.shapes.with_serials(old_shape);
         let old_node = old_status.node().filter(|&node| self.cluster.nodes[node].present);
         let old_selectors = selectors_around(&self.cluster, id);
         let confirms_bind = old.is_assumed() && spec.node.is_some();
@@ -141,7 +141,7 @@ impl Engine {
             return Helps::Nobody;
         }
         if counts_differently {
-            self.forget_shape_if_idle(old_shape, old_serial);
+            self.planner.placer.index.forget_idle(&self.cluster, old_shapes);
             self.wake_for_arrival(id);
         }
         self.revisit(old_group);
@@ -159,13 +159,12 @@ impl Engine {
     fn remove_pod(&mut self, id: PodId) -> Helps {
         let pod = &self.cluster.pods[id];
         let group = pod.group;
-        let shape = pod.shape;
-        let serial = self.cluster.shapes[shape].serial;
+        let shapes = self.cluster.shapes.with_serials(pod.shape);
         let frees_something = pod.status().node().is_some() || self.asks_for_a_promise(group);
         self.open_room_of(id);
         self.scheduling_queue.untriaged.set(id, false);
         self.cluster.remove_pod(id);
-        self.forget_shape_if_idle(shape, serial);
+        self.planner.placer.index.forget_idle(&self.cluster, shapes);
         self.revisit(group);
         Helps::Some.only_if(frees_something)
     }
@@ -191,13 +190,6 @@ impl Engine {
     fn wake_for_arrival(&mut self, pod: PodId) {
         if self.cluster.pods[pod].status().node().is_some() {
             self.scheduling_queue.note_new_counts(self.cluster.selectors_of(pod));
-        }
-    }
-
-    /// Drops what the index keeps for a shape that has gone, or that has no pod waiting.
-    fn forget_shape_if_idle(&mut self, shape: ShapeId, serial: u64) {
-        if self.cluster.shapes.get(shape).is_none_or(|shape| shape.serial != serial || shape.waiting == 0) {
-            self.planner.placer.index.forget(serial);
         }
     }
 

@@ -9,7 +9,7 @@ use super::shortlist::{ScoredPod, Shortlist, Workspace};
 use crate::cluster::{NodeIndex, Placement};
 use crate::model::{NodeGroupRules, Shared};
 use crate::plugins::scores::FixedScorer;
-use crate::plugins::{NodeQuery, PodContext, filters_cache_key};
+use crate::plugins::{NodeQuery, PodContext, filters_cache_key, interchangeable_claims};
 
 /// Shortlists kept for one shape.
 const MAX_VARIANTS: usize = 4;
@@ -68,12 +68,17 @@ impl Cache {
     ) -> (Option<Placement>, Work) {
         let cluster = pod.cluster;
         let shape = cluster.shape(pod.id);
+        let shared_shape = shape.without_pvcs.filter(|_| interchangeable_claims(pod).is_some());
+        let shape = shared_shape.map_or(shape, |shared| &cluster.shapes[shared]);
         let variant = Variant::of(pod);
         let mut expected_pods = shape.waiting as usize;
         if let Some(lists) = self.shortlists.get_mut(&shape.serial)
             && let Some(position) = lists.iter().position(|cached| cached.variant == variant)
         {
             let cached = &mut lists[position];
+            if shared_shape.is_some() {
+                cached.list.switch_to(pod);
+            }
             let mut workspace = Workspace::new(cluster, &mut self.layouts[cached.layout], &mut self.bounds);
             if cached.list.catch_up(&mut workspace) {
                 return (cached.list.best(&mut workspace), workspace.work());

@@ -21,7 +21,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use self::cache::Cache;
-use crate::arena::{NodeId, PodId};
+use crate::arena::{NodeId, PodId, ShapeId};
 use crate::cluster::{Cluster, NodeIndex, NodeSet, Placement};
 use crate::plugins::{Candidates, NodeQuery, PodContext, PreparedPod};
 use crate::report::NoFit;
@@ -161,8 +161,13 @@ impl Index {
         exhaustive::no_fit(pod.cluster, &prepared, &self.candidates.get(pod.cluster, &prepared.node_query))
     }
 
-    /// Drops a shape's shortlists, once none of its pods waits.
-    pub fn forget(&mut self, shape_serial: u64) {
-        self.whole_cluster.forget(shape_serial);
+    /// Drops the shortlists of those of these shapes that have gone, or that have no pod waiting.
+    #[inline]
+    pub fn forget_idle(&mut self, cluster: &Cluster, shapes: [Option<(ShapeId, u64)>; 2]) {
+        for (shape, serial) in shapes.into_iter().flatten() {
+            if cluster.shapes.get(shape).is_none_or(|shape| shape.serial != serial || shape.waiting == 0) {
+                self.whole_cluster.forget(serial);
+            }
+        }
     }
 }

@@ -35,7 +35,7 @@ pub struct Pvc {
     pub fault: Option<Name>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct AccessModes {
     pub read_write_once: bool,
     pub read_only_many: bool,

@@ -173,7 +173,7 @@ impl<'a> Backtracking<'a> {
         // Each takes the smallest volume that suits it, which may be the only one that suits another.
         let vie_for_volumes = firsts()
             .any(|pod| cluster.constraint_set(pod).pvcs.iter().any(|pvc| cluster.storage.is_pending(pvc)))
-            && cluster.storage.volumes.values().any(|volume| volume.available);
+            && !cluster.storage.free_volumes.is_empty();
         Some(Self {
             group: unit.group,
             attempt,

@@ -17,7 +17,7 @@ mod prepared;
 pub mod scores;
 
 pub use counters::{Counter, Counters};
-pub use filters::{Relief, Shortfall, filters_cache_key};
+pub use filters::{Relief, Shortfall, filters_cache_key, interchangeable_claims};
 pub use node_filters::{Candidates, NodeQuery};
 pub use prepared::PreparedPod;
 

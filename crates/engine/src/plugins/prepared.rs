@@ -14,6 +14,7 @@ struct PreparedFilter {
     filter: Box<dyn Filter>,
     /// Its verdict follows from counters alone, and not from the node's own load.
     reads_counters: bool,
+    registration: &'static Registration,
 }
 
 /// It serves every pod of the same shape, selectors and [`filters_cache_key`](super::filters_cache_key).
@@ -45,13 +46,22 @@ impl PreparedPod {
     }
 
     #[inline]
-    fn add_filters(&mut self, pod: PodContext, registrations: &[Registration]) {
+    fn add_filters(&mut self, pod: PodContext, registrations: &'static [Registration]) {
         for registration in registrations {
             let counters_before = self.counters.all().len();
             if let Some(filter) = (registration.prepare)(pod, &mut self.counters) {
                 let reads_counters = self.counters.all().len() > counters_before;
                 self.needs_only_amounts &= reads_counters;
-                self.filters.push(PreparedFilter { filter, reads_counters });
+                self.filters.push(PreparedFilter { filter, reads_counters, registration });
+            }
+        }
+    }
+
+    /// Makes it serve a pod that has other, but [interchangeable](super::interchangeable_claims), PVCs.
+    pub fn switch_to(&mut self, pod: PodContext) {
+        for each in self.filters.iter_mut().filter(|each| !each.reads_counters) {
+            if let Some(filter) = (each.registration.prepare)(pod, &mut self.counters) {
+                each.filter = filter;
             }
         }
     }

@@ -183,6 +183,10 @@ impl Shortlist {
         list
     }
 
+    pub fn switch_to(&mut self, pod: PodContext) {
+        self.pod.prepared.switch_to(pod);
+    }
+
     pub fn bytes(&self) -> usize {
         let bands = self.bands.iter().map(|band| size_of::<Band>() + size_of::<Entry>() * band.heap.capacity());
         1024 + bands.sum::<usize>() + self.band_of_row.as_ref().map_or(0, |rows| 4 * rows.len())

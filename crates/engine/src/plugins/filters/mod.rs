@@ -4,6 +4,7 @@ mod attach_limits;
 mod driver_installed;
 mod headroom;
 mod host_ports;
+mod like_claims;
 mod node_group_limit;
 mod node_reservation;
 mod pod_affinity;
@@ -14,8 +15,11 @@ mod volume_affinity;
 mod volume_binding;
 mod volume_zone;
 
+pub use like_claims::interchangeable_claims;
+
 use std::hash::{BuildHasher, Hash};
 
+use self::like_claims::storage_version;
 use super::{Counters, NodeContext, PodContext};
 use crate::arena::NodeId;
 use crate::cluster::{Assigned, Resident};
@@ -129,9 +133,4 @@ pub fn filters_cache_key(pod: PodContext) -> u64 {
 
 fn hash(value: impl Hash) -> u64 {
     foldhash::quality::FixedState::default().hash_one(value)
-}
-
-/// The cache key of a filter that reads a pod's PVCs.
-fn storage_version(pod: PodContext) -> u64 {
-    if pod.constraints().pvcs.is_empty() { 0 } else { pod.cluster.storage.version }
 }

@@ -1,12 +1,8 @@
 //! A PVC that waits for its first consumer needs a volume on the pod's node: one that exists, or a new one.
 
-use foldhash::HashMap;
-
-use super::{Filter, Relief, hash, storage_version};
-use crate::cluster::{Assigned, Cluster, PvcState, VolumeChoice};
-use crate::model::{
-    AccessModes, HOSTNAME_LABEL, Key, Name, Node, NodeSelector, NodeTerm, Pod, Pvc, StorageCapacity, Test, Volume,
-};
+use super::{Filter, Relief, storage_version};
+use crate::cluster::{Anchors, Assigned, Cluster, PvcState, VolumeChoice, anchors_of_labels, anchors_of_terms};
+use crate::model::{AccessModes, Key, Name, Node, NodeSelector, NodeTerm, Pod, Pvc, Volume};
 use crate::plugins::{Counters, NodeContext, PodContext};
 use crate::report::{Refusal, VolumeStep};
 
@@ -58,7 +54,7 @@ impl VolumeBinding {
     fn add_provisioning(&mut self, cluster: &Cluster, key: &Key, pvc: &Pvc, node: &Name) {
         let storage = &cluster.storage;
         let step = VolumeStep { claim: key.clone(), volume: None, node: node.clone() };
-        let choice = storage.choice(key).cloned().unwrap_or(VolumeChoice { step, capacity: None });
+        let choice = storage.choice(key).cloned().unwrap_or(VolumeChoice { step, capacity: None, is_local: false });
         if pvc.modes.read_write_many || pvc.modes.read_only_many {
             let capacity = choice.capacity.as_ref().and_then(|capacity| storage.capacities.get(capacity));
             let near_capacity =
@@ -83,7 +79,7 @@ impl VolumeBinding {
             let volume = unbound.smallest_volume(cluster, node, &choices);
             let capacity = if volume.is_none() { unbound.provision(cluster, node, &choices)? } else { None };
             let step = VolumeStep { claim: unbound.key.clone(), volume, node: node.name.clone() };
-            choices.push(VolumeChoice { step, capacity });
+            choices.push(VolumeChoice { step, capacity, is_local: false });
         }
         Ok(choices)
     }
@@ -106,11 +102,7 @@ impl Filter for VolumeBinding {
     }
 
     fn cache_key(pod: PodContext) -> u64 {
-        if pod.constraints().ephemeral_pvcs.is_empty() {
-            return storage_version(pod);
-        }
-        // A pod that replaces another of its name has the same constraints, but does not own its PVCs.
-        hash((storage_version(pod), &pod.cluster.pods[pod.id].spec.uid))
+        storage_version(pod)
     }
 
     fn check(&self, node: NodeContext) -> Result<(), Refusal> {
@@ -124,7 +116,9 @@ impl Filter for VolumeBinding {
 
     fn assign(&self, node: NodeContext, assigned: &mut Assigned) {
         assigned.volumes.extend_from_slice(&self.under_way);
-        assigned.volumes.extend(self.choose(node.cluster, &node.entry().spec).unwrap_or_default());
+        for choice in self.choose(node.cluster, &node.entry().spec).unwrap_or_default() {
+            assigned.volumes.push(VolumeChoice { is_local: is_local(node.cluster, &choice), ..choice });
+        }
     }
 
     fn fault(&self) -> Option<&Name> {
@@ -132,65 +126,61 @@ impl Filter for VolumeBinding {
     }
 }
 
-/// A volume's size and name, which is the order in which volumes are preferred.
-type SizedVolume = (i64, Name);
+/// Whether only one node can reach what has been chosen.
+fn is_local(cluster: &Cluster, choice: &VolumeChoice) -> bool {
+    let storage = &cluster.storage;
+    let anchors = || -> Anchors {
+        match &choice.step.volume {
+            Some(volume) => anchors_of_terms(storage.volumes.get(volume)?.affinity.as_ref()?),
+            None => anchors_of_labels(storage.capacities.get(choice.capacity.as_ref()?)?.nodes.as_ref()?),
+        }
+    };
+    matches!(anchors().as_deref(), Some(&[(key, value)]) if cluster.nodes.table().topology(key).nodes_with(value).len() == 1)
+}
 
 struct UnboundPvc {
     key: Key,
     pvc: Pvc,
-    /// The volumes that suit it, smallest first. Most such volumes are local, so they are filed by host.
-    by_host: HashMap<Name, Vec<SizedVolume>>,
-    elsewhere: Vec<SizedVolume>,
-    /// A volume names this PVC in its `claimRef`, so it can have no other.
-    is_prebound: bool,
+    /// The volumes that name this PVC in their `claimRef`, smallest first. If there are any, it can have no other.
+    prebound: Vec<Name>,
 }
 
 impl UnboundPvc {
     fn new(cluster: &Cluster, key: &Key, pvc: &Pvc) -> Self {
         let storage = &cluster.storage;
-        let could_serve = |volume: &Volume| {
-            volume.bytes >= pvc.bytes
-                && volume.block == pvc.block
-                && volume.class == pvc.class
-                && volume.attributes_class == pvc.attributes_class
-                && !volume.is_being_deleted
+        let is_promised = |volume: &Volume| {
+            could_serve(volume, pvc) && volume.claim.as_ref().is_some_and(|claim| claim.names(key, &pvc.uid))
         };
-        let is_promised = |volume: &Volume| volume.claim.as_ref().is_some_and(|claim| claim.names(key, &pvc.uid));
-        let volumes = || storage.volumes.iter().filter(|(_, volume)| could_serve(volume));
-        let mut suitable: Vec<_> = volumes().filter(|(_, volume)| is_promised(volume)).collect();
-        let is_prebound = !suitable.is_empty();
-        if !is_prebound {
-            suitable.extend(volumes().filter(|(name, volume)| {
-                volume.available
-                    && volume.claim.is_none()
-                    && !storage.is_chosen(name)
-                    && offers(volume.modes, pvc.modes)
-                    && pvc.selector.as_ref().is_none_or(|selector| selector.matches(&volume.labels))
-            }));
-        }
-        suitable.sort_by_key(|&(name, volume)| (volume.bytes, name));
-
-        let mut by_host: HashMap<Name, Vec<SizedVolume>> = HashMap::default();
-        let mut elsewhere = Vec::new();
-        for (name, volume) in suitable {
-            match only_host(volume) {
-                Some(host) => by_host.entry(host.clone()).or_default().push((volume.bytes, name.clone())),
-                None => elsewhere.push((volume.bytes, name.clone())),
-            }
-        }
-        Self { key: key.clone(), pvc: pvc.clone(), by_host, elsewhere, is_prebound }
+        let mut prebound = storage.volumes_promised_to(key).to_vec();
+        prebound.retain(|name| storage.volumes.get(name).is_some_and(is_promised));
+        prebound.sort_by_key(|name| (storage.volumes.get(name).map(|volume| volume.bytes), name.clone()));
+        Self { key: key.clone(), pvc: pvc.clone(), prebound }
     }
 
     /// `taken` are the choices for the pod's other PVCs.
     fn smallest_volume(&self, cluster: &Cluster, node: &Node, taken: &[VolumeChoice]) -> Option<Name> {
-        let is_usable = |(_, name): &&SizedVolume| {
-            let affinity = cluster.storage.volumes.get(name).and_then(|volume| volume.affinity.as_ref());
-            taken.iter().all(|choice| choice.step.volume.as_ref() != Some(name))
-                && affinity.is_none_or(|affinity| affinity.matches(&node.name, &node.labels))
+        let storage = &cluster.storage;
+        let pvc = &self.pvc;
+        let in_reach = |name: &Name| {
+            let volume = storage.volumes.get(name)?;
+            let is_in_reach = taken.iter().all(|choice| choice.step.volume.as_ref() != Some(name))
+                && volume.affinity.as_ref().is_none_or(|affinity| affinity.matches(&node.name, &node.labels));
+            is_in_reach.then_some(volume)
         };
-        let local = node.labels.get(HOSTNAME_LABEL).and_then(|host| self.by_host.get(host)?.iter().find(is_usable));
-        let remote = self.elsewhere.iter().find(is_usable);
-        local.into_iter().chain(remote).min().map(|(_, name)| name.clone())
+        if !self.prebound.is_empty() {
+            return self.prebound.iter().find(|name| in_reach(name).is_some()).cloned();
+        }
+        let suits = |volume: &Volume| {
+            could_serve(volume, pvc)
+                && offers(volume.modes, pvc.modes)
+                && pvc.selector.as_ref().is_none_or(|selector| selector.matches(&volume.labels))
+        };
+        let smallest_of_each = storage.free_volumes.near(&node.labels).filter_map(|volumes| {
+            let large_enough = volumes.range((pvc.class.clone(), pvc.bytes, Name::default())..);
+            let mut of_its_class = large_enough.take_while(|(class, ..)| *class == pvc.class);
+            of_its_class.find(|(.., name)| in_reach(name).is_some_and(suits))
+        });
+        smallest_of_each.min().map(|(.., name)| name.clone())
     }
 
     /// Whether a volume can be provisioned for a node, and from which capacity, if its driver publishes any.
@@ -199,22 +189,24 @@ impl UnboundPvc {
         let class = storage.classes.get(&self.pvc.class).ok_or(Refusal::NoVolume)?;
         let driver = class.provisioner.as_ref().ok_or(Refusal::NoVolume)?;
         let is_allowed = class.allowed_topologies.as_ref().is_none_or(|terms| terms.matches(&node.name, &node.labels));
-        if self.is_prebound || !is_allowed {
+        if !self.prebound.is_empty() || !is_allowed {
             return Err(Refusal::NoVolume);
         }
         if !storage.drivers.get(driver).is_some_and(|driver| driver.reports_capacity) {
             return Ok(None);
         }
-        let has_room = |&(key, capacity): &(&Key, &StorageCapacity)| {
+        let has_room = |key: &&Key| {
+            let Some(capacity) = storage.capacities.get(*key) else { return false };
             let own = taken.iter().filter(|choice| choice.capacity.as_ref() == Some(key));
             let own_bytes = own.filter_map(|choice| storage.pvcs.get(&choice.step.claim)).map(|pvc| pvc.bytes);
             let needed = own_bytes.fold(self.pvc.bytes, i64::saturating_add).saturating_add(storage.drawn_from(key));
-            capacity.largest >= self.pvc.bytes && capacity.total.is_none_or(|total| total >= needed)
+            capacity.class == self.pvc.class
+                && capacity.nodes.as_ref().is_some_and(|nodes| nodes.matches(&node.labels))
+                && capacity.largest >= self.pvc.bytes
+                && capacity.total.is_none_or(|total| total >= needed)
         };
-        let in_reach = storage.capacities.iter().filter(|(_, capacity)| {
-            capacity.class == self.pvc.class && capacity.nodes.as_ref().is_some_and(|nodes| nodes.matches(&node.labels))
-        });
-        let key = in_reach.filter(has_room).map(|(key, _)| key).min().ok_or(Refusal::NoStorage)?;
+        let first_of_each = storage.capacities_near.near(&node.labels).filter_map(|keys| keys.iter().find(has_room));
+        let key = first_of_each.min().ok_or(Refusal::NoStorage)?;
         Ok(Some(key.clone()))
     }
 }
@@ -226,10 +218,10 @@ fn offers(volume: AccessModes, pvc: AccessModes) -> bool {
         && volume.read_write_once_pod >= pvc.read_write_once_pod
 }
 
-fn only_host(volume: &Volume) -> Option<&Name> {
-    let [term] = volume.affinity.as_ref()?.0.as_slice() else { return None };
-    term.labels.0.iter().find_map(|requirement| match &requirement.test {
-        Test::In(hosts) if requirement.key == HOSTNAME_LABEL && hosts.len() == 1 => hosts.first(),
-        _ => None,
-    })
+fn could_serve(volume: &Volume, pvc: &Pvc) -> bool {
+    volume.bytes >= pvc.bytes
+        && volume.block == pvc.block
+        && volume.class == pvc.class
+        && volume.attributes_class == pvc.attributes_class
+        && !volume.is_being_deleted
 }
