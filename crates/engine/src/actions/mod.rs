@@ -81,6 +81,6 @@ impl Planner {
     pub fn forget_cluster(&mut self) {
         self.forget_failures();
         self.placeholders.clear();
-        self.victim_finder.forget_gangs();
+        self.victim_finder.forget_cluster();
     }
 }

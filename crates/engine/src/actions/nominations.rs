@@ -91,6 +91,9 @@ pub fn yielding_to(cluster: &Cluster, unit: &Unit) -> Vec<(PodId, Placement)> {
         return Vec::new();
     }
     let Ok(rights) = Rights::of(cluster, unit) else { return Vec::new() };
+    if !rights.reach_a_nominee(cluster) {
+        return Vec::new();
+    }
     cluster.nominees_where(|pod| rights.could_evict_nominee(cluster, unit, pod))
 }
 

@@ -5,9 +5,10 @@ use std::time::Duration;
 use foldhash::HashMap;
 
 use super::Planner;
-use crate::amounts::Amounts;
+use crate::amounts::{Amounts, Totals};
 use crate::arena::{NodeId, PodId};
-use crate::cluster::{Cluster, Txn};
+use crate::cluster::{Cluster, Terminating, Txn};
+use crate::model::Time;
 use crate::place::{Attempt, Unit};
 
 /// How long after its grace period a terminating pod still counts as room on its way.
@@ -28,22 +29,73 @@ pub fn lift(txn: &mut Txn) {
     }
 }
 
-/// False if a unit surely cannot be bound once these terminating pods, which are lifted, are back.
-pub fn may_fit_beside(planner: &mut Planner, txn: &mut Txn, unit: &Unit, lifted: &[(PodId, NodeId)]) -> bool {
-    if !unit.relies_on_others(txn) && !planner.placer.would_fit(txn, unit, &Attempt::default()) {
-        return false;
+/// Terminating pods that stay lifted from one turn to the next.
+///
+/// Preemptors come in runs, and lifting every terminating pod for each would cost the square of the run. So after an
+/// eviction they stay aside, until a unit might be bound or the allocation ends.
+#[derive(Default)]
+pub struct SetAside {
+    pods: Vec<(PodId, NodeId)>,
+    /// What they hold on each node, and when the last of them there is due to be gone.
+    by_node: HashMap<NodeId, (Amounts, Time)>,
+    /// No node has more than this free beside them. `None` once a node may have gained room.
+    most_free: Option<Totals>,
+}
+
+impl SetAside {
+    pub fn is_empty(&self) -> bool {
+        self.pods.is_empty()
     }
-    if unit.is_gang {
-        return true;
+
+    pub fn last_due_on(&self, node: NodeId) -> Option<Time> {
+        self.by_node.get(&node).map(|&(_, due)| due)
     }
-    let with_room = txn.nodes.present().filter(|(_, node)| node.has_room(&unit.need));
-    let mut to_add: HashMap<NodeId, Amounts> = with_room.map(|(node, _)| (node, unit.need.clone())).collect();
-    for (pod, node) in lifted {
-        if let Some(amounts) = to_add.get_mut(node) {
-            amounts.add_all(txn.need(*pod));
+
+    /// Lifts the terminating pods that are not aside yet.
+    pub fn lift(&mut self, txn: &mut Txn) {
+        if self.is_empty() {
+            let most_free = self.most_free.insert(Totals::default());
+            for resource in txn.resources.all() {
+                most_free.add_one(resource, txn.nodes.free_room(resource, Terminating::Stay).on_one_node);
+            }
+        }
+        // A node that has gone is kept only while it has residents.
+        for (pod, node) in expected_to_go(txn) {
+            if txn.nodes[node].present {
+                let (held, due) = self.by_node.entry(node).or_insert((Amounts::default(), Time(i64::MIN)));
+                held.add_all(txn.need(pod));
+                *due = txn.pods[pod].deadline().max(*due);
+                self.pods.push((pod, node));
+                txn.lift(pod);
+            }
         }
     }
-    to_add.iter().any(|(&node, amounts)| {
-        unit.need.iter().all(|(resource, _)| amounts.get(resource) <= txn.nodes[node].free(resource))
-    })
+
+    pub fn bring_back(&mut self, txn: &mut Txn) {
+        for (pod, node) in std::mem::take(self).pods {
+            txn.terminate(pod, node);
+        }
+    }
+
+    /// Must be called when a pod leaves a node in another way than by eviction.
+    pub fn note_freed_room(&mut self) {
+        self.most_free = None;
+    }
+
+    /// False if a unit surely cannot be bound once these pods are back.
+    pub fn may_fit_beside(&self, planner: &mut Planner, txn: &mut Txn, unit: &Unit) -> bool {
+        let need = unit.least_of_one_pod(txn);
+        let is_too_little = |free: &Totals| need.iter().any(|(resource, amount)| amount > free.get(resource));
+        if self.most_free.as_ref().is_some_and(is_too_little) {
+            return false;
+        }
+        if !unit.relies_on_others(txn) && !planner.placer.would_fit(txn, unit, &Attempt::default()) {
+            return false;
+        }
+        txn.nodes.present().filter(|(_, node)| node.has_room(&need)).any(|(id, node)| {
+            self.by_node.get(&id).is_none_or(|(held, _)| {
+                need.iter().all(|(resource, amount)| amount.saturating_add(held.get(resource)) <= node.free(resource))
+            })
+        })
+    }
 }

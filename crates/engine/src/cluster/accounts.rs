@@ -51,6 +51,8 @@ pub struct QueueUsage {
 pub struct PrioritySums {
     /// The use of the placed and nominated pods that are not exempt from eviction.
     pub evictable: Totals,
+    /// How many of those are nominated, and may have to yield.
+    pub nominees: i32,
     /// The parts of `promised` and `kept` that are for groups with no pod on a node.
     pub idle_promised: Totals,
     pub idle_kept: Totals,
@@ -64,6 +66,10 @@ impl QueueUsage {
     /// The lowest priority of a pod that could be evicted.
     pub fn lowest_evictable_priority(&self) -> Option<i32> {
         self.by_priority.iter().find(|(_, sums)| sums.evictable.get(Resource::PODS) > 0).map(|(&priority, _)| priority)
+    }
+
+    pub fn lowest_nominated_priority(&self) -> Option<i32> {
+        self.by_priority.iter().find(|(_, sums)| sums.nominees > 0).map(|(&priority, _)| priority)
     }
 
     #[inline]

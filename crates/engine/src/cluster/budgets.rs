@@ -13,12 +13,18 @@ struct BudgetEntry {
     allowed: Option<i64>,
     /// Victims since then, whom the status does not count yet.
     spent: i64,
+    /// Those of a trial.
+    spent_in_trial: i64,
 }
 
 #[derive(Default)]
 pub struct Budgets {
     entries: Arena<BudgetId, BudgetEntry>,
     ids: HashMap<Key, BudgetId>,
+    /// Rises when a budget that was spent may no longer be, or may cover other pods.
+    pub version: u64,
+    /// Rises when a budget becomes spent.
+    pub times_spent: u64,
 }
 
 impl Budgets {
@@ -31,6 +37,7 @@ impl Budgets {
         if self.ids.get(&key).map(|&id| &self.entries[id].spec) == spec.as_ref() {
             return false;
         }
+        self.version += 1;
         let old = self.ids.remove(&key);
         if let Some(spec) = spec {
             let selector =
@@ -39,7 +46,7 @@ impl Budgets {
                 Allowance::Reported { allowed, .. } => Some(allowed.into()),
                 Allowance::MinAvailable(_) | Allowance::MaxUnavailable(_) => None,
             };
-            let id = self.entries.insert(BudgetEntry { spec, selector, allowed, spent: 0 });
+            let id = self.entries.insert(BudgetEntry { spec, selector, allowed, spent: 0, spent_in_trial: 0 });
             selector_index.selectors[selector].budgets.push(id);
             self.ids.insert(key, id);
         }
@@ -53,7 +60,13 @@ impl Budgets {
 
     /// How many more victims a budget allows.
     pub fn left(&self, id: BudgetId) -> i64 {
-        self.entries[id].allowed.unwrap_or(0) - self.entries[id].spent
+        let budget = &self.entries[id];
+        budget.allowed.unwrap_or(0) - budget.spent - budget.spent_in_trial
+    }
+
+    /// Whether it allows no more, even once every trial is undone.
+    pub fn is_spent(&self, id: BudgetId) -> bool {
+        self.entries[id].allowed.unwrap_or(0) <= self.entries[id].spent
     }
 
     /// The budgets that the eviction of a pod would spend.
@@ -76,7 +89,23 @@ impl Budgets {
     pub fn spend(&mut self, selector_index: &SelectorIndex, label_set: LabelSetId, pod: &str, sign: i32) {
         let spent: Vec<BudgetId> = self.covering(selector_index, label_set, pod).collect();
         for id in spent {
+            let was_spent = self.is_spent(id);
             self.entries[id].spent += i64::from(sign);
+            self.version += u64::from(was_spent && !self.is_spent(id));
+            self.times_spent += u64::from(!was_spent && self.is_spent(id));
+        }
+    }
+
+    pub(super) fn spend_in_trial(
+        &mut self,
+        selector_index: &SelectorIndex,
+        label_set: LabelSetId,
+        pod: &str,
+        sign: i32,
+    ) {
+        let spent: Vec<BudgetId> = self.covering(selector_index, label_set, pod).collect();
+        for id in spent {
+            self.entries[id].spent_in_trial += i64::from(sign);
         }
     }
 }
@@ -90,6 +119,7 @@ impl Cluster {
         if !self.budgets.entries.values().any(due) {
             return;
         }
+        self.budgets.version += 1;
         let mut counts = vec![(0_i64, 0_i64); self.budgets.entries.span()];
         for (_, pod) in self.pods.iter().filter(|(_, pod)| pod.status != PodStatus::Ended) {
             for id in self.budgets.covering(&self.selector_index, pod.label_set, "") {

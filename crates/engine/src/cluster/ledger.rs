@@ -96,7 +96,7 @@ impl Cluster {
         match status {
             PodStatus::Terminating(_) => self.pods.set_terminating(id, sign > 0),
             PodStatus::Victim(_) => {
-                self.budgets.spend(&self.selector_index, label_set, self.pods[id].spec.key.name(), sign);
+                self.budgets.spend_in_trial(&self.selector_index, label_set, self.pods[id].spec.key.name(), sign);
             }
             _ => {}
         }
@@ -222,7 +222,11 @@ impl Cluster {
         }
         let queue = &mut self.queues[leaf];
         if !is_terminating && pod.has(|member| member.exemption.is_none()) {
-            queue.usage.edit_priority(group.priority_of(pod), sign, |sums| sums.evictable.add(need, sign));
+            let may_yield = matches!(pod.status, PodStatus::Nominated(_)) && pod.has(|member| !member.is_daemon_pod);
+            queue.usage.edit_priority(group.priority_of(pod), sign, |sums| {
+                sums.evictable.add(need, sign);
+                sums.nominees += sign * i32::from(may_yield);
+            });
         }
         if !queue.node_group_limits.is_empty()
             && let Some(node_group) = self.nodes[node].spec.labels.get(NODE_GROUP_LABEL)

@@ -33,7 +33,7 @@ mod shapes;
 mod storage;
 mod transaction;
 
-pub use accounts::Account;
+pub use accounts::{Account, QueueUsage};
 pub use free_room::Terminating;
 pub use groups::{Counts, GroupEntry};
 pub use images::Holders;

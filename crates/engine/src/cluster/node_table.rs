@@ -2,7 +2,7 @@
 //!
 //! All of it follows from the nodes' objects alone. It is worked out when first asked for, and dropped when one changes.
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::hash::Hash;
 use std::sync::Arc;
 
@@ -57,13 +57,14 @@ pub struct Topology {
 }
 
 impl Topology {
-    fn new(key: &Name, labels: &[Labels]) -> Self {
-        let mut by_node = vec![None; labels.len()];
+    /// `values` are the nodes' own, by index.
+    fn new<'a>(key: &Name, values: impl ExactSizeIterator<Item = Option<&'a Name>>) -> Self {
+        let mut by_node = vec![None; values.len()];
         let mut by_value = HashMap::default();
         let mut members: Vec<SmallVec<_>> = Vec::new();
-        let mut labelled = NodeSet::with_capacity(labels.len());
-        for (index, labels) in labels.iter().enumerate() {
-            let Some(value) = labels.get(key) else { continue };
+        let mut labelled = NodeSet::with_capacity(values.len());
+        for (index, value) in values.enumerate() {
+            let Some(value) = value else { continue };
             let domain = *by_value.entry(value.clone()).or_insert(Domain(members.len() as u32));
             members.resize_with(by_value.len(), SmallVec::new);
             members[domain.0 as usize].push(NodeIndex::at(index));
@@ -87,6 +88,10 @@ impl Topology {
     /// The nodes of each domain, in the order of the domains' first nodes.
     pub fn domains(&self) -> impl ExactSizeIterator<Item = &[NodeIndex]> {
         self.members.iter().map(|nodes| nodes.as_slice())
+    }
+
+    pub fn members(&self, domain: Domain) -> &[NodeIndex] {
+        &self.members[domain.get()]
     }
 
     pub fn labels_every_node(&self) -> bool {
@@ -150,6 +155,7 @@ pub struct NodeTable {
     tainted: Vec<(Vec<Taint>, Vec<NodeIndex>)>,
     pub cordoned: NodeSet,
     topologies: RefCell<HashMap<Name, Arc<Topology>>>,
+    each_node_alone: OnceCell<Arc<Topology>>,
     spread_nodes: RefCell<HashMap<SpreadKey, Arc<SpreadNodes>>>,
 }
 
@@ -206,7 +212,15 @@ impl NodeTable {
     }
 
     pub fn topology(&self, key: &Name) -> Arc<Topology> {
-        cached(&self.topologies, key.clone(), |key| Topology::new(key, &self.labels))
+        cached(&self.topologies, key.clone(), |key| {
+            Topology::new(key, self.labels.iter().map(|labels| labels.get(key)))
+        })
+    }
+
+    /// The topology in which each node is a domain, whatever its labels.
+    pub fn each_node_alone(&self) -> Arc<Topology> {
+        let make = || Arc::new(Topology::new(&Name::new_static(" "), self.names.iter().map(Some)));
+        self.each_node_alone.get_or_init(make).clone()
     }
 
     /// `other_keys` are the labels that a node must have besides the constraint's own.
@@ -259,6 +273,23 @@ impl NodeTable {
         for requirement in &selector.0 {
             self.topology(&requirement.key).keep_passing(&requirement.test, nodes);
         }
+    }
+
+    /// The same as [`Self::matching`], for a term that lists hosts, and no more than `most` of them.
+    pub fn matching_few(&self, term: &NodeTerm, most: usize) -> Option<Vec<NodeIndex>> {
+        let by_name = term.name.iter().map(|test| (test, self.each_node_alone()));
+        let hosts = term.labels.0.iter().filter(|requirement| requirement.key == HOSTNAME_LABEL);
+        let by_label = hosts.map(|requirement| (&requirement.test, self.topology(&requirement.key)));
+        let mut nodes: Vec<NodeIndex> = by_name.chain(by_label).find_map(|(test, topology)| match test {
+            Test::In(values) if values.len() <= most => {
+                Some(values.iter().flat_map(|value| topology.nodes_with(value)).copied().collect())
+            }
+            _ => None,
+        })?;
+        nodes.sort_unstable();
+        nodes.dedup();
+        nodes.retain(|node| term.matches(&self.names[node.get()], &self.labels[node.get()]));
+        Some(nodes)
     }
 
     /// The nodes that [`NodeTerm::matches`] accepts.

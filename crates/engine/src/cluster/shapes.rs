@@ -7,8 +7,8 @@ use super::SelectorIndex;
 use crate::amounts::{Amounts, Resource, ResourceNames};
 use crate::arena::{ConstraintSetId, Interner, SelectorId, ShapeId, TermId};
 use crate::model::{
-    Constraints, Effect, HOSTNAME_LABEL, Key, LabelSelector, Name, NodeSelector, NodeTerm, Pod, PodSelector, PodTerm,
-    Request, Shared, Spread, Taint, Toleration, ZONE_LABEL,
+    Constraints, Effect, HOSTNAME_LABEL, Key, LabelSelector, Name, NodeSelector, Pod, PodSelector, PodTerm, Request,
+    Shared, Spread, Taint, Toleration, ZONE_LABEL,
 };
 
 /// The constraints that depend on nothing but a node's own object.
@@ -17,7 +17,6 @@ pub struct NodeRules {
     pub tolerations: Vec<Toleration>,
     pub selector: LabelSelector,
     pub required: Option<NodeSelector>,
-    pub preferred: Vec<(i32, NodeTerm)>,
     pub features: Vec<Name>,
 }
 
@@ -195,7 +194,6 @@ impl ConstraintSet {
                 tolerations: constraints.tolerations.clone(),
                 selector: constraints.node_selector.clone(),
                 required: constraints.required_nodes.clone(),
-                preferred: constraints.preferred_nodes.clone(),
                 features: constraints.features.clone(),
             }),
             spread,

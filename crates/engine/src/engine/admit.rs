@@ -42,7 +42,7 @@ impl Cycle<'_> {
         let mut job_order = JobOrder::new(self.cluster, sort_keys.into_iter());
         while let Some((leaf, sort_key)) = job_order.take(self.cluster) {
             self.apply_for_admission(applicants[sort_key.number as usize]);
-            job_order.resume(self.cluster, leaf, None, false);
+            job_order.resume(self.cluster, leaf, None, &[]);
         }
     }
 

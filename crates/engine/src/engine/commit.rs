@@ -2,7 +2,7 @@
 
 use super::cycle::Cycle;
 use super::draft::{Draft, RoomChange};
-use crate::actions::terminating::{self, OVERSTAY};
+use crate::actions::terminating::OVERSTAY;
 use crate::actions::{Plan, Planner};
 use crate::arena::{NodeId, PodId};
 use crate::cluster::{PodStatus, Txn};
@@ -69,7 +69,10 @@ impl Cycle<'_> {
         let Plan { nominations, victims, withdrawn, refitted, .. } = plan;
         if !withdrawn.is_empty() {
             self.cluster.record_ended_nominations();
+            self.set_aside.note_freed_room();
         }
+        let losers = victims.iter().map(|victim| victim.pod).chain(withdrawn.iter().copied());
+        self.disturbed.extend(losers.filter_map(|pod| self.cluster.queue_of(pod)));
         for &pod in &withdrawn {
             self.cluster.record_withdrawal(pod);
             self.wake_group_of(pod);
@@ -104,25 +107,19 @@ impl Cycle<'_> {
         let pods = &self.cluster.pods;
         let residents = self.cluster.nodes[node].residents.iter().map(|resident| resident.pod);
         let on_node = residents.filter(|&pod| matches!(pods[pod].status(), PodStatus::Terminating(_)));
-        let set_aside = self.set_aside.iter().filter(|&&(_, its_node)| its_node == node).map(|&(pod, _)| pod);
-        on_node.chain(set_aside).map(|pod| pods[pod].deadline()).max().unwrap_or(self.cluster.now)
+        let due = on_node.map(|pod| pods[pod].deadline());
+        due.chain(self.set_aside.last_due_on(node)).max().unwrap_or(self.cluster.now)
     }
 
     pub(super) fn set_terminating_aside(&mut self) {
-        let mut pods = terminating::expected_to_go(self.cluster);
-        // A node that has gone is kept only while it has residents.
-        pods.retain(|&(_, node)| self.cluster.nodes[node].present);
         let mut txn = self.cluster.transaction();
-        txn.lift_all(pods.iter().map(|&(pod, _)| pod));
+        self.set_aside.lift(&mut txn);
         txn.commit();
-        self.set_aside.extend(pods);
     }
 
     pub(super) fn bring_back_terminating(&mut self) {
         let mut txn = self.cluster.transaction();
-        for (pod, node) in self.set_aside.drain(..) {
-            txn.terminate(pod, node);
-        }
+        self.set_aside.bring_back(&mut txn);
         txn.commit();
     }
 }

@@ -6,8 +6,9 @@ use foldhash::HashMap;
 use super::draft::Draft;
 use super::overtaking::BeyondShare;
 use super::scheduling_queue::{Openings, REVIEW_DELAY, SchedulingQueue};
+use crate::actions::terminating::SetAside;
 use crate::actions::{Planner, enforce_quota, nominations, time_out};
-use crate::arena::{GroupId, IdSet, NodeId, PodId, QueueId};
+use crate::arena::{GroupId, IdSet, PodId, QueueId};
 use crate::cluster::{Cluster, Counts};
 use crate::model::{Reclaim, Sharing, Time};
 use crate::preempt::excess_over_limit;
@@ -31,11 +32,9 @@ pub struct Cycle<'a> {
     /// The pods that have had their turn and failed.
     pub(super) failed: IdSet<PodId>,
     pub(super) beyond_share: BeyondShare,
-    /// Terminating pods that stay lifted from one turn to the next, with their nodes.
-    ///
-    /// Preemptors come in runs, and lifting every terminating pod for each would cost the square of the run. So after
-    /// an eviction they stay aside, until a unit might be bound or the allocation ends.
-    pub(super) set_aside: Vec<(PodId, NodeId)>,
+    pub(super) set_aside: SetAside,
+    /// The other leaves whose use the turn in hand has changed.
+    pub(super) disturbed: Vec<QueueId>,
 }
 
 impl<'a> Cycle<'a> {
@@ -58,7 +57,8 @@ impl<'a> Cycle<'a> {
             lowest_awake: HashMap::default(),
             failed: IdSet::default(),
             beyond_share: BeyondShare::default(),
-            set_aside: Vec::new(),
+            set_aside: SetAside::default(),
+            disturbed: Vec::new(),
         }
     }
 

@@ -68,6 +68,7 @@ impl Cycle<'_> {
         for &pod in pods {
             self.cluster.record_unbind(pod);
             self.failed.set(pod, true);
+            self.disturbed.extend(self.cluster.queue_of(pod));
             self.wake_group_of(pod);
         }
     }
@@ -116,6 +117,7 @@ impl Cycle<'_> {
         txn.commit();
         for &pod in &pods {
             self.cluster.record_reprieve(pod);
+            self.disturbed.extend(self.cluster.queue_of(pod));
             self.wake_group_of(pod);
         }
         self.draft.spare(&pods);

@@ -2,7 +2,7 @@
 
 use super::cycle::Cycle;
 use crate::actions::allocate::{self, Refused};
-use crate::actions::{Plan, nominations, preempt, take_over, terminating};
+use crate::actions::{Plan, nominations, preempt, take_over};
 use crate::arena::PodId;
 use crate::place::Unit;
 use crate::preempt::reclaim_delay_end;
@@ -89,7 +89,7 @@ impl Cycle<'_> {
         if self.set_aside.is_empty() {
             return true;
         }
-        let may_fit = terminating::may_fit_beside(self.planner, &mut self.cluster.transaction(), unit, &self.set_aside);
+        let may_fit = self.set_aside.may_fit_beside(self.planner, &mut self.cluster.transaction(), unit);
         if may_fit {
             self.bring_back_terminating();
         }

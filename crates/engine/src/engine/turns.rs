@@ -126,7 +126,7 @@ impl Cycle<'_> {
         while !self.is_work_spent()
             && let Some((leaf, sort_key)) = job_order.take(self.cluster)
         {
-            let room_version = self.draft.room_version;
+            self.disturbed.clear();
             let mut next_sleeper = None;
             let next_turn = match sort_key {
                 SortKey { number: ASLEEP, keys, age: Some(age), seniority, .. } => {
@@ -138,8 +138,7 @@ impl Cycle<'_> {
                 }
                 SortKey { number, .. } => self.serve(entrants, number, pass),
             };
-            let changed_other_queues = self.draft.room_version != room_version;
-            job_order.resume(self.cluster, leaf, next_turn.into_iter().chain(next_sleeper), changed_other_queues);
+            job_order.resume(self.cluster, leaf, next_turn.into_iter().chain(next_sleeper), &self.disturbed);
         }
     }
 

@@ -117,7 +117,7 @@ impl Cache {
         candidates: impl FnOnce(&NodeQuery) -> Vec<NodeIndex>,
     ) -> usize {
         let fixed = FixedScorer::new(pod);
-        let key = LayoutKey::new(&scored_pod.prepared, &fixed);
+        let key = LayoutKey::new(&scored_pod.prepared, &fixed, &scored_pod.relative);
         *self.layout_ids.entry(key).or_insert_with_key(|key| {
             let nodes = candidates(&scored_pod.prepared.node_query);
             let layout = Layout::new(pod.cluster, key, &nodes, &fixed, &scored_pod.relative);

@@ -4,10 +4,10 @@ use std::cmp::Reverse;
 
 use super::shortlist::ScoredPod;
 use crate::arena::NodeId;
-use crate::cluster::{Cluster, NodeIndex};
+use crate::cluster::NodeIndex;
+use crate::plugins::PodContext;
 use crate::plugins::scores::{Contender, FixedScorer, Score};
-use crate::plugins::{Candidates, PodContext, PreparedPod};
-use crate::report::{NoFit, NodeVerdict, Refusal};
+use crate::report::{NodeVerdict, Refusal};
 
 /// Each node's verdict, in the order of their names, and the best node.
 pub fn survey(pod: PodContext) -> (Vec<NodeVerdict>, Option<NodeId>) {
@@ -40,27 +40,4 @@ pub fn survey(pod: PodContext) -> (Vec<NodeVerdict>, Option<NodeId>) {
     }
     let best = feasible.iter().max_by_key(|node| (node.total(), Reverse(node.index)));
     (verdicts, best.map(|node| table.id(node.index)))
-}
-
-pub(super) fn no_fit(cluster: &Cluster, prepared: &PreparedPod, candidates: &Candidates) -> NoFit {
-    let mut causes = candidates.dropped.clone();
-    let mut refusals = Vec::new();
-    for index in candidates.nodes.ones().map(NodeIndex::at) {
-        prepared.add_first_refusals(cluster, index, &mut refusals);
-        for refusal in refusals.drain(..) {
-            match causes.iter_mut().find(|(_, cause)| reads_the_same(cause, &refusal)) {
-                Some((count, _)) => *count += 1,
-                None => causes.push((1, refusal)),
-            }
-        }
-    }
-    NoFit { nodes: cluster.nodes.table().len(), causes, everywhere: prepared.fault() }
-}
-
-fn reads_the_same(a: &Refusal, b: &Refusal) -> bool {
-    match (a, b) {
-        (Refusal::Insufficient { resource: a, .. }, Refusal::Insufficient { resource: b, .. }) => a == b,
-        (Refusal::Headroom(_) | Refusal::Reserved(_) | Refusal::Other { .. }, _) => a == b,
-        _ => std::mem::discriminant(a) == std::mem::discriminant(b),
-    }
 }

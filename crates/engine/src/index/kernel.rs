@@ -5,6 +5,7 @@
 
 use std::ops::Range;
 
+use fixedbitset::Block;
 use multiversion::multiversion;
 use smallvec::SmallVec;
 
@@ -75,16 +76,6 @@ impl Bound {
         }
     }
 
-    /// One that gives minus infinity to every node but those that surely have room.
-    pub fn cautious(&self) -> Self {
-        let mut bound = self.clone();
-        let others = bound.others.iter_mut().map(|(_, asked)| asked);
-        for asked in [&mut bound.cpu, &mut bound.memory].into_iter().chain(others) {
-            asked.full -= 2.0 * DOUBT;
-        }
-        bound
-    }
-
     /// A score that `count` of these nodes are likely to beat, and few others. It may be minus infinity.
     pub fn floor(&self, bounds: &[f32], count: usize) -> f32 {
         nth_peak(bounds, count) - if self.slack == 0.0 { 0.5 } else { 2.0 * self.slack }
@@ -145,6 +136,35 @@ pub fn bound_rows(bound: &Bound, layout: &Layout, rows: Range<usize>, bounds: &m
             let deviation = ((a - b) * (a - b) + (b - c) * (b - c) + (c - a) * (c - a)).sqrt();
             bounds[at] += balance * (top - deviation * (100.0 / 3.0)).floor();
         }
+    }
+}
+
+/// Sets a bit in `sure` for each row that surely has room, and in `in_doubt` for each that is too close to call.
+#[multiversion(targets("x86_64+avx2+fma", "x86_64+sse4.1"))]
+pub fn find_room(bound: &Bound, layout: &Layout, sure: &mut [Block], in_doubt: &mut [Block]) {
+    const WORD: usize = Block::BITS as usize;
+    let all_asked = [(Resource::CPU, bound.cpu), (Resource::MEMORY, bound.memory)];
+    let mut columns: SmallVec<[_; 3]> = SmallVec::new();
+    for (resource, asked) in all_asked.iter().chain(&bound.others).filter(|(_, asked)| asked.amount > 0.0) {
+        let Some(of_resource) = layout.columns(*resource) else { return };
+        columns.push((asked.amount, of_resource));
+    }
+    for (word, base) in layout.base.chunks(WORD).enumerate() {
+        // How full the fullest resource of each row would be.
+        let mut fullest = [f32::INFINITY; WORD];
+        for (fullest, &base) in fullest.iter_mut().zip(base) {
+            *fullest = if base == f32::NEG_INFINITY { f32::INFINITY } else { 0.0 };
+        }
+        for (amount, of_resource) in &columns {
+            let rows = of_resource.used[word * WORD..].iter().zip(&of_resource.unit[word * WORD..]);
+            for (fullest, (used, unit)) in fullest.iter_mut().zip(rows) {
+                let fraction = used + amount * unit;
+                *fullest = if fraction > *fullest { fraction } else { *fullest };
+            }
+        }
+        let below = |limit: f32| (0..WORD).fold(0, |bits, bit| bits | Block::from(fullest[bit] <= limit) << bit);
+        sure[word] = below(1.0 - DOUBT);
+        in_doubt[word] = below(1.0 + DOUBT) & !sure[word];
     }
 }
 

@@ -21,18 +21,25 @@ const NO_ROW: u32 = u32::MAX;
 pub struct LayoutKey {
     node_query: NodeQuery,
     fixed_scores: Vec<(&'static str, u64)>,
-    /// The topology keys that matter, and whether each is counted node by node.
+    relative_scores: u64,
+    /// The topology keys that matter, and whether each is sparse.
     topologies: SmallVec<[(Name, bool); 2]>,
 }
 
 impl LayoutKey {
-    pub fn new(pod: &PreparedPod, fixed: &FixedScorer) -> Self {
+    pub fn new(pod: &PreparedPod, fixed: &FixedScorer, relative: &RelativeScorer) -> Self {
         let counters = pod.counters.all().iter();
+        let counters = counters.filter(|counter| !(counter.is_sparse && counter.topology.labels_every_node()));
         let mut topologies: SmallVec<_> =
-            counters.map(|counter| (counter.topology.key.clone(), counter.is_per_node)).collect();
+            counters.map(|counter| (counter.topology.key.clone(), counter.is_sparse)).collect();
         topologies.sort();
         topologies.dedup();
-        Self { node_query: pod.node_query.clone(), fixed_scores: fixed.cache_key(), topologies }
+        Self {
+            node_query: pod.node_query.clone(),
+            fixed_scores: fixed.cache_key(),
+            relative_scores: relative.cache_key(),
+            topologies,
+        }
     }
 }
 
@@ -40,7 +47,7 @@ impl LayoutKey {
 #[derive(PartialEq, Eq, Hash)]
 enum Location {
     Unlabelled,
-    OwnDomain,
+    AnyDomain,
     SharedDomain(Domain),
 }
 
@@ -102,14 +109,14 @@ impl Layout {
     ) -> Self {
         let table = cluster.nodes.table();
         let topologies: Vec<_> =
-            key.topologies.iter().map(|(name, is_per_node)| (table.topology(name), *is_per_node)).collect();
+            key.topologies.iter().map(|(name, is_sparse)| (table.topology(name), *is_sparse)).collect();
         let mut cell_numbers: HashMap<CellKey, usize> = HashMap::default();
         let mut cells = Vec::new();
         let mut members: Vec<Vec<NodeIndex>> = Vec::new();
         for &node in candidates {
-            let locations = topologies.iter().map(|(topology, is_per_node)| match topology.domain(node) {
+            let locations = topologies.iter().map(|(topology, is_sparse)| match topology.domain(node) {
                 None => Location::Unlabelled,
-                Some(_) if *is_per_node => Location::OwnDomain,
+                Some(_) if *is_sparse => Location::AnyDomain,
                 Some(domain) => Location::SharedDomain(domain),
             });
             let values = relative.node_values(cluster, node);

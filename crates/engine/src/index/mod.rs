@@ -12,6 +12,7 @@ mod cache;
 mod exhaustive;
 mod kernel;
 mod layout;
+mod no_fit;
 mod shortlist;
 
 pub use exhaustive::survey;
@@ -21,6 +22,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use self::cache::Cache;
+use self::no_fit::NoFitCounter;
 use crate::arena::{NodeId, PodId, ShapeId};
 use crate::cluster::{Cluster, NodeIndex, NodeSet, Placement};
 use crate::plugins::{Candidates, NodeQuery, PodContext, PreparedPod};
@@ -52,7 +54,15 @@ impl Scope {
         }
     }
 
-    /// Those of the candidates that are in it, in the order of their names.
+    /// Those of the candidates that are in it.
+    pub fn narrow(&self, candidates: &Candidates) -> NodeSet {
+        match self {
+            Self::Cluster => candidates.nodes.clone(),
+            Self::Nodes(nodes) => &candidates.nodes & &**nodes,
+        }
+    }
+
+    /// The same, in the order of their names.
     pub fn select(&self, candidates: &Candidates) -> Vec<NodeIndex> {
         match self {
             Self::Cluster => candidates.nodes.ones().map(NodeIndex::at).collect(),
@@ -92,6 +102,7 @@ pub struct Index {
     epoch: Option<u64>,
     candidates: CandidateSets,
     whole_cluster: Cache,
+    no_fit: NoFitCounter,
     /// For the scope that was last asked about. Scopes come and go, so they are no part of the lasting cache.
     scoped: Option<(Arc<NodeSet>, Cache)>,
     /// The last node that was large enough for a shape. It is likely to do for the next.
@@ -158,7 +169,7 @@ impl Index {
     pub fn no_fit(&mut self, pod: PodContext) -> NoFit {
         self.drop_if_outdated(pod.cluster);
         let prepared = PreparedPod::new(pod);
-        exhaustive::no_fit(pod.cluster, &prepared, &self.candidates.get(pod.cluster, &prepared.node_query))
+        self.no_fit.count(pod.cluster, &prepared, &self.candidates.get(pod.cluster, &prepared.node_query))
     }
 
     /// Drops the shortlists of those of these shapes that have gone, or that have no pod waiting.

@@ -5,19 +5,26 @@ use std::ops::Index;
 use std::sync::Arc;
 
 use foldhash::HashMap;
+use smallvec::{SmallVec, smallvec};
 
 use super::{NodeContext, PodContext, Shortfall};
 use crate::arena::{NodeId, SelectorId, bump};
 use crate::cluster::{Cluster, Counted, Domain, NodeIndex, Resident, SpreadNodes, Topology};
 use crate::model::{Name, Spread};
 
+/// With more domains than this, most have no pod that counts, and the index does not keep those apart.
+const MAX_DOMAINS_KEPT_APART: usize = 8;
+
 /// The pods of one kind, in each domain of one topology key.
 pub struct Counter {
-    counted: Counted,
+    /// It counts their sum. With none, its counts are fixed.
+    counted: SmallVec<[Counted; 1]>,
     pub topology: Arc<Topology>,
     /// No two nodes share a count.
     pub is_per_node: bool,
-    /// A node that has such a pod is refused, whatever the other nodes hold.
+    /// The index tells nodes apart by their counts, and not by their domains.
+    pub is_sparse: bool,
+    /// A node that has such a pod in its domain is refused, whatever the other nodes hold.
     pub repels: bool,
     /// Its score depends on how many nodes are feasible, so the index must count those.
     pub needs_feasible_count: bool,
@@ -28,14 +35,25 @@ pub struct Counter {
     by_domain: HashMap<Domain, i32>,
     /// How many domains have each count above zero, if the lowest count is needed.
     levels: Option<BTreeMap<i32, u32>>,
+    /// The domains of several nodes whose counts the last catching up has changed, if it `is_sparse`.
+    changed_domains: Vec<Domain>,
 }
 
 impl Counter {
     pub fn new(cluster: &Cluster, counted: Counted, topology_key: &Name) -> Self {
-        let topology = cluster.nodes.table().topology(topology_key);
+        Self::over(cluster.nodes.table().topology(topology_key), smallvec![counted])
+    }
+
+    /// One whose counts never change, for a value that sets a few nodes apart.
+    pub fn fixed(cluster: &Cluster, counts: HashMap<NodeIndex, i32>) -> Self {
+        Self { by_node: counts, ..Self::over(cluster.nodes.table().each_node_alone(), SmallVec::new()) }
+    }
+
+    fn over(topology: Arc<Topology>, counted: SmallVec<[Counted; 1]>) -> Self {
         Self {
             counted,
             is_per_node: topology.is_per_node(),
+            is_sparse: topology.is_per_node() || topology.domains().len() > MAX_DOMAINS_KEPT_APART,
             topology,
             repels: false,
             needs_feasible_count: false,
@@ -43,6 +61,7 @@ impl Counter {
             by_node: HashMap::default(),
             by_domain: HashMap::default(),
             levels: None,
+            changed_domains: Vec::new(),
         }
     }
 
@@ -56,6 +75,11 @@ impl Counter {
         }
         let nodes = pod.cluster.nodes.table().spread_nodes(&constraint_set.rules, spread, required_keys);
         Self { nodes: Some(nodes), ..Self::new(pod.cluster, Counted::Living(selector), &spread.topology) }
+    }
+
+    /// Counts these pods too.
+    pub fn add(&mut self, counted: Counted) {
+        self.counted.push(counted);
     }
 
     /// Needed for [`Self::lowest`].
@@ -83,6 +107,17 @@ impl Counter {
         self.by_node.keys().copied()
     }
 
+    /// The nodes whose domains have such pods.
+    pub fn in_occupied_domains(&self) -> impl Iterator<Item = NodeIndex> {
+        let alone = self.occupied().filter(|_| self.is_per_node);
+        alone.chain(self.by_domain.keys().flat_map(|&domain| self.topology.members(domain)).copied())
+    }
+
+    /// The nodes whose counts the last catching up has changed through the pods of other nodes.
+    pub fn in_changed_domains(&self) -> impl Iterator<Item = NodeIndex> {
+        self.changed_domains.iter().flat_map(|&domain| self.topology.members(domain)).copied()
+    }
+
     /// The count of the emptiest domain. It is 0 if there are fewer than `min_domains`.
     pub fn lowest(&self, min_domains: u32) -> i32 {
         let domains = self.nodes.as_ref().map_or(0, |nodes| nodes.domains);
@@ -100,14 +135,15 @@ impl Counter {
 
     /// How many times a pod is counted.
     fn weight_of(&self, cluster: &Cluster, pod: &Resident) -> i64 {
-        match self.counted {
+        let weight = |counted: &Counted| match *counted {
             Counted::Matching(selector) | Counted::Living(selector) | Counted::Nominated(selector) => {
                 cluster.selector_index.selectors_of(pod.label_set).contains(&selector).into()
             }
             Counted::Owning(term) => {
                 cluster.shapes.constraint_set(pod.shape).terms.iter().filter(|&&each| each == term).count() as i64
             }
-        }
+        };
+        self.counted.iter().map(weight).sum()
     }
 
     /// That `pods` of those counted must leave a node's domain.
@@ -126,15 +162,32 @@ impl Counter {
     }
 
     fn recount(&mut self, cluster: &Cluster) {
+        if self.counted.is_empty() {
+            return;
+        }
+        if self.is_sparse {
+            self.changed_domains.extend(self.by_domain.keys());
+        }
         self.by_node.clear();
         self.by_domain.clear();
         if let Some(levels) = &mut self.levels {
             levels.clear();
         }
-        for (&node, &pods) in cluster.selector_index.tally(self.counted) {
-            if cluster.nodes[node].present {
-                self.set(cluster.nodes.table().index(node), pods);
+        let table = cluster.nodes.table();
+        for position in 0..self.counted.len() {
+            let tally = cluster.selector_index.tally(self.counted[position]);
+            self.by_node.reserve(tally.len());
+            for (&node, &pods) in tally.iter().filter(|&(&node, _)| cluster.nodes[node].present) {
+                let node = table.index(node);
+                self.set(node, if position == 0 { pods } else { pods + self.on_node(node) });
             }
+        }
+    }
+
+    fn count_again_on(&mut self, cluster: &Cluster, node: NodeId) {
+        if !self.counted.is_empty() {
+            let on_node = |&counted: &Counted| cluster.selector_index.tally(counted).get(&node).copied();
+            self.set(cluster.nodes.table().index(node), self.counted.iter().filter_map(on_node).sum());
         }
     }
 
@@ -147,6 +200,9 @@ impl Counter {
         let change = pods - before.unwrap_or(0);
         if change == 0 {
             return;
+        }
+        if self.is_sparse && !self.is_per_node && self.changed_domains.last() != Some(&domain) {
+            self.changed_domains.push(domain);
         }
         let level = if self.is_per_node { pods } else { bump(&mut self.by_domain, domain, change) };
         let Some(levels) = &mut self.levels else { return };
@@ -198,15 +254,14 @@ impl Counters {
             return;
         }
         let changed_nodes = cluster.nodes.changed_since(self.position, 16 + self.occupied_nodes());
-        let table = cluster.nodes.table();
         for counter in &mut self.all {
+            counter.changed_domains.clear();
             let Some(changed_nodes) = changed_nodes.clone() else {
                 counter.recount(cluster);
                 continue;
             };
-            let tally = cluster.selector_index.tally(counter.counted);
             for node in changed_nodes {
-                counter.set(table.index(node), tally.get(&node).copied().unwrap_or(0));
+                counter.count_again_on(cluster, node);
             }
         }
         self.position = cluster.nodes.position();

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::filters::{AFTER_RESOURCES, BEFORE_RESOURCES, Filter, Registration};
 use super::{Counters, NodeContext, NodeQuery, PodContext, Relief};
-use crate::amounts::Amounts;
+use crate::amounts::{Amounts, Resource};
 use crate::arena::NodeId;
 use crate::cluster::{Assigned, Cluster, NodeEntry, NodeIndex, Placement};
 use crate::model::Name;
@@ -150,12 +150,22 @@ impl PreparedPod {
     fn shortages(&self, node: NodeContext) -> impl Iterator<Item = Refusal> {
         let entry = node.entry();
         let short = self.need.iter().filter(|&(resource, wanted)| wanted > entry.free(resource));
-        short.map(move |(resource, wanted)| Refusal::Insufficient {
-            resource: node.cluster.resources.name(resource).clone(),
-            wanted,
-            free: entry.free(resource).max(0),
-            allocatable: entry.allocatable.get(resource),
-        })
+        short.map(move |(resource, _)| self.shortage(node.cluster, entry, resource))
+    }
+
+    /// What a node says that has too little of a resource.
+    pub fn shortage(&self, cluster: &Cluster, node: &NodeEntry, resource: Resource) -> Refusal {
+        Refusal::Insufficient {
+            resource: cluster.resources.name(resource).clone(),
+            wanted: self.need.get(resource),
+            free: node.free(resource).max(0),
+            allocatable: node.allocatable.get(resource),
+        }
+    }
+
+    /// No filter of its comes before the check of amounts.
+    pub fn checks_amounts_first(&self) -> bool {
+        self.before_resources == 0
     }
 
     #[inline]

@@ -1,7 +1,6 @@
-//! A quick lower bound on the cost of making room on a node. It rules most nodes out before any set of victims is tried.
+//! A quick lower bound on the cost of making room on a node, or on any of several.
 //!
-//! It sees only CPU, memory and GPUs, and no guarantee, budget or filter. Those can only raise the true cost. What it
-//! reads of a node is kept from search to search, for as long as the node has the same pods.
+//! It sees only CPU, memory, GPUs and spent budgets, and no guarantee or filter. Those can only raise the true cost.
 
 use std::cmp::{Ordering, Reverse};
 
@@ -9,10 +8,11 @@ use super::cost::{Cost, Importance, Loss, LossMeasure};
 use super::cover::fewest;
 use super::rights::Rights;
 use crate::amounts::{Amounts, Resource, Size};
-use crate::arena::{GroupId, Id, NodeId, QueueId};
-use crate::cluster::{Cluster, NodeEntry, Seniority};
+use crate::arena::{BudgetId, GroupId, Id, QueueId};
+use crate::cluster::{Cluster, NodeEntry, Resident, Seniority};
 use crate::model::Time;
 
+const NO_UNIT: Reverse<Seniority> = Reverse(Seniority { created: Time(i64::MIN), rank: 0 });
 const RESOURCES: [Resource; 3] = [Resource::CPU, Resource::MEMORY, Resource::GPU];
 
 /// An amount of each of [`RESOURCES`].
@@ -62,7 +62,7 @@ struct VictimUnit {
 }
 
 /// The best that any of some units can do, in each respect.
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Best {
     largest: Room,
     together: Room,
@@ -71,74 +71,122 @@ struct Best {
     freed: Size,
 }
 
-#[derive(Default, PartialEq, Eq)]
-struct Version {
-    nodes: u64,
-    queues: u64,
-    refusals: u64,
-    residents: u64,
-    /// Only if the node has gangs.
-    gangs: Option<u64>,
+/// A set of queues, in which some may be mistaken for others.
+#[derive(Clone, Copy, Default)]
+struct QueueFilter([u64; 4]);
+
+impl QueueFilter {
+    fn insert(&mut self, queue: QueueId) {
+        self.0[queue.index() / 64 % 4] |= 1 << (queue.index() % 64);
+    }
+
+    fn may_contain(self, queue: QueueId) -> bool {
+        self.0[queue.index() / 64 % 4] & 1 << (queue.index() % 64) != 0
+    }
 }
 
-#[derive(Default)]
-struct Summary {
-    made_from: Version,
+/// The best that one node can do, or any of several, in each respect.
+#[derive(Clone, Default)]
+pub struct Outline {
+    queues: QueueFilter,
     free: Room,
     least_important: Importance,
     best: Best,
     /// The seniority of the most junior units, the most junior first.
     most_junior: [Reverse<Seniority>; 4],
+    /// What can be freed without breaking a budget that is spent, and the most that breaking one adds to that.
+    outside_spent_budgets: Room,
+    under_one_spent_budget: Room,
+}
+
+impl Outline {
+    /// Makes it stand for the other's nodes too.
+    pub fn widen(&mut self, other: &Self) {
+        for (own, others) in self.queues.0.iter_mut().zip(other.queues.0) {
+            *own |= others;
+        }
+        self.free = combine(self.free, other.free, i64::max);
+        self.least_important = self.least_important.combine(other.least_important, i32::min);
+        self.best = Best {
+            largest: combine(self.best.largest, other.best.largest, i64::max),
+            together: combine(self.best.together, other.best.together, i64::max),
+            least_lost: combine(self.best.least_lost, other.best.least_lost, i64::min),
+            pods: self.best.pods.min(other.best.pods),
+            freed: self.best.freed.min(other.best.freed),
+        };
+        for (own, others) in self.most_junior.iter_mut().zip(other.most_junior) {
+            *own = others.min(*own);
+        }
+        self.outside_spent_budgets = combine(self.outside_spent_budgets, other.outside_spent_budgets, i64::max);
+        self.under_one_spent_budget = combine(self.under_one_spent_budget, other.under_one_spent_budget, i64::max);
+    }
+
+    fn gaps(&self, asked: Room) -> Room {
+        combine(asked, self.free, |asked, free| if asked > 0 { asked.saturating_sub(free) } else { 0 })
+    }
+
+    /// No victims make room there for less. `None` if none make room at all.
+    #[inline]
+    pub fn least_cost(&self, cluster: &Cluster, rights: &Rights, asked: Room) -> Option<Cost> {
+        let gaps = self.gaps(asked);
+        if closes(gaps, [0; 3]) {
+            return Some(Cost::NONE);
+        }
+        if let Some(queue) = rights.only_queue()
+            && !(self.queues.may_contain(queue)
+                && rights.may_reach(cluster, Some(queue), self.least_important.group_priority))
+        {
+            return None;
+        }
+        let count = self.best.fewest(gaps)?;
+        let beyond_budgets = combine(gaps, self.outside_spent_budgets, i64::saturating_sub);
+        let all_budgets = self.under_one_spent_budget.map(|amount| if amount > 0 { i64::MAX } else { 0 });
+        let broken_budgets = fewest(&beyond_budgets, &self.under_one_spent_budget, &all_budgets)?;
+        if broken_budgets > 0 && cluster.policy.eviction.strict_budgets {
+            return None;
+        }
+        let (pods, freed) = self.best.times(count);
+        Some(Cost {
+            broken_budgets,
+            importance: self.least_important,
+            loss: self.best.least_loss(gaps, count, rights.loss_measure),
+            pods,
+            freed,
+            most_senior: self.most_junior[(count as usize).clamp(1, self.most_junior.len()) - 1],
+        })
+    }
+
+    fn count_budgets(&mut self, cluster: &Cluster, pods: impl Iterator<Item = Resident>) {
+        let mut by_budget: Vec<(BudgetId, Room)> = Vec::new();
+        for pod in pods {
+            let frees = room(|resource| cluster.shapes[pod.shape].need.get(resource));
+            let name = cluster.pods[pod.pod].spec.key.name();
+            let mut covering = cluster.budgets.covering(&cluster.selector_index, pod.label_set, name);
+            let Some(budget) = covering.find(|&budget| cluster.budgets.is_spent(budget)) else {
+                self.outside_spent_budgets = combine(self.outside_spent_budgets, frees, i64::saturating_add);
+                continue;
+            };
+            match by_budget.iter_mut().find(|(each, _)| *each == budget) {
+                Some((_, sum)) => *sum = combine(*sum, frees, i64::saturating_add),
+                None => by_budget.push((budget, frees)),
+            }
+        }
+        self.under_one_spent_budget = by_budget.into_iter().fold([0; 3], |most, (_, sum)| combine(most, sum, i64::max));
+    }
+}
+
+/// What could be evicted from one node.
+#[derive(Default)]
+pub struct Summary {
+    pub outline: Outline,
+    /// Some of its units have pods on other nodes.
+    pub has_gangs: bool,
     /// The least important first.
     units: Vec<VictimUnit>,
 }
 
-#[derive(Default)]
-pub struct VictimBound {
-    /// By node index.
-    nodes: Vec<Summary>,
-    gangs_version: u64,
-}
-
-impl VictimBound {
-    /// Must be called when a gang may have gained pods, since that changes its units on nodes whose own pods are the same.
-    pub fn forget_gangs(&mut self) {
-        self.gangs_version += 1;
-    }
-
-    /// False only if no victims on this node make room for less than `to_beat`.
-    pub fn passes(
-        &mut self,
-        cluster: &Cluster,
-        rights: &Rights,
-        id: NodeId,
-        asked: Room,
-        to_beat: Option<Cost>,
-    ) -> bool {
-        if self.nodes.len() <= id.index() {
-            self.nodes.resize_with(cluster.nodes.span(), Summary::default);
-        }
-        let node = &cluster.nodes[id];
-        let summary = &mut self.nodes[id.index()];
-        let version = |has_gangs: bool| Version {
-            nodes: cluster.nodes.epoch,
-            queues: cluster.queues.version,
-            refusals: cluster.refusals.version,
-            residents: node.residents_hash,
-            gangs: has_gangs.then_some(self.gangs_version),
-        };
-        if summary.made_from != version(summary.made_from.gangs.is_some()) {
-            *summary = Summary::new(cluster, node, version);
-        }
-        let gaps = combine(asked, summary.free, |asked, free| if asked > 0 { asked.saturating_sub(free) } else { 0 });
-        closes(gaps, [0; 3])
-            || (summary.could_beat(gaps, rights.loss_measure, to_beat)
-                && summary.has_units_that_beat(rights, gaps, to_beat))
-    }
-}
-
 impl Summary {
-    fn new(cluster: &Cluster, node: &NodeEntry, version: impl Fn(bool) -> Version) -> Self {
+    pub fn new(cluster: &Cluster, node: &NodeEntry) -> Self {
         let mut units: Vec<VictimUnit> = Vec::with_capacity(node.residents.len());
         // Each gang that can only go whole, with the position of its unit.
         let mut gangs: Vec<(GroupId, usize)> = Vec::new();
@@ -170,40 +218,37 @@ impl Summary {
             units.push(unit);
         }
         units.sort_unstable_by_key(|unit| unit.tie_break.most_senior);
-        let no_unit = Reverse(Seniority { created: Time(i64::MIN), rank: 0 });
-        let most_junior = std::array::from_fn(|at| units.get(at).map_or(no_unit, |unit| unit.tie_break.most_senior));
+        let most_junior = std::array::from_fn(|at| units.get(at).map_or(NO_UNIT, |unit| unit.tie_break.most_senior));
         units.sort_by_key(|unit| unit.importance);
-        Self {
-            made_from: version(!gangs.is_empty()),
+        let mut outline = Outline {
             free: room(|resource| node.free(resource)),
             least_important: units
                 .iter()
                 .fold(Importance::MOST, |least, unit| least.combine(unit.importance, i32::min)),
             best: Best::of(units.iter()),
             most_junior,
-            units,
-        }
-    }
-
-    /// By the node's totals alone.
-    #[inline]
-    fn could_beat(&self, gaps: Room, measure: LossMeasure, to_beat: Option<Cost>) -> bool {
-        let Some(count) = self.best.fewest(gaps) else { return false };
-        let (pods, freed) = self.best.times(count);
-        let at_least = Cost {
-            broken_budgets: 0,
-            importance: self.least_important,
-            loss: self.best.least_loss(gaps, count, measure),
-            pods,
-            freed,
-            most_senior: self.most_junior[(count as usize).clamp(1, self.most_junior.len()) - 1],
+            ..Outline::default()
         };
-        to_beat.is_none_or(|to_beat| at_least < to_beat)
+        for queue in units.iter().filter_map(|unit| unit.queue) {
+            outline.queues.insert(queue);
+        }
+        if cluster.budgets.is_empty() {
+            outline.outside_spent_budgets = outline.best.together;
+        } else {
+            outline.count_budgets(cluster, node.residents.iter().copied().filter(|pod| pod.protection.is_none()));
+        }
+        Self { outline, has_gangs: !gangs.is_empty(), units }
     }
 
-    fn has_units_that_beat(&self, rights: &Rights, gaps: Room, to_beat: Option<Cost>) -> bool {
+    /// False only if no victims that the rights reach make room here for less than `to_beat`.
+    pub fn could_beat(&self, cluster: &Cluster, rights: &Rights, asked: Room, to_beat: Option<Cost>) -> bool {
+        let gaps = self.outline.gaps(asked);
+        if closes(gaps, [0; 3]) {
+            return true;
+        }
         let unimportant_enough = self.units.iter().take_while(|unit| unit.importance.could_beat(to_beat));
-        let units = unimportant_enough.filter(|unit| rights.may_reach(unit.queue, unit.importance.group_priority));
+        let units =
+            unimportant_enough.filter(|unit| rights.may_reach(cluster, unit.queue, unit.importance.group_priority));
         let best = Best::of(units.clone());
         let Some(count) = best.fewest(gaps) else { return false };
         let Some(to_beat) = to_beat.filter(|to_beat| to_beat.broken_budgets == 0) else { return true };

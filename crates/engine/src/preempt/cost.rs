@@ -41,6 +41,16 @@ impl Cost {
         }
     }
 
+    /// The least cost that is higher than this.
+    pub fn just_above(self) -> Self {
+        let Reverse(Seniority { created, rank }) = self.most_senior;
+        let more_senior = match rank.checked_sub(1) {
+            Some(rank) => Seniority { created, rank },
+            None => Seniority { created: Time(created.0.saturating_sub(1)), rank: u32::MAX },
+        };
+        Self { most_senior: Reverse(more_senior), ..self }
+    }
+
     #[inline]
     pub fn and(self, other: Self) -> Self {
         Self {

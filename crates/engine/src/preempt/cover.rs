@@ -5,9 +5,10 @@ use std::cmp::Reverse;
 use smallvec::SmallVec;
 
 use super::bundle::{Bundle, broken_budgets};
+use super::contest::Contest;
 use super::cost::{Cost, Importance};
 use super::protection::objection;
-use super::rights::{Contest, Rights};
+use super::rights::Rights;
 use super::shortfall::PerGap;
 use crate::arena::{GroupId, NodeId, QueueId, SelectorId, ShapeId};
 use crate::cluster::{Cluster, Resident, Txn};

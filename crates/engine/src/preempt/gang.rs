@@ -96,7 +96,7 @@ impl UnitSearch<'_> {
             for (resource, _) in node.allocatable.iter() {
                 free.add_one(resource, node.free(resource));
             }
-            for pod in node.residents.iter().filter(|pod| self.rights.protection(pod).is_none()) {
+            for pod in node.residents.iter().filter(|pod| self.rights.protection(cluster, pod).is_none()) {
                 free.add(&cluster.shapes[pod.shape].need, 1);
                 reach.pods += 1;
             }
@@ -195,7 +195,7 @@ impl UnitSearch<'_> {
         for id in table.ids().filter(|id| !is_too_much || is_useful[id.index()]) {
             let has_enough_singles = singles.len() >= MAX_OFFERS;
             for pod in &cluster.nodes[id].residents {
-                if self.rights.protection(pod).is_some() || !Importance::of(cluster, pod).could_beat(to_beat) {
+                if self.rights.protection(cluster, pod).is_some() || !Importance::of(cluster, pod).could_beat(to_beat) {
                     continue;
                 }
                 if !has_enough_singles && is_offered(pod) && may_go_alone(cluster, pod) {

@@ -22,7 +22,7 @@ pub fn describe(
             let node = cluster.pods[pod].status().node();
             let on_its_node = placements.iter().find(|(_, placement)| Some(placement.node) == node);
             let preemptor = on_its_node.or(placements.first()).map_or(pod, |&(preemptor, _)| preemptor);
-            let reason = rights.reason(cluster.queue_of(pod));
+            let reason = rights.reason(cluster, cluster.queue_of(pod));
             let mut message = message(cluster, unit, reason, preemptor, pod);
             if let Some((_, gang)) = cluster.group_of(pod).filter(|_| victims.is_whole_gang) {
                 message += &format!("; gang {} goes whole", gang.key);

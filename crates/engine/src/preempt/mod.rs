@@ -2,20 +2,24 @@
 //!
 //! | File | Answers |
 //! |---|---|
-//! | `rights` | Whose pods may a unit take? |
+//! | `rights`, `access` | Whose pods may a unit take? |
+//! | `contest` | In which resources are shares compared? |
 //! | `bundle` | What goes as one? |
 //! | `protection` | Which sets of those may it not take? |
 //! | `cost` | Which of two sets does less harm? |
 //! | `shortfall` | What does a node lack? |
 //! | `cover` | Which victims make that up at the least cost? |
-//! | `bound` | Which nodes are not worth trying? |
+//! | `bound`, `ranking` | Which nodes are worth trying, and in what order? |
+//! | `quota_candidates` | Which pods elsewhere would give quota? |
 //! | `select` | Which node and victims are best for one pod? |
 //! | `unit`, `gang` | Which are for a whole unit? |
 //! | `obstacles` | Why are there none? |
 //! | `quota` | Which bring a queue back under its limit? |
 
+mod access;
 mod bound;
 mod bundle;
+mod contest;
 mod cost;
 mod cover;
 mod gang;
@@ -23,18 +27,22 @@ mod message;
 mod obstacles;
 mod protection;
 mod quota;
+mod quota_candidates;
+mod ranking;
 mod rights;
 mod select;
 mod shortfall;
 mod unit;
 
 pub use bundle::Victims;
+pub use contest::{is_short_everywhere, may_be_entitled};
 pub use obstacles::protections;
 pub use quota::{excess_over_limit, quota_victims};
-pub use rights::{Rights, is_short_everywhere, may_be_entitled, reclaim_delay_end};
+pub use rights::{Rights, reclaim_delay_end};
 
-use self::bound::VictimBound;
 use self::cost::{Cost, LossMeasure};
+use self::quota_candidates::VictimsByKind;
+use self::ranking::VictimTree;
 use crate::arena::PodId;
 use crate::cluster::{Cluster, Placement};
 use crate::report::{Eviction, EvictionReason};
@@ -79,7 +87,8 @@ pub struct Preemption {
 /// What the search for victims keeps from one unit to the next.
 #[derive(Default)]
 pub struct VictimFinder {
-    bound: VictimBound,
+    tree: VictimTree,
+    by_kind: Option<VictimsByKind>,
     pub searches: u64,
     /// Sets of victims that the searches tried.
     pub trials: u64,
@@ -90,6 +99,12 @@ pub struct VictimFinder {
 impl VictimFinder {
     /// Must be called when a gang may have gained pods.
     pub fn forget_gangs(&mut self) {
-        self.bound.forget_gangs();
+        self.tree.forget_gangs();
+    }
+
+    /// Must be called after any change but the moves of pods.
+    pub fn forget_cluster(&mut self) {
+        self.forget_gangs();
+        self.by_kind = None;
     }
 }

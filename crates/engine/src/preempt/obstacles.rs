@@ -40,7 +40,7 @@ pub fn protections(
     for &node in &nodes {
         for resident in &txn.nodes[node].residents {
             let is_new_gang = resident.group.is_some_and(|gang| !gangs_seen.contains(&gang));
-            let bundle = match rights.protection(resident) {
+            let bundle = match rights.protection(txn, resident) {
                 Some(protection) => Err(protection),
                 None if may_go_alone(txn, resident) => Ok(Bundle::one(txn, resident, rights.loss_measure)),
                 None if is_new_gang => {

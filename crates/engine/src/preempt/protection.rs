@@ -3,7 +3,8 @@
 use smallvec::SmallVec;
 
 use super::bundle::{Bundle, broken_budgets, can_spare};
-use super::rights::{Contest, Rights};
+use super::contest::Contest;
+use super::rights::Rights;
 use crate::amounts::{Amounts, Resource};
 use crate::arena::QueueId;
 use crate::cluster::Cluster;
@@ -44,7 +45,7 @@ pub fn objection_of_queue<'a>(
     all: impl Iterator<Item = &'a Bundle> + Clone,
     leaf: QueueId,
 ) -> Option<Protection> {
-    let access = rights.access(Some(leaf)).filter(|access| access.reason == EvictionReason::Reclaim)?;
+    let access = rights.access(cluster, Some(leaf)).filter(|access| access.reason == EvictionReason::Reclaim)?;
     if contest.entitled_level.is_none_or(|level| level >= access.own_levels) {
         return Some(Protection::PreemptorOverShare);
     }

@@ -1,22 +1,22 @@
 //! The node and the victims that let one pod start at the least cost.
 
-use std::cmp::Reverse;
-
 use foldhash::HashMap;
 use smallvec::SmallVec;
 
-use super::bound::{Room, VictimBound, room};
+use super::bound::room;
 use super::bundle::{Bundle, Victims, may_go_alone};
+use super::contest::Contest;
 use super::cost::{Cost, Importance};
-use super::cover::{Cover, Offer, Problem, Verdict, VictimKind};
-use super::rights::Contest;
+use super::cover::{Cover, Offer, Problem, Verdict};
+use super::quota_candidates::{Candidate, VictimsByKind, count_enough};
+use super::ranking::Ranking;
 use super::shortfall::{Gaps, PerGap, quota_gaps};
 use super::{Rights, VictimFinder};
 use crate::arena::{GroupId, Id, NodeId, PodId};
-use crate::cluster::{Cluster, Resident, Txn};
+use crate::cluster::{Cluster, NodeIndex, Txn};
 use crate::place::{Attempt, Placer};
 use crate::plugins::{PodContext, PreparedPod, Relief, Reservations};
-use crate::queue::limits::{self, Overrun, Overruns, Request};
+use crate::queue::limits::{self, Overruns, Request};
 
 /// The search on one node is exact if it ends within this many steps, as it does for a few dozen unlike pods.
 const STEPS_PER_NODE: usize = 20_000;
@@ -28,16 +28,9 @@ const MAX_DISTANT_CANDIDATES: usize = 200_000;
 /// When a pod lacks both room and quota, each node is offered this many victims from elsewhere beyond the fewest that could do.
 const SPARE_QUOTA_CANDIDATES: usize = 24;
 
-/// A pod that may be evicted.
-#[derive(Clone, Copy)]
-struct Candidate {
-    pod: Resident,
-    node: NodeId,
-}
-
 struct Choice {
     cost: Cost,
-    node: NodeId,
+    node: NodeIndex,
     bundles: Vec<Bundle>,
 }
 
@@ -45,14 +38,12 @@ struct VictimSelection<'a> {
     rights: &'a Rights,
     pod: PodId,
     prepared: PreparedPod,
-    asked: Room,
     quota_gaps: Overruns,
     /// The pods anywhere that would give back some of the quota.
     quota_candidates: Vec<Candidate>,
     distant_candidates_seen: usize,
     /// Each gang that has been met, if it may go whole.
     gangs: HashMap<GroupId, Option<Bundle>>,
-    bound: &'a mut VictimBound,
     cover: Cover,
     best: Option<Choice>,
 }
@@ -76,53 +67,67 @@ impl VictimFinder {
         // If only quota is short, then whatever would work for another node works for the best one too.
         let with_room = if quota_gaps.is_empty() { None } else { placer.best_placement(txn, pod, attempt) };
         let prepared = PreparedPod::new(PodContext { cluster: txn, id: pod, reservations: Reservations::Obey });
-        let mut quota_candidates = quota_candidates(txn, rights, &quota_gaps);
+        let mut quota_candidates = Vec::new();
+        if !quota_gaps.is_empty() {
+            self.by_kind.take_if(|by_kind| !by_kind.catch_up(txn));
+            let by_kind = self.by_kind.get_or_insert_with(|| VictimsByKind::new(txn));
+            quota_candidates = by_kind.candidates(txn, rights, &quota_gaps);
+        }
         let nodes = if let Some(placement) = with_room {
-            vec![placement.node]
+            let mut nodes = txn.nodes.table().no_nodes();
+            nodes.insert(txn.nodes.table().index(placement.node).get());
+            nodes
         } else {
             quota_candidates.truncate(count_enough(txn, &quota_gaps, &quota_candidates) + SPARE_QUOTA_CANDIDATES);
-            placer.index.candidates(txn, &prepared.node_query, &attempt.scope)
+            attempt.scope.narrow(&placer.index.candidate_set(txn, &prepared.node_query))
         };
 
-        self.nodes_visited += nodes.len() as u64;
+        let asked = room(|resource| prepared.need.get(resource));
+        let mut ranking = Ranking::new(txn, &mut self.tree, rights, asked, nodes);
         let mut selection = VictimSelection {
             rights,
             pod,
-            asked: room(|resource| prepared.need.get(resource)),
             prepared,
             quota_gaps,
             quota_candidates,
             distant_candidates_seen: 0,
             gangs: HashMap::default(),
-            bound: &mut self.bound,
             cover: Cover::default(),
             best: None,
         };
-        for node in nodes {
+        while let Some(node) = ranking.next(txn, selection.best.as_ref().map(|best| (best.cost, best.node))) {
             if selection.best.is_some() && selection.distant_candidates_seen > MAX_DISTANT_CANDIDATES {
                 break;
             }
-            selection.try_node(txn, node);
+            let to_beat = selection.best.as_ref().map(|best| best.to_beat_on(node));
+            if ranking.tree.summary(node).could_beat(txn, rights, asked, to_beat) {
+                selection.try_node(txn, node, to_beat);
+            }
         }
+        self.nodes_visited += ranking.work;
         self.trials += selection.cover.trials;
         let Choice { node, bundles, .. } = selection.best?;
-        Some((node, bundles.into_iter().map(|bundle| bundle.victims).collect()))
+        Some((txn.nodes.table().id(node), bundles.into_iter().map(|bundle| bundle.victims).collect()))
+    }
+}
+
+impl Choice {
+    /// A tie goes to the first name.
+    fn to_beat_on(&self, node: NodeIndex) -> Cost {
+        if node < self.node { self.cost.just_above() } else { self.cost }
     }
 }
 
 impl VictimSelection<'_> {
-    fn try_node(&mut self, txn: &mut Txn, node: NodeId) {
-        let to_beat = self.best.as_ref().map(|best| best.cost);
-        if !self.bound.passes(txn, self.rights, node, self.asked, to_beat) {
-            return;
-        }
+    fn try_node(&mut self, txn: &mut Txn, index: NodeIndex, to_beat: Option<Cost>) {
+        let node = txn.nodes.table().id(index);
         let Some(contest) = self.make_offers(txn, node, to_beat) else { return };
         let steps = if self.cover.trials < TRIALS_PER_POD { STEPS_PER_NODE } else { STEPS_WHEN_LATE };
         let verify = |txn: &mut Txn, set: &[&Bundle]| verify(txn, &mut self.prepared, self.pod, node, set);
         if let Some((cost, bundles)) =
             self.cover.solve(txn, Problem { rights: self.rights, contest: &contest, to_beat, steps }, verify)
         {
-            self.best = Some(Choice { cost, node, bundles });
+            self.best = Some(Choice { cost, node: index, bundles });
         }
     }
 
@@ -171,7 +176,7 @@ impl VictimSelection<'_> {
     fn candidates(&self, cluster: &Cluster, node: NodeId, gaps: &Gaps, to_beat: Option<Cost>) -> Vec<Candidate> {
         let may_take = |candidate: &Candidate| {
             let pod = &candidate.pod;
-            self.rights.protection(pod).is_none() && Importance::of(cluster, pod).could_beat(to_beat)
+            self.rights.protection(cluster, pod).is_none() && Importance::of(cluster, pod).could_beat(to_beat)
         };
         let mut candidates: Vec<Candidate> = Candidate::all_on(cluster, node).filter(may_take).collect();
         if self.rights.local_only {
@@ -211,16 +216,6 @@ fn verify(txn: &mut Txn, prepared: &mut PreparedPod, pod: PodId, node: NodeId, s
     verdict
 }
 
-impl Candidate {
-    fn of(cluster: &Cluster, pod: PodId) -> Option<Self> {
-        Some(Self { pod: cluster.resident(pod), node: cluster.pods[pod].status().node()? })
-    }
-
-    fn all_on(cluster: &Cluster, node: NodeId) -> impl Iterator<Item = Self> {
-        cluster.nodes[node].residents.iter().map(move |&pod| Self { pod, node })
-    }
-}
-
 fn closed_together(gaps: &Gaps, victims: &[Candidate]) -> PerGap {
     let mut sums = PerGap::from_elem(0, gaps.amounts().len());
     for victim in victims {
@@ -229,51 +224,4 @@ fn closed_together(gaps: &Gaps, victims: &[Candidate]) -> PerGap {
         }
     }
     sums
-}
-
-/// Least harmful first. Of pods that differ only in seniority, it lists the most junior, and no more than could be needed.
-fn quota_candidates(cluster: &Cluster, rights: &Rights, gaps: &[Overrun]) -> Vec<Candidate> {
-    if gaps.is_empty() {
-        return Vec::new();
-    }
-    let gaps = Gaps::of_quota(cluster, gaps);
-    let mut by_kind: HashMap<VictimKind, Vec<Candidate>> = HashMap::default();
-    for (id, node) in cluster.nodes.all() {
-        for pod in node.residents.iter().filter(|pod| rights.protection(pod).is_none()) {
-            by_kind.entry(VictimKind::of(cluster, pod)).or_default().push(Candidate { pod: *pod, node: id });
-        }
-    }
-    let name = |candidate: &Candidate| &cluster.pods[candidate.pod.pod].spec.key;
-    let mut candidates = Vec::new();
-    for mut twins in by_kind.into_values() {
-        let first = twins[0];
-        let helpful =
-            gaps.amounts().into_iter().zip(gaps.closed_by(&first.pod, first.node)).filter(|&(_, closed)| closed > 0);
-        let Some(most_needed) = helpful.map(|(gap, closed)| ((gap - 1) / closed + 1) as usize).max() else { continue };
-        // A gang's pod may stand for the whole gang, so none of them is left out.
-        if most_needed < twins.len() && !first.pod.in_gang {
-            twins.select_nth_unstable_by_key(most_needed, |twin| Reverse((twin.pod.seniority, name(twin))));
-            twins.truncate(most_needed);
-        }
-        candidates.append(&mut twins);
-    }
-    candidates.sort_by_cached_key(|candidate| {
-        (Cost::of(cluster, &candidate.pod, rights.loss_measure), Reverse(name(candidate)))
-    });
-    candidates
-}
-
-/// How many of the first of these would close the gaps.
-fn count_enough(cluster: &Cluster, gaps: &[Overrun], candidates: &[Candidate]) -> usize {
-    let gaps = Gaps::of_quota(cluster, gaps);
-    let mut open = gaps.amounts();
-    for (count, candidate) in (1..).zip(candidates) {
-        for (gap, closed) in open.iter_mut().zip(gaps.closed_by(&candidate.pod, candidate.node)) {
-            *gap = gap.saturating_sub(closed);
-        }
-        if open.iter().all(|&gap| gap <= 0) {
-            return count;
-        }
-    }
-    candidates.len()
 }

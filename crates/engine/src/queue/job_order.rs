@@ -13,6 +13,9 @@ use crate::arena::{GroupId, Id, QueueId};
 use crate::cluster::{Cluster, PodStatus};
 use crate::model::{GroupKey, GroupOrder, QueueOrder, Time};
 
+/// A turn that takes from more leaves than this has the whole order worked out again.
+const MAX_DISTURBED: usize = 16;
+
 /// What the configuration orders the groups of a leaf by. Lower is sooner.
 pub type OrderKeys = [i64; 4];
 
@@ -137,20 +140,22 @@ impl JobOrder {
     }
 
     /// Puts the order right after a turn in `leaf`, with the sort keys of the groups that want a turn there now.
-    /// `disturbed` says that the turn changed what other queues use.
+    /// `disturbed` are the other leaves whose use the turn has changed.
     pub fn resume(
         &mut self,
         cluster: &Cluster,
         leaf: QueueId,
         sort_keys: impl IntoIterator<Item = SortKey>,
-        disturbed: bool,
+        disturbed: &[QueueId],
     ) {
         for sort_key in sort_keys {
             self.count_priority(leaf, sort_key.priority);
             self.lines[leaf.index()].again.push(Reverse(sort_key));
         }
         let by_standing = cluster.policy.queue_order == QueueOrder::HierarchicalDrf;
-        if disturbed || (by_standing && self.standings.are_outdated(cluster)) {
+        if disturbed.len() > MAX_DISTURBED
+            || (by_standing && (!disturbed.is_empty() || self.standings.are_outdated(cluster)))
+        {
             return self.reorder(cluster);
         }
         for pair in cluster.queues[leaf].path.windows(2) {
@@ -161,6 +166,12 @@ impl JobOrder {
             siblings.pop();
             let alone = siblings.is_empty();
             self.enter(cluster, pair[0], pair[1], alone);
+        }
+        for pair in disturbed.iter().flat_map(|&other| cluster.queues[other].path.windows(2)) {
+            if !self.lines[pair[0].index()].is_empty() {
+                self.lines[pair[1].index()].children.retain(|&Reverse((_, child))| child != pair[0].index());
+                self.enter(cluster, pair[0], pair[1], false);
+            }
         }
     }
 

@@ -1,31 +1,55 @@
 //! Whom the nodes and the quota that are reserved for an overdue group are kept from.
 
+use std::cell::LazyCell;
+
 use super::limits::Request;
 use super::shares;
 use crate::amounts::Resource;
 use crate::arena::{GroupId, QueueId};
 use crate::cluster::{Cluster, NodeReservation};
 
-/// A reservation never stands against a higher priority, a DaemonSet's pod, another queue within its guarantee, or one
-/// within its share if its own queue would not be.
-pub fn stands_against(cluster: &Cluster, reservation: &NodeReservation, request: Request) -> bool {
-    let is_owed_the_room = |queue: QueueId| {
-        shares::is_within_guarantee(cluster, queue, request.need)
-            || (shares::is_within_share(cluster, queue, request.need)
-                && !shares::is_within_share(cluster, reservation.queue, &reservation.need))
-    };
-    let other_queue = cluster.groups[request.group].queue.filter(|&queue| queue != reservation.queue);
-    // A group that waits for admission waits for the promises before it to be kept, and then to end.
-    let was_promised_first = || {
+/// What exempts a request from reservations. It is worked out once, since there may be one for every queue.
+pub struct Exemptions {
+    group: GroupId,
+    queue: Option<QueueId>,
+    priority: i32,
+    is_daemon_pod: bool,
+    is_within_guarantee: bool,
+    is_within_share: bool,
+    has_unfilled_promise: bool,
+}
+
+impl Exemptions {
+    pub fn of(cluster: &Cluster, request: Request) -> Self {
         let group = &cluster.groups[request.group];
-        !cluster.groups[reservation.group].admitted && !group.is_implied() && group.promise().is_unfilled()
-    };
-    let is_exempt = request.group == reservation.group
-        || request.priority(cluster) > reservation.priority
-        || request.pod.is_some_and(|pod| cluster.pods[pod].has(|member| member.is_daemon_pod))
-        || other_queue.is_some_and(is_owed_the_room)
-        || was_promised_first();
-    !is_exempt
+        Self {
+            group: request.group,
+            queue: group.queue,
+            priority: request.priority(cluster),
+            is_daemon_pod: request.pod.is_some_and(|pod| cluster.pods[pod].has(|member| member.is_daemon_pod)),
+            is_within_guarantee: group
+                .queue
+                .is_some_and(|leaf| shares::is_within_guarantee(cluster, leaf, request.need)),
+            is_within_share: group.queue.is_some_and(|leaf| shares::is_within_share(cluster, leaf, request.need)),
+            has_unfilled_promise: !group.is_implied() && group.promise().is_unfilled(),
+        }
+    }
+
+    /// A reservation never stands against a higher priority, a DaemonSet's pod, another queue within its guarantee, or
+    /// one within its share if its own queue would not be.
+    #[inline]
+    pub fn cover(&self, cluster: &Cluster, reservation: &NodeReservation) -> bool {
+        let holder_would_borrow = || !shares::is_within_share(cluster, reservation.queue, &reservation.need);
+        let is_owed_the_room = self.queue != Some(reservation.queue)
+            && (self.is_within_guarantee || (self.is_within_share && holder_would_borrow()));
+        // A group that waits for admission waits for the promises before it to be kept, and then to end.
+        let was_promised_first = self.has_unfilled_promise && !cluster.groups[reservation.group].admitted;
+        self.group == reservation.group
+            || self.priority > reservation.priority
+            || self.is_daemon_pod
+            || is_owed_the_room
+            || was_promised_first
+    }
 }
 
 /// How much of a queue's limit is reserved against a request, and the oldest of the groups that it is for.
@@ -40,10 +64,11 @@ pub fn reserved_quota(
     counts: impl Fn(&NodeReservation) -> bool,
 ) -> Option<(GroupId, i64)> {
     let mut found: Option<(GroupId, i64)> = None;
+    let exemptions = LazyCell::new(|| Exemptions::of(cluster, request));
     for reservation in cluster.reservations().iter().take_while(|each| each.group != request.group) {
         let amount = reservation.need.get(resource);
         let is_under = cluster.queues.is_under(Some(reservation.queue), queue);
-        if amount > 0 && is_under && counts(reservation) && stands_against(cluster, reservation, request) {
+        if amount > 0 && is_under && counts(reservation) && !exemptions.cover(cluster, reservation) {
             let (_, total) = found.get_or_insert((reservation.group, 0));
             *total = total.saturating_add(amount);
         }

@@ -1,6 +1,6 @@
 //! The best few nodes for one shape of pod, kept true as nodes change.
 //!
-//! The nodes of a cell that have equal per-node counts form a *band*. Within a band only the load score differs, so its
+//! The nodes of a cell that have equal sparse counts form a *band*. Within a band only the load score differs, so its
 //! best node is the top of a heap, and the best node of all is the best of the tops. A band keeps only the nodes above
 //! a threshold, and scans its cell again, for more, when those run out. A cell that could not win even with a perfect
 //! load score is never scanned.
@@ -10,6 +10,7 @@ mod scan;
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
+use fixedbitset::FixedBitSet;
 use foldhash::HashMap;
 use smallvec::SmallVec;
 
@@ -18,9 +19,8 @@ use super::kernel::Bound;
 use super::layout::{Cell, Layout};
 use crate::cluster::{Cluster, NodeEntry, NodeIndex, NodeTable, Placement, PodShape};
 use crate::plugins::scores::{Contender, LoadScorer, RelativeScorer, Score};
-use crate::plugins::{PodContext, PreparedPod};
+use crate::plugins::{Counter, PodContext, PreparedPod};
 
-const NO_BAND: u32 = u32::MAX;
 /// Filing one node costs about as much as bounding this many.
 const ROWS_PER_FILED_NODE: usize = 64;
 /// A first scan keeps no more nodes than this, since the list may be outdated before they are used.
@@ -101,7 +101,7 @@ impl Band {
     }
 }
 
-/// A node's pods, for each counter that counts node by node.
+/// The pods in a node's domain, for each sparse counter.
 type Counts = SmallVec<[i32; 4]>;
 
 /// What a shortlist works on, for one pod.
@@ -129,6 +129,12 @@ impl<'a> Workspace<'a> {
     }
 }
 
+/// The band of each row that has room.
+struct Membership {
+    in_cell_band: FixedBitSet,
+    in_counted_band: HashMap<usize, usize>,
+}
+
 pub struct Shortlist {
     pod: ScoredPod,
     bound: Bound,
@@ -139,8 +145,10 @@ pub struct Shortlist {
     /// First a band for each cell's nodes that have no counts, then the others.
     bands: Vec<Band>,
     counted_bands: HashMap<(usize, Counts), usize>,
-    /// Each row's band, kept only if a score needs the number of feasible nodes.
-    band_of_row: Option<Vec<u32>>,
+    /// Kept only if a score needs the number of feasible nodes.
+    membership: Option<Membership>,
+    /// A node can leave its band without a change of its own.
+    has_shared_counts: bool,
     pub pods_served: usize,
     /// How far it has read the log of changed nodes.
     position: u64,
@@ -151,8 +159,11 @@ impl Shortlist {
     pub fn new(pod: ScoredPod, shape: &PodShape, expected_pods: usize, workspace: &mut Workspace) -> Self {
         let counters = pod.prepared.counters.all();
         let needs_feasible_count = counters.iter().any(|counter| counter.needs_feasible_count);
-        let per_node = counters.iter().filter(|counter| counter.is_per_node);
-        let mut occupied: Vec<NodeIndex> = per_node.flat_map(|counter| counter.occupied()).collect();
+        let sparse = counters.iter().filter(|counter| counter.is_sparse);
+        let has_shared_counts = sparse.clone().any(|counter| !counter.is_per_node);
+        // Nodes that repel the pod belong in no band, so there is nothing to do unless they have been counted.
+        let to_file = sparse.filter(|counter| !counter.repels || needs_feasible_count);
+        let mut occupied: Vec<NodeIndex> = to_file.flat_map(|counter| counter.in_occupied_domains()).collect();
         occupied.sort_unstable();
         occupied.dedup();
 
@@ -169,7 +180,8 @@ impl Shortlist {
             twins_score_alike: !terms.has_opaque_score,
             bands: (0..cells).map(|cell| Band::new(cell, Coverage::Unscanned(None), scan_size)).collect(),
             counted_bands: HashMap::default(),
-            band_of_row: None,
+            membership: None,
+            has_shared_counts,
             pods_served: 0,
             position: workspace.cluster.nodes.position(),
             pod,
@@ -189,7 +201,7 @@ impl Shortlist {
 
     pub fn bytes(&self) -> usize {
         let bands = self.bands.iter().map(|band| size_of::<Band>() + size_of::<Entry>() * band.heap.capacity());
-        1024 + bands.sum::<usize>() + self.band_of_row.as_ref().map_or(0, |rows| 4 * rows.len())
+        1024 + bands.sum::<usize>() + self.membership.as_ref().map_or(0, |it| it.in_cell_band.len() / 8)
     }
 
     /// Takes in the nodes that have changed. Returns false if starting afresh would cost less.
@@ -202,6 +214,12 @@ impl Shortlist {
         counters.catch_up(workspace.cluster);
         for node in changed {
             self.file(workspace.table.index(node), workspace);
+        }
+        if self.has_shared_counts {
+            let counters = self.pod.prepared.counters.all().iter();
+            for node in counters.flat_map(|counter| counter.in_changed_domains()).collect::<Vec<_>>() {
+                self.file(node, workspace);
+            }
         }
         self.position = nodes.position();
         true
@@ -252,7 +270,7 @@ impl Shortlist {
     /// A node with room in an unscanned band, if one is found in a few tries. It shows that the band takes part.
     fn stand_in(&mut self, band: usize, workspace: &mut Workspace) -> Option<Entry> {
         let Coverage::Unscanned(known) = self.bands[band].coverage else { return None };
-        let mut found = known.filter(|entry| entry.is_current(workspace));
+        let mut found = known.filter(|entry| self.is_in_band(entry, band, workspace));
         if found.is_none() && self.bands.len() > 1 {
             let rows = workspace.layout.cells[band].rows.clone();
             let step = rows.len().div_ceil(4);
@@ -267,20 +285,29 @@ impl Shortlist {
 
     fn top(&mut self, band: usize, workspace: &mut Workspace) -> Option<Entry> {
         loop {
-            let Band { heap, coverage, .. } = &mut self.bands[band];
-            match heap.peek() {
-                Some(entry) if entry.is_current(workspace) => return Some(*entry),
-                Some(_) => drop(heap.pop()),
-                None if matches!(coverage, Coverage::Complete) => return None,
+            match self.bands[band].heap.peek() {
+                Some(entry) if self.is_in_band(entry, band, workspace) => return Some(*entry),
+                Some(_) => drop(self.bands[band].heap.pop()),
+                None if matches!(self.bands[band].coverage, Coverage::Complete) => return None,
                 None => self.scan(band, workspace),
             }
         }
     }
 
+    #[inline]
+    fn is_in_band(&self, entry: &Entry, band: usize, workspace: &Workspace) -> bool {
+        let has_its_counts = || {
+            let cell = self.bands[band].cell;
+            let counts = self.counts(entry.index.0);
+            counts.map_or(band == cell, |counts| self.counted_bands.get(&(cell, counts)) == Some(&band))
+        };
+        entry.is_current(workspace) && (!self.has_shared_counts || has_its_counts())
+    }
+
     /// `None` if all are 0.
     fn counts(&self, node: NodeIndex) -> Option<Counts> {
-        let per_node = self.pod.prepared.counters.all().iter().filter(|counter| counter.is_per_node);
-        let counts = per_node.map(|counter| counter.on_node(node));
+        let sparse = self.pod.prepared.counters.all().iter().filter(|counter| counter.is_sparse);
+        let counts = sparse.map(|counter| counter.in_domain(node).unwrap_or(0));
         counts.clone().any(|count| count != 0).then(|| counts.collect())
     }
 
@@ -294,33 +321,39 @@ impl Shortlist {
 
     /// The same, for a node that belongs in its cell's own band.
     fn evaluate_uncounted(&self, node: NodeIndex, workspace: &mut Workspace) -> Option<Entry> {
-        self.evaluate(node, workspace).filter(|_| self.counts(node).is_none())
+        if self.counts(node).is_some() { None } else { self.evaluate(node, workspace) }
     }
 
     /// Puts a node in the band where it now belongs.
     fn file(&mut self, node: NodeIndex, workspace: &mut Workspace) {
         let Some(row) = workspace.layout.row(node) else { return };
         workspace.evaluated += 1;
-        if let Some(band_of_row) = &mut self.band_of_row {
-            if let Some(old_band) = self.bands.get_mut(band_of_row[row] as usize) {
-                old_band.nodes -= 1;
-            }
-            band_of_row[row] = NO_BAND;
-        }
         let cell = workspace.layout.cell_of(row);
+        if let Some(membership) = &mut self.membership {
+            let was_in_cell_band = membership.in_cell_band.contains(row).then_some(cell);
+            if let Some(old_band) = was_in_cell_band.or_else(|| membership.in_counted_band.remove(&row)) {
+                self.bands[old_band].nodes -= 1;
+            }
+            membership.in_cell_band.remove(row);
+        }
         let counts = self.counts(node);
+        let repels = |counter: &Counter| counter.repels && counter.is_sparse && counter.in_domain(node) > Some(0);
         let needs_no_band = match counts {
             // It is filed again when one of the pods that repel this one goes.
-            Some(_) => self.pod.prepared.counters.all().iter().any(|each| each.repels && each.on_node(node) > 0),
-            None => self.band_of_row.is_none() && matches!(self.bands[cell].coverage, Coverage::Unscanned(_)),
+            Some(_) => self.pod.prepared.counters.all().iter().any(repels),
+            None => self.membership.is_none() && matches!(self.bands[cell].coverage, Coverage::Unscanned(_)),
         };
         if needs_no_band {
             return;
         }
         let Some(entry) = self.evaluate(node, workspace) else { return };
         let band = counts.map_or(cell, |counts| self.counted_band(cell, counts));
-        if let Some(band_of_row) = &mut self.band_of_row {
-            band_of_row[row] = band as u32;
+        if let Some(membership) = &mut self.membership {
+            if band == cell {
+                membership.in_cell_band.insert(row);
+            } else {
+                membership.in_counted_band.insert(row, band);
+            }
             self.bands[band].nodes += 1;
         }
         self.bands[band].add(entry, workspace);

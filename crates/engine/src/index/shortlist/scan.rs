@@ -3,9 +3,12 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use super::{Coverage, Entry, NO_BAND, Shortlist, Workspace};
+use fixedbitset::FixedBitSet;
+use foldhash::HashMap;
+
+use super::{Coverage, Entry, Membership, Shortlist, Workspace};
 use crate::cluster::NodeIndex;
-use crate::index::kernel::bound_rows;
+use crate::index::kernel::{bound_rows, find_room};
 use crate::plugins::scores::Score;
 
 /// So many bounds are compared with the threshold at once.
@@ -16,23 +19,22 @@ impl Shortlist {
     pub(super) fn count_nodes(&mut self, workspace: &mut Workspace) {
         let pod = &self.pod.prepared;
         let rows = workspace.layout.nodes.len();
-        let mut vouched = vec![f32::NEG_INFINITY; rows];
-        if pod.needs_only_amounts() {
-            workspace.layout.refresh(workspace.cluster, &pod.need, 0..rows);
-            bound_rows(&self.bound.cautious(), workspace.layout, 0..rows, &mut vouched);
+        workspace.layout.refresh(workspace.cluster, &pod.need, 0..rows);
+        let mut with_room = FixedBitSet::with_capacity(rows);
+        let mut in_doubt = FixedBitSet::with_capacity(rows);
+        find_room(&self.bound, workspace.layout, with_room.as_mut_slice(), in_doubt.as_mut_slice());
+        if !pod.needs_only_amounts() {
+            in_doubt.union_with(&with_room);
         }
-        let mut band_of_row = vec![NO_BAND; rows];
+        for row in in_doubt.ones() {
+            let node = workspace.layout.nodes[row];
+            with_room.set(row, pod.has_room(workspace.cluster, node, workspace.node(node)));
+        }
         for (band, cell) in self.bands.iter_mut().zip(&workspace.layout.cells) {
-            for row in cell.rows.clone() {
-                let node = workspace.layout.nodes[row];
-                if vouched[row] > f32::NEG_INFINITY || pod.has_room(workspace.cluster, node, workspace.node(node)) {
-                    band_of_row[row] = band.cell as u32;
-                    band.nodes += 1;
-                }
-            }
+            band.nodes = with_room.count_ones(cell.rows.clone());
         }
         workspace.evaluated += rows;
-        self.band_of_row = Some(band_of_row);
+        self.membership = Some(Membership { in_cell_band: with_room, in_counted_band: HashMap::default() });
     }
 
     /// Fills a cell's own band with its best nodes.

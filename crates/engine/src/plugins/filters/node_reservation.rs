@@ -1,31 +1,35 @@
 //! A node that is reserved for an overdue group takes no other work, so that it drains.
 
 use super::{Filter, Relief, hash};
-use crate::arena::GroupId;
+use crate::arena::{GroupId, IdSet};
 use crate::cluster::NodeReservation as Reservation;
 use crate::plugins::{Counters, NodeContext, PodContext, Reservations};
 use crate::queue::limits::Request;
-use crate::queue::reservations::stands_against;
+use crate::queue::reservations::Exemptions;
 use crate::report::Refusal;
 
 pub struct NodeReservation {
     /// The groups whose reservations stand against the pod.
-    groups: Vec<GroupId>,
+    groups: IdSet<GroupId>,
 }
 
 fn groups_in_the_way(pod: PodContext<'_>) -> impl Iterator<Item = GroupId> {
-    let all = if pod.reservations == Reservations::Obey { pod.cluster.reservations() } else { &[] };
+    let cluster = pod.cluster;
+    let all = if pod.reservations == Reservations::Obey { cluster.reservations() } else { &[] };
+    let request = if all.is_empty() { None } else { Request::of_pod(cluster, pod.id) };
+    let exemptions = request.map(|request| Exemptions::of(cluster, request));
     let is_in_the_way = move |reservation: &&Reservation| {
-        let request = Request::of_pod(pod.cluster, pod.id);
-        !reservation.nodes.is_empty()
-            && request.is_some_and(|request| stands_against(pod.cluster, reservation, request))
+        !reservation.nodes.is_empty() && exemptions.as_ref().is_some_and(|own| !own.cover(cluster, reservation))
     };
     all.iter().filter(is_in_the_way).map(|reservation| reservation.group)
 }
 
 impl Filter for NodeReservation {
     fn prepare(pod: PodContext, _: &mut Counters) -> Option<Self> {
-        let groups: Vec<GroupId> = groups_in_the_way(pod).collect();
+        let mut groups = IdSet::default();
+        for group in groups_in_the_way(pod) {
+            groups.set(group, true);
+        }
         (!groups.is_empty()).then_some(Self { groups })
     }
 
@@ -34,7 +38,7 @@ impl Filter for NodeReservation {
     }
 
     fn check(&self, node: NodeContext) -> Result<(), Refusal> {
-        match node.entry().reserved_for.filter(|group| self.groups.contains(group)) {
+        match node.entry().reserved_for.filter(|&group| self.groups.contains(group)) {
             Some(group) => Err(Refusal::Reserved(node.cluster.groups[group].key.clone())),
             None => Ok(()),
         }

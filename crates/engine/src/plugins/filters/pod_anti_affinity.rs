@@ -28,13 +28,16 @@ impl<const OWN: bool> AntiAffinity<OWN> {
 impl<const OWN: bool> Filter for AntiAffinity<OWN> {
     fn prepare(pod: PodContext, all_counters: &mut Counters) -> Option<Self> {
         let cluster = pod.cluster;
-        let mut counters = Vec::new();
+        // Where each job keeps all others off its rack, a pod is matched by a term of every job. So terms share counters.
+        let mut by_key: Vec<Counter> = Vec::new();
         let mut add = |term: TermId, counted: Counted| {
             let term = &cluster.selector_index.terms[term];
-            if term.weight.is_none() && cluster.policy.filters.pod_affinity {
-                let mut counter = Counter::new(cluster, counted, &term.topology);
-                counter.repels = true;
-                counters.push(all_counters.add(cluster, counter));
+            if term.weight.is_some() || !cluster.policy.filters.pod_affinity {
+                return;
+            }
+            match by_key.iter_mut().find(|counter| counter.topology.key == term.topology) {
+                Some(counter) => counter.add(counted),
+                None => by_key.push(Counter::new(cluster, counted, &term.topology)),
             }
         };
         if OWN {
@@ -45,6 +48,11 @@ impl<const OWN: bool> Filter for AntiAffinity<OWN> {
             for (term, counted) in pod.others_terms() {
                 add(term, counted);
             }
+        }
+        let mut counters = Vec::new();
+        for mut counter in by_key {
+            counter.repels = true;
+            counters.push(all_counters.add(cluster, counter));
         }
         (!counters.is_empty()).then_some(Self { counters })
     }

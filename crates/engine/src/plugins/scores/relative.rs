@@ -12,8 +12,13 @@ pub trait RelativeScore: Send {
     where
         Self: Sized;
 
-    /// What it reads of a node's object. Of the pod, this may depend only on its tolerations and node affinity.
+    /// What it reads of a node's object. Of the pod, this may depend only on its tolerations and the cache key.
     fn node_value(&self, _cluster: &Cluster, _node: NodeIndex) -> i64 {
+        0
+    }
+
+    /// Differs between two pods with equal tolerations whose node values differ.
+    fn cache_key(&self) -> u64 {
         0
     }
 
@@ -110,6 +115,12 @@ pub struct RelativeScorer {
 impl RelativeScorer {
     pub fn new(pod: PodContext, counters: &mut Counters) -> Self {
         Self { scores: std::array::from_fn(|slot| (RELATIVE_SCORES[slot].prepare)(pod, counters)) }
+    }
+
+    /// Equal for scorers of pods with equal tolerations that agree in all node values.
+    pub fn cache_key(&self) -> u64 {
+        let keys = self.scores.iter().flatten().map(|score| score.cache_key()).filter(|&key| key != 0);
+        keys.fold(0, |combined, key| combined.rotate_left(1) ^ key)
     }
 
     pub fn node_values(&self, cluster: &Cluster, node: NodeIndex) -> NodeValues {

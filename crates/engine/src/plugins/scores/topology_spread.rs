@@ -28,6 +28,8 @@ impl RelativeScore for TopologySpread {
             // For this score, kube-scheduler counts each host alone even if two share a name.
             counter.is_per_node |= counter.topology.is_hostname();
             counter.needs_feasible_count = counter.is_per_node;
+            // The score counts the feasible domains, so the index must keep them apart.
+            counter.is_sparse = counter.is_per_node;
             constraints.push((counters.add(pod.cluster, counter), spread.max_skew));
         }
         let needs_all_keys = !pod.constraint_set().default_spread;
