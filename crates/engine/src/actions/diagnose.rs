@@ -2,11 +2,11 @@
 
 use super::{Planner, nominations};
 use crate::amounts::Amounts;
-use crate::arena::{GroupId, PodId};
+use crate::arena::{GroupId, NodeId, PodId};
 use crate::cluster::{Cluster, Placement, PodStatus, Txn};
 use crate::model::Blocked;
-use crate::place::{self, Attempt, Cause, Detail, Failure, SchedulingSignature, Unit};
-use crate::plugins::Reservations;
+use crate::place::{Attempt, Cause, Detail, Failure, SchedulingSignature, Unit};
+use crate::plugins::{PodContext, Reservations};
 use crate::queue::{admission, guarantees, limits, readiness};
 use crate::report::{Excess, Wait};
 
@@ -83,8 +83,10 @@ fn lack_of_room(planner: &mut Planner, txn: &mut Txn, pod: PodId, group: GroupId
 }
 
 fn try_turn(planner: &mut Planner, txn: &mut Txn, unit: &Unit, detail: Detail) -> Wait {
+    // For one pod the nodes are counted last, when it is known that no limit or kept room is the reason.
+    let attempt = Attempt { detail: if unit.is_gang { detail } else { Detail::Reason }, ..Attempt::default() };
     let mut trial = txn.nested();
-    let failure = match planner.placer.place(&mut trial, unit, &Attempt { detail, ..Attempt::default() }) {
+    let failure = match planner.placer.place(&mut trial, unit, &attempt) {
         Ok(placed) => {
             let skewed = nominations::in_the_way_of_binding(&mut trial, unit, &placed);
             return skewed.map_or(Wait::NextCycle, |nominee| kept_for(&trial, &nominee));
@@ -109,6 +111,10 @@ fn try_turn(planner: &mut Planner, txn: &mut Txn, unit: &Unit, detail: Detail) -
     }
     let group = &txn.groups[unit.group];
     match cause.map(|cause| *cause) {
+        Some(Cause { pod, .. }) if !unit.is_gang && detail == Detail::Nodes => {
+            let pod = PodContext { cluster: txn, id: pod, reservations: Reservations::Obey };
+            Wait::NoNodeFits(planner.placer.index.no_fit(pod))
+        }
         Some(Cause { nodes, .. }) if !unit.is_gang => Wait::NoNodeFits(nodes),
         Some(Cause { pod, placed, nodes, .. }) => Wait::GangDoesNotFit {
             group: group.key.clone(),
@@ -168,9 +174,12 @@ fn room_kept_for_others(planner: &mut Planner, txn: &mut Txn, unit: &Unit) -> Op
     let mut trial = txn.nested();
     trial.lift_all(nominees.iter().map(|&(pod, _)| pod));
     let attempt = Attempt { reservations: Reservations::Ignore, ignores_limits: true, ..Attempt::default() };
-    let placed = planner.placer.place(&mut trial, unit, &attempt).ok()?;
-    let nodes: Vec<_> =
-        place::placements_of(&trial, &placed).into_iter().map(|(_, placement)| placement.node).collect();
+    let nodes: Vec<NodeId> = if let (false, &[pod]) = (unit.is_gang, unit.pods) {
+        vec![planner.placer.best_placement(&trial, pod, &attempt)?.node]
+    } else {
+        let placed = planner.placer.place(&mut trial, unit, &attempt).ok()?;
+        placed.iter().filter_map(|&pod| trial.pods[pod].status().node()).collect()
+    };
     drop(trial);
 
     if let Some(overrun) = kept_in_cluster {

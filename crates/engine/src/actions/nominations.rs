@@ -87,14 +87,17 @@ pub fn redeem(txn: &mut Txn) -> Vec<Plan> {
 
 /// The nominations that a unit may take room from: those of the pods that it could evict if they ran.
 pub fn yielding_to(cluster: &Cluster, unit: &Unit) -> Vec<(PodId, Placement)> {
+    last_yielding_to(cluster, unit, usize::MAX)
+}
+
+/// The `count` of them that were made last.
+pub fn last_yielding_to(cluster: &Cluster, unit: &Unit, count: usize) -> Vec<(PodId, Placement)> {
     if !cluster.has_nominees() {
         return Vec::new();
     }
     let Ok(rights) = Rights::of(cluster, unit) else { return Vec::new() };
-    if !rights.reach_a_nominee(cluster) {
-        return Vec::new();
-    }
-    cluster.nominees_where(|pod| rights.could_evict_nominee(cluster, unit, pod))
+    let leaves = rights.queues_with_nominees_in_reach(cluster);
+    cluster.last_nominees_in(&leaves, count, |pod| rights.could_evict_nominee(cluster, unit, pod))
 }
 
 /// A nomination whose hard spread these pods, placed in a trial, have broken. They must then wait for it, or a

@@ -4,10 +4,32 @@ use foldhash::HashSet;
 
 use super::{Plan, Planner, nominations, terminating};
 use crate::arena::PodId;
-use crate::cluster::{Placement, Txn};
+use crate::cluster::{Cluster, Placement, Txn};
 use crate::place::{self, Attempt, SchedulingSignature, Unit};
 use crate::preempt::{Preemption, Rights};
 use crate::queue::limits;
+
+/// False if a unit surely can take no room from anyone. Most waiting pods stop here.
+pub fn is_worth_trying(planner: &mut Planner, cluster: &Cluster, unit: &Unit) -> bool {
+    if unit.has_spare_pods() {
+        return true;
+    }
+    let policy = cluster.policy.eviction;
+    if !(policy.priority || policy.reclaim.is_some() || policy.required_node) {
+        return false;
+    }
+    let signature = SchedulingSignature::of(cluster, unit);
+    if planner.failures.no_victims.contains(&signature) {
+        return false;
+    }
+    // Like units may differ in their age, so only a failure with rights is remembered.
+    let Ok(rights) = Rights::of(cluster, unit) else { return false };
+    let reaches_anyone = rights.reach_anyone(cluster);
+    if !reaches_anyone {
+        planner.failures.no_victims.insert(signature);
+    }
+    reaches_anyone
+}
 
 /// `yielding` are the nominations that the unit may take room from.
 pub fn preempt(planner: &mut Planner, txn: &mut Txn, unit: &Unit, yielding: &[(PodId, Placement)]) -> Option<Plan> {
@@ -39,7 +61,6 @@ fn preempt_with_first_choice(
     unit: &Unit,
     yielding: &[(PodId, Placement)],
 ) -> Option<Plan> {
-    // Working out its rights visits every queue, so what is known of its like comes first.
     let signature = SchedulingSignature::of(txn, unit);
     if planner.failures.no_victims.contains(&signature) {
         return None;

@@ -17,56 +17,97 @@ use crate::queue::limits::{self, Request};
 /// No more pods than this are moved to other nodes to spare one pod or gang.
 const MAX_MOVES: usize = 64;
 
+/// A pod's place among those that a draft has started. The nominated come first, and then all in the order decided.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Position {
+    Nominated(usize),
+    Bound(usize),
+}
+
 /// The pods that a draft has bound or nominated.
+#[derive(Default)]
 pub struct Started {
-    /// In the order decided.
+    positions: HashMap<PodId, Position>,
+    /// By the numbers in their positions. Some may have been taken back since, as may some of the next.
     pods: Vec<PodId>,
-    positions: HashMap<PodId, usize>,
     /// Those with constraints that look beyond their own node.
     far_reaching: Vec<PodId>,
 }
 
 impl Started {
-    pub fn new(cluster: &Cluster, pods: impl Iterator<Item = PodId>) -> Self {
-        let mut started = Self { pods: Vec::new(), positions: HashMap::default(), far_reaching: Vec::new() };
-        for pod in pods.filter(|&pod| cluster.pods[pod].is_placed_or_nominated()) {
-            if *started.positions.entry(pod).or_insert(started.pods.len()) < started.pods.len() {
-                continue;
-            }
-            started.pods.push(pod);
-            let constraints = cluster.constraint_set(pod);
-            if constraints.relies_on_others() || !constraints.terms.is_empty() || !constraints.pvcs.is_empty() {
-                started.far_reaching.push(pod);
-            }
+    #[inline]
+    pub fn add(&mut self, cluster: &Cluster, pod: PodId) {
+        let is_nominated = matches!(cluster.pods[pod].status(), PodStatus::Nominated(_));
+        let position =
+            if is_nominated { Position::Nominated(self.pods.len()) } else { Position::Bound(self.pods.len()) };
+        if *self.positions.entry(pod).or_insert(position) != position {
+            return;
         }
-        started
+        self.pods.push(pod);
+        let constraints = cluster.constraint_set(pod);
+        if constraints.relies_on_others() || !constraints.terms.is_empty() || !constraints.pvcs.is_empty() {
+            self.far_reaching.push(pod);
+        }
+    }
+
+    pub fn remove(&mut self, pod: PodId) {
+        self.positions.remove(&pod);
+    }
+
+    /// Whether a pod has been started, and that can be taken back.
+    ///
+    /// In a plan, placeholders that count as bound are final, since their application has gone on from there.
+    pub fn contains(&self, cluster: &Cluster, id: PodId) -> bool {
+        let is_final = || {
+            let pod = &cluster.pods[id];
+            pod.is_placed()
+                && !pod.is_assumed()
+                && cluster.group_of(id).is_some_and(|(_, group)| group.is_placeholders())
+        };
+        self.positions.contains_key(&id) && !is_final()
+    }
+
+    /// Those of these pods that it has started, and that still have their room.
+    fn on_nodes<'a>(
+        &'a self,
+        cluster: &'a Cluster,
+        pods: impl Iterator<Item = &'a PodId>,
+    ) -> impl Iterator<Item = PodId> {
+        pods.copied().filter(|&pod| self.contains(cluster, pod) && cluster.pods[pod].is_placed_or_nominated())
     }
 
     /// Those that a victim could be in the way of, were it back on its node.
     fn near(&self, cluster: &Cluster, victim: PodId, placement: &Placement, found: &mut Vec<PodId>) {
-        let residents = cluster.nodes[placement.node].residents.iter().map(|resident| resident.pod);
-        found.extend(residents.filter(|pod| self.positions.contains_key(pod)));
+        found.extend(
+            self.on_nodes(cluster, cluster.nodes[placement.node].residents.iter().map(|resident| &resident.pod)),
+        );
         let shares_a_pvc = |pod: PodId| {
             cluster.constraint_set(pod).pvcs.iter().any(|pvc| cluster.constraint_set(victim).pvcs.contains(pvc))
         };
-        found.extend(self.far_reaching.iter().filter(|&&pod| counts(cluster, pod, victim) || shares_a_pvc(pod)));
+        if !cluster.selectors_of(victim).is_empty() || !cluster.constraint_set(victim).pvcs.is_empty() {
+            let related = self.far_reaching.iter().filter(|&&pod| counts(cluster, pod, victim) || shares_a_pvc(pod));
+            found.extend(self.on_nodes(cluster, related));
+        }
         if !cluster.constraint_set(victim).terms.is_empty() {
-            found.extend(self.pods.iter().filter(|&&pod| counts(cluster, victim, pod)));
+            found.extend(self.on_nodes(cluster, self.pods.iter().filter(|&&pod| counts(cluster, victim, pod))));
         }
     }
 
-    /// Those that share a limit which the victim no longer fits, the latest first.
-    fn sharing_a_limit<'a>(&'a self, cluster: &'a Cluster, victim: PodId) -> impl Iterator<Item = PodId> + 'a {
+    /// The latest `count` of those that share a limit which the victim no longer fits.
+    fn sharing_a_limit(&self, cluster: &Cluster, victim: PodId, count: usize) -> Vec<PodId> {
         let request = Request::of_pod(cluster, victim);
         let overruns = request.map(|request| limits::overruns(cluster, request)).unwrap_or_default();
         let has_other_limits = request.is_some_and(|request| limits::over_own_limits(cluster, request).is_some())
             || cluster.queue_of(victim).is_some_and(|queue| !cluster.queues[queue].node_group_limits.is_empty());
-        let pods = if overruns.is_empty() && !has_other_limits { &[] } else { &self.pods[..] };
-        pods.iter().rev().copied().filter(move |&pod| {
+        if overruns.is_empty() && !has_other_limits {
+            return Vec::new();
+        }
+        let shares_a_limit = |&pod: &PodId| {
             let is_under = |queue| cluster.queues.is_under(cluster.queue_of(pod), queue);
             has_other_limits
                 || overruns.iter().any(|overrun| is_under(overrun.queue) && cluster.need(pod).get(overrun.resource) > 0)
-        })
+        };
+        self.on_nodes(cluster, self.pods.iter().rev()).filter(shares_a_limit).take(count).collect()
     }
 }
 
@@ -86,7 +127,7 @@ fn put_back(txn: &mut Txn, victims: &[(PodId, Placement)], started: &Started, mo
     let mut suspects = Vec::new();
     for (victim, placement) in victims {
         started.near(txn, *victim, placement, &mut suspects);
-        suspects.extend(started.sharing_a_limit(txn, *victim).take(most.saturating_add(1)));
+        suspects.extend(started.sharing_a_limit(txn, *victim, most.saturating_add(1)));
         txn.place(*victim, placement.clone());
     }
     suspects.sort_unstable_by_key(|pod| Reverse(started.positions[pod]));
@@ -186,10 +227,10 @@ fn spare(
         }
     }
     let moved_selectors: HashSet<SelectorId> = misfits.iter().flat_map(|&pod| txn.selectors_of(pod)).copied().collect();
-    for &pod in &started.far_reaching {
+    for &pod in started.far_reaching.iter().filter(|_| !moved_selectors.is_empty()) {
         let lost_a_partner =
             txn.constraint_set(pod).affinity.is_some_and(|selector| moved_selectors.contains(&selector));
-        if lost_a_partner && !place::has_a_partner(txn, pod) {
+        if lost_a_partner && started.contains(txn, pod) && !place::has_a_partner(txn, pod) {
             return None;
         }
     }

@@ -26,7 +26,7 @@ pub struct Account {
 /// The accounts outside the queue tree, by queue and holder.
 pub type Quotas = Interner<QuotaId, (Name, Name), Account>;
 
-/// A queue's other sums. All but the last two include the queues below it.
+/// A queue's other sums. All but the last three include the queues below it.
 #[derive(Default)]
 pub struct QueueUsage {
     pub waiting: Totals,
@@ -43,6 +43,8 @@ pub struct QueueUsage {
     /// What the queues below it are guaranteed and do not use, if the configuration keeps that free.
     pub idle_guarantees_below: Totals,
     pub by_priority: BTreeMap<i32, PrioritySums>,
+    /// By priority, how many nominations could have to yield.
+    nominees: BTreeMap<i32, i32>,
     pub by_node_group: HashMap<Name, Totals>,
 }
 
@@ -51,8 +53,6 @@ pub struct QueueUsage {
 pub struct PrioritySums {
     /// The use of the placed and nominated pods that are not exempt from eviction.
     pub evictable: Totals,
-    /// How many of those are nominated, and may have to yield.
-    pub nominees: i32,
     /// The parts of `promised` and `kept` that are for groups with no pod on a node.
     pub idle_promised: Totals,
     pub idle_kept: Totals,
@@ -69,7 +69,15 @@ impl QueueUsage {
     }
 
     pub fn lowest_nominated_priority(&self) -> Option<i32> {
-        self.by_priority.iter().find(|(_, sums)| sums.nominees > 0).map(|(&priority, _)| priority)
+        self.nominees.first_key_value().map(|(&priority, _)| priority)
+    }
+
+    pub(super) fn count_nominee(&mut self, priority: i32, sign: i32) {
+        let count = self.nominees.entry(priority).or_default();
+        *count += sign;
+        if *count == 0 {
+            self.nominees.remove(&priority);
+        }
     }
 
     #[inline]

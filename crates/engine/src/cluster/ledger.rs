@@ -222,11 +222,10 @@ impl Cluster {
         }
         let queue = &mut self.queues[leaf];
         if !is_terminating && pod.has(|member| member.exemption.is_none()) {
-            let may_yield = matches!(pod.status, PodStatus::Nominated(_)) && pod.has(|member| !member.is_daemon_pod);
-            queue.usage.edit_priority(group.priority_of(pod), sign, |sums| {
-                sums.evictable.add(need, sign);
-                sums.nominees += sign * i32::from(may_yield);
-            });
+            queue.usage.edit_priority(group.priority_of(pod), sign, |sums| sums.evictable.add(need, sign));
+            if matches!(pod.status, PodStatus::Nominated(_)) && pod.has(|member| !member.is_daemon_pod) {
+                queue.usage.count_nominee(group.priority_of(pod), sign);
+            }
         }
         if !queue.node_group_limits.is_empty()
             && let Some(node_group) = self.nodes[node].spec.labels.get(NODE_GROUP_LABEL)

@@ -7,7 +7,7 @@ use std::time::Duration;
 use foldhash::{HashMap, HashSet};
 
 use super::{Cluster, Placement, PodStatus};
-use crate::arena::{GroupId, IdSet, PodId};
+use crate::arena::{GroupId, IdSet, PodId, QueueId};
 use crate::model::Time;
 
 /// For how long a group counts as having been evicted lately.
@@ -16,7 +16,8 @@ const EVICTION_MEMORY: Duration = Duration::from_hours(1);
 #[derive(Default)]
 pub(super) struct Nominations {
     /// In the order made. Checking them in that order repeats the trial that found them.
-    pods: Vec<PodId>,
+    /// Each is with its leaf, as of the last cycle.
+    pods: Vec<(PodId, Option<QueueId>)>,
     /// The nominated pod that each victim makes way for.
     victims: HashMap<PodId, PodId>,
     /// Waiting pods whose stored status names a node.
@@ -34,9 +35,37 @@ impl Cluster {
     }
 
     pub fn nominees_where(&self, include: impl Fn(PodId) -> bool) -> Vec<(PodId, Placement)> {
-        let is_nominated = |pod: PodId| matches!(self.pods[pod].status, PodStatus::Nominated(_));
-        let pods = self.nominations.pods.iter().copied().filter(|&pod| is_nominated(pod) && include(pod));
-        pods.filter_map(|pod| Some((pod, self.pods[pod].placement()?))).collect()
+        self.nominations.pods.iter().filter_map(|&(pod, _)| self.kept_room(pod, &include)).collect()
+    }
+
+    /// The last `count` of those, among the pods of some leaves.
+    pub fn last_nominees_in(
+        &self,
+        leaves: &IdSet<QueueId>,
+        count: usize,
+        include: impl Fn(PodId) -> bool,
+    ) -> Vec<(PodId, Placement)> {
+        if leaves.is_empty() {
+            return Vec::new();
+        }
+        let in_leaves = self.nominations.pods.iter().filter(|(_, leaf)| leaf.is_some_and(|leaf| leaves.contains(leaf)));
+        let latest_first = in_leaves.rev().filter_map(|&(pod, _)| self.kept_room(pod, &include));
+        let mut nominees: Vec<_> = latest_first.take(count).collect();
+        nominees.reverse();
+        nominees
+    }
+
+    fn kept_room(&self, pod: PodId, include: impl Fn(PodId) -> bool) -> Option<(PodId, Placement)> {
+        let is_wanted = matches!(self.pods[pod].status, PodStatus::Nominated(_)) && include(pod);
+        if is_wanted { Some((pod, self.pods[pod].placement()?)) } else { None }
+    }
+
+    /// A nominated pod's group may have moved to another queue.
+    pub fn refile_nominations(&mut self) {
+        for position in 0..self.nominations.pods.len() {
+            let (pod, _) = self.nominations.pods[position];
+            self.nominations.pods[position] = (pod, self.queue_of(pod));
+        }
     }
 
     /// The nominated pods that a victim has yet to make way for.
@@ -51,11 +80,10 @@ impl Cluster {
         pods
     }
 
-    pub fn record_bind(&mut self, pod: PodId, draft: u64) {
+    pub fn record_bind(&mut self, pod: PodId) {
         self.pods.set_reason(pod, None);
         let entry = &mut self.pods[pod];
         entry.assumed = true;
-        entry.bound_in = Some(draft);
         entry.spec.bound_at = Some(self.now);
         entry.deadline = self.now;
     }
@@ -64,28 +92,27 @@ impl Cluster {
     pub fn record_unbind(&mut self, pod: PodId) {
         let entry = &mut self.pods[pod];
         entry.assumed = false;
-        entry.bound_in = None;
         entry.deadline = self.now;
         entry.spec.bound_at = None;
     }
 
     pub fn record_nomination(&mut self, pod: PodId, lapses_at: Time) {
         self.pods[pod].deadline = lapses_at;
-        self.nominations.pods.push(pod);
+        self.nominations.pods.push((pod, self.queue_of(pod)));
     }
 
     /// Has these nominations checked last, since they were fitted in after all the others.
     pub fn move_nominations_last(&mut self, pods: &[PodId]) {
         if !pods.is_empty() {
             let last: HashSet<PodId> = pods.iter().copied().collect();
-            self.nominations.pods.sort_by_key(|pod| last.contains(pod));
+            self.nominations.pods.sort_by_key(|(pod, _)| last.contains(pod));
         }
     }
 
     /// Forgets the nominations of the pods that have been bound or made to wait again.
     pub fn record_ended_nominations(&mut self) {
         let is_nominated = |pod: PodId| matches!(self.pods[pod].status, PodStatus::Nominated(_));
-        self.nominations.pods.retain(|&pod| is_nominated(pod));
+        self.nominations.pods.retain(|&(pod, _)| is_nominated(pod));
         self.nominations.victims.retain(|_, nominee| is_nominated(*nominee));
     }
 
@@ -183,7 +210,7 @@ impl Cluster {
             nominations.victims.remove(&pod);
         }
         if !matches!(status, PodStatus::Nominated(_))
-            && let Some(position) = nominations.pods.iter().position(|&nominee| nominee == pod)
+            && let Some(position) = nominations.pods.iter().position(|&(nominee, _)| nominee == pod)
         {
             nominations.pods.remove(position);
             nominations.victims.retain(|_, nominee| *nominee != pod);

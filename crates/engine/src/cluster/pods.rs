@@ -65,8 +65,6 @@ pub struct PodEntry {
     pub(super) evicted: bool,
     reason: Option<Reason>,
     pub(super) assumed: bool,
-    /// The number of the draft that bound it.
-    pub(super) bound_in: Option<u64>,
     pub(super) assigned: Option<Arc<Assigned>>,
     pub(super) deadline: Time,
     pub spec: Pod,
@@ -98,10 +96,6 @@ impl PodEntry {
     /// Berth has bound it, and the cluster has yet to show that.
     pub fn is_assumed(&self) -> bool {
         self.assumed
-    }
-
-    pub fn is_bound_in(&self, draft: u64) -> bool {
-        self.bound_in == Some(draft)
     }
 
     /// Waiting, it backs off until then. Nominated, its room is kept until then. Terminating, it should be gone by then.
@@ -254,7 +248,6 @@ impl Cluster {
             evicted: false,
             reason: None,
             assumed: false,
-            bound_in: None,
             assigned: None,
             deadline: spec.deleted_by.unwrap_or(Time(i64::MIN)),
             spec,

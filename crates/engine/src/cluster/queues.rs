@@ -74,6 +74,8 @@ pub struct Queues {
     pub root: QueueId,
     /// The root and all that hangs from it, depth first, siblings by name.
     pub attached: Vec<QueueId>,
+    /// Those, and the ones that are cut off or missing.
+    all: Vec<QueueId>,
     /// The tree must be linked again before it is used.
     pub stale: bool,
     /// And the accounts worked out again.
@@ -94,6 +96,7 @@ impl Default for Queues {
             ids: HashMap::default(),
             root,
             attached: vec![root],
+            all: vec![root],
             stale: true,
             misfiled: false,
             version: 0,
@@ -113,6 +116,11 @@ impl Queues {
 
     pub fn iter(&self) -> impl Iterator<Item = (QueueId, &QueueEntry)> {
         self.entries.iter()
+    }
+
+    /// As of the last linking, in no particular order.
+    pub fn all(&self) -> &[QueueId] {
+        &self.all
     }
 
     pub fn entries_mut(&mut self) -> impl Iterator<Item = &mut QueueEntry> {
@@ -303,6 +311,7 @@ impl Queues {
                 self.ids.remove(&self.entries.remove(id).spec.name);
             }
         }
+        self.all = self.entries.ids();
         self.attached.clear();
         let mut stack = vec![self.root];
         while let Some(id) = stack.pop() {

@@ -189,7 +189,7 @@ impl Storage {
     }
 
     /// Whether a volume is promised to a PVC that may yet be bound to it.
-    fn is_chosen(&self, volume: &Name) -> bool {
+    pub fn is_chosen(&self, volume: &Name) -> bool {
         let pvc = self.chosen_volumes.get(volume).and_then(|key| self.pvcs.get(key));
         pvc.is_some_and(|pvc| pvc.volume.as_ref().is_none_or(|bound| bound == volume))
     }

@@ -23,7 +23,8 @@ impl Cycle<'_> {
     ) -> Result<(), E> {
         let mut txn = self.cluster.transaction();
         let mut plan = action(self.planner, &mut txn)?;
-        let vacated: Vec<NodeId> = plan.withdrawn.iter().filter_map(|&pod| txn.pods[pod].status().node()).collect();
+        let losers = plan.withdrawn.iter().copied().chain(plan.victims.iter().map(|victim| victim.pod));
+        let vacated: Vec<NodeId> = losers.filter_map(|pod| txn.pods[pod].status().node()).collect();
         let unbound = move_pods(&mut txn, &mut plan, self.draft);
         txn.commit();
 
@@ -37,11 +38,14 @@ impl Cycle<'_> {
         Ok(())
     }
 
-    /// `unbound` have been made to wait again, and `vacated` are the nodes of the nominations that have ended.
+    /// `unbound` have been made to wait again, and `vacated` are the nodes of the victims and of the ended nominations.
     fn finish_room_change(&mut self, plan: Plan, mut unbound: Vec<PodId>, vacated: Vec<NodeId>) {
         let evicted: Vec<PodId> = plan.victims.iter().map(|victim| victim.pod).collect();
         unbound.extend(plan.withdrawn.iter().filter(|&&pod| self.draft.has_started(self.cluster, pod)));
         self.record_room_change(plan);
+        for &node in &vacated {
+            self.set_aside.note_freed_room(self.cluster, node);
+        }
         for node in vacated {
             self.cluster.nodes.drop_if_unused(node);
         }
@@ -54,7 +58,7 @@ impl Cycle<'_> {
     fn record_binds(&mut self, plan: &Plan) {
         self.draft.add_binds(self.cluster, plan.binds.iter().map(|&(pod, _)| pod));
         for &(pod, _) in &plan.binds {
-            self.cluster.record_bind(pod, self.draft.number);
+            self.cluster.record_bind(pod);
             self.scheduling_queue.note_new_counts(self.cluster.selectors_of(pod));
             let shapes = self.cluster.shapes.with_serials(self.cluster.pods[pod].shape);
             self.planner.placer.index.forget_idle(self.cluster, shapes);
@@ -69,7 +73,6 @@ impl Cycle<'_> {
         let Plan { nominations, victims, withdrawn, refitted, .. } = plan;
         if !withdrawn.is_empty() {
             self.cluster.record_ended_nominations();
-            self.set_aside.note_freed_room();
         }
         let losers = victims.iter().map(|victim| victim.pod).chain(withdrawn.iter().copied());
         self.disturbed.extend(losers.filter_map(|pod| self.cluster.queue_of(pod)));
@@ -107,8 +110,8 @@ impl Cycle<'_> {
         let pods = &self.cluster.pods;
         let residents = self.cluster.nodes[node].residents.iter().map(|resident| resident.pod);
         let on_node = residents.filter(|&pod| matches!(pods[pod].status(), PodStatus::Terminating(_)));
-        let due = on_node.map(|pod| pods[pod].deadline());
-        due.chain(self.set_aside.last_due_on(node)).max().unwrap_or(self.cluster.now)
+        let terminating = on_node.chain(self.set_aside.on_node(node).iter().copied());
+        terminating.map(|pod| pods[pod].deadline()).max().unwrap_or(self.cluster.now)
     }
 
     pub(super) fn set_terminating_aside(&mut self) {

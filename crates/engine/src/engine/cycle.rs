@@ -167,6 +167,7 @@ impl<'a> Cycle<'a> {
         if stored.is_empty() && !self.cluster.has_nominees() {
             return;
         }
+        self.cluster.refile_nominations();
         self.commit(|_, txn| Some(nominations::review(txn, stored)));
         for (pod, _) in self.cluster.nominees() {
             self.wake_group_at(pod, self.cluster.pods[pod].deadline());

@@ -19,15 +19,13 @@ pub struct RoomChange {
 
 #[derive(Default)]
 pub struct Draft {
-    /// Tells its binds from those of earlier drafts.
-    pub number: u64,
+    pub started: Started,
     /// In the order decided, each with the number of its plan.
     binds: Vec<(PodId, usize)>,
     /// The bound and nominated pods that have a required affinity.
     pub followers: Vec<PodId>,
     room_changes: Vec<RoomChange>,
-    nominated: IdSet<PodId>,
-    /// Those of them that have victims.
+    /// The nominated pods that have victims.
     preemptors: IdSet<PodId>,
     pub stalemates: Stalemates,
     plans: usize,
@@ -50,22 +48,12 @@ impl Draft {
     }
 
     /// Whether it has bound or nominated a pod, and can take that back.
-    ///
-    /// In a plan, placeholders that count as bound are final, since their application has gone on from there.
-    pub fn has_started(&self, cluster: &Cluster, id: PodId) -> bool {
-        let pod = &cluster.pods[id];
-        let is_final = !pod.is_assumed() && cluster.group_of(id).is_some_and(|(_, group)| group.is_placeholders());
-        if pod.is_bound_in(self.number) { !is_final } else { self.nominated.contains(id) }
+    pub fn has_started(&self, cluster: &Cluster, pod: PodId) -> bool {
+        self.started.contains(cluster, pod)
     }
 
     pub fn has_evicted_for(&self, pod: PodId) -> bool {
         self.preemptors.contains(pod)
-    }
-
-    pub fn started(&self, cluster: &Cluster) -> Started {
-        let nominated = self.room_changes.iter().flat_map(|change| change.nominated.iter().copied());
-        let pods = nominated.chain(self.binds.iter().map(|&(pod, _)| pod));
-        Started::new(cluster, pods.filter(|&pod| self.has_started(cluster, pod)))
     }
 
     /// How many binds, nominations and victims stand.
@@ -79,24 +67,24 @@ impl Draft {
         self.plans += 1;
         for pod in pods {
             self.binds.push((pod, self.plans));
-            self.note_follower(cluster, pod);
+            self.note_start(cluster, pod);
         }
     }
 
     pub fn add_room_change(&mut self, cluster: &Cluster, change: RoomChange) {
         for &pod in &change.nominated {
-            self.note_follower(cluster, pod);
-            self.nominated.set(pod, true);
+            self.note_start(cluster, pod);
             self.preemptors.set(pod, change.is_preemption());
         }
         self.room_changes.push(change);
         self.room_version += 1;
     }
 
-    fn note_follower(&mut self, cluster: &Cluster, pod: PodId) {
-        if cluster.constraint_set(pod).affinity.is_some() && !self.nominated.contains(pod) {
+    fn note_start(&mut self, cluster: &Cluster, pod: PodId) {
+        if cluster.constraint_set(pod).affinity.is_some() && !self.has_started(cluster, pod) {
             self.followers.push(pod);
         }
+        self.started.add(cluster, pod);
     }
 
     pub fn take_back(&mut self, pods: &HashSet<PodId>) {
@@ -107,7 +95,7 @@ impl Draft {
             change.withdrawn.extend(change.nominated.extract_if(.., |pod| pods.contains(pod)));
         }
         for &pod in pods {
-            self.nominated.set(pod, false);
+            self.started.remove(pod);
             self.preemptors.set(pod, false);
         }
         self.room_version += 1;
@@ -145,14 +133,9 @@ impl Draft {
         all.filter(|victim| victim.reason != EvictionReason::TakenOver).map(|victim| victim.pod)
     }
 
-    /// Starts a new draft, and returns this one.
-    fn take(&mut self) -> Self {
-        std::mem::replace(self, Self { number: self.number + 1, ..Self::default() })
-    }
-
     /// Its plans as a cluster must carry them out.
     pub fn publish(&mut self, cluster: &Cluster) -> Vec<Plan> {
-        let Self { binds, room_changes, .. } = self.take();
+        let Self { binds, room_changes, .. } = std::mem::take(self);
         let mut plans = Vec::new();
         for together in binds.chunk_by(|(_, a), (_, b)| a == b) {
             let bindings = together.iter().filter_map(|&(pod, _)| binding(cluster, pod));
@@ -173,7 +156,7 @@ impl Draft {
 
     /// The same for a plan that is only printed.
     pub fn publish_outcome(&mut self, cluster: &Cluster) -> Outcome {
-        let Self { binds, room_changes, .. } = self.take();
+        let Self { binds, room_changes, .. } = std::mem::take(self);
         let mut outcome = Outcome { placements: Vec::with_capacity(binds.len()), ..Outcome::default() };
         for (pod, _) in binds {
             let pod = &cluster.pods[pod];

@@ -213,6 +213,11 @@ impl Engine {
     }
 
     #[cfg(test)]
+    pub(crate) fn wake_all(&mut self) {
+        self.scheduling_queue.wake_all();
+    }
+
+    #[cfg(test)]
     pub(crate) fn parts(&mut self) -> (&mut Cluster, &mut Planner) {
         (&mut self.cluster, &mut self.planner)
     }

@@ -13,7 +13,6 @@ impl Cycle<'_> {
     ///
     /// The victims that went for them stay after all, so whatever has taken the room of those waits again too.
     pub(super) fn take_back(&mut self, mut pods: Vec<PodId>) {
-        self.bring_back_terminating();
         let mut taken_back: HashSet<PodId> = HashSet::default();
         loop {
             pods.retain(|&pod| taken_back.insert(pod));
@@ -62,7 +61,11 @@ impl Cycle<'_> {
     fn make_wait(&mut self, pods: &[PodId]) {
         let mut txn = self.cluster.transaction();
         for &pod in pods {
+            let node = txn.pods[pod].status().node();
             txn.unplace(pod);
+            if let Some(node) = node {
+                self.set_aside.note_freed_room(&txn, node);
+            }
         }
         txn.commit();
         for &pod in pods {
@@ -75,14 +78,16 @@ impl Cycle<'_> {
 
     /// Returns the pods that had taken the victims' room.
     fn revoke_evictions_for(&mut self, preemptors: &[PodId]) -> Vec<PodId> {
-        let victims = self.draft.victims_of(preemptors).into_iter();
+        let victims = self.draft.victims_of(preemptors);
+        let mut txn = self.cluster.transaction();
+        self.set_aside.bring_back_only(&mut txn, &victims);
+        txn.commit();
         let victims: Vec<_> =
-            victims.filter_map(|pod| Some((pod, self.cluster.pods[pod].former_placement()?))).collect();
+            victims.into_iter().filter_map(|pod| Some((pod, self.cluster.pods[pod].former_placement()?))).collect();
         if victims.is_empty() {
             return Vec::new();
         }
-        let started = self.draft.started(self.cluster);
-        let displaced = reprieve::displaced_by(&mut self.cluster.transaction(), &victims, &started);
+        let displaced = reprieve::displaced_by(&mut self.cluster.transaction(), &victims, &self.draft.started);
         self.spare(victims);
         displaced
     }
@@ -90,9 +95,8 @@ impl Cycle<'_> {
     /// Puts back each victim of the draft that all of its pods can do without.
     pub fn spare_needless_victims(&mut self) {
         let Some(victims) = self.draft.victims_to_review() else { return };
-        let started = self.draft.started(self.cluster);
         let Reprieve { spared, moved } =
-            reprieve::needless(self.planner, &mut self.cluster.transaction(), victims, &started);
+            reprieve::needless(self.planner, &mut self.cluster.transaction(), victims, &self.draft.started);
         let mut txn = self.cluster.transaction();
         for (pod, placement) in moved {
             match txn.pods[pod].status() {

@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use super::cycle::Cycle;
 use super::scheduling_queue::{Sleep, Sleeper, Wants};
-use crate::arena::{GroupId, PodId, SelectorId};
+use crate::arena::{GroupId, Id, PodId, SelectorId};
 use crate::cluster::{Cluster, GroupEntry, PodStatus};
 use crate::place::{Members, Unit};
 use crate::queue::{admission, limits, readiness};
@@ -94,17 +94,17 @@ fn asks_alike(cluster: &Cluster, pods: &[PodId]) -> bool {
 fn selectors_that_bear_on(cluster: &Cluster, pods: &[PodId]) -> SmallVec<[SelectorId; 2]> {
     let mut selectors = SmallVec::new();
     let index = &cluster.selector_index;
-    for &pod in pods {
+    let kind = |pod: PodId| (cluster.pods[pod].shape, cluster.selectors_of(pod));
+    for like_pods in pods.chunk_by(|&a, &b| kind(a) == kind(b)) {
+        let pod = like_pods[0];
         let constraints = cluster.constraint_set(pod);
         let of_spread = constraints.spread.iter().filter(|(spread, _)| spread.hard).map(|&(_, selector)| selector);
         let of_terms = constraints.terms.iter().map(|&term| index.terms[term].selector);
         let of_others = cluster.selectors_of(pod).iter().filter(|&&each| !index.selectors[each].terms.is_empty());
-        for selector in of_spread.chain(constraints.affinity).chain(of_terms).chain(of_others.copied()) {
-            if !selectors.contains(&selector) {
-                selectors.push(selector);
-            }
-        }
+        selectors.extend(of_spread.chain(constraints.affinity).chain(of_terms).chain(of_others.copied()));
     }
+    selectors.sort_unstable_by_key(|selector: &SelectorId| selector.index());
+    selectors.dedup();
     selectors
 }
 

@@ -4,8 +4,13 @@ use super::cycle::Cycle;
 use crate::actions::allocate::{self, Refused};
 use crate::actions::{Plan, nominations, preempt, take_over};
 use crate::arena::PodId;
+use crate::cluster::Placement;
 use crate::place::Unit;
 use crate::preempt::reclaim_delay_end;
+
+/// Each nomination that is asked to yield is taken off its node and fitted in again. So a unit first asks only the
+/// latest few, and all of them only if it cannot start otherwise.
+const FIRST_YIELDING_PER_POD: usize = 16;
 
 impl Cycle<'_> {
     /// Returns whether the unit was bound or nominated.
@@ -40,17 +45,28 @@ impl Cycle<'_> {
 
     /// From the nominations that yield to the unit, or else by eviction.
     fn plan_to_take_room(&mut self, unit: &Unit, may_bind: bool) -> Option<Plan> {
-        if !self.draft.stalemates.may_evict(unit.pods) {
+        if !self.draft.stalemates.may_evict(unit.pods) || !preempt::is_worth_trying(self.planner, self.cluster, unit) {
             return None;
         }
-        let yielding = nominations::yielding_to(self.cluster, unit);
-        if may_bind && !yielding.is_empty() {
+        let count = FIRST_YIELDING_PER_POD * unit.first_choice.len();
+        let latest = nominations::last_yielding_to(self.cluster, unit, count);
+        let plan = self.plan_beside(unit, may_bind, &latest);
+        if plan.is_some() || latest.len() < count {
+            return plan;
+        }
+        self.planner.forget_failures();
+        self.plan_beside(unit, may_bind, &nominations::yielding_to(self.cluster, unit))
+    }
+
+    fn plan_beside(&mut self, unit: &Unit, may_bind: bool, yielding: &[(PodId, Placement)]) -> Option<Plan> {
+        if may_bind && !yielding.is_empty() && self.set_aside.may_fit_in_place_of(self.cluster, unit, yielding) {
             self.bring_back_terminating();
-            if let Some(plan) = allocate::displace(self.planner, &mut self.cluster.transaction(), unit, &yielding) {
+            if let Some(plan) = allocate::displace(self.planner, &mut self.cluster.transaction(), unit, yielding) {
                 return Some(plan);
             }
         }
-        preempt::preempt(self.planner, &mut self.cluster.transaction(), unit, &yielding)
+        self.set_terminating_aside();
+        preempt::preempt(self.planner, &mut self.cluster.transaction(), unit, yielding)
     }
 
     /// If the plan takes room that this draft has evicted for, those evictions would buy their preemptors nothing, and

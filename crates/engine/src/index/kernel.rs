@@ -162,7 +162,18 @@ pub fn find_room(bound: &Bound, layout: &Layout, sure: &mut [Block], in_doubt: &
                 *fullest = if fraction > *fullest { fraction } else { *fullest };
             }
         }
-        let below = |limit: f32| (0..WORD).fold(0, |bits, bit| bits | Block::from(fullest[bit] <= limit) << bit);
+        let below = |limit: f32| {
+            let mut flags = [0_u8; WORD];
+            for (flag, &fullest) in flags.iter_mut().zip(&fullest) {
+                *flag = u8::from(fullest <= limit);
+            }
+            let mut bits = 0;
+            for (byte, &eight) in flags.as_chunks::<8>().0.iter().enumerate() {
+                // The product gathers the lowest bit of each of the eight bytes in its top byte.
+                bits |= ((u64::from_le_bytes(eight).wrapping_mul(0x0102_0408_1020_4080) >> 56) as Block) << (8 * byte);
+            }
+            bits
+        };
         sure[word] = below(1.0 - DOUBT);
         in_doubt[word] = below(1.0 + DOUBT) & !sure[word];
     }

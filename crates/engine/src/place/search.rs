@@ -49,7 +49,12 @@ impl Placer {
         self.search_work += counting_work as u64 / 4;
 
         let slots_on = |kind: &Kind, node: NodeId| kind.slots(|resource| txn.nodes[node].free(resource));
-        let nodes = members.nodes_with_slots(txn, &mut self.index, &attempt.scope, slots_on);
+        let mut nodes = members.nodes_with_slots(txn, &mut self.index, &attempt.scope, slots_on);
+        for (kind, nodes) in members.kinds.iter().zip(&mut nodes) {
+            let pod =
+                PreparedPod::new(PodContext { cluster: txn, id: kind.pods[0], reservations: attempt.reservations });
+            nodes.retain(|&node| !pod.is_repelled_from(txn.nodes.table().index(node)));
+        }
         let has_slots = members.have_slots_on(txn, unit, &nodes, slots_on);
         let confinements = members.confinements(txn, &txn.groups[unit.group], &nodes, slots_on);
         let mut is_confined_to_too_little = !confinements.is_empty();

@@ -174,9 +174,10 @@ impl Counter {
             levels.clear();
         }
         let table = cluster.nodes.table();
+        let most_nodes: usize = self.counted.iter().map(|&counted| cluster.selector_index.tally(counted).len()).sum();
+        self.by_node.reserve(most_nodes.min(table.len()));
         for position in 0..self.counted.len() {
             let tally = cluster.selector_index.tally(self.counted[position]);
-            self.by_node.reserve(tally.len());
             for (&node, &pods) in tally.iter().filter(|&(&node, _)| cluster.nodes[node].present) {
                 let node = table.index(node);
                 self.set(node, if position == 0 { pods } else { pods + self.on_node(node) });

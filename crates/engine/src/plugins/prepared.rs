@@ -93,6 +93,11 @@ impl PreparedPod {
         filters.all(|each| each.filter.check(node).is_ok())
     }
 
+    /// Whether a pod in the node's domain keeps it away. No further placement can change that.
+    pub fn is_repelled_from(&self, index: NodeIndex) -> bool {
+        self.counters.all().iter().any(|counter| counter.repels && counter.in_domain(index) > Some(0))
+    }
+
     /// Every filter of every kind.
     pub fn fits(&self, cluster: &Cluster, id: NodeId) -> bool {
         let node = &cluster.nodes[id];

@@ -259,12 +259,22 @@ impl Summary {
         match best.least_loss(gaps, count, rights.loss_measure).cmp(&to_beat.loss) {
             Ordering::Less => true,
             Ordering::Greater => false,
+            Ordering::Equal if count > 2 && !could_close_with(units.clone(), gaps, to_beat.pods) => false,
             Ordering::Equal => {
                 let Cost { pods, freed, most_senior, .. } = to_beat;
                 could_win_a_tie(units, &best, gaps, count, TieBreak { pods, freed, most_senior })
             }
         }
     }
+}
+
+/// Whether so many of the units could close each gap, were they the largest in its resource.
+fn could_close_with<'a>(units: impl Iterator<Item = &'a VictimUnit> + Clone, gaps: Room, count: u32) -> bool {
+    (0..gaps.len()).filter(|&slot| gaps[slot] > 0).all(|slot| {
+        let mut amounts: Vec<i64> = units.clone().map(|unit| unit.frees[slot]).collect();
+        amounts.sort_unstable();
+        amounts.into_iter().rev().take(count as usize).fold(0, i64::saturating_add) >= gaps[slot]
+    })
 }
 
 /// `count` is the fewest of the units that could close the gaps. Sets of one and two are looked at exactly.

@@ -63,6 +63,7 @@ pub struct Cover {
     /// What they leave of each gap.
     open: PerGap,
     pub trials: u64,
+    pub steps: usize,
 }
 
 impl Cover {
@@ -87,6 +88,7 @@ impl Cover {
         let mut best = None;
         let mut next = 0;
         for _ in 0..problem.steps + 2 * self.offers.len() {
+            self.steps += 1;
             if self.is_worth_going_on(next, problem.to_beat) {
                 let position = next;
                 next += 1;

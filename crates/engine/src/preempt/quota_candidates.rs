@@ -9,7 +9,8 @@ use super::cost::Cost;
 use super::cover::VictimKind;
 use super::shortfall::Gaps;
 use crate::arena::{IdSet, NodeId, PodId};
-use crate::cluster::{Cluster, Resident};
+use crate::cluster::{Cluster, Resident, Seniority};
+use crate::model::Key;
 use crate::queue::limits::Overrun;
 
 /// A pod that may be evicted.
@@ -29,13 +30,17 @@ impl Candidate {
     }
 }
 
-/// Every pod that is not protected, by kind. It serves one preemptor after another, until a node gains such a pod.
+/// Every pod that is not protected, by kind. It serves one preemptor after another.
 pub struct VictimsByKind {
     /// Each with the most junior first. Some may have gone since.
     kinds: Vec<Vec<PodId>>,
     listed: IdSet<PodId>,
     /// How far it has read the log of changed nodes.
     position: u64,
+}
+
+fn juniority(cluster: &Cluster, pod: PodId) -> Reverse<(Seniority, &Key)> {
+    Reverse((cluster.pods[pod].seniority(), &cluster.pods[pod].spec.key))
 }
 
 impl VictimsByKind {
@@ -48,17 +53,30 @@ impl VictimsByKind {
         }
         let mut kinds: Vec<Vec<PodId>> = by_kind.into_values().collect();
         for twins in &mut kinds {
-            twins.sort_by_cached_key(|&pod| Reverse((cluster.pods[pod].seniority(), &cluster.pods[pod].spec.key)));
+            twins.sort_by_cached_key(|&pod| juniority(cluster, pod));
         }
         Self { kinds, listed, position: cluster.nodes.position() }
     }
 
-    /// Returns whether it still lists every such pod.
+    /// Adds the pods that have come to nodes since. Returns false if starting afresh would cost less.
     pub fn catch_up(&mut self, cluster: &Cluster) -> bool {
         let Some(changed) = cluster.nodes.changed_since(self.position, usize::MAX) else { return false };
         self.position = cluster.nodes.position();
-        let mut residents = changed.flat_map(|node| &cluster.nodes[node].residents);
-        residents.all(|pod| pod.protection.is_some() || self.listed.contains(pod.pod))
+        for pod in changed.flat_map(|node| &cluster.nodes[node].residents) {
+            if pod.protection.is_some() || self.listed.contains(pod.pod) {
+                continue;
+            }
+            self.listed.set(pod.pod, true);
+            let kind = VictimKind::of(cluster, pod);
+            let is_its_kind = |twins: &&mut Vec<PodId>| VictimKind::of(cluster, &cluster.resident(twins[0])) == kind;
+            let Some(twins) = self.kinds.iter_mut().rev().find(is_its_kind) else {
+                self.kinds.push(vec![pod.pod]);
+                continue;
+            };
+            twins
+                .insert(twins.partition_point(|&twin| juniority(cluster, twin) < juniority(cluster, pod.pod)), pod.pod);
+        }
+        true
     }
 
     /// Least harmful first. Of each kind it lists the most junior, and no more than could be needed.

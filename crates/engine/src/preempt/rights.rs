@@ -1,6 +1,7 @@
 //! Who may take from whom.
 
 use std::cell::RefCell;
+use std::slice;
 
 use super::access::{Access, OtherQueues, Reclaimer};
 use super::bundle::{Bundle, Victims};
@@ -8,7 +9,7 @@ use super::contest::{Contest, Entitlements, unit_may_be_entitled};
 use super::cost::LossMeasure;
 use super::protection::objection_of_queue;
 use crate::amounts::Resource;
-use crate::arena::{GroupId, PodId, QueueId};
+use crate::arena::{GroupId, IdSet, PodId, QueueId};
 use crate::cluster::{Cluster, QueueUsage, Resident};
 use crate::model::{Member, Time};
 use crate::place::Unit;
@@ -143,20 +144,28 @@ impl Rights {
 
     /// Whether any pod anywhere is within its reach. Most waiting pods stop here.
     pub fn reach_anyone(&self, cluster: &Cluster) -> bool {
-        self.reach_some_queue(cluster, QueueUsage::lowest_evictable_priority)
+        self.queues_in_reach(cluster, QueueUsage::lowest_evictable_priority).next().is_some()
     }
 
-    /// False only if no nomination yields to it.
-    pub fn reach_a_nominee(&self, cluster: &Cluster) -> bool {
-        self.reach_some_queue(cluster, QueueUsage::lowest_nominated_priority)
+    /// No nomination in another leaf yields to it.
+    pub fn queues_with_nominees_in_reach(&self, cluster: &Cluster) -> IdSet<QueueId> {
+        let mut leaves = IdSet::default();
+        for leaf in self.queues_in_reach(cluster, QueueUsage::lowest_nominated_priority) {
+            leaves.set(leaf, true);
+        }
+        leaves
     }
 
-    fn reach_some_queue(&self, cluster: &Cluster, lowest_priority: fn(&QueueUsage) -> Option<i32>) -> bool {
-        let reaches = |leaf: QueueId| {
+    fn queues_in_reach<'a>(
+        &'a self,
+        cluster: &'a Cluster,
+        lowest_priority: fn(&QueueUsage) -> Option<i32>,
+    ) -> impl Iterator<Item = QueueId> {
+        let leaves = if self.only_queue().is_some() { slice::from_ref(&self.queue) } else { cluster.queues.all() };
+        leaves.iter().copied().filter(move |&leaf| {
             lowest_priority(&cluster.queues[leaf].usage)
                 .is_some_and(|lowest| self.may_reach(cluster, Some(leaf), lowest))
-        };
-        self.only_queue().map_or_else(|| cluster.queues.iter().any(|(leaf, _)| reaches(leaf)), reaches)
+        })
     }
 
     #[inline]

@@ -20,8 +20,8 @@ use crate::queue::limits::{self, Overruns, Request};
 
 /// The search on one node is exact if it ends within this many steps, as it does for a few dozen unlike pods.
 const STEPS_PER_NODE: usize = 20_000;
-/// Once one pod's search has tried this many sets, each further node gets only [`STEPS_WHEN_LATE`].
-const TRIALS_PER_POD: u64 = 200_000;
+/// Once one pod's search has taken this many steps, each further node gets only [`STEPS_WHEN_LATE`].
+const STEPS_PER_POD: usize = 200_000;
 const STEPS_WHEN_LATE: usize = 64;
 /// Once it has looked at this many pods on other nodes than the one in hand, it settles for the best way so far.
 const MAX_DISTANT_CANDIDATES: usize = 200_000;
@@ -122,7 +122,7 @@ impl VictimSelection<'_> {
     fn try_node(&mut self, txn: &mut Txn, index: NodeIndex, to_beat: Option<Cost>) {
         let node = txn.nodes.table().id(index);
         let Some(contest) = self.make_offers(txn, node, to_beat) else { return };
-        let steps = if self.cover.trials < TRIALS_PER_POD { STEPS_PER_NODE } else { STEPS_WHEN_LATE };
+        let steps = if self.cover.steps < STEPS_PER_POD { STEPS_PER_NODE } else { STEPS_WHEN_LATE };
         let verify = |txn: &mut Txn, set: &[&Bundle]| verify(txn, &mut self.prepared, self.pod, node, set);
         if let Some((cost, bundles)) =
             self.cover.solve(txn, Problem { rights: self.rights, contest: &contest, to_beat, steps }, verify)

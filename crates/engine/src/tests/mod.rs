@@ -1,6 +1,7 @@
 //! `world` plays the cluster, and `rules` says on its own where a pod may run. `tape` runs properties on the clusters
 //! that `random` and `small` make, and `transcript` prints one that fails. The rest pin behaviour with them.
 
+mod backlog;
 mod eviction_properties;
 mod evictions;
 mod gang_search;

@@ -150,6 +150,8 @@ pub struct Shortlist {
     /// A node can leave its band without a change of its own.
     has_shared_counts: bool,
     pub pods_served: usize,
+    /// The most nodes that one scan has had to look at one by one.
+    costliest_scan: usize,
     /// How far it has read the log of changed nodes.
     position: u64,
 }
@@ -183,6 +185,7 @@ impl Shortlist {
             membership: None,
             has_shared_counts,
             pods_served: 0,
+            costliest_scan: 0,
             position: workspace.cluster.nodes.position(),
             pod,
         };
@@ -209,7 +212,8 @@ impl Shortlist {
         let nodes = &workspace.cluster.nodes;
         let counters = &mut self.pod.prepared.counters;
         // A new list scans, and files each node that has pods which count.
-        let cost_of_new_list = 32 + workspace.layout.nodes.len() / ROWS_PER_FILED_NODE + counters.occupied_nodes();
+        let cost_of_scan = self.costliest_scan.max(32 + workspace.layout.nodes.len() / ROWS_PER_FILED_NODE);
+        let cost_of_new_list = cost_of_scan + counters.occupied_nodes();
         let Some(changed) = nodes.changed_since(self.position, cost_of_new_list) else { return false };
         counters.catch_up(workspace.cluster);
         for node in changed {

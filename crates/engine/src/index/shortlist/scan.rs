@@ -44,6 +44,7 @@ impl Shortlist {
         workspace.layout.refresh(workspace.cluster, &self.pod.prepared.need, rows.clone());
         workspace.evaluated += rows.len();
 
+        let scored_before = workspace.scored;
         let mut buffer = std::mem::take(workspace.bounds);
         buffer.resize(buffer.len().max(rows.len()), 0.0);
         let bounds = &mut buffer[..rows.len()];
@@ -55,6 +56,7 @@ impl Shortlist {
             (heap, coverage) = self.best_above(f32::NEG_INFINITY, wanted, rows.start, bounds, workspace);
         }
         *workspace.bounds = buffer;
+        self.costliest_scan = self.costliest_scan.max(workspace.scored - scored_before);
 
         let band = &mut self.bands[cell];
         band.compact_at = 64 + 2 * heap.len();
