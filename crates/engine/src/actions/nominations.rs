@@ -87,17 +87,26 @@ pub fn redeem(txn: &mut Txn) -> Vec<Plan> {
 
 /// The nominations that a unit may take room from: those of the pods that it could evict if they ran.
 pub fn yielding_to(cluster: &Cluster, unit: &Unit) -> Vec<(PodId, Placement)> {
-    last_yielding_to(cluster, unit, usize::MAX)
+    yielding_among_last(cluster, unit, usize::MAX).nominees
 }
 
-/// The `count` of them that were made last.
-pub fn last_yielding_to(cluster: &Cluster, unit: &Unit, count: usize) -> Vec<(PodId, Placement)> {
+#[derive(Default)]
+pub struct Yielding {
+    pub nominees: Vec<(PodId, Placement)>,
+    /// There may be earlier ones.
+    pub is_partial: bool,
+}
+
+/// The same among the last `count` nominations in the queues that it can reach.
+pub fn yielding_among_last(cluster: &Cluster, unit: &Unit, count: usize) -> Yielding {
     if !cluster.has_nominees() {
-        return Vec::new();
+        return Yielding::default();
     }
-    let Ok(rights) = Rights::of(cluster, unit) else { return Vec::new() };
-    let leaves = rights.queues_with_nominees_in_reach(cluster);
-    cluster.last_nominees_in(&leaves, count, |pod| rights.could_evict_nominee(cluster, unit, pod))
+    let Ok(rights) = Rights::of(cluster, unit) else { return Yielding::default() };
+    let mut nominees = cluster.last_nominees_in(&rights.queues_with_nominees_in_reach(cluster), count);
+    let is_partial = nominees.len() == count;
+    nominees.retain(|&(pod, _)| rights.could_evict_nominee(cluster, unit, pod));
+    Yielding { nominees, is_partial }
 }
 
 /// A nomination whose hard spread these pods, placed in a trial, have broken. They must then wait for it, or a

@@ -35,29 +35,28 @@ impl Cluster {
     }
 
     pub fn nominees_where(&self, include: impl Fn(PodId) -> bool) -> Vec<(PodId, Placement)> {
-        self.nominations.pods.iter().filter_map(|&(pod, _)| self.kept_room(pod, &include)).collect()
+        self.nominations
+            .pods
+            .iter()
+            .filter_map(|&(pod, _)| self.kept_room(pod))
+            .filter(|&(pod, _)| include(pod))
+            .collect()
     }
 
-    /// The last `count` of those, among the pods of some leaves.
-    pub fn last_nominees_in(
-        &self,
-        leaves: &IdSet<QueueId>,
-        count: usize,
-        include: impl Fn(PodId) -> bool,
-    ) -> Vec<(PodId, Placement)> {
+    /// The last `count` nominations in some leaves, in their order.
+    pub fn last_nominees_in(&self, leaves: &IdSet<QueueId>, count: usize) -> Vec<(PodId, Placement)> {
         if leaves.is_empty() {
             return Vec::new();
         }
         let in_leaves = self.nominations.pods.iter().filter(|(_, leaf)| leaf.is_some_and(|leaf| leaves.contains(leaf)));
-        let latest_first = in_leaves.rev().filter_map(|&(pod, _)| self.kept_room(pod, &include));
-        let mut nominees: Vec<_> = latest_first.take(count).collect();
+        let mut nominees: Vec<_> = in_leaves.rev().filter_map(|&(pod, _)| self.kept_room(pod)).take(count).collect();
         nominees.reverse();
         nominees
     }
 
-    fn kept_room(&self, pod: PodId, include: impl Fn(PodId) -> bool) -> Option<(PodId, Placement)> {
-        let is_wanted = matches!(self.pods[pod].status, PodStatus::Nominated(_)) && include(pod);
-        if is_wanted { Some((pod, self.pods[pod].placement()?)) } else { None }
+    fn kept_room(&self, pod: PodId) -> Option<(PodId, Placement)> {
+        let is_nominated = matches!(self.pods[pod].status, PodStatus::Nominated(_));
+        if is_nominated { Some((pod, self.pods[pod].placement()?)) } else { None }
     }
 
     /// A nominated pod's group may have moved to another queue.

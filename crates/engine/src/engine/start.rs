@@ -10,7 +10,7 @@ use crate::preempt::reclaim_delay_end;
 
 /// Each nomination that is asked to yield is taken off its node and fitted in again. So a unit first asks only the
 /// latest few, and all of them only if it cannot start otherwise.
-const FIRST_YIELDING_PER_POD: usize = 16;
+const FIRST_YIELDING_PER_POD: usize = 32;
 
 impl Cycle<'_> {
     /// Returns whether the unit was bound or nominated.
@@ -49,9 +49,9 @@ impl Cycle<'_> {
             return None;
         }
         let count = FIRST_YIELDING_PER_POD * unit.first_choice.len();
-        let latest = nominations::last_yielding_to(self.cluster, unit, count);
-        let plan = self.plan_beside(unit, may_bind, &latest);
-        if plan.is_some() || latest.len() < count {
+        let latest = nominations::yielding_among_last(self.cluster, unit, count);
+        let plan = self.plan_beside(unit, may_bind, &latest.nominees);
+        if plan.is_some() || !latest.is_partial {
             return plan;
         }
         self.planner.forget_failures();
