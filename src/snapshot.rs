@@ -6,14 +6,22 @@
 use std::io::{self, Write};
 
 use berth_engine::model::{Key, Name};
-use berth_objects::config::{ConfigMapNames, Dialect, is_volcano};
-use berth_objects::names::{TASK_GROUPS, VOLCANO_KEY};
+use berth_objects::config::{ConfigMapNames, Dialect, Discovery, is_volcano};
+use berth_objects::names::{DISCOVERY_KEY, SETTINGS_KEY, SETTINGS_MAP, TASK_GROUPS, VOLCANO_KEY};
 use berth_objects::{Diagnostic, Kind, SNAPSHOT_VERSION, snapshot_item};
 use serde_json::{Map, Value, json};
 
 /// The plugins whose arguments Berth reads. Another's, such as `extender`'s URL, may hold a password.
-const TUNABLE_PLUGINS: [&str; 7] =
-    ["binpack", "nodegroup", "nodeorder", "overcommit", "predicates", "resource-strategy-fit", "sla"];
+const TUNABLE_PLUGINS: [&str; 8] = [
+    "binpack",
+    "network-topology-aware",
+    "nodegroup",
+    "nodeorder",
+    "overcommit",
+    "predicates",
+    "resource-strategy-fit",
+    "sla",
+];
 const POLICY_GROUP: &str = "service.policyGroup";
 const YUNIKORN_SETTINGS: [&str; 3] =
     [POLICY_GROUP, "service.disableGangScheduling", "admissionController.filtering.generateUniqueAppId"];
@@ -50,6 +58,11 @@ impl Snapshot {
             if metadata["namespace"] == volcano.namespace() && metadata["name"] == volcano.name() {
                 cut_down_volcano(&mut item)?;
             }
+            if let Some(Value::String(text)) = item.get_mut("data").and_then(|data| data.get_mut(DISCOVERY_KEY)) {
+                // The fault itself could quote the text.
+                let invalid = |_| Diagnostic::in_field("data", format!("its {DISCOVERY_KEY} is invalid"));
+                *text = Discovery::cut_down(text).map_err(invalid)?;
+            }
             self.config_maps.push(item);
             return Ok(None);
         }
@@ -78,10 +91,12 @@ fn keep_only_configuration(config_maps: &mut [Value]) {
     let groups = config_maps.iter().filter_map(|map| map["data"][POLICY_GROUP].as_str());
     let queue_files: Vec<_> = groups.chain(["queues"]).map(|group| format!("{group}.yaml")).collect();
     for map in config_maps {
+        let has_settings = map["metadata"]["name"] == SETTINGS_MAP;
         for part in ["data", "binaryData"] {
             keep(map.get_mut(part), |key| {
-                let key = key.strip_suffix(".gz").unwrap_or(key);
-                (key == VOLCANO_KEY && part == "data")
+                let key = key.strip_suffix(".gz").filter(|_| part != "data").unwrap_or(key);
+                let is_text = key == VOLCANO_KEY || key == DISCOVERY_KEY || (key == SETTINGS_KEY && has_settings);
+                (is_text && part == "data")
                     || YUNIKORN_SETTINGS.contains(&key)
                     || queue_files.iter().any(|file| file == key)
             });

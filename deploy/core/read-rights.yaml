@@ -9,7 +9,8 @@ rules:
   # By name, not by a Role in each namespace, since those namespaces need not exist.
   - apiGroups: [""]
     resources: [configmaps]
-    resourceNames: [volcano-scheduler-configmap, yunikorn-configs, yunikorn-defaults]
+    resourceNames:
+      [berth-settings, volcano-controller-configmap, volcano-scheduler-configmap, yunikorn-configs, yunikorn-defaults]
     verbs: [list, watch]
   - apiGroups: [apps]
     resources: [daemonsets, replicasets, statefulsets]
@@ -31,6 +32,15 @@ rules:
     verbs: [list, watch]
   - apiGroups: [scheduling.volcano.sh]
     resources: [podgroups, queues]
+    verbs: [list, watch]
+  - apiGroups: [topology.volcano.sh]
+    resources: [hypernodes]
+    verbs: [list, watch]
+  - apiGroups: [kueue.x-k8s.io]
+    resources: [topologies]
+    verbs: [list, watch]
+  - apiGroups: [kai.scheduler]
+    resources: [topologies]
     verbs: [list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -23,11 +23,14 @@ pub fn check(switch: &Switch, inventory: &Inventory, catalog: &mut Catalog) -> V
         if catalog.dialect() != peer {
             findings.push(other_queues(peer, catalog.dialect()));
         }
-        if switch.configs.iter().all(|config| config.dialect() != peer) {
+        if switch.replacements.configs.iter().all(|config| config.dialect() != peer) {
             for scheduler in inventory.schedulers(peer) {
                 findings.extend(check_source(peer, scheduler, switch, inventory, catalog));
             }
         }
+    }
+    if let Some(fault) = catalog.settings_fault() {
+        findings.push(Finding::blocker("Berth's settings", format!("they are invalid: {fault}"), "Correct them."));
     }
     let blocked: Vec<String> = findings.iter().map(|finding| finding.subject.clone()).collect();
     let has_admission_controller = inventory.admission(Dialect::YuniKorn).next().is_some();
@@ -36,7 +39,7 @@ pub fn check(switch: &Switch, inventory: &Inventory, catalog: &mut Catalog) -> V
         if has_admission_controller && warning.message.starts_with("ConfigMap key `admissionController.") {
             continue;
         }
-        let is_told = blocked.contains(&warning.source);
+        let is_told = blocked.contains(&warning.source) || catalog.settings_fault() == Some(&warning);
         if !is_told && Dialect::ALL.into_iter().all(|dialect| catalog.config_fault(dialect) != Some(&warning)) {
             let subject = match warning.line {
                 Some(line) => format!("{}, line {line}", warning.source),

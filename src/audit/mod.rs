@@ -19,19 +19,19 @@ use berth_engine::model::Name;
 use berth_live::Target;
 use berth_objects::Object;
 use berth_objects::catalog::{Catalog, CatalogOptions, Schedulers};
-use berth_objects::config::{Config, Dialect};
+use berth_objects::config::Dialect;
 
 use self::inventory::Inventory;
 use self::work::Work;
-use crate::failure::BadInput;
 use crate::report::{Audit, Finding};
+use crate::simulation::input::Replacements;
 
 /// The flags that `berth run` is to have.
 pub struct Switch {
     /// Empty for those of the peers that the cluster has.
     pub scheduler_names: Vec<Name>,
     pub options: CatalogOptions,
-    pub configs: Vec<Config>,
+    pub replacements: Replacements,
     /// Berth runs Volcano's Jobs, so Volcano's controllers stop.
     pub job_controller: bool,
 }
@@ -95,9 +95,7 @@ fn load_catalog(switch: &Switch, objects: Vec<Object>, work: &mut Work) -> anyho
     let mut catalog =
         Catalog::new(Schedulers::Named(switch.scheduler_names.clone())).with_options(switch.options.clone());
     let sink = &mut |change| work.observe(change);
-    for config in &switch.configs {
-        catalog.pin(config.clone(), sink).map_err(BadInput::error)?;
-    }
+    switch.replacements.pin(&mut catalog, sink)?;
     // Only a ConfigMap can be refused, and the catalog keeps that fault.
     let _ = catalog.apply_all(objects, sink);
     let _ = catalog.start(sink);

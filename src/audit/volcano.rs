@@ -7,6 +7,7 @@ use berth_live::Resource;
 use berth_objects::catalog::NodeLabel;
 use berth_objects::config::Dialect;
 use berth_objects::job::Job;
+use berth_objects::names::DISCOVERY_SOURCE;
 use serde_json::Value;
 
 use super::component::Component;
@@ -128,24 +129,30 @@ fn gates_pods(admission: &Component) -> bool {
 
 /// Objects whose controller stops with volcano-controllers, and has no successor in Berth.
 fn check_orphans(switch: &Switch, inventory: &Inventory) -> Vec<Finding> {
-    let subject = |resource: Resource, is_active: fn(&Value) -> bool| {
+    let subject = |resource: Resource, is_active: &dyn Fn(&Value) -> bool| {
         let keys: Vec<_> =
             inventory.all(resource).filter(|(_, object)| is_active(object)).map(|(key, _)| key).collect();
         (!keys.is_empty()).then(|| format!("Volcano {} {}", resource.kind, some_of(keys)))
     };
     let mut findings = Vec::new();
-    if let Some(subject) = subject(CRON_JOBS, |cron_job| cron_job["spec"]["suspend"] != true) {
+    if let Some(subject) = subject(CRON_JOBS, &|cron_job| cron_job["spec"]["suspend"] != true) {
         findings.push(Finding::blocker(subject, "nothing would start Jobs on its schedule", KEEP_CONTROLLERS));
     }
     let has_not_ended = |flow: &Value| !matches!(text(&flow["status"]["state"]["phase"]), "Succeed" | "Failed");
-    if let Some(subject) = subject(JOB_FLOWS, has_not_ended) {
+    if let Some(subject) = subject(JOB_FLOWS, &has_not_ended) {
         findings.push(Finding::blocker(subject, "nothing would start its next Jobs", KEEP_CONTROLLERS));
     }
-    if let Some(subject) = subject(HYPER_NODES, |_| true) {
-        let message = "if Volcano's controller discovers the topology, it would no longer follow the nodes";
+    let reads_discovery = inventory.config_maps.contains_key(&switch.options.config_maps.discovery());
+    let would_go_stale = |hyper_node: &Value| match text(&hyper_node["metadata"]["labels"][DISCOVERY_SOURCE]) {
+        "" => false,
+        "label" => !reads_discovery,
+        _ => true,
+    };
+    if let Some(subject) = subject(HYPER_NODES, &would_go_stale) {
+        let message = "Volcano's controller discovered it, and it would no longer follow the nodes";
         findings.push(Finding::warning(subject, message, KEEP_CONTROLLERS));
     }
-    if let Some(subject) = subject(COLOCATIONS, |_| true) {
+    if let Some(subject) = subject(COLOCATIONS, &|_| true) {
         findings.push(Finding::warning(subject, "it would no longer be applied to new pods", KEEP_CONTROLLERS));
     }
 

@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use berth_engine::model::{Blocked, Change, Group, GroupFault, GroupKey, Key, Membership, Name, Pod};
+use berth_engine::model::{
+    Blocked, Change, Group, GroupFault, GroupKey, Hierarchy, Key, Membership, Name, Pod, TopologyRequest,
+};
 use berth_objects::catalog::unsupported_need;
 use berth_objects::job::Job;
 use berth_objects::{Decoder, Kind, Object};
@@ -24,23 +26,46 @@ pub struct Work {
     gated_pods: Vec<Key>,
     faulty_groups: Vec<Group>,
     groups_with_pods: HashSet<GroupKey>,
+    /// The catalog tells of these before any group or pod.
+    hierarchies: Vec<Hierarchy>,
 }
 
 impl Work {
     pub fn observe(&mut self, change: Change) {
         match change {
             Change::Pod(pod) if !pod.phase.is_finished() && pod.deleted_by.is_none() => self.observe_pod(pod),
-            Change::Group(group) if group.fault.is_some() => self.faulty_groups.push(*group),
+            Change::Group(group) => self.observe_group(*group),
+            Change::Topology(hierarchies) => self.hierarchies = hierarchies,
             _ => {}
         }
     }
 
+    fn observe_group(&mut self, mut group: Group) {
+        let of_policies = group.sub_group_policies.iter().flat_map(|policy| &policy.topology);
+        let missing = self.missing_topology(group.topology.iter().chain(of_policies));
+        group.fault = group.fault.or(missing.map(GroupFault::Unsupported));
+        if group.fault.is_some() {
+            self.faulty_groups.push(group);
+        }
+    }
+
+    fn missing_topology<'a>(&self, mut requests: impl Iterator<Item = &'a TopologyRequest>) -> Option<Name> {
+        let request = requests.find(|request| request.names_what_is_missing(&self.hierarchies))?;
+        Some(format!("it asks for {request}, which no topology of the cluster has").into())
+    }
+
     fn observe_pod(&mut self, pod: Pod) {
         let Some(member) = pod.member else { return };
+        let of_group = match &member.group {
+            Membership::Implied { terms, .. } => terms.topology.as_ref(),
+            Membership::Declared(_) => None,
+        };
+        let own_parts = member.sub_groups.iter().filter(|part| part.policy.is_none());
+        let missing = self.missing_topology(own_parts.flat_map(|part| &part.topology).chain(of_group));
         if let Membership::Declared(group) = member.group {
             self.groups_with_pods.insert(group);
         }
-        match member.blocked {
+        match member.blocked.or(missing.map(Blocked::Unsupported)) {
             Some(Blocked::Unsupported(need)) => self.unsupported_pods.entry(need).or_default().push(pod.key),
             Some(Blocked::Gated(gates)) if gates.contains(VOLCANO_GATE) => self.gated_pods.push(pod.key),
             _ => {}

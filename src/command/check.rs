@@ -3,6 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use berth_engine::model::Name;
+use berth_objects::Diagnostic;
+use berth_objects::config::{self, BerthSettings, Discovery};
 use clap::ValueHint;
 
 use super::catalog_flags::CatalogFlags;
@@ -10,7 +12,7 @@ use super::flags::{ClusterFlags, Format};
 use crate::audit::{Switch, audit};
 use crate::failure::BadInput;
 use crate::report::{Checked, Checks, Configured, Severity};
-use crate::simulation::input::{load_configs, replacement_configs};
+use crate::simulation::input::{Replacements, load_settings};
 use crate::table::count;
 use crate::terminal;
 
@@ -21,6 +23,9 @@ Examples:
   berth check --live --scheduler-name volcano --queues volcano
 
 With --live, give the flags that `berth run` is to have. It exits with 1 if it finds a blocker.";
+
+/// What a report has for the dialect of Berth's own settings.
+const SETTINGS: &str = "Berth";
 
 /// The flags that mean something only with `--live`.
 const LIVE_FLAGS: [&str; 10] = [
@@ -40,9 +45,9 @@ const LIVE_FLAGS: [&str; 10] = [
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// Volcano's volcano-scheduler.conf or YuniKorn's queues.yaml, bare or in its ConfigMap, or - for
-    /// standard input
-    #[arg(value_name = "FILE", required_unless_present = "live", conflicts_with = "live", conflicts_with_all = LIVE_FLAGS, value_hint = ValueHint::FilePath)]
+    /// Volcano's volcano-scheduler.conf, YuniKorn's queues.yaml or Berth's settings.yaml, bare or in its
+    /// ConfigMap, or - for standard input
+    #[arg(value_name = "FILE", required_unless_present_any = ["live", "settings"], conflicts_with = "live", conflicts_with_all = LIVE_FLAGS, value_hint = ValueHint::FilePath)]
     files: Vec<PathBuf>,
 
     /// How to print the findings
@@ -64,6 +69,10 @@ pub struct Args {
     #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
     config: Vec<PathBuf>,
 
+    /// Berth's own settings, which with --live are to replace the cluster's
+    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
+    settings: Option<PathBuf>,
+
     /// Volcano's controllers are to stay, and run its Jobs
     #[arg(long)]
     no_job_controller: bool,
@@ -80,7 +89,7 @@ fn check_cluster(args: Args) -> anyhow::Result<()> {
     let switch = Switch {
         scheduler_names: args.scheduler_name,
         options: args.catalog.options(),
-        configs: replacement_configs(&args.config)?,
+        replacements: Replacements::load(&args.config, args.settings.as_deref())?,
         job_controller: !args.no_job_controller,
     };
     let audit = audit(&args.cluster.target(), switch)?;
@@ -94,7 +103,18 @@ fn check_cluster(args: Args) -> anyhow::Result<()> {
 }
 
 fn check_files(args: &Args) -> anyhow::Result<()> {
-    let checks = Checks { configurations: args.files.iter().flat_map(|path| check(path)).collect() };
+    let mut checks = Checks { configurations: Vec::new() };
+    for path in &args.files {
+        let file = path.display().to_string();
+        checks.configurations.extend(check(path, &file).unwrap_or_else(|error| vec![Checked::invalid(&file, error)]));
+    }
+    if let Some(path) = &args.settings {
+        let file = path.display().to_string();
+        checks.configurations.push(match load_settings(path) {
+            Ok(settings) => Checked::valid(&file, SETTINGS, &settings.warnings),
+            Err(error) => Checked::invalid(&file, error),
+        });
+    }
     match args.output {
         Format::Json => terminal::print_json(&checks)?,
         _ => terminal::print_page(true, |page| page.checks(&checks))?,
@@ -113,10 +133,12 @@ fn check_files(args: &Args) -> anyhow::Result<()> {
     }
 }
 
-fn check(path: &Path) -> Vec<Checked> {
-    let file = path.display().to_string();
-    match load_configs(path) {
-        Ok(configs) => configs.iter().map(|config| Checked::valid(&file, config)).collect(),
-        Err(error) => vec![Checked::invalid(&file, error)],
-    }
+fn check(path: &Path, file: &str) -> Result<Vec<Checked>, Diagnostic> {
+    let text = berth_objects::read_text(path)?;
+    let settings = BerthSettings::find(file, &text)?.map(|it| Checked::valid(file, SETTINGS, &it.warnings));
+    let discovery = Discovery::find(file, &text)?.map(|it| Checked::valid(file, "Volcano controller", &it.warnings));
+    let needs_a_config = settings.is_none() && discovery.is_none();
+    let configs = if needs_a_config { config::load(file, &text)? } else { config::find(file, &text)? };
+    let configs = configs.iter().map(|config| Checked::valid(file, config.dialect(), config.warnings()));
+    Ok(configs.chain(settings).chain(discovery).collect())
 }

@@ -33,9 +33,9 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> anyhow::Result<()> {
-    let configs = args.what_if.configs()?;
+    let replacements = args.what_if.replacements()?;
     let mut plan_input = args.input.read(|job| args.subject.may_be_job(job))?;
-    args.what_if.change(&mut plan_input, configs)?;
+    args.what_if.change(&mut plan_input, replacements)?;
     let (now, candidates) = (plan_input.now, args.subject.among(&plan_input.input.objects));
     let (mut engine, catalog, warnings) = plan_input.stage()?;
     args.output.warn(warnings);

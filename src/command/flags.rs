@@ -4,14 +4,13 @@ use std::path::PathBuf;
 
 use berth_engine::model::{Key, Name, Time};
 use berth_live::Target;
-use berth_objects::config::Config;
 use berth_objects::parse_time;
 use clap::{ValueEnum, ValueHint};
 
 use super::catalog_flags::CatalogFlags;
 use crate::report::Drained;
 use crate::simulation::PlanInput;
-use crate::simulation::input::replacement_configs;
+use crate::simulation::input::Replacements;
 use crate::simulation::selector::NodeChoice;
 use crate::simulation::what_if::NewNodes;
 use crate::terminal;
@@ -93,6 +92,10 @@ pub struct WhatIfFlags {
     #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
     config: Vec<PathBuf>,
 
+    /// Replace Berth's own settings
+    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
+    settings: Option<PathBuf>,
+
     /// Cordon a node, or those that match a label selector, and move their pods; repeats
     #[arg(long, value_name = "SELECTOR")]
     drain: Vec<NodeChoice>,
@@ -106,18 +109,19 @@ impl WhatIfFlags {
     /// The flags as they were typed. `None` if there are none.
     pub fn spelt(&self) -> Option<String> {
         let configs = self.config.iter().map(|path| format!("--config {}", path.display()));
+        let settings = self.settings.iter().map(|path| format!("--settings {}", path.display()));
         let drains = self.drain.iter().map(|choice| format!("--drain {choice}"));
         let additions = self.add_nodes.iter().map(|new| format!("--add-nodes {new}"));
-        configs.chain(drains).chain(additions).reduce(|all, next| format!("{all} {next}"))
+        configs.chain(settings).chain(drains).chain(additions).reduce(|all, next| format!("{all} {next}"))
     }
 
-    pub fn configs(&self) -> anyhow::Result<Vec<Config>> {
-        replacement_configs(&self.config)
+    pub fn replacements(&self) -> anyhow::Result<Replacements> {
+        Replacements::load(&self.config, self.settings.as_deref())
     }
 
     /// Nodes are added after the drain, so that copies can replace the nodes that they are like.
-    pub fn change(&self, plan_input: &mut PlanInput, configs: Vec<Config>) -> anyhow::Result<Vec<Drained>> {
-        plan_input.configs = configs;
+    pub fn change(&self, plan_input: &mut PlanInput, replacements: Replacements) -> anyhow::Result<Vec<Drained>> {
+        plan_input.replacements = replacements;
         let drained = if self.drain.is_empty() { Vec::new() } else { plan_input.drain(&self.drain)? };
         self.add_nodes.iter().try_for_each(|new| plan_input.add_nodes(new))?;
         Ok(drained)

@@ -59,13 +59,13 @@ enum Failure {
 }
 
 pub fn run(args: Args) -> anyhow::Result<()> {
-    let configs = args.what_if.configs()?;
+    let replacements = args.what_if.replacements()?;
     let mut plan_input = args.input.read(|_| false)?;
     let (started, now) = (Instant::now(), plan_input.now);
 
     let change = args.what_if.spelt();
     let unchanged = change.is_some().then(|| plan_input.clone());
-    let drained = args.what_if.change(&mut plan_input, configs)?;
+    let drained = args.what_if.change(&mut plan_input, replacements)?;
     let lost = drained.iter().filter(|each| each.fate == Fate::Lost).count();
     let residents = if change.is_some() { plan_input.residents() } else { Default::default() };
     let (mut after, catalog, warnings) = settle(plan_input, args.output != Format::Json || args.serve.is_some())?;

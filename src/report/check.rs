@@ -1,5 +1,4 @@
 use berth_objects::Diagnostic;
-use berth_objects::config::{Config, Dialect};
 use serde::Serialize;
 
 use super::Text;
@@ -14,16 +13,16 @@ pub struct Checks {
 pub struct Checked {
     pub file: String,
     pub valid: bool,
-    pub dialect: Option<Text<Dialect>>,
+    pub dialect: Option<String>,
     pub error: Option<Text<Diagnostic>>,
     /// What Berth ignores or treats differently, and likely typos.
     pub warnings: Vec<Diagnostic>,
 }
 
 impl Checked {
-    pub fn valid(file: &str, config: &Config) -> Self {
-        let dialect = Some(Text(config.dialect()));
-        Self { file: file.into(), valid: true, dialect, error: None, warnings: config.warnings().to_vec() }
+    pub fn valid(file: &str, dialect: impl ToString, warnings: &[Diagnostic]) -> Self {
+        let dialect = Some(dialect.to_string());
+        Self { file: file.into(), valid: true, dialect, error: None, warnings: warnings.to_vec() }
     }
 
     pub fn invalid(file: &str, error: Diagnostic) -> Self {

@@ -2,10 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use berth_engine::model::{Key, Name, Time};
+use berth_engine::model::{Change, Key, Name, Time};
 use berth_live::Target;
-use berth_objects::catalog::{CatalogOptions, Schedulers};
-use berth_objects::config::{self, Config};
+use berth_objects::catalog::{Catalog, CatalogOptions, Schedulers};
+use berth_objects::config::{self, BerthSettings, Config};
 use berth_objects::{Diagnostic, Object, Reading, Source};
 
 use super::{PlanInput, cluster};
@@ -42,20 +42,44 @@ impl PlanInput {
         input.warnings.extend(warnings);
         let named = (!scheduler_names.is_empty()).then(|| scheduler_names.to_vec());
         let schedulers = named.or(input.scheduler_names.take()).map_or(Schedulers::Unnamed, Schedulers::Named);
-        Ok(Self { input, configs: Vec::new(), schedulers, options, now })
+        Ok(Self { input, replacements: Replacements::default(), schedulers, options, now })
     }
 }
 
-pub fn load_configs(path: &Path) -> Result<Vec<Config>, Diagnostic> {
+fn load_configs(path: &Path) -> Result<Vec<Config>, Diagnostic> {
     config::load(&path.display().to_string(), &berth_objects::read_text(path)?)
 }
 
-/// At most one of each dialect.
-pub fn replacement_configs(paths: &[PathBuf]) -> anyhow::Result<Vec<Config>> {
-    let mut configs = Vec::new();
-    for path in paths {
-        configs.extend(load_configs(path).map_err(BadInput::error)?);
+pub fn load_settings(path: &Path) -> Result<BerthSettings, Diagnostic> {
+    BerthSettings::load(&path.display().to_string(), &berth_objects::read_text(path)?)
+}
+
+/// What `--config` and `--settings` put in place of the input's own.
+#[derive(Clone, Default)]
+pub struct Replacements {
+    /// At most one of each dialect.
+    pub configs: Vec<Config>,
+    settings: Option<BerthSettings>,
+}
+
+impl Replacements {
+    pub fn load(config_paths: &[PathBuf], settings_path: Option<&Path>) -> anyhow::Result<Self> {
+        let mut configs = Vec::new();
+        for path in config_paths {
+            configs.extend(load_configs(path).map_err(BadInput::error)?);
+        }
+        config::check_one_per_dialect(&configs).map_err(BadInput::error)?;
+        let settings = settings_path.map(load_settings).transpose().map_err(BadInput::error)?;
+        Ok(Self { configs, settings })
     }
-    config::check_one_per_dialect(&configs).map_err(BadInput::error)?;
-    Ok(configs)
+
+    pub fn pin(&self, catalog: &mut Catalog, sink: &mut impl FnMut(Change)) -> anyhow::Result<()> {
+        for config in &self.configs {
+            catalog.pin(config.clone(), sink).map_err(BadInput::error)?;
+        }
+        if let Some(settings) = &self.settings {
+            catalog.pin_settings(settings.clone(), sink);
+        }
+        Ok(())
+    }
 }

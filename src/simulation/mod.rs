@@ -17,17 +17,16 @@ use std::mem::ManuallyDrop;
 use berth_engine::Engine;
 use berth_engine::model::{Options, Time};
 use berth_objects::catalog::{Catalog, CatalogOptions, Schedulers};
-use berth_objects::config::Config;
 use berth_objects::{Diagnostic, Input};
 
+use self::input::Replacements;
 use crate::failure::BadInput;
 
 /// All that a plan depends on.
 #[derive(Clone)]
 pub struct PlanInput {
     pub input: Input,
-    /// Each replaces the input's configuration of its dialect.
-    pub configs: Vec<Config>,
+    pub replacements: Replacements,
     pub schedulers: Schedulers,
     pub options: CatalogOptions,
     pub now: Time,
@@ -47,9 +46,7 @@ impl PlanInput {
                 Ok(())
             }
         };
-        for config in self.configs {
-            judge(catalog.pin(config, sink))?;
-        }
+        self.replacements.pin(&mut catalog, sink)?;
         for bare in &self.input.configurations {
             judge(catalog.add_bare(bare, sink))?;
         }

@@ -20,7 +20,7 @@ impl Page<'_> {
                 0 => (GOOD, "and Berth acts on all of it".into()),
                 warnings => (DOUBTFUL, format!("with {}", count(warnings, "warning"))),
             };
-            self.heading(style, &format!("{}: a valid {} configuration, {end}", checked.file, dialect.0))?;
+            self.heading(style, &format!("{}: a valid {dialect} configuration, {end}", checked.file))?;
             for finding in &checked.warnings {
                 let within = finding.source.strip_prefix(&checked.file).unwrap_or(&finding.source);
                 let within = within.trim_start_matches(", ");

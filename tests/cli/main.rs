@@ -12,6 +12,7 @@ mod live;
 mod migration;
 mod plan;
 mod scenarios;
+mod settings;
 mod tables;
 mod usage;
 mod what_if;

@@ -20,6 +20,8 @@ fn each_overlay_grants_what_berth_uses_and_no_more() {
     let _kubelet = cluster.kubelet();
     cluster.install_crds(&crds());
     cluster.define("scheduling.x-k8s.io/v1alpha1", "PodGroup");
+    cluster.define("kueue.x-k8s.io/v1beta2", "Topology");
+    cluster.define("kai.scheduler/v1alpha1", "Topology");
     let configuration = "{actions: 'enqueue, allocate, preempt', tiers: [{plugins: [{name: priority}, {name: gang}]}]}";
     cluster.create_all(&[namespace("volcano-system"), volcano_config(configuration)]);
     cluster.create(&node("n1", "16"));

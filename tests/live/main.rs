@@ -13,6 +13,7 @@ mod proxies;
 mod queue_switch;
 mod refusals;
 mod reload;
+mod settings;
 mod shadow;
 mod startup;
 mod status;

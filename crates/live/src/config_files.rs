@@ -2,16 +2,24 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use berth_objects::catalog::{Catalog, Schedulers};
-use berth_objects::config::{self, Config};
+use berth_objects::config::{self, BerthSettings, Config};
 use tokio::time::sleep;
 
 /// Files are polled, since the kubelet replaces a mounted one through a symbolic link that no file watch follows.
 const LOOK: Duration = Duration::from_millis(500);
 
-/// The files of `--config`, with their texts as last taken in.
+/// The files of `--config` and then that of `--settings`, with their texts as last taken in.
 pub(crate) struct ConfigFiles {
     paths: Vec<PathBuf>,
     texts: Vec<Text>,
+    config_count: usize,
+}
+
+/// What those files hold, which stands over the cluster's ConfigMaps.
+#[derive(Default)]
+pub(crate) struct Pinned {
+    pub configs: Vec<Config>,
+    pub settings: Option<BerthSettings>,
 }
 
 type Text = Result<String, String>;
@@ -21,14 +29,20 @@ fn read(path: &Path) -> Text {
 }
 
 impl ConfigFiles {
-    pub fn open(paths: &[PathBuf]) -> Self {
-        Self { paths: paths.to_vec(), texts: paths.iter().map(|path| read(path)).collect() }
+    pub fn open(configs: &[PathBuf], settings: Option<&Path>) -> Self {
+        let paths: Vec<_> = configs.iter().cloned().chain(settings.map(Path::to_owned)).collect();
+        Self { texts: paths.iter().map(|path| read(path)).collect(), paths, config_count: configs.len() }
     }
 
-    pub fn parse(&self) -> Result<Vec<Config>, String> {
+    pub fn parse(&self) -> Result<Pinned, String> {
         let mut all: Vec<Config> = Vec::new();
-        for (path, text) in self.paths.iter().zip(&self.texts) {
+        let mut settings = None;
+        for (at, (path, text)) in self.paths.iter().zip(&self.texts).enumerate() {
             let origin = path.display().to_string();
+            if at == self.config_count {
+                settings = Some(BerthSettings::load(&origin, text.as_ref()?).map_err(|note| note.to_string())?);
+                continue;
+            }
             for config in config::load(&origin, text.as_ref()?).map_err(|note| note.to_string())? {
                 // Some pass YuniKorn's validator and still cannot be loaded.
                 Catalog::new(Schedulers::Unnamed).pin(config.clone(), &mut drop).map_err(|note| note.to_string())?;
@@ -36,7 +50,7 @@ impl ConfigFiles {
             }
         }
         config::check_one_per_dialect(&all)?;
-        Ok(all)
+        Ok(Pinned { configs: all, settings })
     }
 
     /// Waits until a file has changed and then stayed the same for a moment, so that none is read half written.

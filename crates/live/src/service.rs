@@ -30,6 +30,9 @@ const WATCHED: &[Kind] = &[
     Kind::PriorityClass,
     Kind::ResourceQuota,
     Kind::Node,
+    Kind::HyperNode,
+    Kind::KueueTopology,
+    Kind::KaiTopology,
     Kind::StorageClass,
     Kind::CsiDriver,
     Kind::CsiNode,
@@ -100,7 +103,7 @@ impl Monitor {
 impl Service {
     /// Reads the credentials and the configuration files. The cluster is not called yet.
     pub async fn new(settings: Settings) -> Result<Self, StartError> {
-        let files = ConfigFiles::open(&settings.config_files);
+        let files = ConfigFiles::open(&settings.config_files, settings.settings_file.as_deref());
         let pinned = files.parse().map_err(StartError::Config)?;
         let client = Client::connect(&settings.target).await?;
         let host = std::env::var("HOSTNAME").unwrap_or_else(|_| "berth".into());

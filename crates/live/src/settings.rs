@@ -13,6 +13,8 @@ pub struct Settings {
     pub scheduler_names: Vec<Name>,
     /// Each replaces the cluster's configuration of its dialect, and is read again when it changes.
     pub config_files: Vec<PathBuf>,
+    /// It replaces the cluster's settings for Berth, in the same way.
+    pub settings_file: Option<PathBuf>,
     pub catalog: CatalogOptions,
     /// The ConfigMaps that `catalog` calls for.
     pub config_maps: &'static [Key],

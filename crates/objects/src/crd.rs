@@ -10,14 +10,15 @@ use serde_json::{Value, json};
 
 use crate::job::{self, Command};
 use crate::json::append;
+use crate::volcano::HyperNode;
 use crate::{Kind, PodGroup, Queue};
 
 /// The API server prices a rule by the longest list that it could meet, so the rules on tasks need a bound.
 const MAX_TASKS: u32 = 512;
 
-/// Queue, PodGroup, Job and Command, as a YAML stream.
+/// Queue, PodGroup, Job, Command and HyperNode, as a YAML stream.
 pub fn definitions() -> Result<String, impl std::error::Error + Send + Sync + 'static> {
-    serde_saphyr::to_string_multiple(&[queue(), pod_group(), job(), command()])
+    serde_saphyr::to_string_multiple(&[queue(), pod_group(), job(), command(), hyper_node()])
 }
 
 fn queue() -> Value {
@@ -102,6 +103,28 @@ fn job() -> Value {
 
 fn command() -> Value {
     definition("bus.volcano.sh/v1alpha1", "Command", &[], schema::<Command>(), json!({}))
+}
+
+fn hyper_node() -> Value {
+    let mut schema = schema::<HyperNode>();
+    field(&mut schema, "spec")["required"] = json!(["tier"]);
+    field(&mut schema, "spec.members[]")["required"] = json!(["type"]);
+    rule(
+        field(&mut schema, "spec.members[].selector"),
+        "(has(self.exactMatch) ? 1 : 0) + (has(self.regexMatch) ? 1 : 0) + (has(self.labelMatch) ? 1 : 0) == 1",
+        "needs exactly one of exactMatch, regexMatch and labelMatch",
+    );
+    let version = json!({
+        "subresources": {"status": {}},
+        "additionalPrinterColumns": [
+            column("TIER", "integer", ".spec.tier"),
+            column("TIERNAME", "string", ".spec.tierName"),
+            column("AGE", "date", ".metadata.creationTimestamp"),
+        ],
+    });
+    let mut hyper_node = definition(Kind::HyperNode.api_version(), "HyperNode", &["hn"], schema, version);
+    hyper_node["spec"]["scope"] = "Cluster".into();
+    hyper_node
 }
 
 fn definition(api_version: &str, kind: &str, short_names: &[&str], mut schema: Value, mut version: Value) -> Value {

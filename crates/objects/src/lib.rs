@@ -23,6 +23,7 @@ mod decode;
 mod diagnostic;
 mod expand;
 mod json;
+mod levels;
 mod limits;
 mod object;
 mod quantity;

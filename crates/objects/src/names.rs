@@ -7,6 +7,8 @@ pub const TASK: &str = "volcano.sh/task-spec";
 pub const POD_GROUP: &str = "scheduling.k8s.io/group-name";
 pub const PREEMPTABLE: &str = "volcano.sh/preemptable";
 pub const NUMA_POLICY: &str = "volcano.sh/numa-topology-policy";
+/// On a HyperNode that Volcano's controller made: how it discovered that, such as `label` or `ufm`.
+pub const DISCOVERY_SOURCE: &str = "volcano.sh/network-topology-source";
 pub const SELECTED_NODE: &str = "volume.kubernetes.io/selected-node";
 /// On a Job's PodGroup: the Job's scheduler name, which tells whose the group is while it has no pods.
 pub const SCHEDULER_NAME: &str = "berth/scheduler-name";
@@ -25,7 +27,14 @@ pub const TASK_GROUP_NAME: &str = "yunikorn.apache.org/task-group-name";
 pub const VOLCANO_NAMESPACE: &str = "volcano-system";
 pub const VOLCANO_MAP: &str = "volcano-scheduler-configmap";
 pub const VOLCANO_KEY: &str = "volcano-scheduler.conf";
+pub const DISCOVERY_MAP_SUFFIX: &str = "-controller-configmap";
+pub const DISCOVERY_KEY: &str = "volcano-controller.conf";
 pub const YUNIKORN_NAMESPACE: &str = "yunikorn";
 pub const YUNIKORN_MAP: &str = "yunikorn-configs";
 pub const YUNIKORN_DEFAULTS: &str = "yunikorn-defaults";
 pub const YUNIKORN_KEY: &str = "queues.yaml";
+
+// Where Berth keeps its own settings.
+pub const SETTINGS_NAMESPACE: &str = "berth-system";
+pub const SETTINGS_MAP: &str = "berth-settings";
+pub const SETTINGS_KEY: &str = "settings.yaml";

@@ -1,12 +1,13 @@
 use serde_json::{Value, json};
 
 const SCHEDULING: &str = "scheduling.volcano.sh/v1beta1";
-const CLUSTER_SCOPED: [&str; 16] = [
+const CLUSTER_SCOPED: [&str; 18] = [
     "CSIDriver",
     "CSINode",
     "ClusterRole",
     "ClusterRoleBinding",
     "CustomResourceDefinition",
+    "HyperNode",
     "Namespace",
     "Node",
     "PersistentVolume",
@@ -14,6 +15,7 @@ const CLUSTER_SCOPED: [&str; 16] = [
     "Queue",
     "RuntimeClass",
     "StorageClass",
+    "Topology",
     "ValidatingAdmissionPolicy",
     "ValidatingAdmissionPolicyBinding",
     "ValidatingWebhookConfiguration",

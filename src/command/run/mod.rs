@@ -38,6 +38,9 @@ pub struct Args {
     /// A configuration to use in place of the cluster's of that dialect, read again when it changes (repeats)
     #[arg(long, value_name = "FILE")]
     config: Vec<PathBuf>,
+    /// Berth's own settings, in place of the ConfigMap berth-system/berth-settings, read again when they change
+    #[arg(long, value_name = "FILE")]
+    settings: Option<PathBuf>,
     #[command(flatten)]
     cluster: ClusterFlags,
     /// Write nothing, and report where the scheduler in charge of these pods chooses differently
@@ -115,6 +118,7 @@ impl Args {
             target: self.cluster.target(),
             scheduler_names: self.scheduler_name.clone(),
             config_files: self.config.clone(),
+            settings_file: self.settings.clone(),
             config_maps: catalog.config_maps.keys().leak(),
             catalog,
             options: Options { gang_timeout: self.gang_timeout, hold_time: self.hold_time, ..Options::default() },

@@ -86,7 +86,13 @@ fn running_work_that_berth_could_not_start_again_blocks() {
         numa("ended").with(json!({"status": {"phase": "Succeeded"}})),
         numa("foreign").with_spec(json!({"schedulerName": "default-scheduler"})),
         for_volcano(pod("gated", "1")).with_spec(gate),
-        pod_group("split", json!({"minMember": 1, "subGroupPolicy": [{"name": "a", "subGroupSize": 1}]})),
+        pod_group("split", json!({"minMember": 1, "subGroupPolicy": [{"name": "a", "matchLabelKeys": ["part"]}]})),
+        pod_group("racked", json!({"minMember": 1, "networkTopology": {"highestTierName": "rack"}})),
+        pod_group("podded", json!({"minMember": 1, "networkTopology": {"highestTierName": "pod"}})),
+        json!({
+            "apiVersion": "topology.volcano.sh/v1alpha1", "kind": "HyperNode", "metadata": {"name": "rack-1"},
+            "spec": {"tier": 1, "tierName": "rack"},
+        }),
         for_volcano(pod("member", "1")).in_group("split").on("n1"),
         with_plugin("plugged"),
         with_plugin("done").with(json!({"status": {"state": {"phase": "Completed"}}})),
@@ -96,7 +102,7 @@ fn running_work_that_berth_could_not_start_again_blocks() {
     peers::add_custom_object(&cluster, "flow.volcano.sh", "JobFlow", "pipeline", json!({}));
 
     let orphans = ["CronJob default/nightly", "JobFlow default/pipeline", "Volcano Job default/elsewhere"];
-    let pods = [r#""Pod default/numa""#, "subGroupPolicy", "Pod default/gated"];
+    let pods = [r#""Pod default/numa""#, "tier pod, which no topology", "Pod default/gated"];
     assert_blockers(&cluster, "", &[&orphans[..], &pods, &["Volcano Job default/plugged"]].concat());
     assert_blockers(&cluster, "--no-job-controller", &pods);
 
@@ -175,6 +181,7 @@ fn a_reader_needs_no_right_to_what_is_undefined_and_is_warned_without_volume_att
         "scheduling.k8s.io",
         "admissionregistration.k8s.io",
         "scheduling.volcano.sh",
+        "topology.volcano.sh",
     ];
     let storage = ["storageclasses", "csidrivers", "csinodes", "csistoragecapacities"];
     let role = json!({

@@ -1,7 +1,7 @@
 use std::fmt;
 use std::time::Duration;
 
-use super::{Key, Name, Resources, Shared, Time};
+use super::{Key, Name, Resources, Shared, SubGroupPolicy, Time, TopologyRequest};
 
 /// Names a group. Groups of different kinds never collide.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -71,11 +71,12 @@ pub struct ImpliedTerms {
     pub min_pods: u32,
     /// See [`Group::sla_wait`].
     pub sla_wait: Option<Duration>,
+    pub topology: Option<TopologyRequest>,
 }
 
 impl Default for ImpliedTerms {
     fn default() -> Self {
-        Self { queue: super::DEFAULT_QUEUE.into(), min_pods: 1, sla_wait: None }
+        Self { queue: super::DEFAULT_QUEUE.into(), min_pods: 1, sla_wait: None, topology: None }
     }
 }
 
@@ -88,6 +89,9 @@ pub struct Group {
     pub min_pods: u32,
     /// Minimums by role. They are ignored where they add up to more than `min_pods`.
     pub min_roles: Vec<(Name, u32)>,
+    pub topology: Option<TopologyRequest>,
+    /// Each pod's [`Member::sub_groups`](super::Member::sub_groups) says which it is in.
+    pub sub_group_policies: Vec<SubGroupPolicy>,
     /// `None` leaves each pod its own, and the group that of its next waiting pod.
     pub priority: Option<i32>,
     /// The class that its priority comes from says `preemptionPolicy: Never`.
@@ -122,6 +126,8 @@ impl Group {
             queue,
             min_pods: 1,
             min_roles: Vec::new(),
+            topology: None,
+            sub_group_policies: Vec::new(),
             priority: None,
             never_preempts: false,
             evicted_whole: false,

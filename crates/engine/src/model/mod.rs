@@ -11,6 +11,7 @@ mod selector;
 mod shared;
 mod storage;
 mod time;
+mod topology;
 
 pub use group::*;
 pub use names::*;
@@ -23,6 +24,7 @@ pub use selector::*;
 pub use shared::*;
 pub use storage::*;
 pub use time::*;
+pub use topology::*;
 
 /// One change in the cluster. Changes come in any order, and may name things that have yet to arrive.
 ///
@@ -33,6 +35,8 @@ pub enum Change {
     Policy(Box<Policy>),
     Node(Box<Node>),
     RemoveNode(Name),
+    /// Every hierarchy that there is, in order of source and name. A cluster that never has one never sends this.
+    Topology(Vec<Hierarchy>),
     Pod(Pod),
     RemovePod(Key),
     Group(Box<Group>),

@@ -1,6 +1,6 @@
 use super::{
-    Key, LabelSelector, Labels, Membership, Name, NodeSelector, NodeTerm, PodSelector, Resources, Shared, Time,
-    Toleration,
+    Key, LabelSelector, Labels, Membership, Name, NodeSelector, NodeTerm, PodSelector, Resources, Shared, SubGroupPath,
+    Time, Toleration,
 };
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -130,8 +130,9 @@ pub struct Member {
     pub priority: i32,
     /// Orders pods of one priority in a group, before their age does.
     pub index: u32,
-    /// Its rank in its job. Of like victims, the highest goes first.
+    /// Its rank in its job. Neighbouring ranks of a sub-group stay together, and of like victims the highest goes first.
     pub rank: u32,
+    pub sub_groups: SubGroupPath,
     pub blocked: Option<Blocked>,
     /// `preemptionPolicy: Never`.
     pub never_preempts: bool,

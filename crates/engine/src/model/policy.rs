@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use super::{Name, ResourceStrategy};
+use super::{DomainPacking, Name, ResourceStrategy, TopologyRequest};
 
 /// What both configuration dialects compile to, beside the queue tree.
 ///
@@ -19,6 +19,8 @@ pub struct Policy {
     pub sharing: Sharing,
     pub queue_order: QueueOrder,
     pub eviction: EvictionPolicy,
+    /// For a gang that has no request, of its own or in any sub-group. It is soft.
+    pub default_topology: Option<TopologyRequest>,
 }
 
 impl Default for Policy {
@@ -33,6 +35,7 @@ impl Default for Policy {
             sharing: Sharing::None,
             queue_order: QueueOrder::Age,
             eviction: EvictionPolicy::default(),
+            default_topology: None,
         }
     }
 }
@@ -84,6 +87,7 @@ pub struct Scores {
     pub strategy: Option<StrategyFit>,
     pub scarcity: Option<Scarcity>,
     pub node_sort: Option<NodeSort>,
+    pub domain_packing: Option<DomainPacking>,
 }
 
 /// The weights of kube-scheduler's scores.

@@ -91,7 +91,7 @@ impl Pod {
     }
 
     pub fn in_queue(self, queue: &str, sla_wait: Option<Duration>) -> Self {
-        let terms = Shared::new(ImpliedTerms { queue: queue.into(), min_pods: 1, sla_wait });
+        let terms = Shared::new(ImpliedTerms { queue: queue.into(), min_pods: 1, sla_wait, topology: None });
         self.with(|member| member.group = Membership::Implied { controller: None, terms })
     }
 

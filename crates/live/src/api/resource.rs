@@ -2,6 +2,7 @@ use std::fmt;
 
 use berth_engine::model::Key;
 use berth_objects::Kind;
+use berth_objects::names::{DISCOVERY_MAP_SUFFIX, SETTINGS_MAP};
 
 /// A collection on the API server, across all namespaces, or one object of it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -86,6 +87,9 @@ impl Resource {
             }
             Kind::VolumeAttachment => "does not count a volume that stays attached to a node after its pod has gone",
             Kind::NativePodGroup | Kind::CoschedulingPodGroup => "leaves the pods that name one waiting",
+            Kind::HyperNode | Kind::KueueTopology | Kind::KaiTopology => "knows none of their domains",
+            Kind::ConfigMap if self.only?.name() == SETTINGS_MAP => "does without the settings there",
+            Kind::ConfigMap if self.only?.name().ends_with(DISCOVERY_MAP_SUFFIX) => "knows none of its domains",
             _ => return None,
         };
         Some(format!("grant the rights to list and watch {self}: until then Berth {risk}"))

@@ -2,25 +2,26 @@
 
 use std::collections::BTreeMap;
 
-use berth_engine::model::{Key, Name};
+use berth_engine::model::{Change, Key, Name};
 use berth_engine::report::{PodState, PodView};
-use berth_objects::catalog::InForce;
-use berth_objects::config::{Config, Dialect};
-use berth_objects::{Kind, Object};
+use berth_objects::catalog::{Catalog, InForce};
+use berth_objects::config::{BerthSettings, Config, ConfigMapNames, Dialect};
+use berth_objects::{Diagnostic, Kind, Object};
 
 use super::Scheduler;
 use crate::api::Resource;
+use crate::config_files::Pinned;
 use crate::events::Subject;
 use crate::{Role, Settings};
 
 /// It outlives a term, so that a bad edit stays set aside after the Lease is lost.
 #[derive(Default)]
 pub(super) struct Configurations {
-    pinned: Vec<Config>,
+    pinned: Pinned,
     files_are_invalid: bool,
     /// As the watches of this term show them.
     maps: BTreeMap<Key, Object>,
-    /// Each dialect's, as they were when they were last valid.
+    /// Each part's, as they were when they were last valid.
     good_maps: BTreeMap<Key, Object>,
     /// As it was last logged.
     in_force: Option<InForce>,
@@ -29,7 +30,7 @@ pub(super) struct Configurations {
 }
 
 impl Configurations {
-    pub fn new(pinned: Vec<Config>) -> Self {
+    pub fn new(pinned: Pinned) -> Self {
         Self { pinned, ..Self::default() }
     }
 
@@ -38,20 +39,64 @@ impl Configurations {
     }
 }
 
-fn dialect_of(map: &Key, settings: &Settings) -> Dialect {
-    if *map == settings.catalog.config_maps.main(Dialect::Volcano) { Dialect::Volcano } else { Dialect::YuniKorn }
+/// What a ConfigMap configures. Each is put in force or refused by itself.
+#[derive(Clone, Copy, PartialEq)]
+enum Part {
+    Scheduler(Dialect),
+    BerthSettings,
+    /// It is never refused: what is wrong in it is a warning.
+    Discovery,
 }
 
-// The catalog's errors are dropped in here because `config_fault` has them, by dialect.
+impl Part {
+    const ALL: [Self; 4] =
+        [Self::Scheduler(Dialect::Volcano), Self::Scheduler(Dialect::YuniKorn), Self::BerthSettings, Self::Discovery];
+
+    fn of(map: &Key, settings: &Settings) -> Self {
+        let names = &settings.catalog.config_maps;
+        if *map == names.main(Dialect::Volcano) {
+            Self::Scheduler(Dialect::Volcano)
+        } else if *map == ConfigMapNames::settings() {
+            Self::BerthSettings
+        } else if *map == names.discovery() {
+            Self::Discovery
+        } else {
+            Self::Scheduler(Dialect::YuniKorn)
+        }
+    }
+
+    fn fault(self, catalog: &Catalog) -> Option<&Diagnostic> {
+        match self {
+            Self::Scheduler(dialect) => catalog.config_fault(dialect),
+            Self::BerthSettings => catalog.settings_fault(),
+            Self::Discovery => None,
+        }
+    }
+
+    /// Enough of what is in force to tell whether an edit has changed that.
+    fn in_force(self, catalog: &Catalog) -> (Option<String>, BerthSettings) {
+        let config = if let Self::Scheduler(dialect) = self { catalog.config(dialect) } else { None };
+        (config.map(|config| config.text().to_owned()), catalog.settings().clone())
+    }
+}
+
+fn pin(catalog: &mut Catalog, pinned: &Pinned, sink: &mut impl FnMut(Change)) {
+    for config in &pinned.configs {
+        let _ = catalog.pin(config.clone(), sink);
+    }
+    if let Some(settings) = &pinned.settings {
+        catalog.pin_settings(settings.clone(), sink);
+    }
+}
+
+// The catalog's errors are dropped in here because `Part::fault` has them.
 impl Scheduler {
     /// Starts from the last good configuration, and takes the present one as an edit of it.
     pub(super) fn start_catalog(&mut self) {
         let Configurations { pinned, maps, good_maps, in_force, .. } = &self.configurations;
         let (catalog, engine) = (&mut self.state.catalog, &mut self.state.engine);
         let sink = &mut |change| engine.apply(change);
-        for config in pinned {
-            let _ = catalog.pin(config.clone(), sink);
-        }
+        pin(catalog, pinned, sink);
         for map in maps.values().chain(good_maps.values()) {
             let _ = catalog.apply(map.clone(), sink);
         }
@@ -66,10 +111,10 @@ impl Scheduler {
                 None => catalog.remove(Kind::ConfigMap, key, sink),
             }
         }
-        for dialect in Dialect::ALL {
+        for part in Part::ALL {
             let mut maps = self.configurations.maps.values().rev();
-            if let Some(fault) = self.state.catalog.config_fault(dialect)
-                && let Some(map) = maps.find(|map| dialect_of(map.key(), &self.outside.settings) == dialect)
+            if let Some(fault) = part.fault(&self.state.catalog)
+                && let Some(map) = maps.find(|map| Part::of(map.key(), &self.outside.settings) == part)
             {
                 self.announce(subject(map), Some(fault.to_string()));
             }
@@ -85,18 +130,18 @@ impl Scheduler {
         if self.state.role == Role::Starting || old == map {
             return;
         }
-        let (dialect, sink) =
-            (dialect_of(&key, &self.outside.settings), &mut |change| self.intake.changes.push(change));
+        let part = Part::of(&key, &self.outside.settings);
+        let sink = &mut |change| self.intake.changes.push(change);
         match map {
             None => self.state.catalog.remove(Kind::ConfigMap, &key, sink),
             Some(map) => {
                 let (subject, catalog) = (subject(&map), &mut self.state.catalog);
-                let text = |config: &Config| config.text().to_owned();
-                let before = (catalog.config(dialect).map(text), catalog.config_fault(dialect).cloned());
+                let before = (part.in_force(catalog), part.fault(catalog).cloned());
                 let _ = catalog.apply(map, sink);
-                let after = (catalog.config(dialect).map(text), catalog.config_fault(dialect).cloned());
+                let after = (part.in_force(catalog), part.fault(catalog).cloned());
                 // A switch that is deferred has its own word.
-                if before != after && (after.1.is_some() || catalog.deferred_switch().is_none()) {
+                let is_deferred = part != Part::BerthSettings && catalog.deferred_switch().is_some();
+                if before != after && (after.1.is_some() || !is_deferred) {
                     self.announce(subject, after.1.map(|fault| fault.to_string()));
                 }
             }
@@ -104,8 +149,8 @@ impl Scheduler {
         self.take_stock();
     }
 
-    pub(super) fn take_files(&mut self, configs: Result<Vec<Config>, String>) {
-        let fault = configs.and_then(|configs| self.pin(configs)).err();
+    pub(super) fn take_files(&mut self, files: Result<Pinned, String>) {
+        let fault = files.and_then(|pinned| self.replace_pinned(pinned)).err();
         self.configurations.files_are_invalid = fault.is_some();
         if let Some(lease) = self.lease_subject() {
             self.announce(lease, fault);
@@ -115,15 +160,13 @@ impl Scheduler {
         }
     }
 
-    fn pin(&mut self, configs: Vec<Config>) -> Result<(), String> {
-        let is_kept = |old: &Config| configs.iter().any(|new| new.dialect() == old.dialect());
-        if let Some(old) = self.configurations.pinned.iter().find(|old| !is_kept(old)) {
+    fn replace_pinned(&mut self, pinned: Pinned) -> Result<(), String> {
+        let is_kept = |old: &Config| pinned.configs.iter().any(|new| new.dialect() == old.dialect());
+        if let Some(old) = self.configurations.pinned.configs.iter().find(|old| !is_kept(old)) {
             return Err(format!("{} no longer holds a {} configuration", old.origin(), old.dialect()));
         }
-        for config in &configs {
-            let _ = self.state.catalog.pin(config.clone(), &mut |change| self.intake.changes.push(change));
-        }
-        self.configurations.pinned = configs;
+        pin(&mut self.state.catalog, &pinned, &mut |change| self.intake.changes.push(change));
+        self.configurations.pinned = pinned;
         Ok(())
     }
 
@@ -192,7 +235,7 @@ impl Scheduler {
         let (catalog, configurations) = (&self.state.catalog, &mut self.configurations);
         let is_refused = configurations.files_are_invalid
             || configurations.pod_in_the_way.is_some()
-            || Dialect::ALL.into_iter().any(|dialect| catalog.config_fault(dialect).is_some());
+            || Part::ALL.into_iter().any(|part| part.fault(catalog).is_some());
         self.outside.metrics.set_config_valid(!is_refused);
         let in_force = catalog.in_force();
         if configurations.in_force.as_ref() != Some(&in_force) && configurations.pod_in_the_way.is_none() {
@@ -206,12 +249,12 @@ impl Scheduler {
         let (catalog, settings) = (&self.state.catalog, &self.outside.settings);
         // An edit that would end YuniKorn's queues is not in force either, while they are held.
         let is_set_aside =
-            |dialect| dialect == Dialect::YuniKorn && catalog.deferred_switch() == Some(Dialect::Volcano);
-        for dialect in Dialect::ALL {
-            let is_of_dialect = |key: &Key| dialect_of(key, settings) == dialect;
-            if catalog.config_fault(dialect).is_none() && !is_set_aside(dialect) && maps.keys().any(is_of_dialect) {
-                good_maps.retain(|key, _| !is_of_dialect(key));
-                good_maps.extend(maps.clone().into_iter().filter(|(key, _)| is_of_dialect(key)));
+            |part| part == Part::Scheduler(Dialect::YuniKorn) && catalog.deferred_switch() == Some(Dialect::Volcano);
+        for part in Part::ALL {
+            let is_of_part = |key: &Key| Part::of(key, settings) == part;
+            if part.fault(catalog).is_none() && !is_set_aside(part) && maps.keys().any(is_of_part) {
+                good_maps.retain(|key, _| !is_of_part(key));
+                good_maps.extend(maps.clone().into_iter().filter(|(key, _)| is_of_part(key)));
             }
         }
         self.apply_changes();

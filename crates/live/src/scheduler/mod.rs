@@ -26,7 +26,6 @@ use berth_engine::model::Membership;
 use berth_engine::report::{NewReason, PodView};
 use berth_objects::Kind;
 use berth_objects::catalog::{Catalog, Schedulers};
-use berth_objects::config::Config;
 use foldhash::HashSet;
 use tokio::sync::{mpsc, watch};
 use tokio::time::Instant;
@@ -38,6 +37,7 @@ use self::intake::Intake;
 use self::shadow::Shadow;
 use self::status::{Allowance, Statuses};
 use crate::api::{Client, Resource, WatchEvent};
+use crate::config_files::Pinned;
 use crate::events::Events;
 use crate::handle::Question;
 use crate::metrics::Metrics;
@@ -52,8 +52,8 @@ const LEAST_TIME_FOR_STATUSES: Duration = Duration::from_millis(3);
 
 pub(crate) enum Input {
     Watch(Kind, Resource, WatchEvent),
-    /// The files of `--config` have changed.
-    Files(Result<Vec<Config>, String>),
+    /// The files of `--config` or `--settings` have changed.
+    Files(Result<Pinned, String>),
     /// The Lease is won, and all that the last leader did to pods has been told.
     Lead,
     /// Finish the writes in flight, and return.
@@ -77,7 +77,7 @@ pub(crate) struct CarryOver {
 }
 
 impl CarryOver {
-    pub fn new(questions: mpsc::Receiver<Question>, pinned: Vec<Config>) -> Self {
+    pub fn new(questions: mpsc::Receiver<Question>, pinned: Pinned) -> Self {
         Self { questions, configurations: Configurations::new(pinned), evictions: VecDeque::new() }
     }
 }

@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
-use berth_engine::model::{Change, Key, Policy};
+use berth_engine::model::{Change, Key, Policy, TopologyRequest, TopologySource};
 
+use super::settings::SettingsSlot;
 use super::{Catalog, Sink, Warnings};
 use crate::config::volcano::Volcano;
 use crate::config::yunikorn::YuniKorn;
@@ -12,6 +13,7 @@ use crate::{BareConfiguration, ConfigMap, Diagnostic, Named};
 
 pub struct Configuration {
     pub sources: Sources,
+    pub settings: SettingsSlot,
     slots: [Slot; 2],
     /// The built-in one where there is none.
     pub volcano: Arc<Volcano>,
@@ -37,6 +39,7 @@ impl Default for Configuration {
         let volcano = Arc::new(Volcano::built_in());
         Self {
             sources: Sources::default(),
+            settings: SettingsSlot::default(),
             slots: Default::default(),
             volcano,
             yunikorn: None,
@@ -54,13 +57,15 @@ impl Configuration {
 
     pub fn policy(&self) -> Policy {
         let volcano = &self.volcano.policy;
-        match &self.yunikorn {
+        let policy = match &self.yunikorn {
             None => volcano.clone(),
             Some(yunikorn) if self.slots[Dialect::Volcano as usize].in_force.is_none() => yunikorn.policy.clone(),
             Some(yunikorn) => {
                 Policy { filters: volcano.filters.clone(), scores: volcano.scores.clone(), ..yunikorn.policy.clone() }
             }
-        }
+        };
+        let has_topology = !self.settings.in_force.topology.is_empty();
+        Policy { default_topology: has_topology.then(|| TopologyRequest::soft(TopologySource::Settings)), ..policy }
     }
 
     /// Whether nodes are scored by how evenly they spread pods.
@@ -156,10 +161,16 @@ impl Catalog {
         let Named { meta, value: ConfigMap { data, binary_data: binary, source } } = map;
         let origin = format!("{source}{}ConfigMap {}", if source.is_empty() { "" } else { ": " }, meta.key);
         let map = MapData { origin, stored: !meta.uid.is_empty(), data, binary };
+        if SettingsSlot::is_their_map(&meta.key, &map) {
+            return self.put_settings_map(meta.key, &map, sink);
+        }
+        self.put_discovery_map(&meta.key, Some(&map), sink);
         if self.configuration.sources.add_map(meta.key, map) { self.reconfigure(sink) } else { Ok(()) }
     }
 
     pub(super) fn remove_config_map(&mut self, key: &Key, sink: Sink) {
+        self.remove_settings_map(key, sink);
+        self.put_discovery_map(key, None, sink);
         if self.configuration.sources.remove_map(key) {
             self.reconfigure_or_warn(sink);
         }

@@ -1,10 +1,9 @@
 //! The PodGroups of Kubernetes and of coscheduling, as groups of the engine's.
 
-use berth_engine::model::{Group, GroupFault, Name};
-use smol_str::format_smolstr;
+use berth_engine::model::{Group, Name, Tier, TopologyRequest, TopologySource};
 
 use super::Catalog;
-use super::pod_groups::{Record, requests};
+use super::pod_groups::{Record, requestable};
 use crate::{Gang, Kind, Meta};
 
 impl Catalog {
@@ -12,6 +11,8 @@ impl Catalog {
         let mut group = self.group_in_queue(record, gang.kind, meta, record.named_queue(meta).map(Name::as_str));
         group.min_pods = gang.min_pods;
         group.evicted_whole = gang.evicted_whole;
+        group.topology =
+            gang.topology_key.clone().map(|key| TopologyRequest::hard(TopologySource::Kubernetes, Tier::Label(key)));
 
         let class = (!gang.priority_class.is_empty()).then(|| self.classes.get(&gang.priority_class).spec);
         group.priority = gang.priority.or(class.map(|class| class.value));
@@ -21,15 +22,8 @@ impl Catalog {
         group.started = if gang.kind == Kind::NativePodGroup { gang.was_scheduled() } else { record.was_found_running };
         group.admitted |= group.started;
         if self.configuration.yunikorn.is_none() {
-            group.min_resources = requests(&gang.min_resources);
+            group.min_resources = requestable(&gang.min_resources);
         }
-
-        let need = match gang {
-            Gang { topology_key: Some(_), .. } => "a topology",
-            Gang { evicted_whole: true, .. } => "a disruptionMode for the whole group",
-            _ => return group,
-        };
-        let sentence = format_smolstr!("PodGroup {} has {need}, which Berth does not support", meta.key);
-        Group { fault: Some(GroupFault::Unsupported(sentence)), ..group }
+        group
     }
 }

@@ -3,10 +3,12 @@
 use berth_engine::model::{GroupKey, GroupKind, Key, Name};
 use smol_str::format_smolstr;
 
-use super::controller_groups;
+use super::namespace::OwnerTerms;
+use super::{controller_groups, requests};
 use crate::{Pod, names, placeholders};
 
 pub const QUEUE_NAME: &str = "scheduling.volcano.sh/queue-name";
+pub const JOB_SET_INDEX: &str = "jobset.sigs.k8s.io/job-index";
 const JOB_QUEUE: &str = "volcano.sh/queue-name";
 const LEADER_LABELS: [(&str, &str); 4] = [
     ("spark-role", "driver"),
@@ -30,8 +32,8 @@ pub struct Marks<'a> {
     pub task: Option<&'a Name>,
     pub task_priority: Option<&'a Name>,
     pub preemptable: Option<&'a Name>,
-    pub network_mode: Option<&'a Name>,
-    pub network_tier: Option<&'a Name>,
+    /// It has an annotation that may ask for a topology.
+    pub speaks_of_topology: bool,
     pub numa_policy: Option<&'a Name>,
     pub strategy_type: Option<&'a Name>,
     pub strategy_weights: Option<&'a Name>,
@@ -45,7 +47,10 @@ pub struct Marks<'a> {
     pub placeholder: bool,
     /// The rest of its job dies with it: a Spark driver, a Ray head, a master, a launcher or a leader.
     pub leads_job: bool,
-    pub rank: Option<&'a Name>,
+    rank: Option<&'a Name>,
+    /// The label that has its rank, where that is none of the usual.
+    rank_label: Option<&'a Name>,
+    job_set_index: Option<&'a Name>,
 }
 
 impl<'a> Marks<'a> {
@@ -68,6 +73,7 @@ impl<'a> Marks<'a> {
                 | "training.kubeflow.org/replica-index"
                 | "kueue.x-k8s.io/pod-group-pod-index"
                 | "volcano.sh/task-index" => &mut marks.rank,
+                JOB_SET_INDEX => &mut marks.job_set_index,
                 "leaderworkerset.sigs.k8s.io/worker-index" => {
                     marks.leads_job |= value == "0";
                     &mut marks.rank
@@ -86,8 +92,7 @@ impl<'a> Marks<'a> {
                 JOB_QUEUE => &mut marks.job_queue,
                 "volcano.sh/task-priority" => &mut marks.task_priority,
                 names::PREEMPTABLE => &mut marks.preemptable,
-                "volcano.sh/network-topology-mode" => &mut marks.network_mode,
-                "volcano.sh/network-topology-highest-tier" => &mut marks.network_tier,
+                "kueue.x-k8s.io/pod-group-pod-index-label" => &mut marks.rank_label,
                 names::NUMA_POLICY => &mut marks.numa_policy,
                 "volcano.sh/resource-strategy-scoring-type" => &mut marks.strategy_type,
                 "volcano.sh/resource-strategy-weight" => &mut marks.strategy_weights,
@@ -97,7 +102,10 @@ impl<'a> Marks<'a> {
                 names::ALLOW_PREEMPTION => &mut marks.allow_preemption,
                 names::TASK_GROUPS => &mut marks.task_groups,
                 names::TASK_GROUP_NAME => &mut marks.task_group,
-                _ => continue,
+                other => {
+                    marks.speaks_of_topology |= requests::is_topology_annotation(other);
+                    continue;
+                }
             } = Some(value);
         }
         marks.pod_group = choose_pod_group(pod, volcano_group, coscheduling_group);
@@ -108,6 +116,16 @@ impl<'a> Marks<'a> {
 
     pub fn pod_group_key(&self, pod: &Pod) -> Option<GroupKey> {
         self.pod_group.map(|(kind, name)| GroupKey { key: Key::new(pod.model.key.namespace(), name), kind })
+    }
+
+    /// By its labels, or else the number that ends its name. A JobSet's ranks run on from one Job to the next.
+    pub fn rank(&self, pod: &Pod, owner: Option<&OwnerTerms>) -> Option<u32> {
+        let labelled = self.rank_label.and_then(|key| pod.model.labels.get(key)).or(self.rank);
+        let rank = labelled.and_then(|text| text.parse().ok()).or_else(|| trailing_number(pod.model.key.name()))?;
+        match self.job_set_index.and_then(|text| text.parse::<u32>().ok()) {
+            None | Some(0) => Some(rank),
+            Some(jobs_before) => jobs_before.checked_mul(owner?.ranks_in_job_set?)?.checked_add(rank),
+        }
     }
 
     pub fn yunikorn_queue(&self) -> Option<&'a Name> {
@@ -148,4 +166,8 @@ fn choose_pod_group<'a>(
         return Some((GroupKind::CoschedulingPodGroup, name));
     }
     volcano.map(|name| (GroupKind::PodGroup, name))
+}
+
+pub fn trailing_number(name: &str) -> Option<u32> {
+    name.rsplit_once('-')?.1.parse().ok()
 }

@@ -3,15 +3,17 @@
 use std::fmt;
 
 use berth_engine::model::{
-    Blocked, Change, DEFAULT_QUEUE, Exemption, GroupKey, GroupKind, ImpliedTerms, Key, Member, Membership, Name, Shared,
+    Blocked, Change, DEFAULT_QUEUE, Exemption, GroupKey, GroupKind, ImpliedTerms, Key, Member, Membership, Name,
+    Shared, SubGroupPath, TopologyRequest,
 };
 use smol_str::format_smolstr;
 
 use super::applications::group_key;
 use super::constraints::Extension;
-use super::marks::Marks;
-use super::namespace::Namespace;
+use super::marks::{Marks, trailing_number};
+use super::namespace::{Namespace, OwnerTerms};
 use super::pods::{Entry, PodId};
+use super::sub_groups::{Closeness, Subject};
 use super::{Catalog, Sink, controller_groups};
 use crate::config::boolean;
 use crate::{Kind, Owner, Pod, PriorityClass};
@@ -51,7 +53,8 @@ fn controller_key(namespace: &str, Owner { kind, name, uid }: &Owner, terms: &Im
     let queue = part(terms.queue != DEFAULT_QUEUE, format_args!(", queue {}", terms.queue));
     let minimum = part(terms.min_pods > 1, format_args!(", minimum {}", terms.min_pods));
     let sla = part(terms.sla_wait.is_some(), format_args!(", sla {:?}", terms.sla_wait.unwrap_or_default()));
-    Key::new(namespace, &format!("{name} ({kind}{uid}{queue}{minimum}{sla})"))
+    let topology = terms.topology.as_ref().map(|it| format!(", {it} by {:?}", it.source)).unwrap_or_default();
+    Key::new(namespace, &format!("{name} ({kind}{uid}{queue}{minimum}{sla}{topology})"))
 }
 
 /// What a pod's PodGroup makes of it.
@@ -72,6 +75,11 @@ impl Catalog {
             let (pod, marks) = (&*entry.pod, Marks::of(&entry.pod));
             let grouping = self.grouping(entry, &marks);
             let is_stranded = matches!(grouping, Grouping::Stranded(_));
+            let owner = namespace.owner(pod);
+            let (Closeness { request, path }, fault) = match self.closeness(entry, &marks, owner, &grouping) {
+                Ok(closeness) => (closeness, None),
+                Err(fault) => (Closeness::default(), Some(Blocked::Unsupported(fault))),
+            };
             let group = match grouping {
                 Grouping::PodGroup(key) => Some(Membership::Declared(key)),
                 // A pod that has finished is no longer in its application.
@@ -81,13 +89,17 @@ impl Catalog {
                 }
                 Grouping::Stranded(pod_group) => Some(self.stranded(&pod_group, &marks, namespace)),
                 Grouping::Plain => {
-                    let terms = self.implied_terms(pod, &marks, namespace);
+                    let terms = self.implied_terms(pod, &marks, namespace, request);
                     Some(self.recent.implied(pod, terms))
                 }
             };
-            model.member = group.map(|group| self.member(entry, &marks, group));
-            if is_stranded && let Some(member) = &mut model.member {
-                member.exemption.get_or_insert(Exemption::GroupMissing);
+            if let Some(group) = group {
+                let member = model.member.insert(self.member(entry, &marks, owner, group));
+                member.sub_groups = path.into();
+                member.blocked = member.blocked.take().or(fault);
+                if is_stranded {
+                    member.exemption.get_or_insert(Exemption::GroupMissing);
+                }
             }
             let recent = &mut self.recent.constraints;
             match Extension::of(pod, &marks, namespace, &self.configuration, recent) {
@@ -113,6 +125,22 @@ impl Catalog {
         }
     }
 
+    fn closeness(
+        &self,
+        entry: &Entry,
+        marks: &Marks,
+        owner: Option<&OwnerTerms>,
+        grouping: &Grouping,
+    ) -> Result<Closeness, Name> {
+        let (group, policies) = match grouping {
+            Grouping::PodGroup(key) => (Some(key.kind), self.pod_groups.policies(key)),
+            // An application has no object that could ask for anything.
+            _ if entry.application.is_some() => (Some(GroupKind::Application), &[][..]),
+            Grouping::Stranded(_) | Grouping::Plain => (None, &[][..]),
+        };
+        Subject { pod: &entry.pod, marks, owner, group, policies }.closeness()
+    }
+
     /// A group that only keeps the pod counted in its queue. The PodGroup's waiting pods are not in it, and wait on.
     fn stranded(&self, pod_group: &GroupKey, marks: &Marks, namespace: &Namespace) -> Membership {
         let named = self.pod_groups.last_queue(pod_group).or(marks.volcano_queue).or(marks.job_queue);
@@ -124,17 +152,24 @@ impl Catalog {
         }
     }
 
-    fn implied_terms(&self, pod: &Pod, marks: &Marks, namespace: &Namespace) -> ImpliedTerms {
+    fn implied_terms(
+        &self,
+        pod: &Pod,
+        marks: &Marks,
+        namespace: &Namespace,
+        topology: Option<TopologyRequest>,
+    ) -> ImpliedTerms {
         let owner = namespace.owner(pod);
         let last_queue = marks.pod_group_key(pod).and_then(|key| self.pod_groups.last_queue(&key));
         ImpliedTerms {
             queue: self.volcano_queue(last_queue.or(marks.volcano_queue).map(Name::as_str), Some(namespace)),
             min_pods: owner.and_then(|owner| owner.min_pods).unwrap_or(1).max(1),
             sla_wait: self.sla_wait(owner.and_then(|owner| owner.sla_wait)),
+            topology,
         }
     }
 
-    fn member(&self, entry: &Entry, marks: &Marks, group: Membership) -> Member {
+    fn member(&self, entry: &Entry, marks: &Marks, owner: Option<&OwnerTerms>, group: Membership) -> Member {
         let (key, facts) = (&entry.pod.model.key, &*entry.pod.facts);
         let class = self.classes.get(&facts.priority_class);
         let is_volcano = self.configuration.yunikorn.is_none();
@@ -149,7 +184,8 @@ impl Catalog {
             role: if in_application { marks.task_group } else { marks.task }.cloned().unwrap_or_default(),
             priority: task_priority.and_then(|text| text.parse().ok()).or(facts.priority).unwrap_or(class.spec.value),
             index: if is_volcano { index(key.name()) } else { 0 },
-            rank: marks.rank.and_then(|text| text.parse().ok()).unwrap_or_else(|| trailing_number(key.name())),
+            rank: marks.rank(&entry.pod, owner).unwrap_or(0),
+            sub_groups: SubGroupPath::default(),
             blocked: blocked(&entry.pod, marks),
             never_preempts: facts.never_preempts || facts.priority.is_none() && class.spec.never_preempts,
             exemption: match marks.preemptable {
@@ -172,11 +208,7 @@ impl Catalog {
 
 /// The number that ends a name of the form `job-task-7`.
 fn index(name: &str) -> u32 {
-    if name.matches('-').count() >= 2 { trailing_number(name) } else { 0 }
-}
-
-fn trailing_number(name: &str) -> u32 {
-    name.rsplit_once('-').and_then(|(_, last)| last.parse().ok()).unwrap_or(0)
+    if name.matches('-').count() >= 2 { trailing_number(name).unwrap_or(0) } else { 0 }
 }
 
 fn blocked(pod: &Pod, marks: &Marks) -> Option<Blocked> {
@@ -192,13 +224,9 @@ pub fn unsupported_need(pod: &Pod) -> Option<Name> {
 }
 
 fn unsupported(pod: &Pod, marks: &Marks) -> Option<Name> {
-    let is_hard = marks.network_tier.is_some() && marks.network_mode.is_none_or(|mode| mode != "soft");
     let numa = marks.numa_policy.filter(|&policy| policy == "restricted" || policy == "single-numa-node");
     let need = match (&pod.facts.unsupported, numa) {
         (Some(need), _) => need.clone(),
-        _ if is_hard && marks.pod_group.is_none_or(|(kind, _)| kind != GroupKind::PodGroup) => {
-            "Berth does not support a hard network topology".into()
-        }
         (_, Some(policy)) => format_smolstr!("Berth does not support the NUMA topology policy {policy}"),
         _ => return None,
     };

@@ -7,6 +7,9 @@
 //! Pod ── pods ──┬── applications ──┬─ Group
 //! PodGroup ─────┼── pod_groups ────┘
 //!               └── member ────────── Pod        with what its namespace holds: owners, Services
+//!                   requests, sub_groups         the topology that a group asks for, and its parts
+//! HyperNode ─── hyper_nodes ─┬─────── Topology
+//! Topology, settings ─ hierarchies
 //! ```
 //!
 //! A pod *joins* the records that it bears on, and *leaves* them when it changes or goes. Those that it touched are
@@ -19,12 +22,17 @@ mod constraints;
 mod controller_groups;
 mod dialect;
 mod gangs;
+mod hierarchies;
+mod hyper_nodes;
 mod marks;
 mod member;
 mod namespace;
 mod options;
 mod pod_groups;
 mod pods;
+mod requests;
+mod settings;
+mod sub_groups;
 mod task_groups;
 #[cfg(test)]
 mod tests;
@@ -40,6 +48,7 @@ use self::classes::Classes;
 use self::configuration::Configuration;
 use self::dialect::DialectChoice;
 pub use self::dialect::InForce;
+use self::hierarchies::Hierarchies;
 pub use self::marks::application_id;
 use self::member::Recent;
 pub use self::member::unsupported_need;
@@ -86,6 +95,7 @@ pub struct Catalog {
     dialect_choice: DialectChoice,
     classes: Classes,
     namespaces: HashMap<Name, Namespace>,
+    hierarchies: Hierarchies,
     queues: Queues,
     tree: Tree,
     pod_groups: PodGroups,
@@ -123,6 +133,7 @@ impl Catalog {
             dialect_choice: DialectChoice::default(),
             classes: Classes::default(),
             namespaces: HashMap::default(),
+            hierarchies: Hierarchies::default(),
             queues: Queues::default(),
             tree: Tree::default(),
             pod_groups: PodGroups::default(),
@@ -150,9 +161,19 @@ impl Catalog {
             return Ok(());
         }
         let outcome = self.refresh_configuration();
+        let of_settings = self.configuration.settings.refresh(&mut self.warnings);
         self.started = true;
+        self.start_hierarchies(sink);
         self.rebuild(sink);
-        outcome
+        match (outcome, of_settings) {
+            (Err(first), Err(second)) => {
+                // A fault in the user's own input comes before one that a cluster has stored.
+                let (error, warning) = if first.stored { (second, first) } else { (first, second) };
+                self.warnings.0.push(warning);
+                Err(error)
+            }
+            (first, second) => first.and(second),
+        }
     }
 
     /// Adds or replaces an object. An error is a bad configuration, which leaves the old one in force.
@@ -162,10 +183,16 @@ impl Catalog {
         match object {
             Object::Pod(pod) => self.put_pod(pod, sink),
             Object::Node(node) if self.options.selects_node(&node.value.labels) => {
-                sink(Change::Node(Box::new(node.value)))
+                let (name, labels) = (node.value.name.clone(), node.value.labels.clone());
+                sink(Change::Node(Box::new(node.value)));
+                self.put_node_labels(name, Some(labels), sink);
             }
             // It may have had the label until now.
-            Object::Node(node) => sink(Change::RemoveNode(node.value.name)),
+            Object::Node(node) => self.remove_node(node.value.name, sink),
+            Object::HyperNode(hyper_node) => self.put_hyper_node(name(&hyper_node.meta.key), Some(&hyper_node), sink),
+            Object::Topology(topology) => {
+                self.put_topology(topology.value.kind, name(&topology.meta.key), Some(*topology), sink);
+            }
             Object::PodGroup(group) => self.put_pod_group(group.meta, Definition::Volcano(group.value), sink),
             Object::Gang(gang) => self.put_pod_group(gang.meta, Definition::Gang(gang.value), sink),
             Object::Queue(queue) => self.put_queue(&name(&queue.meta.key), Some(queue), sink),
@@ -212,7 +239,9 @@ impl Catalog {
         let name = Name::from(key.name());
         match kind {
             Kind::Pod => self.remove_pod(key, sink),
-            Kind::Node => sink(Change::RemoveNode(name)),
+            Kind::Node => self.remove_node(name, sink),
+            Kind::HyperNode => self.put_hyper_node(name, None, sink),
+            Kind::KueueTopology | Kind::KaiTopology => self.put_topology(kind, name, None, sink),
             Kind::PodGroup | Kind::NativePodGroup | Kind::CoschedulingPodGroup => {
                 self.replace_pod_group(&pod_group_key(kind, key), None, sink);
             }
@@ -248,6 +277,11 @@ impl Catalog {
     /// Whether pods that name this scheduler are Berth's own.
     pub fn serves(&self, scheduler_name: &str) -> bool {
         self.schedulers.serves(scheduler_name)
+    }
+
+    fn remove_node(&mut self, name: Name, sink: Sink) {
+        sink(Change::RemoveNode(name.clone()));
+        self.put_node_labels(name, None, sink);
     }
 
     /// Emits everything afresh, as at the start and when the other dialect takes over.

@@ -2,15 +2,15 @@
 
 use std::time::Duration;
 
-use berth_engine::model::{Key, LabelSelector, Labels, Name, Shared};
+use berth_engine::model::{Key, LabelSelector, Labels, Name, Shared, TopologyRequest};
 use foldhash::HashMap;
 use smallvec::SmallVec;
 
-use super::marks::QUEUE_NAME;
+use super::marks::{JOB_SET_INDEX, QUEUE_NAME};
 use super::pod_groups::waiting_time;
 use super::pods::PodId;
 use super::yunikorn_queues::NamespaceTerms;
-use super::{Catalog, Sink};
+use super::{Catalog, Sink, requests};
 use crate::{Facts, Kind, Named, Owner, Pod, Workload};
 
 const MIN_MEMBER: &str = "scheduling.volcano.sh/group-min-member";
@@ -33,6 +33,12 @@ pub struct OwnerTerms {
     pub sla_wait: Option<Duration>,
     /// For a kind whose pods are spread by default.
     pub selector: Option<Shared<LabelSelector>>,
+    /// By KAI's annotations.
+    pub topology: Option<TopologyRequest>,
+    /// The Topology that those name, even if they ask for nothing in it.
+    pub topology_name: Option<Name>,
+    /// For a Job of a JobSet: how many ranks each such Job has.
+    pub ranks_in_job_set: Option<u32>,
 }
 
 /// Each selector is filed under one of its labels, so a pod's labels lead to the few that can match it.
@@ -178,7 +184,14 @@ impl Catalog {
             });
             let spreads = matches!(kind, Kind::Deployment | Kind::ReplicaSet | Kind::StatefulSet);
             let selector = value.selector.clone().filter(|selector| spreads && !selector.0.is_empty()).map(Shared::new);
-            OwnerTerms { min_pods, sla_wait: waiting_time(kind, meta, &mut self.warnings), selector }
+            OwnerTerms {
+                min_pods,
+                sla_wait: waiting_time(kind, meta, &mut self.warnings),
+                selector,
+                topology: requests::of_kai_annotations(&meta.annotations),
+                topology_name: requests::value(&meta.annotations, requests::KAI_TOPOLOGY).cloned(),
+                ranks_in_job_set: meta.labels.get(JOB_SET_INDEX).map(|_| value.ranks),
+            }
         });
         let terms = terms.filter(|terms| *terms != OwnerTerms::default());
         let old = self.edit_namespace(key.namespace(), |namespace| match terms.clone() {

@@ -13,10 +13,10 @@ use smol_str::format_smolstr;
 use super::applications::Applications;
 use super::marks::{Marks, QUEUE_NAME};
 use super::pods::{Entry, PodId};
-use super::{Catalog, Sink, Warnings, controller_groups};
+use super::sub_groups::Policy;
+use super::{Catalog, Sink, Warnings, controller_groups, requests};
 use crate::config::duration;
 use crate::names::SCHEDULER_NAME;
-use crate::volcano::NetworkTopology;
 use crate::{Gang, Kind, Meta, Named, Owner, Pod, PodGroup};
 
 /// How long work waits under YuniKorn's configuration before nodes are held for it.
@@ -68,6 +68,7 @@ pub fn pod_group_key(kind: Kind, key: &Key) -> GroupKey {
 pub struct Record {
     object: Option<Box<Named<Definition>>>,
     sla_wait: Option<Duration>,
+    policies: Vec<Policy>,
     /// The queue that the object named when it was deleted.
     last_queue: Option<Name>,
     own_pods: HashSet<PodId>,
@@ -125,6 +126,10 @@ impl PodGroups {
 
     pub fn exists(&self, key: &GroupKey) -> bool {
         self.object(key).is_some()
+    }
+
+    pub fn policies(&self, key: &GroupKey) -> &[Policy] {
+        self.records.get(key).map_or(&[], |record| &record.policies)
     }
 
     /// The queue of a PodGroup that was deleted while Berth watched, for as long as any pod names it.
@@ -272,15 +277,19 @@ impl Catalog {
             record.sla_wait =
                 object.as_ref().and_then(|new| waiting_time(new.value.kind(), &new.meta, &mut self.warnings));
         }
+        let volcano = object.as_ref().and_then(|new| new.value.volcano());
+        let policies: Vec<_> = volcano.iter().flat_map(|it| &it.spec.sub_group_policy).map(Policy::of).collect();
+        let has_new_policies = policies != record.policies;
+        record.policies = policies;
         let exists = object.is_some();
         let old = std::mem::replace(&mut record.object, object);
         self.pod_groups.touched.insert(key.clone());
-        if exists == old.is_some() {
+        if exists == old.is_some() && !has_new_policies {
             return self.settle(sink);
         }
 
-        // It has come or gone, which changes the group of its pods.
-        record.last_queue = old.and_then(|old| match &old.value {
+        // The group or the sub-groups of its pods have changed.
+        record.last_queue = old.filter(|_| !exists).and_then(|old| match &old.value {
             Definition::Volcano(group) => Some(group.spec.queue.as_str().into()),
             Definition::Gang(_) => record.named_queue(&old.meta).cloned(),
         });
@@ -331,6 +340,13 @@ impl Catalog {
             Definition::Gang(gang) => self.gang_group(record, meta, gang),
         };
         group.sla_wait = self.sla_wait(record.sla_wait);
+        // An operator may have copied these from its job.
+        match requests::either(group.topology.take(), requests::of_kai_annotations(&meta.annotations)) {
+            Ok(request) => group.topology = request,
+            Err(fault) => {
+                group.fault = Some(GroupFault::Unsupported(format_smolstr!("PodGroup {}: {fault}", meta.key)))
+            }
+        }
         if let Some(fault) = &meta.fault {
             group.fault = Some(GroupFault::Unsupported(format_smolstr!("PodGroup {} is invalid: {fault}", meta.key)));
         }
@@ -362,7 +378,7 @@ impl Catalog {
         group.priority = has_priority.then_some(class.value);
         group.never_preempts = has_priority && class.never_preempts;
         if self.configuration.yunikorn.is_none() {
-            group.min_resources = requests(&spec.min_resources.0);
+            group.min_resources = requestable(&spec.min_resources.0);
             group.quota_request = spec.min_resources.0.clone();
             group.admitted = matches!(status.phase.as_str(), "Inqueue" | "Running" | "Unknown");
         }
@@ -372,29 +388,16 @@ impl Catalog {
             min_pods: count(spec.min_member),
             min_roles: roles.filter(|&(_, least)| least > 0).collect(),
             started: was_scheduled || matches!(status.phase.as_str(), "Running" | "Completed"),
-            fault: unsupported(meta, object).map(GroupFault::Unsupported).or(group.fault),
+            topology: spec.network_topology.as_ref().map(requests::of_volcano_field),
+            sub_group_policies: record.policies.iter().map(|policy| policy.terms.clone()).collect(),
             ..group
         };
         self.follow_owner(group, meta, record.newest.as_ref().map(|(_, request)| &request.amounts))
     }
 }
 
-fn unsupported(meta: &Meta, value: &PodGroup) -> Option<Name> {
-    let is_hard = |topology: &NetworkTopology| {
-        topology.mode != "soft" && (topology.highest_tier_allowed.is_some() || !topology.highest_tier_name.is_empty())
-    };
-    let need = if value.spec.network_topology.as_ref().is_some_and(is_hard) {
-        "a hard network topology"
-    } else if !value.spec.sub_group_policy.is_empty() {
-        "a subGroupPolicy"
-    } else {
-        return None;
-    };
-    Some(format_smolstr!("PodGroup {} has {need}, which Berth does not support", meta.key))
-}
-
 /// What pods would request, out of a list that may be written as a ResourceQuota is.
-pub fn requests(list: &Resources) -> Resources {
+pub fn requestable(list: &Resources) -> Resources {
     let is_requestable = |name: &str| match name.split_once('/') {
         Some((domain, _)) => domain != "count" && !domain.starts_with("limits.") && !domain.ends_with("storage.k8s.io"),
         None => matches!(name, CPU | MEMORY | "ephemeral-storage") || name.starts_with("hugepages-"),

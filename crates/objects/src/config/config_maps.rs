@@ -1,9 +1,12 @@
-//! Where the two schedulers keep their configurations.
+//! Where the two schedulers keep their configurations, and Berth its settings.
 
 use berth_engine::model::Key;
 
 use super::Dialect;
-use crate::names::{VOLCANO_MAP, VOLCANO_NAMESPACE, YUNIKORN_DEFAULTS, YUNIKORN_MAP, YUNIKORN_NAMESPACE};
+use crate::names::{
+    DISCOVERY_MAP_SUFFIX, SETTINGS_MAP, SETTINGS_NAMESPACE, VOLCANO_MAP, VOLCANO_NAMESPACE, YUNIKORN_DEFAULTS,
+    YUNIKORN_MAP, YUNIKORN_NAMESPACE,
+};
 
 /// The ConfigMaps that flags name, in place of those of a default installation.
 #[derive(Clone, Debug, Default)]
@@ -33,10 +36,26 @@ impl ConfigMapNames {
         Key::new(self.main(Dialect::YuniKorn).namespace(), YUNIKORN_DEFAULTS)
     }
 
+    /// That of Volcano's controller. Its Helm chart names it and the scheduler's after the release.
+    pub fn discovery(&self) -> Key {
+        let scheduler = self.main(Dialect::Volcano);
+        let release = scheduler.name().strip_suffix("-scheduler-configmap").unwrap_or("volcano");
+        Key::new(scheduler.namespace(), &format!("{release}{DISCOVERY_MAP_SUFFIX}"))
+    }
+
+    pub fn settings() -> Key {
+        Key::new(SETTINGS_NAMESPACE, SETTINGS_MAP)
+    }
+
     /// All that are read on a cluster.
     pub fn keys(&self) -> Vec<Key> {
         let mut keys = vec![self.main(Dialect::Volcano), self.yunikorn_defaults(), self.main(Dialect::YuniKorn)];
         keys.dedup();
+        for other in [self.discovery(), Self::settings()] {
+            if !keys.contains(&other) {
+                keys.push(other);
+            }
+        }
         keys
     }
 

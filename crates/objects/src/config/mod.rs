@@ -3,9 +3,14 @@
 //! ```text
 //! file or ConfigMap ─ sources ─ text ─ yaml ─┬─ volcano  ─ policy, and how to read Queues and PodGroups
 //!                                            └─ yunikorn ─ policy, queue tree, placement rules, limits
+//!
+//! settings    Berth's own, which work under either dialect
+//! discovery   the node labels that Volcano's controller would make HyperNodes from
 //! ```
 
 mod config_maps;
+mod discovery;
+mod settings;
 mod sources;
 #[cfg(test)]
 mod tests;
@@ -19,9 +24,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub use config_maps::ConfigMapNames;
+pub use discovery::Discovery;
+pub use settings::BerthSettings;
 pub(crate) use sources::{MapData, Sources};
-pub use sources::{is_volcano, load};
+pub use sources::{find, is_volcano, load};
 use volcano::Volcano;
+use yaml::Yaml;
 use yunikorn::YuniKorn;
 
 use crate::Diagnostic;
@@ -86,6 +94,60 @@ struct Source {
 }
 
 impl Source {
+    /// The value of a ConfigMap's key, which is empty if it has none.
+    fn in_map(map: &MapData, key: &str) -> Self {
+        let text = map.data.get(key).cloned().unwrap_or_default();
+        Self { origin: format!("{}, key {key}", map.origin), stored: map.stored, text, ..Self::default() }
+    }
+
+    /// The first such key of the ConfigMaps in a file, if one that `is_wanted` has it.
+    fn in_file(
+        origin: &str,
+        documents: &[Yaml],
+        key: &str,
+        is_wanted: impl Fn(&str) -> bool,
+    ) -> Result<Option<Self>, Diagnostic> {
+        let objects = documents.iter().flat_map(|it| it.get("items").items().into_iter().flatten().chain([it]));
+        for object in objects.filter(|it| it.get("kind").text() == Ok("ConfigMap") && it.get("data").has(key)) {
+            if !object.get("metadata").get("name").text().is_ok_and(&is_wanted) {
+                continue;
+            }
+            let value = object.get("data").get(key);
+            let text = value.text().map_err(|note| note.context(key).in_source(origin))?.to_owned();
+            let mut source = Self { origin: format!("{origin}, key {key}"), text, ..Self::default() };
+            source.place_in_file(origin, value);
+            return Ok(Some(source));
+        }
+        Ok(None)
+    }
+
+    /// The lines of a `|` block are lines of the file, which is what an editor can jump to.
+    fn place_in_file(&mut self, origin: &str, value: &Yaml) {
+        if value.is_literal() {
+            let blank = self.text.lines().take_while(|line| line.is_empty()).count();
+            self.origin = origin.into();
+            self.offset = value.line.saturating_sub(1 + blank);
+        }
+    }
+
+    /// Reads its first document. All that is found there is placed within its origin.
+    fn read<T>(
+        &self,
+        read: impl FnOnce(&Yaml, &mut Findings) -> Result<T, Diagnostic>,
+    ) -> Result<(T, Findings), Diagnostic> {
+        let error = |diagnostic| self.locate(diagnostic).with_snippet(&self.text, self.offset);
+        let documents = yaml::documents(&self.text).map_err(error)?;
+        let mut findings = Findings::default();
+        if let Some(second) = documents.get(1) {
+            findings.warn(second.line, "only the first YAML document is read");
+        }
+        let value = read(documents.first().unwrap_or(&yaml::NULL), &mut findings).map_err(error)?;
+        findings.warnings.sort_by_key(|note| note.line);
+        findings.warnings.dedup();
+        let warnings = findings.warnings.into_iter().map(|warning| self.locate(warning)).collect();
+        Ok((value, Findings { warnings, unloadable: findings.unloadable.map(error) }))
+    }
+
     /// Places what was found in the text within its origin.
     fn locate(&self, found: Diagnostic) -> Diagnostic {
         let line = found.line.map(|line| line + self.offset);
@@ -120,24 +182,12 @@ impl Config {
     }
 
     fn compile(dialect: Dialect, source: Source) -> Result<Self, Diagnostic> {
-        let error = |diagnostic| source.locate(diagnostic).with_snippet(&source.text, source.offset);
-        let documents = yaml::documents(&source.text).map_err(error)?;
-        let document = documents.first().unwrap_or(&yaml::NULL);
-        let mut findings = Findings::default();
-        if let Some(second) = documents.get(1) {
-            findings.warn(second.line, "only the first YAML document is read");
-        }
-        let rules = match dialect {
-            Dialect::Volcano => Volcano::read(document, &mut findings).map(|rules| Rules::Volcano(rules.into())),
+        let (rules, Findings { warnings, unloadable }) = source.read(|document, findings| match dialect {
+            Dialect::Volcano => Volcano::read(document, findings).map(|rules| Rules::Volcano(rules.into())),
             Dialect::YuniKorn => {
-                YuniKorn::read(document, &source.settings, &mut findings).map(|rules| Rules::YuniKorn(rules.into()))
+                YuniKorn::read(document, &source.settings, findings).map(|rules| Rules::YuniKorn(rules.into()))
             }
-        };
-        let rules = rules.map_err(error)?;
-        findings.warnings.sort_by_key(|note| note.line);
-        findings.warnings.dedup();
-        let warnings = findings.warnings.into_iter().map(|warning| source.locate(warning)).collect();
-        let unloadable = findings.unloadable.map(error);
+        })?;
         Ok(Self(Arc::new(Parts { source, rules, warnings, unloadable })))
     }
 
@@ -186,6 +236,10 @@ impl Config {
             && self.is_built_in() == other.is_built_in()
             && self.0.source.settings == other.0.source.settings
     }
+}
+
+fn documents_of_file(origin: &str, text: &str) -> Result<Vec<Yaml>, Diagnostic> {
+    yaml::documents(text).map_err(|error| error.in_source(origin).with_snippet(text, 0))
 }
 
 /// Of the configurations that flags name, each replaces the one of its dialect, so no two may share one.

@@ -18,16 +18,20 @@ const MAX_UNZIPPED: u64 = 16 << 20;
 
 /// The configurations of one file, whether bare or in ConfigMaps: at least one, and at most one of each dialect.
 pub fn load(origin: &str, text: &str) -> Result<Vec<Config>, Diagnostic> {
-    let mut sources = Sources::default();
-    sources.add_file(origin, text)?;
-    let configs: Vec<_> =
-        Dialect::ALL.iter().filter_map(|&dialect| sources.config(dialect)).collect::<Result<_, _>>()?;
+    let configs = find(origin, text)?;
     if configs.is_empty() {
         let message = "no configuration found: expected Volcano's `actions` and `tiers`, YuniKorn's `partitions`, \
                        or a ConfigMap that holds either";
         return Err(Diagnostic::about(origin, message));
     }
     Ok(configs)
+}
+
+/// The same, where the file may have none.
+pub fn find(origin: &str, text: &str) -> Result<Vec<Config>, Diagnostic> {
+    let mut sources = Sources::default();
+    sources.add_file(origin, text)?;
+    Dialect::ALL.iter().filter_map(|&dialect| sources.config(dialect)).collect()
 }
 
 /// What a ConfigMap holds.
@@ -147,12 +151,10 @@ impl Sources {
         let zipped: Vec<String> = binary.keys().filter_map(|name| Some(name.strip_suffix(".gz")?.into())).collect();
         self.add_map(key.clone(), MapData { origin: origin.into(), stored: false, data: texts, binary });
 
-        // The lines of a `|` block are lines of the file, which is what an editor can jump to.
         let values = self.layers.get_mut(&key).and_then(|layer| layer.values.as_mut().ok());
         for (name, source) in values.into_iter().flatten() {
-            if data.get(name).is_literal() && !zipped.contains(name) {
-                let blank = source.text.lines().take_while(|line| line.is_empty()).count();
-                (source.origin, source.offset) = (origin.into(), data.get(name).line.saturating_sub(1 + blank));
+            if !zipped.contains(name) {
+                source.place_in_file(origin, data.get(name));
             }
         }
         Ok(())

@@ -20,11 +20,12 @@ mod snapshot;
 mod storage;
 #[cfg(test)]
 mod tests;
+mod topology;
 mod workload;
 
 use std::cell::RefCell;
 
-use berth_engine::model::{Key, Labels, Name, Time};
+use berth_engine::model::{Key, LabelSelector, Labels, Name, Time};
 use serde::de::DeserializeOwned;
 
 use crate::json::{self, Field, Findings};
@@ -143,6 +144,11 @@ pub(crate) fn describe(kind: Kind, key: &Key) -> String {
     format!("{kind} {}", key.as_str().trim_start_matches('/'))
 }
 
+/// A selector of an object that has been decoded, which is when its faults were noted.
+pub(crate) fn label_selector(selector: &crate::volcano::Selector) -> LabelSelector {
+    selector::of_volcano(selector, &Field::root(&RefCell::default()))
+}
+
 fn controller(metadata: &wire::Metadata) -> Option<Owner> {
     let owner = metadata.owner_references.iter().find(|owner| owner.controller)?;
     Some(Owner { kind: Kind::find(&owner.api_version, &owner.kind), name: owner.name.clone(), uid: owner.uid.clone() })
@@ -174,7 +180,7 @@ macro_rules! named {
 
 impl Reader<'_, '_> {
     fn object(&mut self, pvcs: &mut Vec<Object>) -> Result<Object, Diagnostic> {
-        use crate::volcano::{PodGroupSpec, PodGroupStatus, QueueSpec, QueueStatus};
+        use crate::volcano::{HyperNodeSpec, PodGroupSpec, PodGroupStatus, QueueSpec, QueueStatus};
         let at = &Field::root(self.findings);
         Ok(match self.kind {
             Kind::Pod => {
@@ -188,6 +194,17 @@ impl Reader<'_, '_> {
                 let value = cluster::node(&doc, at);
                 let meta = Meta { labels: value.labels.clone(), ..self.meta(&doc.metadata) };
                 Object::Node(Box::new(Named { meta, value }))
+            }
+            Kind::HyperNode => named!(self, HyperNode, |doc: wire::Document<HyperNodeSpec, wire::Nothing>| {
+                topology::check_hyper_node(&doc.spec, &at.key("spec"));
+                doc.spec
+            }),
+            Kind::KueueTopology | Kind::KaiTopology => {
+                named!(self, Topology, |doc: wire::TopologyLevels| topology::topology(
+                    self.kind,
+                    &doc.spec,
+                    &at.key("spec")
+                ))
             }
             Kind::ConfigMap => named!(self, ConfigMap, |doc: wire::ConfigMap| cluster::config_map(&doc, at)),
             Kind::Namespace => {

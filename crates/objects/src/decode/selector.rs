@@ -1,7 +1,7 @@
 use berth_engine::model::{LabelSelector, Name, NodeSelector, NodeTerm, Requirement, Test};
 
 use crate::json::Field;
-use crate::wire;
+use crate::{volcano, wire};
 
 #[derive(Clone, Copy)]
 enum Operator {
@@ -29,6 +29,18 @@ pub(super) fn equals(key: &Name, value: &Name) -> Requirement {
 pub(super) fn labels(selector: &wire::LabelSelector, at: &Field<'_>) -> LabelSelector {
     let mut requirements: Vec<_> = selector.match_labels.iter().map(|(key, value)| equals(key, value)).collect();
     requirements.extend(expressions("matchExpressions", &selector.match_expressions, &NODE_OPERATORS[..4], at));
+    LabelSelector(requirements)
+}
+
+pub(super) fn of_volcano(selector: &volcano::Selector, at: &Field<'_>) -> LabelSelector {
+    let expression = |it: &volcano::Expression| wire::Expression {
+        key: it.key.as_str().into(),
+        operator: it.operator.as_str().into(),
+        values: it.values.iter().map(Name::from).collect(),
+    };
+    let all: Vec<_> = selector.match_expressions.iter().map(expression).collect();
+    let mut requirements = LabelSelector::of(&selector.match_labels.iter().collect()).0;
+    requirements.extend(expressions("matchExpressions", &all, &NODE_OPERATORS[..4], at));
     LabelSelector(requirements)
 }
 

@@ -7,7 +7,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::{Decoder, Reader};
-use crate::volcano::{PodGroupSpec, PodGroupStatus, QueueSpec, QueueStatus};
+use crate::volcano::{HyperNodeSpec, PodGroupSpec, PodGroupStatus, QueueSpec, QueueStatus};
 use crate::{Diagnostic, Kind, wire};
 
 /// The newest `berth.formatVersion` that can be read, and the one that is written.
@@ -28,6 +28,8 @@ pub fn snapshot_item(kind: Kind, json: &[u8]) -> Result<Value, Diagnostic> {
                 workload.spec.volume_claim_templates.clear();
             })
         }
+        Kind::HyperNode => reader.keep::<wire::Document<HyperNodeSpec, wire::Nothing>>(),
+        Kind::KueueTopology | Kind::KaiTopology => reader.keep::<wire::TopologyLevels>(),
         Kind::ConfigMap => reader.keep::<wire::ConfigMap>(),
         Kind::Namespace | Kind::VolcanoJob => reader.keep::<wire::Bare>(),
         Kind::PriorityClass => reader.keep::<wire::PriorityClass>(),

@@ -2,7 +2,7 @@
 
 use berth_engine::model::{Key, LabelSelector};
 
-use super::{Decoder, selector};
+use super::{Decoder, selector, topology};
 use crate::json::Field;
 use crate::volcano::{PodGroupSpec, QueueSpec};
 use crate::{Kind, Workload, wire};
@@ -38,7 +38,8 @@ impl Decoder<'_> {
         // A cluster's controllers make their own pods, except on nodes that a plan adds.
         let expands =
             spec.template.is_some() && !at.is_object_invalid() && (self.admission.is_some() || kind == Kind::DaemonSet);
-        Workload { kind, selector, source: expands.then(|| Box::new(doc.clone())) }
+        let ranks = spec.completions.or(spec.parallelism).unwrap_or(1).max(1).unsigned_abs();
+        Workload { kind, selector, ranks, source: expands.then(|| Box::new(doc.clone())) }
     }
 
     /// Notes what would be found in each pod that `owner` makes from the template.
@@ -52,9 +53,7 @@ impl Decoder<'_> {
         for (task, &minimum) in &spec.min_task_member {
             at.key("minTaskMember").key(task).count(minimum);
         }
-        if let Some(topology) = &spec.network_topology {
-            at.key("networkTopology.mode").choice(&topology.mode, &[("", ()), ("hard", ()), ("soft", ())]);
-        }
+        topology::check_requests(spec, at);
         self.check_priority_class(&spec.priority_class_name, at);
     }
 

@@ -86,7 +86,7 @@ impl Expander<'_, '_, '_> {
                 owner: Some(Owner { kind: Some(Kind::Deployment), name: key.name().into(), uid: uid.clone() }),
                 ..deployment.meta.clone()
             };
-            Named { meta, value: Workload { kind: Kind::ReplicaSet, selector: Some(selector), source: None } }
+            Named { meta, value: Workload { kind: Kind::ReplicaSet, selector: Some(selector), ranks: 1, source: None } }
         });
         if let Some(hash) = set.meta.labels.get(TEMPLATE_HASH) {
             pod.metadata.labels.set(TEMPLATE_HASH, hash.clone());

@@ -41,6 +41,9 @@ kinds! {
     LimitRange = "v1" "LimitRange" "limitranges" true,
     ResourceQuota = "v1" "ResourceQuota" "resourcequotas" true,
     Node = "v1" "Node" "nodes" false,
+    HyperNode = "topology.volcano.sh/v1alpha1" "HyperNode" "hypernodes" false,
+    KueueTopology = "kueue.x-k8s.io/v1beta2" "Topology" "topologies" false,
+    KaiTopology = "kai.scheduler/v1alpha1" "Topology" "topologies" false,
     StorageClass = "storage.k8s.io/v1" "StorageClass" "storageclasses" false,
     CsiDriver = "storage.k8s.io/v1" "CSIDriver" "csidrivers" false,
     CsiNode = "storage.k8s.io/v1" "CSINode" "csinodes" false,
@@ -73,16 +76,18 @@ impl Kind {
     pub fn other_api_versions(self) -> &'static [&'static str] {
         match self {
             Self::NativePodGroup => &["scheduling.k8s.io/v1alpha3", "scheduling.k8s.io/v1alpha2"],
+            Self::KueueTopology => &["kueue.x-k8s.io/v1beta1", "kueue.x-k8s.io/v1alpha1"],
             _ => &[],
         }
     }
 
     /// A cluster may come to serve it late, or never.
     pub fn is_optional(self) -> bool {
-        matches!(
-            self,
-            Self::Queue | Self::VolcanoJob | Self::PodGroup | Self::NativePodGroup | Self::CoschedulingPodGroup
-        )
+        self.group().ends_with(".volcano.sh")
+            || matches!(
+                self,
+                Self::NativePodGroup | Self::CoschedulingPodGroup | Self::KueueTopology | Self::KaiTopology
+            )
     }
 
     /// What the engine calls the group that an object of this kind declares.
@@ -111,6 +116,8 @@ impl fmt::Display for Kind {
             Self::VolcanoJob => "Volcano Job",
             Self::NativePodGroup => "Kubernetes PodGroup",
             Self::CoschedulingPodGroup => "coscheduling PodGroup",
+            Self::KueueTopology => "Kueue Topology",
+            Self::KaiTopology => "KAI Topology",
             _ => self.name(),
         })
     }

@@ -27,6 +27,8 @@ pub enum Object {
     /// What it has left: `hard` less `used`, under the quota's own keys.
     ResourceQuota(Box<Named<Resources>>),
     Node(Box<Named<model::Node>>),
+    HyperNode(Box<Named<volcano::HyperNodeSpec>>),
+    Topology(Box<Named<Topology>>),
     StorageClass(Box<Named<model::StorageClass>>),
     CsiDriver(Box<Named<model::CsiDriver>>),
     CsiNode(Box<Named<model::NodeDrivers>>),
@@ -85,6 +87,11 @@ pub fn is_scheduling_annotation(key: &str) -> bool {
     match key.split_once('/') {
         Some((domain, name)) => match domain {
             "scheduling.k8s.io" | "berth" => true,
+            "kueue.x-k8s.io" => {
+                name.starts_with("podset-")
+                    || matches!(name, "workload" | "role-hash" | "pod-index-offset" | "pod-group-pod-index-label")
+            }
+            "kai.scheduler" => name.starts_with("topology") || name.starts_with("segment-"),
             "pv.kubernetes.io" => name == "bind-completed",
             "volume.kubernetes.io" => name == "selected-node",
             "volume.beta.kubernetes.io" => name == "storage-class",
@@ -148,10 +155,19 @@ pub struct LimitRange {
     pub max: Resources,
 }
 
+/// Kueue's or KAI's.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Topology {
+    pub kind: Kind,
+    pub levels: Vec<model::Level>,
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Workload {
     pub kind: Kind,
     pub selector: Option<LabelSelector>,
+    /// A batch Job's `completions`, or else its `parallelism`.
+    pub ranks: u32,
     /// What its pods are made from. `None` where it has no template.
     pub(crate) source: Option<Box<crate::wire::Workload>>,
 }
@@ -161,7 +177,7 @@ macro_rules! with_meta {
         with_meta!(@ $object, $named => $other, $pod => $for_pod;
             ConfigMap Namespace PriorityClass RuntimeClass LimitRange ResourceQuota Node StorageClass CsiDriver CsiNode
             CsiStorageCapacity PersistentVolume PersistentVolumeClaim PodDisruptionBudget Service Workload Queue
-            VolcanoJob PodGroup Gang VolumeAttachment)
+            VolcanoJob PodGroup Gang VolumeAttachment HyperNode Topology)
     };
     (@ $object:expr, $named:ident => $other:expr, $pod:ident => $for_pod:expr; $($variant:ident)*) => {
         match $object {
@@ -181,6 +197,8 @@ impl Object {
             Self::LimitRange(_) => Kind::LimitRange,
             Self::ResourceQuota(_) => Kind::ResourceQuota,
             Self::Node(_) => Kind::Node,
+            Self::HyperNode(_) => Kind::HyperNode,
+            Self::Topology(topology) => topology.value.kind,
             Self::StorageClass(_) => Kind::StorageClass,
             Self::CsiDriver(_) => Kind::CsiDriver,
             Self::CsiNode(_) => Kind::CsiNode,

@@ -1,4 +1,4 @@
-//! Volcano's Queue and PodGroup, field for field. Their schemas are the ones that `berth crds` prints.
+//! Volcano's Queue, PodGroup and HyperNode, field for field. Their schemas are the ones that `berth crds` prints.
 
 use std::collections::BTreeMap;
 
@@ -168,5 +168,47 @@ api_structs! {
         pub last_transition_time: String,
         pub reason: String,
         pub message: String,
+    }
+
+    /// Nodes that are close on the network, such as those of one rack.
+    #[derive(JsonSchema)]
+    pub struct HyperNode {
+        pub spec: HyperNodeSpec,
+    }
+
+    #[derive(JsonSchema)]
+    pub struct HyperNodeSpec {
+        /// The lower, the closer its nodes are. Racks are usually 1.
+        #[schemars(range(min = 0))]
+        pub tier: Option<i32>,
+        /// What highestTierName calls this tier.
+        pub tier_name: String,
+        pub members: Vec<HyperNodeMember>,
+    }
+
+    #[derive(JsonSchema)]
+    pub struct HyperNodeMember {
+        #[schemars(extend("enum" = ["Node", "HyperNode"]))]
+        pub r#type: String,
+        pub selector: MemberSelector,
+    }
+
+    /// Exactly one of these. Only exactMatch selects a HyperNode.
+    #[derive(JsonSchema)]
+    pub struct MemberSelector {
+        pub exact_match: Option<ExactMatch>,
+        pub regex_match: Option<RegexMatch>,
+        pub label_match: Option<Selector>,
+    }
+
+    #[derive(JsonSchema)]
+    pub struct ExactMatch {
+        pub name: String,
+    }
+
+    #[derive(JsonSchema)]
+    pub struct RegexMatch {
+        /// It may match any part of a node's name.
+        pub pattern: String,
     }
 }

@@ -22,6 +22,7 @@ mod gang;
 mod pod;
 mod scalar;
 mod storage;
+mod topology;
 mod workload;
 
 use berth_engine::model::Name;
@@ -31,6 +32,7 @@ pub use gang::*;
 pub use pod::*;
 pub use scalar::*;
 pub use storage::*;
+pub use topology::*;
 pub use workload::*;
 
 pub fn is_default<T: Default + PartialEq>(value: &T) -> bool {

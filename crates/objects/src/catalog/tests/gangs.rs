@@ -16,14 +16,9 @@ fn coscheduling() -> Object {
     object(Kind::CoschedulingPodGroup, "g", "", "spec: {minMember: 4, minResources: {cpu: '2'}}")
 }
 
-fn group_of<'a>(world: &'a World, pod: &str) -> &'a Group {
-    let Membership::Declared(key) = &world.member(pod).group else { panic!("{pod} has an implied group") };
-    world.group(key.kind, &key.to_string()).unwrap()
-}
-
 fn native_group(spec: &str, rest: &str) -> Group {
     let class = object(Kind::PriorityClass, "meek", "", "value: 7, preemptionPolicy: Never");
-    group_of(&World::with([class, native(spec, rest), pod("a", 0, "", NAMES_NATIVE)]), "a").clone()
+    World::with([class, native(spec, rest), pod("a", 0, "", NAMES_NATIVE)]).group_of("a").clone()
 }
 
 #[test]
@@ -36,11 +31,11 @@ fn pod_groups_of_one_name_in_three_apis_are_three_groups() {
         pod("native", 0, "", NAMES_NATIVE),
         pod("coscheduling", 0, NAMES_COSCHEDULING, ""),
     ]);
-    assert_eq!(["volcano", "native", "coscheduling"].map(|pod| group_of(&world, pod).min_pods), [2, 3, 4]);
-    assert_eq!(group_of(&world, "coscheduling").min_resources.get("cpu"), Some(2000));
+    assert_eq!(["volcano", "native", "coscheduling"].map(|pod| world.group_of(pod).min_pods), [2, 3, 4]);
+    assert_eq!(world.group_of("coscheduling").min_resources.get("cpu"), Some(2000));
     world.remove(Kind::NativePodGroup, "g");
     assert!(world.group(GroupKind::NativePodGroup, "default/g").is_none());
-    assert_eq!(["volcano", "coscheduling"].map(|pod| group_of(&world, pod).min_pods), [2, 4]);
+    assert_eq!(["volcano", "coscheduling"].map(|pod| world.group_of(pod).min_pods), [2, 4]);
 }
 
 #[test]
@@ -52,8 +47,8 @@ fn a_group_that_volcanos_controller_names_does_not_displace_the_users() {
         pod("a", 0, &naming("podgroup-a"), ""),
         pod("b", 0, &naming("chosen"), ""),
     ]);
-    assert_eq!(group_of(&world, "a").key.kind, GroupKind::CoschedulingPodGroup);
-    assert_eq!(group_of(&world, "b").key.kind, GroupKind::PodGroup);
+    assert_eq!(world.group_of("a").key.kind, GroupKind::CoschedulingPodGroup);
+    assert_eq!(world.group_of("b").key.kind, GroupKind::PodGroup);
 }
 
 #[test]
@@ -67,9 +62,9 @@ fn a_gang_is_in_the_queue_that_its_pods_name_even_once_it_is_deleted() {
     let in_team = format!("{NAMES_COSCHEDULING}, annotations: {{scheduling.volcano.sh/queue-name: team}}");
     let mut world = World::with([coscheduling(), pod("plain", 0, NAMES_COSCHEDULING, "nodeName: n1")]);
     world.apply(pod("named", 1, &in_team, ""));
-    assert_eq!(group_of(&world, "plain").queue, "team");
+    assert_eq!(world.group_of("plain").queue, "team");
     world.remove(Kind::Pod, "named");
-    assert_eq!(group_of(&world, "plain").queue, "default");
+    assert_eq!(world.group_of("plain").queue, "default");
 
     world.apply(pod("named", 1, &in_team, ""));
     world.remove(Kind::CoschedulingPodGroup, "g");
@@ -81,7 +76,7 @@ fn a_gang_is_in_the_queue_that_its_pods_name_even_once_it_is_deleted() {
 fn under_yunikorn_a_gang_is_in_its_applications_queue() {
     let member = pod("a", 0, "labels: {queue: root.a}", NAMES_NATIVE);
     let world = World::with([yunikorn("{name: a}", ""), native("", ""), member]);
-    let group = group_of(&world, "a");
+    let group = world.group_of("a");
     assert_eq!((group.queue.as_str(), group.min_pods), ("root.a", 3));
 }
 
@@ -120,10 +115,10 @@ fn a_native_gang_has_started_if_the_condition_of_either_version_says_so() {
 #[test]
 fn a_coscheduling_gang_has_started_only_if_it_was_found_running() {
     let bound = || pod("a", 0, NAMES_COSCHEDULING, "nodeName: n1");
-    assert!(group_of(&World::with([coscheduling(), bound()]), "a").started);
+    assert!(World::with([coscheduling(), bound()]).group_of("a").started);
     let mut world = World::with([coscheduling(), pod("a", 0, NAMES_COSCHEDULING, "")]);
     world.apply(bound());
-    assert!(!group_of(&world, "a").started);
+    assert!(!world.group_of("a").started);
 }
 
 #[test]
@@ -138,7 +133,7 @@ fn a_native_gang_that_cannot_be_read_in_full_waits() {
         let stored = yaml(&format!("{{metadata: {{name: g, namespace: default}}, spec: {{{spec}}}}}"));
         let decoded = crate::decode(Kind::NativePodGroup, stored.to_string().as_bytes()).unwrap();
         let world = World::with([decoded.object, pod("a", 0, "", NAMES_NATIVE)]);
-        let Some(GroupFault::Unsupported(why)) = &group_of(&world, "a").fault else { panic!("{spec}") };
+        let Some(GroupFault::Unsupported(why)) = &world.group_of("a").fault else { panic!("{spec}") };
         assert!(why.contains(field), "{why}");
     }
 }

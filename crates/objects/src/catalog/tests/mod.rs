@@ -2,13 +2,16 @@
 
 mod churn;
 mod gangs;
+mod hierarchies;
 mod pod_groups;
+mod requests;
+mod settings;
 mod volcano;
 mod yunikorn;
 
 use std::collections::BTreeMap;
 
-use berth_engine::model::{self, Change, Group, GroupKind, Key, Member, Membership, Name, Policy};
+use berth_engine::model::{self, Change, Group, GroupKind, Hierarchy, Key, Member, Membership, Name, Policy};
 use serde_json::{Value, json};
 
 use super::{Catalog, Schedulers};
@@ -17,6 +20,8 @@ use crate::{Diagnostic, Kind, Object};
 #[derive(Debug, Default, PartialEq)]
 struct Mirror {
     policy: Policy,
+    /// `None` until the engine is told of any.
+    hierarchies: Option<Vec<Hierarchy>>,
     queues: BTreeMap<Name, model::Queue>,
     groups: BTreeMap<(GroupKind, String), Group>,
     pods: BTreeMap<Key, model::Pod>,
@@ -65,6 +70,11 @@ fn config_map(name: &str, data: Value) -> Object {
     decode(Kind::ConfigMap, &json!({"metadata": {"name": name, "namespace": "system"}, "data": data}))
 }
 
+fn settings(text: &str) -> Object {
+    let metadata = json!({"name": "berth-settings", "namespace": "berth-system", "uid": "u"});
+    decode(Kind::ConfigMap, &json!({"metadata": metadata, "data": {"settings.yaml": text}}))
+}
+
 fn volcano(plugins: &str) -> Object {
     let text =
         format!("actions: enqueue, allocate, backfill\ntiers: [plugins: [name: gang, name: predicates, {plugins}]]");
@@ -100,9 +110,10 @@ impl World {
     }
 
     fn feed<T>(&mut self, act: impl FnOnce(&mut Catalog, super::Sink) -> T) -> T {
-        let Mirror { policy, queues, groups, pods } = &mut self.mirror;
+        let Mirror { policy, hierarchies, queues, groups, pods } = &mut self.mirror;
         act(&mut self.catalog, &mut |change| match change {
             Change::Policy(new) => *policy = *new,
+            Change::Topology(all) => *hierarchies = Some(all),
             Change::Queue(queue) => drop(queues.insert(queue.name.clone(), *queue)),
             Change::RemoveQueue(name) => assert!(queues.remove(&name).is_some()),
             Change::Group(group) => drop(groups.insert((group.key.kind, group.key.to_string()), *group)),
@@ -151,6 +162,15 @@ impl World {
 
     fn owns_status(&self, pod_group: &Key) -> bool {
         self.catalog.owns_status(&super::pod_group_key(Kind::PodGroup, pod_group))
+    }
+
+    fn group_of(&self, pod: &str) -> &Group {
+        let Membership::Declared(key) = &self.member(pod).group else { panic!("{pod} has an implied group") };
+        self.group(key.kind, &key.to_string()).unwrap()
+    }
+
+    fn hierarchies(&self) -> &[Hierarchy] {
+        self.mirror.hierarchies.as_deref().unwrap_or_default()
     }
 
     fn queue_names(&self) -> Vec<&str> {

@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use berth_engine::model::{Blocked, Exemption, GroupFault, Resources};
+use berth_engine::model::{Blocked, Exemption, Resources};
 
 use super::*;
 
@@ -94,20 +94,6 @@ fn a_pod_group_takes_its_terms_from_its_spec_status_and_class() {
     assert_eq!((group.queue.as_str(), group.min_pods, &group.min_roles), ("default", 3, &vec![("w".into(), 2)]));
     assert_eq!((group.priority, group.admitted, group.started), (Some(50), false, true));
     assert_eq!(group.sla_wait, Some(Duration::from_mins(5)));
-}
-
-#[test]
-fn a_pod_group_that_needs_what_berth_lacks_is_faulty() {
-    let cases = [
-        ("networkTopology: {highestTierAllowed: 1}", true),
-        ("networkTopology: {mode: soft, highestTierAllowed: 1}", false),
-        ("networkTopology: {mode: hard}", false),
-        ("subGroupPolicy: [{name: s}]", true),
-    ];
-    for (spec, faulty) in cases {
-        let world = World::with([pod_group("", &format!("spec: {{{spec}}}"))]);
-        assert_eq!(matches!(the_group(&world).unwrap().fault, Some(GroupFault::Unsupported(_))), faulty, "{spec}");
-    }
 }
 
 #[test]

@@ -285,13 +285,14 @@ impl Volcano {
             "predicates" => nodes::predicates(plugin, &mut self.policy.filters),
             "nodeorder" => nodes::node_order(plugin, &mut self.policy.scores),
             "binpack" => nodes::binpack(plugin, &mut self.policy.scores, findings),
+            "network-topology-aware" => nodes::domain_packing(plugin, &mut self.policy.scores),
             "resource-strategy-fit" => nodes::strategy_fit(plugin, &mut self.policy, findings),
             _ => {}
         }
     }
 }
 
-fn unknown_keys(map: &Yaml, known: &[&str], findings: &mut Findings) -> Result<(), Diagnostic> {
+pub(super) fn unknown_keys(map: &Yaml, known: &[&str], findings: &mut Findings) -> Result<(), Diagnostic> {
     for entry in map.entries()?.iter().filter(|entry| !known.contains(&entry.key.as_str())) {
         let hint = did_you_mean(&entry.key, known.iter().copied());
         findings.warn(entry.line, format!("unknown key `{}` is ignored{hint}", entry.key));

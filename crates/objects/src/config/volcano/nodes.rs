@@ -1,8 +1,8 @@
 //! The plugins that filter and score nodes.
 
 use berth_engine::model::{
-    Binpack, CPU, Filters, GPU, Headroom, MEMORY, Name, NodeOrder, Policy, ResourceStrategy, Scarcity, Scores,
-    StrategyFit,
+    Binpack, CPU, DomainPacking, Filters, GPU, Headroom, MEMORY, Name, NodeOrder, Policy, ResourceStrategy, Scarcity,
+    Scores, StrategyFit,
 };
 
 use super::arguments::Arguments;
@@ -51,32 +51,49 @@ pub fn node_order(plugin: &mut Plugin, scores: &mut Scores) {
 pub fn binpack(plugin: &mut Plugin, scores: &mut Scores, findings: &mut Findings) {
     let arguments = &mut plugin.arguments;
     let weight = score_weight(arguments, "binpack.weight", 1);
-    let mut resources: Vec<(Name, u32)> = Vec::new();
-    for name in [CPU, MEMORY] {
-        resources.push((name.into(), resource_weight(arguments, &format!("binpack.{name}"), 0)));
-    }
-    let mut listed = arguments.names("binpack.resources");
-    listed.retain(|&name| name != CPU && name != MEMORY);
-    for &name in &listed {
-        resources.push((name.into(), resource_weight(arguments, &format!("binpack.resources.{name}"), 0)));
-    }
-    for key in arguments.keys() {
-        match key.strip_prefix("binpack.resources.") {
-            Some(name @ (CPU | MEMORY)) => arguments.reject(key, &format!("write `binpack.{name}`")),
-            Some(name) if !listed.contains(&name) => {
-                arguments.reject(key, &format!("add {name} to `binpack.resources`"));
-            }
-            _ => {}
-        }
-    }
+    let resources = packed_resources(arguments, "binpack");
     if plugin.switch("enableNodeOrder") && weight != 0 {
-        if !listed.iter().any(|name| name.to_lowercase().contains("gpu")) {
+        if !resources.iter().any(|(name, _)| name.to_lowercase().contains("gpu")) {
             let message =
                 format!("plugin binpack: GPUs are not packed; to pack them, add {GPU} to `binpack.resources`");
             findings.warn(plugin.line, message);
         }
         scores.binpack = Some(Binpack { weight, resources });
     }
+}
+
+pub fn domain_packing(plugin: &mut Plugin, scores: &mut Scores) {
+    let arguments = &mut plugin.arguments;
+    let weight = arguments.integer("weight", 1, 0, MAX_WEIGHT);
+    let resources = packed_resources(arguments, "hypernode.binpack");
+    let is_enabled = arguments.flag("hypernode.binpack.normal-pod.enable", true);
+    let fading = arguments.number("hypernode.binpack.normal-pod.fading", 0.8, 0.0);
+    arguments.reject("hypernode.gradient.evict.max-hypernodes", "Berth chooses among all domains");
+    if plugin.switch("enableNodeOrder") && is_enabled && weight != 0 {
+        scores.domain_packing = Some(DomainPacking { weight, resources, fading });
+    }
+}
+
+/// The weights of `PREFIX.cpu`, `PREFIX.memory` and each of `PREFIX.resources`.
+fn packed_resources(arguments: &mut Arguments, prefix: &str) -> Vec<(Name, u32)> {
+    let mut resources: Vec<(Name, u32)> = Vec::new();
+    for name in [CPU, MEMORY] {
+        resources.push((name.into(), resource_weight(arguments, &format!("{prefix}.{name}"), 0)));
+    }
+    let list = format!("{prefix}.resources");
+    let mut listed = arguments.names(&list);
+    listed.retain(|&name| name != CPU && name != MEMORY);
+    for &name in &listed {
+        resources.push((name.into(), resource_weight(arguments, &format!("{list}.{name}"), 0)));
+    }
+    for key in arguments.keys() {
+        match key.strip_prefix(&format!("{list}.")) {
+            Some(name @ (CPU | MEMORY)) => arguments.reject(key, &format!("write `{prefix}.{name}`")),
+            Some(name) if !listed.contains(&name) => arguments.reject(key, &format!("add {name} to `{list}`")),
+            _ => {}
+        }
+    }
+    resources
 }
 
 pub fn strategy_fit(plugin: &mut Plugin, policy: &mut Policy, findings: &mut Findings) {

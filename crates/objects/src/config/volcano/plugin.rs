@@ -7,12 +7,13 @@ use crate::config::Findings;
 use crate::config::yaml::Yaml;
 use crate::typo::did_you_mean;
 
-const SUPPORTED: [&str; 15] = [
+const SUPPORTED: [&str; 16] = [
     "binpack",
     "capacity",
     "conformance",
     "drf",
     "gang",
+    "network-topology-aware",
     "nodegroup",
     "nodeorder",
     "overcommit",
@@ -26,11 +27,10 @@ const SUPPORTED: [&str; 15] = [
 ];
 
 /// Volcano's other plugins, each with what a user loses.
-const UNSUPPORTED: [(&str, &str); 9] = [
+const UNSUPPORTED: [(&str, &str); 8] = [
     ("cdp", "pods may be evicted during their cooldown time"),
     ("deviceshare", "devices count only as plain extended resources"),
     ("extender", "no extender is called"),
-    ("network-topology-aware", "groups with a hard network topology wait, and soft ones get no preference"),
     ("numa-aware", "pods with a strict NUMA topology policy wait"),
     ("rescheduling", "running pods are never moved"),
     ("task-topology", "roles are not drawn to the same node"),
@@ -157,6 +157,7 @@ impl<'a> Plugin<'a> {
                 ("gang", "enablePreemptable" | "enableReclaimable") => ": a gang is never left in part",
                 ("gang", _) => ": a PodGroup's minimum always holds",
                 ("conformance", _) => ": system-critical pods are never evicted",
+                ("network-topology-aware", _) => ": a group's topology always holds",
                 ("pdb", _) => ": budgets hold against every kind of eviction",
                 ("predicates", "enablePredicate") => ": only `predicate.*Enable: false` turns a filter off",
                 ("proportion" | "capacity", "enabledAllocatable") => ": a queue's capability always holds",

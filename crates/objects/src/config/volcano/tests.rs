@@ -70,6 +70,7 @@ fn every_supported_plugin_reaches_the_policy_without_a_warning() {
     assert_eq!(policy.filters.headroom, [Headroom { resource: gpu(), millicores: 4000.0, bytes: 1e9 }]);
     let row = ResourceStrategy { resource: "nvidia.com/*".into(), pack: true, weight: 2 };
     let scores = Scores {
+        domain_packing: None,
         node_order: NodeOrder { least_requested: 0, most_requested: 5, ..NodeOrder::DEFAULT },
         binpack: Some(Binpack { weight: 10, resources: vec![("cpu".into(), 3), ("memory".into(), 1), (gpu(), 8)] }),
         strategy: Some(StrategyFit { weight: 10, resources: vec![row] }),
