@@ -1,8 +1,8 @@
 //! The smallest change that would help, worked out from the numbers in a refusal.
 
 use berth_engine::Engine;
-use berth_engine::model::{Amount, Effect, Node, PODS, Pod, Requirement, Test};
-use berth_engine::report::{Excess, NoFit, NodeVerdict, QueueFault, Refusal, Wait};
+use berth_engine::model::{Amount, Effect, Key, Node, PODS, Pod, Requirement, Test};
+use berth_engine::report::{Excess, NearestDomain, NoDomain, NoFit, NodeVerdict, QueueFault, Refusal, Wait};
 
 use super::miss::{at_least, at_most};
 
@@ -24,6 +24,12 @@ pub fn for_wait(wait: &Wait, engine: &Engine) -> Option<String> {
             let create = format!("create {} more of {group}'s{role} pods", need.saturating_sub(*have));
             if *have == 0 { create } else { format!("{create}, or lower that minimum from {need} to {have}") }
         }
+        Wait::TooFewInSubGroup { group, sub_group, have, need } => {
+            format!("create {} more pods of {sub_group} in {group}", need.saturating_sub(*have))
+        }
+        Wait::TooFewSubGroups { group, policy, have, need } => {
+            format!("create the pods of {} more of {group}'s {policy} sub-groups", need.saturating_sub(*have))
+        }
         Wait::ForPlaceholders { cause, .. } => return for_wait(cause.as_ref()?, engine),
         Wait::OverLimit(excess) => for_limit(excess),
         Wait::TooManyApplications { account, running, limit } => {
@@ -41,16 +47,35 @@ pub fn for_wait(wait: &Wait, engine: &Engine) -> Option<String> {
             format!("give it a higher priority than {group}")
         }
         Wait::KeptForNominee { pod, .. } => format!("delete pod {pod}, or add room for both"),
-        Wait::GangDoesNotFit { group, need, fit, pod, .. } => {
+        Wait::GangDoesNotFit { group, sub_group, need, fit, pod, .. } => {
             let short = need.saturating_sub(*fit);
-            let request = engine.pod(pod).map(|view| &view.pod.request.amounts).filter(|amounts| !amounts.is_empty());
-            let size = request.map_or(String::new(), |amounts| format!(" ({amounts})"));
-            let pods = if short == 1 { "pod" } else { "pods" };
-            let room = format!("make room for {short} more {pods} like {}{size}", pod.name());
-            if *fit == 0 { room } else { format!("{room}, or lower the minimum of {group} by {short}") }
+            let room = make_room(short, pod, engine);
+            match sub_group {
+                None if *fit > 0 => format!("{room}, or lower the minimum of {group} by {short}"),
+                _ => room,
+            }
         }
+        Wait::NoDomainFits(no_domain) => for_domain(no_domain, engine),
         Wait::NoNodeFits(_) | Wait::Nominated { .. } | Wait::NextCycle => return None,
     })
+}
+
+fn make_room(count: u32, pod: &Key, engine: &Engine) -> String {
+    let request = engine.pod(pod).map(|view| &view.pod.request.amounts).filter(|amounts| !amounts.is_empty());
+    let size = request.map_or(String::new(), |amounts| format!(" ({amounts})"));
+    let pods = if count == 1 { "pod" } else { "pods" };
+    format!("make room for {count} more {pods} like {}{size}", pod.name())
+}
+
+fn for_domain(NoDomain { tier, need, pod, is_fixed, nearest, .. }: &NoDomain, engine: &Engine) -> String {
+    match nearest {
+        Some(NearestDomain { name, fit, refused, .. }) => {
+            let pod = refused.as_ref().map_or(pod, |(refused, _)| refused);
+            format!("in {name}, {}", make_room(need.saturating_sub(*fit), pod, engine))
+        }
+        None if *is_fixed => format!("put the nodes of its running pods in one domain of {tier}, or restart the job"),
+        None => format!("put nodes in a domain of {tier}"),
+    }
 }
 
 fn for_limit(excess: &Excess) -> String {
@@ -105,6 +130,9 @@ fn for_refusal(refusal: &Refusal, pod: &Pod, node: &Node) -> String {
             }
         }
         Refusal::NodeGroup => format!("open the node group of {name} to the queue"),
+        Refusal::InNoDomain(tier) => format!("put node {name} in a domain of {tier}"),
+        Refusal::OutsideDomain(domain) => format!("put node {name} in {domain}, or make room there"),
+        Refusal::DomainsSplit(tier) => format!("put node {name} and those of its fellow pods in one domain of {tier}"),
         Refusal::NodeGroupLimit(excess) => for_limit(excess),
         Refusal::Other { message, .. } => {
             format!("see to node {name}, which {}", message.trim_start_matches("node(s) "))

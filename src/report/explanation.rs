@@ -26,6 +26,9 @@ pub struct Explanation {
     /// Where no node fits, this is kube-scheduler's sentence, whatever else stops the pod.
     pub message: String,
     pub wait: Option<Cause>,
+    /// For a gang that no domain fits.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub nearest_domain: Option<NearestDomain>,
     /// Steps that are all needed.
     pub smallest_change: Vec<String>,
     pub preemption: Option<Preemption>,
@@ -61,6 +64,28 @@ pub enum Verdict {
 pub struct Preemption {
     pub node: Name,
     pub evictions: Vec<Eviction>,
+}
+
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct NearestDomain {
+    pub name: Name,
+    pub pods_needed: u32,
+    pub pods_that_fit: u32,
+    pub lacks: Amounts,
+    /// The jobs and foreign pods that use its room, those that use the most first.
+    pub in_the_way: Vec<Name>,
+    pub others_in_the_way: usize,
+}
+
+impl NearestDomain {
+    fn of(wait: &Wait) -> Option<Self> {
+        let Wait::NoDomainFits(no_domain) = wait else { return None };
+        let report::NearestDomain { name, fit, lacks, in_the_way, others_in_the_way, .. } =
+            no_domain.nearest.clone()?;
+        let lacks = Amounts(lacks);
+        Some(Self { name, pods_needed: no_domain.need, pods_that_fit: fit, lacks, in_the_way, others_in_the_way })
+    }
 }
 
 /// What keeps this many running pods from being evicted for the waiting one.
@@ -156,6 +181,7 @@ impl Explanation {
                 .map(|&(protection, pods)| ProtectedPods { pods, message: Text(protection) })
                 .collect(),
             ahead: Ahead::list(engine, &found.ahead),
+            nearest_domain: found.wait.as_ref().and_then(NearestDomain::of),
             wait: found.wait.map(Cause::from),
             preemption: found.preemption.map(|(node, victims)| Preemption {
                 node,
@@ -232,6 +258,9 @@ fn message(found: &report::Explanation) -> String {
         return wait.to_string();
     }
     let best = found.best.as_deref().unwrap_or_default();
+    if let Some(domain) = &found.domain {
+        return format!("{best} is in {domain}, the domain that its topology chooses");
+    }
     match found.nodes.iter().filter(|node| node.refusals.is_empty()).count() {
         1 => format!("{best} is the only node that fits"),
         feasible => format!("{best} is the best of the {feasible} nodes that fit"),
@@ -246,7 +275,7 @@ fn smallest_change(
 ) -> Vec<String> {
     // More room is no use to a gang while this pod of it is refused for another cause.
     let lacks_only_room = nearest.is_some_and(|node| !node.refusals.iter().any(report::Refusal::is_permanent));
-    let is_gang = matches!(found.wait, Some(Wait::GangDoesNotFit { .. }));
+    let is_gang = matches!(found.wait, Some(Wait::GangDoesNotFit { .. } | Wait::NoDomainFits(_)));
     // Room that is kept for another is why no node fits, and not a second thing to fix.
     let is_kept = matches!(found.wait, Some(Wait::ReservedForOverdue { .. } | Wait::KeptForNominee { .. }));
     let for_wait = found.wait.as_ref().and_then(|wait| advice::for_wait(wait, engine));

@@ -19,6 +19,7 @@ mod miss;
 mod plan;
 mod queue;
 mod roster;
+mod spread;
 
 pub use audit::*;
 pub use check::*;
@@ -29,3 +30,4 @@ pub use json::{Amounts, Number, Text};
 pub use plan::*;
 pub use queue::*;
 pub use roster::*;
+pub use spread::Spread;

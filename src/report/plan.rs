@@ -5,7 +5,7 @@ use berth_engine::report::{EvictionReason, PodState, Reason, Wait};
 use berth_engine::{Engine, report};
 use serde::Serialize;
 
-use super::{Difference, Queue, Text, json};
+use super::{Difference, Queue, Spread, Text, json};
 
 /// Where a cluster settles.
 #[derive(Debug, Serialize)]
@@ -13,6 +13,8 @@ pub struct Plan {
     #[serde(flatten)]
     pub outcome: Outcome,
     pub reservations: Vec<Placeholder>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub domains: Vec<Spread>,
     pub queues: Vec<Queue>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub difference: Option<Difference>,
@@ -118,9 +120,11 @@ impl Plan {
             set_apart(&mut outcome, &mut placeholders);
         }
         let nodes_evaluated = engine.stats().nodes_evaluated;
+        let placements: Vec<_> = outcome.placements.into_iter().map(|(pod, node)| Placement { pod, node }).collect();
         Self {
+            domains: Spread::of_placed(engine, &placements),
             outcome: Outcome {
-                placements: outcome.placements.into_iter().map(|(pod, node)| Placement { pod, node }).collect(),
+                placements,
                 evictions: outcome.evictions.into_iter().filter_map(Eviction::reported).collect(),
                 pending: outcome.pending.into_iter().map(|(pod, wait)| Pending { pod, cause: wait.into() }).collect(),
             },

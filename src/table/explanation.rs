@@ -33,6 +33,7 @@ impl Page<'_> {
             self.heading(PLAIN, &format!("Smallest change that would help{steps}"))?;
             found.smallest_change.iter().try_for_each(|step| self.bullet(step))?;
         }
+        self.nearest_domain(found)?;
         self.victims(found)?;
         self.line(found)?;
         self.best_nodes(found)?;
@@ -92,6 +93,18 @@ impl Page<'_> {
                 .try_for_each(|fact| writeln!(self.out, "  {FAINT}{title:9}{FAINT:#}{}", super::printable(fact)))?;
         }
         Ok(())
+    }
+
+    fn nearest_domain(&mut self, found: &Explanation) -> io::Result<()> {
+        let Some(domain) = found.nearest_domain.as_ref().filter(|domain| !domain.in_the_way.is_empty()) else {
+            return Ok(());
+        };
+        self.heading(PLAIN, &format!("In the way in {}, the largest first", domain.name))?;
+        domain.in_the_way.iter().try_for_each(|job| self.bullet(job))?;
+        match domain.others_in_the_way {
+            0 => Ok(()),
+            others => self.paragraph(2, FAINT, &format!("and {} more", number(others))),
+        }
     }
 
     fn victims(&mut self, found: &Explanation) -> io::Result<()> {

@@ -6,7 +6,7 @@ use super::grid::Column::{Left, Right};
 use super::grid::{Cell, Grid};
 use super::page::{BAD, DOUBTFUL, FAINT, GOOD, PLAIN, Page};
 use super::words::{count, number};
-use crate::report::{Outcome, Placeholder, PlaceholderState, Plan, Roster};
+use crate::report::{Outcome, Placeholder, PlaceholderState, Plan, Roster, Spread};
 
 impl Page<'_> {
     pub fn plan(&mut self, plan: &Plan, roster: &Roster) -> io::Result<()> {
@@ -20,6 +20,7 @@ impl Page<'_> {
         if self.section(DOUBTFUL, "Pending", pending.len())? {
             self.pending(pending, &[roster])?;
         }
+        self.spreads(&plan.domains)?;
         self.placeholders(&plan.reservations)?;
         self.queues(&plan.queues)?;
 
@@ -30,6 +31,32 @@ impl Page<'_> {
         self.heading(PLAIN, &format!("Plan for {nodes}: {}.", tally(&plan.outcome)))?;
         let Some(first) = pending.iter().min_by_key(|each| Reverse(each.cause.reason)) else { return Ok(()) };
         self.paragraph(0, FAINT, &format!("For what would help, run `berth explain {}` on the same input.", first.pod))
+    }
+
+    fn spreads(&mut self, spreads: &[Spread]) -> io::Result<()> {
+        if spreads.is_empty() {
+            return Ok(());
+        }
+        let (shown, rest) = self.split(spreads, 10);
+        let mut grid = Grid::new([Left("JOB"), Left("TIER"), Right("SPANS"), Left("DOMAINS")]);
+        for Spread { job, tiers } in shown {
+            for (position, tier) in tiers.iter().enumerate() {
+                let job = if position == 0 { job.0.to_string() } else { String::new() };
+                let name = tier.name.as_ref().map_or_else(|| tier.tier.to_string(), ToString::to_string);
+                let (named, others) = self.split(&tier.domains, 3);
+                let mut domains = named.join(", ");
+                if !others.is_empty() {
+                    domains += &format!(" and {} more", number(others.len()));
+                }
+                if tier.pods_outside > 0 {
+                    domains += &format!("; {} in none", count(tier.pods_outside, "pod"));
+                }
+                grid.row([job, name, number(tier.domains.len()), domains].map(Cell::plain), None);
+            }
+        }
+        self.heading(PLAIN, "Network domains")?;
+        grid.print(self)?;
+        self.left_out(rest.len(), "jobs")
     }
 
     fn placeholders(&mut self, placeholders: &[Placeholder]) -> io::Result<()> {

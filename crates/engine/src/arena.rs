@@ -31,7 +31,8 @@ macro_rules! ids {
     )*};
 }
 
-ids!(NodeId, PodId, GroupId, QueueId, QuotaId, ShapeId, ConstraintSetId, LabelSetId, SelectorId, TermId, BudgetId);
+ids!(NodeId, PodId, GroupId, SubGroupId, QueueId, QuotaId, BudgetId);
+ids!(ShapeId, ConstraintSetId, LabelSetId, SelectorId, TermId);
 
 /// Entries to a page.
 const PAGE: usize = 64;

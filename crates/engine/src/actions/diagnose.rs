@@ -3,7 +3,7 @@
 use super::{Planner, nominations};
 use crate::amounts::Amounts;
 use crate::arena::{GroupId, NodeId, PodId};
-use crate::cluster::{Cluster, Placement, PodStatus, Txn};
+use crate::cluster::{Cluster, Collective, Placement, PodStatus, Txn};
 use crate::model::Blocked;
 use crate::place::{Attempt, Cause, Detail, Failure, SchedulingSignature, Unit};
 use crate::plugins::{PodContext, Reservations};
@@ -25,6 +25,7 @@ pub fn diagnose(planner: &mut Planner, txn: &mut Txn, id: PodId, detail: Detail)
     let obstacle = readiness::missing_action(txn, id)
         .or_else(|| readiness::fault(txn, group))
         .or_else(|| readiness::lack_of_pods(txn, group).filter(|_| !is_bound_placeholder))
+        .or_else(|| readiness::lack_of_mates(txn, id))
         .or_else(|| wait_for_placeholders(planner, txn, group, detail))
         .or_else(|| admission::refusal(txn, group))
         .or_else(|| admission::wait_behind_oversized_group(txn, group));
@@ -44,7 +45,7 @@ fn wait_for_placeholders(planner: &mut Planner, txn: &mut Txn, group: GroupId, d
     if !readiness::awaits_placeholders(txn, group) {
         return None;
     }
-    let signature = SchedulingSignature::Group(group);
+    let signature = SchedulingSignature::Collective(Collective::whole(group));
     if let Some(wait) = recall(planner, &signature, detail) {
         return Some(wait);
     }
@@ -61,7 +62,9 @@ fn wait_for_placeholders(planner: &mut Planner, txn: &mut Txn, group: GroupId, d
 }
 
 fn lack_of_room(planner: &mut Planner, txn: &mut Txn, pod: PodId, group: GroupId, detail: Detail) -> Wait {
-    if let Some(wait) = recall(planner, &SchedulingSignature::Group(group), detail) {
+    // A gang's verdict names it, so like gangs cannot share one.
+    let of_gang = txn.forming_around(pod).map(SchedulingSignature::Collective);
+    if let Some(wait) = of_gang.as_ref().and_then(|signature| recall(planner, signature, detail)) {
         return wait;
     }
     let pods = readiness::turn_of(txn, pod, group);
@@ -72,8 +75,7 @@ fn lack_of_room(planner: &mut Planner, txn: &mut Txn, pod: PodId, group: GroupId
     {
         return wait;
     }
-    // A gang's verdict names it, so like gangs cannot share one.
-    let signature = if unit.is_gang { SchedulingSignature::Group(group) } else { SchedulingSignature::of(txn, &unit) };
+    let signature = of_gang.unwrap_or_else(|| SchedulingSignature::of(txn, &unit));
     if let Some(wait) = recall(planner, &signature, detail) {
         return wait;
     }
@@ -82,7 +84,7 @@ fn lack_of_room(planner: &mut Planner, txn: &mut Txn, pod: PodId, group: GroupId
     wait
 }
 
-fn try_turn(planner: &mut Planner, txn: &mut Txn, unit: &Unit, detail: Detail) -> Wait {
+pub(super) fn try_turn(planner: &mut Planner, txn: &mut Txn, unit: &Unit, detail: Detail) -> Wait {
     // For one pod the nodes are counted last, when it is known that no limit or kept room is the reason.
     let attempt = Attempt { detail: if unit.is_gang { detail } else { Detail::Reason }, ..Attempt::default() };
     let mut trial = txn.nested();
@@ -95,7 +97,7 @@ fn try_turn(planner: &mut Planner, txn: &mut Txn, unit: &Unit, detail: Detail) -
     };
     drop(trial);
 
-    let Failure { mut cause, gave_up, .. } = failure;
+    let Failure { mut cause, gave_up, no_domain, .. } = failure;
     let over_limit = limits::over_limit(txn, unit.request_for(&unit.least_need(txn))).or_else(|| {
         // Where the members that a limit allows find no nodes, more nodes would help.
         let cause = cause.as_mut()?;
@@ -109,6 +111,9 @@ fn try_turn(planner: &mut Planner, txn: &mut Txn, unit: &Unit, detail: Detail) -
     if let Some(wait) = over_limit.or_else(|| room_kept_for_others(planner, txn, unit)) {
         return wait;
     }
+    if let Some(no_domain) = no_domain {
+        return Wait::NoDomainFits(no_domain);
+    }
     let group = &txn.groups[unit.group];
     match cause.map(|cause| *cause) {
         Some(Cause { pod, .. }) if !unit.is_gang && detail == Detail::Nodes => {
@@ -118,6 +123,7 @@ fn try_turn(planner: &mut Planner, txn: &mut Txn, unit: &Unit, detail: Detail) -
         Some(Cause { nodes, .. }) if !unit.is_gang => Wait::NoNodeFits(nodes),
         Some(Cause { pod, placed, nodes, .. }) => Wait::GangDoesNotFit {
             group: group.key.clone(),
+            sub_group: unit.gang.and_then(|gang| txn.sub_group_name(gang)),
             need: unit.first_choice.len() as u32,
             fit: placed,
             pod: txn.pods[pod].spec.key.clone(),

@@ -2,7 +2,7 @@
 
 use super::{Planner, diagnose, nominations, preempt, terminating};
 use crate::arena::{GroupId, PodId};
-use crate::cluster::{Cluster, Counted, PodStatus, Txn};
+use crate::cluster::{Cluster, Counted, Fabric, PodStatus, Txn};
 use crate::index;
 use crate::model::GroupKey;
 use crate::place::{Attempt, Detail, Members, Unit};
@@ -46,6 +46,9 @@ fn explain_waiting(planner: &mut Planner, txn: &mut Txn, id: PodId) -> Explanati
     let Some(group) = txn.pods[id].group else { return explanation };
     explanation.wait = diagnose::diagnose(planner, txn, id, Detail::Nodes).filter(|wait| *wait != Wait::NextCycle);
     explanation.ahead = groups_ahead(txn, group);
+    if explanation.wait.is_none() {
+        follow_topology(planner, txn, id, group, &mut explanation);
+    }
     if explanation.wait.as_ref().is_none_or(|wait| wait.reason() < Reason::QueueLimit) {
         return explanation;
     }
@@ -72,6 +75,31 @@ fn explain_waiting(planner: &mut Planner, txn: &mut Txn, id: PodId) -> Explanati
         explanation.protections = protections(&mut planner.placer, &mut trial, id, &unit, rights);
     }
     explanation
+}
+
+/// The domain comes before the scores, and is chosen for the pod's whole turn.
+fn follow_topology(planner: &mut Planner, txn: &mut Txn, pod: PodId, group: GroupId, explanation: &mut Explanation) {
+    let Some(closeness) = txn.collectives_of(pod).find_map(|collective| txn.closeness_of(collective)) else { return };
+    let pods = readiness::turn_of(txn, pod, group);
+    let mut trial = txn.nested();
+    let unit = Unit::new(&trial, group, &pods);
+    if planner.placer.place(&mut trial, &unit, &Attempt::default()).is_err() {
+        return;
+    }
+    if !trial.pods[pod].is_placed() {
+        // It is beyond its gang's minimum, and follows in a later turn.
+        let pods = readiness::turn_of(&trial, pod, group);
+        let unit = Unit::new(&trial, group, &pods);
+        if planner.placer.place(&mut trial, &unit, &Attempt::default()).is_err() {
+            explanation.wait = Some(diagnose::try_turn(planner, &mut trial, &unit, Detail::Nodes));
+        }
+    }
+    let Some(node) = trial.pods[pod].status().node().filter(|_| explanation.best.is_some()) else { return };
+    explanation.best = Some(trial.node_name(node).clone());
+    explanation.domain = closeness.fabrics.iter().find_map(|Fabric { tree, .. }| {
+        let mut domains = tree.upward(tree.leaf(trial.nodes.table().index(node))).map(|domain| &tree[domain]);
+        Some(domains.find(|domain| domain.is_declared)?.name.clone())
+    });
 }
 
 fn groups_ahead(cluster: &Cluster, group: GroupId) -> Vec<GroupKey> {

@@ -31,6 +31,7 @@ pub fn review(txn: &mut Txn, mut stored: Vec<PodId>) -> Plan {
     trial.lift_all(current.iter().map(|&(pod, _)| pod));
     terminating::lift(&mut trial);
     place::nominate_again(&mut trial, &candidates);
+    place::lift_partial_sub_groups(&mut trial, &candidates.iter().map(|&(pod, _)| pod).collect::<Vec<_>>());
     let standing = |pod: PodId| {
         let is_whole = trial.group_of(pod).is_some_and(|(_, group)| group.is_secured());
         trial.pods[pod].placement().filter(|_| is_whole)
@@ -77,7 +78,9 @@ pub fn redeem(txn: &mut Txn) -> Vec<Plan> {
     let bind = |turn: Vec<(PodId, Placement)>| {
         trial.attempt(|txn| {
             let pods: Vec<PodId> = turn.iter().map(|&(pod, _)| pod).collect();
-            let any_fits = place::place_again(txn, &turn).len() < pods.len();
+            place::place_again(txn, &turn);
+            place::lift_partial_sub_groups(txn, &pods);
+            let any_fits = pods.iter().any(|&pod| txn.pods[pod].is_placed());
             let (_, group) = txn.group_of(*pods.first()?)?;
             (any_fits && group.is_secured()).then(|| allocate::binding(txn, &pods))
         })

@@ -8,8 +8,8 @@ use std::cmp::Reverse;
 use foldhash::{HashMap, HashSet};
 
 use super::{Planner, terminating};
-use crate::arena::{GroupId, PodId, SelectorId};
-use crate::cluster::{Cluster, Placement, PodStatus, Txn};
+use crate::arena::{PodId, SelectorId};
+use crate::cluster::{Cluster, Collective, Placement, PodStatus, Txn};
 use crate::place::{self, Attempt};
 use crate::preempt;
 use crate::queue::limits::{self, Request};
@@ -87,6 +87,10 @@ impl Started {
         if !cluster.selectors_of(victim).is_empty() || !cluster.constraint_set(victim).pvcs.is_empty() {
             let related = self.far_reaching.iter().filter(|&&pod| counts(cluster, pod, victim) || shares_a_pvc(pod));
             found.extend(self.on_nodes(cluster, related));
+        }
+        // Pods of its own group may have started in another domain.
+        if let Some((_, group)) = cluster.group_of(victim).filter(|(_, group)| group.has_hard_limit()) {
+            found.extend(self.on_nodes(cluster, group.pods.iter()));
         }
         if !cluster.constraint_set(victim).terms.is_empty() {
             found.extend(self.on_nodes(cluster, self.pods.iter().filter(|&&pod| counts(cluster, victim, pod))));
@@ -180,11 +184,12 @@ pub fn needless(planner: &mut Planner, txn: &mut Txn, victims: Vec<PodId>, start
 /// A gang that goes whole is put back as one.
 fn bundles(cluster: &Cluster, victims: Vec<PodId>) -> Vec<Vec<(PodId, Placement)>> {
     let mut bundles: Vec<Vec<(PodId, Placement)>> = Vec::new();
-    let mut bundle_of_gang: HashMap<GroupId, usize> = HashMap::default();
+    let mut bundle_of_gang: HashMap<Collective, usize> = HashMap::default();
     for pod in victims {
         let Some(placement) = cluster.pods[pod].former_placement() else { continue };
-        let gang = cluster.group_of(pod).filter(|(_, group)| group.is_gang() && !group.is_ready());
-        let bundle = gang.map_or(bundles.len(), |(gang, _)| *bundle_of_gang.entry(gang).or_insert(bundles.len()));
+        let evicted_whole = cluster.group_of(pod).filter(|(_, group)| group.is_evicted_whole());
+        let gang = evicted_whole.map(|(group, _)| Collective::whole(group)).or_else(|| cluster.unready_around(pod));
+        let bundle = gang.map_or(bundles.len(), |gang| *bundle_of_gang.entry(gang).or_insert(bundles.len()));
         bundles.resize_with(bundles.len().max(bundle + 1), Vec::new);
         bundles[bundle].push((pod, placement));
     }

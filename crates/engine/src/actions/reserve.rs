@@ -4,17 +4,19 @@ use foldhash::{HashMap, HashSet};
 
 use super::Planner;
 use crate::amounts::Amounts;
-use crate::arena::{GroupId, NodeId, PodId, ShapeId};
+use crate::arena::{GroupId, NodeId, PodId};
 use crate::cluster::{Cluster, NodeReservation, PodStatus, Txn};
 use crate::index::Scope;
 use crate::model::{Key, Time};
-use crate::place::{self, Attempt, Members, Placer, SchedulingSignature, Unit};
+use crate::place::{self, Attempt, Clearing, Members, Placer, SchedulingSignature, SlotPrices, Unit};
 use crate::plugins::{NodeQuery, PodContext, Reservations};
 use crate::queue::admission::{self, Verdict};
 use crate::queue::{guarantees, limits, readiness};
 
 /// A search on drained nodes lifts all their pods first, so it is made only for so many.
 const MAX_PODS_TO_LIFT: usize = 5_000;
+/// Domains are tried until this many pods have been, in all.
+const MAX_PODS_IN_DOMAINS: usize = 4_000;
 
 /// The pods of a group's next turn, if nothing but room can stand in its way. A reservation keeps to its own pod.
 pub fn next_turn(cluster: &Cluster, group: GroupId, only: Option<&Key>) -> Vec<PodId> {
@@ -31,13 +33,14 @@ pub fn next_turn(cluster: &Cluster, group: GroupId, only: Option<&Key>) -> Vec<P
         return pods;
     }
     readiness::line_up(cluster, group, &mut pods, |pod| {
-        let pod = &cluster.pods[pod];
-        let is_wanted = entry.is_forming() || only.is_none_or(|key| *key == pod.spec.key);
-        is_wanted && !pod.is_impossible() && pod.deadline() <= cluster.now
+        !cluster.pods[pod].is_impossible() && cluster.pods[pod].deadline() <= cluster.now
     });
-    if !entry.is_forming() {
-        pods.truncate(1);
+    if entry.is_forming() {
+        return pods;
     }
+    let first = pods.iter().copied().find(|&pod| only.is_none_or(|key| *key == cluster.pods[pod].spec.key));
+    let sub_group = first.and_then(|pod| cluster.forming_around(pod));
+    pods.retain(|&pod| Some(pod) == first || sub_group.is_some_and(|gang| cluster.is_in(pod, gang)));
     pods
 }
 
@@ -101,12 +104,41 @@ pub fn is_enough(planner: &mut Planner, txn: &mut Txn, unit: &Unit, reservation:
 
 /// As few nodes as will take the whole unit once Berth's own pods on them end, those nearest to that first.
 fn nodes_to_drain(placer: &mut Placer, txn: &mut Txn, unit: &Unit, scope: &Scope) -> Option<Vec<NodeId>> {
-    let found = drain_nearest(placer, txn, unit, |_, _| scope.clone());
+    let found = drain_within_limits(placer, txn, unit, scope)
+        .or_else(|| drain_nearest(placer, txn, unit, |_, _| scope.clone()));
     if found.is_some() || !unit.is_gang {
         return found;
     }
     let members = Members::of(txn, unit);
     drain_a_domain(placer, txn, unit, &members, scope).or_else(|| drain_by_search(placer, txn, unit, &members, scope))
+}
+
+/// The pods that draining a node would wait for, all at one price.
+struct Draining<'a>(&'a Unit<'a>);
+
+impl SlotPrices for Draining<'_> {
+    type Price = ();
+
+    fn removable(&self, cluster: &Cluster, node: NodeId) -> Vec<((), PodId)> {
+        ending_on(cluster, self.0, node).into_iter().map(|pod| ((), pod)).collect()
+    }
+}
+
+/// For a gang with hard limits: in the domains that are nearest to holding it.
+fn drain_within_limits(placer: &mut Placer, txn: &mut Txn, unit: &Unit, scope: &Scope) -> Option<Vec<NodeId>> {
+    if !unit.is_gang || !txn.groups[unit.group].has_hard_limit() {
+        return None;
+    }
+    let available = txn.nodes.present().filter(|(_, node)| node.reserved_for.is_none_or(|group| group == unit.group));
+    let scope = scope.and(&Scope::of(txn, available.map(|(node, _)| txn.nodes.table().index(node))));
+    let mut clearing = Clearing::new(txn, unit, &scope, Draining(unit));
+    for _ in 0..MAX_PODS_IN_DOMAINS.div_ceil(unit.pods.len().max(1)) {
+        let choice = clearing.next(txn, &mut placer.index)?;
+        if let Some(nodes) = drain_nearest(placer, txn, unit, |_, pod| choice.scope_of(pod, &scope)) {
+            return Some(nodes);
+        }
+    }
+    None
 }
 
 /// For unlike pods, which may fit only if they are packed in some other order.
@@ -117,7 +149,7 @@ fn drain_by_search(
     members: &Members,
     scope: &Scope,
 ) -> Option<Vec<NodeId>> {
-    if members.kinds.len() < 2 {
+    if members.kinds.len() < 2 && !txn.groups[unit.group].has_structure() {
         return None;
     }
     let nodes = members.kinds.iter().flat_map(|kind| nearest_first(placer, txn, kind.pods[0], scope));
@@ -146,7 +178,7 @@ fn drain_a_domain(
     }
     let slots_on = |kind: &place::Kind, node: NodeId| kind.slots(|resource| txn.nodes[node].allocatable.get(resource));
     let nodes = members.nodes_with_slots(txn, &mut placer.index, scope, slots_on);
-    let confinements = members.confinements(txn, &txn.groups[unit.group], &nodes, slots_on);
+    let confinements = members.confinements(txn, unit, &nodes, slots_on);
     confinements.into_iter().find_map(|confinement| {
         let confined = scope.and(&confinement.scope);
         drain_nearest(placer, txn, unit, |cluster, pod| {
@@ -162,10 +194,10 @@ fn drain_nearest(
     scope_of: impl Fn(&Cluster, PodId) -> Scope,
 ) -> Option<Vec<NodeId>> {
     let mut trial = txn.nested();
-    let mut nodes_by_shape: HashMap<ShapeId, Vec<NodeId>> = HashMap::default();
+    let mut nodes_by_shape: HashMap<_, Vec<NodeId>> = HashMap::default();
     let placed = place::fill(&mut trial, unit, |txn, pod| {
         let nodes = nodes_by_shape
-            .entry(txn.pods[pod].shape)
+            .entry((txn.pods[pod].shape, txn.pods[pod].sub_group))
             .or_insert_with(|| nearest_first(placer, txn, pod, &scope_of(txn, pod)));
         let Some(position) = nodes.iter().position(|&node| place_on_drained(txn, unit, pod, node)) else {
             return false;
@@ -186,7 +218,7 @@ fn nodes_of(cluster: &Cluster, pods: &[PodId]) -> Vec<NodeId> {
 /// The nodes that could take a pod without Berth's own pods, by how much of their room has yet to come free.
 fn nearest_first(placer: &mut Placer, cluster: &Cluster, pod: PodId, scope: &Scope) -> Vec<NodeId> {
     let need = cluster.need(pod);
-    let query = NodeQuery::of(PodContext { cluster, id: pod, reservations: Reservations::Ignore });
+    let query = NodeQuery::in_any_domain(PodContext { cluster, id: pod, reservations: Reservations::Ignore });
     let mut nodes = placer.index.candidates(cluster, &query, scope);
     nodes.retain(|&node| {
         let node = &cluster.nodes[node];
@@ -208,10 +240,12 @@ fn nearest_first(placer: &mut Placer, cluster: &Cluster, pod: PodId, scope: &Sco
 
 /// The pods that draining a node would wait for.
 fn ending_on(cluster: &Cluster, unit: &Unit, node: NodeId) -> Vec<PodId> {
+    // Its own pods fix its domain.
+    let has_hard_limit = cluster.groups[unit.group].has_hard_limit();
     let will_end = |&other: &PodId| {
         let other = &cluster.pods[other];
         let is_nominated = matches!(other.status(), PodStatus::Nominated(_));
-        let stays_with_the_unit = other.group == Some(unit.group) && (unit.is_gang || is_nominated);
+        let stays_with_the_unit = other.group == Some(unit.group) && (unit.is_gang || is_nominated || has_hard_limit);
         other.has(|member| !member.is_daemon_pod) && !stays_with_the_unit
     };
     cluster.nodes[node].residents.iter().map(|resident| resident.pod).filter(will_end).collect()

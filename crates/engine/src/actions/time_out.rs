@@ -2,7 +2,7 @@
 
 use super::Plan;
 use crate::arena::GroupId;
-use crate::cluster::Cluster;
+use crate::cluster::{Cluster, Collective};
 use crate::model::Time;
 use crate::preempt::{Victim, Victims};
 use crate::report::EvictionReason;
@@ -14,7 +14,7 @@ pub fn time_out(cluster: &Cluster, id: GroupId) -> Option<(Time, Plan)> {
     if !cluster.policy.eviction.gang_timeout || !is_stuck {
         return None;
     }
-    let pods = Victims::gang(cluster, id, |member| member.protection.is_some())?.pods;
+    let pods = Victims::gang(cluster, Collective::whole(id), |member| member.protection.is_some())?.pods;
     let specs = pods.iter().map(|&pod| &cluster.pods[pod].spec);
     let last_bound = specs.map(|pod| pod.bound_at.unwrap_or(pod.created)).max()?;
     let timeout = cluster.options.gang_timeout;

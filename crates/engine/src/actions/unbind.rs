@@ -2,8 +2,8 @@
 
 use foldhash::HashSet;
 
-use crate::arena::{GroupId, PodId, SelectorId};
-use crate::cluster::{Cluster, Txn};
+use crate::arena::{PodId, SelectorId};
+use crate::cluster::{Cluster, Collective, Txn};
 use crate::place;
 
 /// The `followers`, which have a required affinity, that had a partner among those `gone` and have none now.
@@ -19,21 +19,12 @@ pub fn stranded_without(txn: &mut Txn, gone: &[PodId], followers: &[PodId]) -> V
     stranded
 }
 
-/// The pods that must wait again because their gangs have fallen below their minimum by the loss of these.
+/// The pods that must wait again because the loss of these has left their gangs or sub-groups in part.
 pub fn rest_of_gangs(cluster: &Cluster, lost: &[PodId], is_started_in_draft: impl Fn(PodId) -> bool) -> Vec<PodId> {
-    let mut seen: HashSet<GroupId> = HashSet::default();
-    let mut rest = Vec::new();
-    for (id, group) in lost.iter().filter_map(|&pod| cluster.group_of(pod)) {
-        if seen.insert(id) && group.is_forming() {
-            rest.extend(
-                group
-                    .pods
-                    .iter()
-                    .copied()
-                    .filter(|&pod| cluster.pods[pod].is_placed_or_nominated() && is_started_in_draft(pod)),
-            );
-        }
-    }
+    let gangs: HashSet<Collective> = lost.iter().filter_map(|&pod| cluster.forming_around(pod)).collect();
+    let members = gangs.into_iter().flat_map(|gang| cluster.pods_of(gang)).copied();
+    let mut rest: Vec<PodId> =
+        members.filter(|&pod| cluster.pods[pod].is_placed_or_nominated() && is_started_in_draft(pod)).collect();
     rest.sort_by_key(|&pod| &cluster.pods[pod].spec.key);
     rest
 }

@@ -8,6 +8,7 @@ use foldhash::HashMap;
 use smallvec::SmallVec;
 
 use super::promise::PromiseSums;
+use super::sub_groups::Structure;
 use super::{Cluster, PodEntry, Pods, Seniority};
 use crate::amounts::{Amounts, Resource, Totals};
 use crate::arena::{Arena, GroupId, IdSet, PodId, QueueId, QuotaId, ShapeId};
@@ -75,6 +76,7 @@ pub struct GroupEntry {
     /// `None` for an implied group, and for one that pods name but that does not exist.
     pub spec: Option<Box<Group>>,
     pub roles: Box<[Role]>,
+    pub(super) structure: Option<Box<Structure>>,
     pub sla_wait: Option<Duration>,
     pub created: Time,
     pub key: GroupKey,
@@ -107,6 +109,7 @@ impl GroupEntry {
             sla_wait: None,
             min_pods: 0,
             roles: Box::default(),
+            structure: None,
             minimum: Amounts::default(),
             pods: SmallVec::new(),
             counts: Counts::default(),
@@ -171,12 +174,19 @@ impl GroupEntry {
 
     /// One pod alone may not be enough to start it.
     pub fn is_gang(&self) -> bool {
-        self.min_pods > 1 || !self.roles.is_empty()
+        self.min_pods > 1 || !self.roles.is_empty() || !self.sub_group_minimums().is_empty()
     }
 
-    /// Whether the pods that `count` picks meet the minimum of the group and of each role.
+    /// It loses all of its pods or none, even of those above its minimum.
+    pub fn is_evicted_whole(&self) -> bool {
+        self.spec.as_ref().is_some_and(|spec| spec.evicted_whole)
+    }
+
+    /// Whether the pods that `count` picks meet the minimum of the group, of each role, and of whole sub-groups.
     pub fn has_minimum(&self, count: impl Fn(&Counts) -> i32) -> bool {
-        count(&self.counts) >= self.min_pods && self.roles.iter().all(|role| count(&role.counts) >= role.min)
+        count(&self.counts) >= self.min_pods
+            && self.roles.iter().all(|role| count(&role.counts) >= role.min)
+            && self.sub_group_minimums().iter().all(|min| self.count_whole(&min.policy, &count) >= min.count)
     }
 
     pub fn is_ready(&self) -> bool {
@@ -276,7 +286,7 @@ impl Groups {
 }
 
 /// No real minimum is near this, and sums of counts stay clear of overflow.
-fn count(minimum: u32) -> i32 {
+pub(super) fn count(minimum: u32) -> i32 {
     minimum.min(1 << 30) as i32
 }
 
@@ -292,6 +302,7 @@ impl Cluster {
             let group = &self.groups[id];
             let in_its_queue = group.queue.is_some_and(|queue| self.queues[queue].spec.name == terms.queue);
             in_its_queue
+                && group.topology().map(|request| &**request) == terms.topology.as_ref()
                 && (group.key.kind, group.min_pods, group.sla_wait) == (GroupKind::Pod, min_pods, terms.sla_wait)
         };
         let id = match (controller, current.filter(still_suits)) {
@@ -311,6 +322,7 @@ impl Cluster {
             group.sla_wait = terms.sla_wait;
             group.min_pods = min_pods;
             group.admitted = true;
+            group.set_structure(terms.topology.as_ref(), &[]);
             self.charge_group(id, 1);
         }
         // Nothing stores whether an implied group ever started, so one that is found running is taken to have.
@@ -339,8 +351,10 @@ impl Cluster {
             return None;
         }
         self.recharge_group(id, |cluster| {
-            let fresh = GroupEntry { pods: cluster.groups[id].pods.clone(), ..GroupEntry::new(key.clone()) };
-            let old = std::mem::replace(&mut cluster.groups[id], fresh);
+            let group = &mut cluster.groups[id];
+            let (pods, structure) = (group.pods.clone(), group.structure.take());
+            let old = std::mem::replace(group, GroupEntry { pods, structure, ..GroupEntry::new(key.clone()) });
+            group.set_structure(None, &[]);
             if let Some(spec) = spec {
                 cluster.set_terms(id, spec, &old);
             }
@@ -372,6 +386,7 @@ impl Cluster {
         group.min_pods = count(spec.min_pods);
         group.admitted = old.admitted || turns_true(|spec| spec.admitted);
         group.started = old.started || turns_true(|spec| spec.started);
+        group.set_structure(spec.topology.as_ref(), &spec.sub_group_policies);
         group.ran = old.ran;
         group.oversized = old.oversized;
         group.no_reservation_before = old.no_reservation_before;

@@ -117,6 +117,7 @@ impl Cluster {
         let shape = &mut self.shapes[pod.shape];
         let group = &mut self.groups[group];
         group.counts.add(pod, sign);
+        group.count_in_sub_groups(pod, sign);
         if let Some(role) = group.roles.iter_mut().find(|role| role.name == pod.role()) {
             role.counts.add(pod, sign);
         }
@@ -194,7 +195,9 @@ impl Cluster {
             priority: group.map_or(0, |group| group.priority_of(pod)),
             own_priority: pod.own_priority(),
             victim_class: pod.member().map_or(0, |member| u8::from(member.originator) + 2 * u8::from(member.opted_out)),
-            in_gang: group.is_some_and(GroupEntry::is_gang),
+            in_gang: group.is_some_and(|group| {
+                group.is_gang() || group.is_evicted_whole() || group.sub_groups_of(pod).any(|(_, each)| each.is_gang())
+            }),
             protection: protection(pod, group),
             seniority: pod.seniority(),
         }
@@ -295,7 +298,7 @@ fn protection(pod: &PodEntry, group: Option<&GroupEntry>) -> Option<Protection> 
 }
 
 impl Counts {
-    fn add(&mut self, pod: &PodEntry, sign: i32) {
+    pub(super) fn add(&mut self, pod: &PodEntry, sign: i32) {
         match pod.status {
             PodStatus::Waiting => {
                 self.waiting += sign;

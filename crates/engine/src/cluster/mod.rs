@@ -4,6 +4,7 @@
 //! pod ─┬─ status ────── node             room, ports, residents
 //!      ├─ shape ─────── constraint set   its request, and its constraints
 //!      ├─ label set ─── selector         its labels, and who asks about them: terms and budgets
+//!      ├─ sub-group … its parents
 //!      └─ group ──┬──── queue … root
 //!                 └──── quota
 //! ```
@@ -14,6 +15,8 @@
 mod accounts;
 mod attachments;
 mod budgets;
+mod domain_sums;
+mod domain_tree;
 mod free_room;
 mod groups;
 mod images;
@@ -21,6 +24,7 @@ mod ledger;
 mod lifecycle;
 mod namespace_quotas;
 mod near_nodes;
+mod network;
 mod node_table;
 mod nodes;
 mod pods;
@@ -31,13 +35,17 @@ mod reservations;
 mod selectors;
 mod shapes;
 mod storage;
+mod sub_groups;
 mod transaction;
 
 pub use accounts::{Account, QueueUsage};
+pub use domain_sums::DomainSums;
+pub use domain_tree::{DomainId, DomainTree};
 pub use free_room::Terminating;
 pub use groups::{Counts, GroupEntry};
 pub use images::Holders;
 pub use near_nodes::{Anchors, anchors_of_labels, anchors_of_terms};
+pub use network::{Closeness, DomainLimit, Fabric};
 pub use node_table::{Domain, NodeIndex, NodeSet, NodeTable, SpreadNodes, Topology};
 pub use nodes::{NodeEntry, Resident};
 pub use pods::{PodEntry, PodStatus, Seniority};
@@ -46,6 +54,7 @@ pub use reservations::NodeReservation;
 pub use selectors::Counted;
 pub use shapes::{ConstraintSet, NodeRules, PodShape};
 pub use storage::{MAX_INTERCHANGEABLE_PVCS, PvcState};
+pub use sub_groups::{Collective, SubGroupEntry};
 pub use transaction::{Assigned, Placement, Txn, VolumeChoice};
 
 use foldhash::HashMap;
@@ -55,6 +64,7 @@ use self::budgets::Budgets;
 use self::groups::Groups;
 use self::lifecycle::Nominations;
 use self::namespace_quotas::NamespaceQuotas;
+use self::network::Network;
 use self::nodes::Nodes;
 use self::pods::Pods;
 use self::queues::Queues;
@@ -75,6 +85,7 @@ pub struct Cluster {
     pub now: Time,
     pub resources: ResourceNames,
     pub nodes: Nodes,
+    pub network: Network,
     pub pods: Pods,
     pub shapes: PodShapes,
     pub selector_index: SelectorIndex,

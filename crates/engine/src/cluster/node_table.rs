@@ -201,6 +201,12 @@ impl NodeTable {
         self.indices[node.index()]
     }
 
+    /// `None` for a node that is not present.
+    #[inline]
+    pub fn find(&self, node: NodeId) -> Option<NodeIndex> {
+        self.indices.get(node.index()).copied().filter(|index| index.get() < self.len())
+    }
+
     pub fn no_nodes(&self) -> NodeSet {
         NodeSet::with_capacity(self.len())
     }

@@ -53,6 +53,7 @@ pub struct Resident {
     pub own_priority: i32,
     /// Regular, originator, opted out, both.
     pub victim_class: u8,
+    /// Other pods may have to go with it.
     pub in_gang: bool,
     /// What keeps it from every eviction.
     pub protection: Option<Protection>,

@@ -8,8 +8,8 @@ use foldhash::HashSet;
 use hashbrown::HashTable;
 
 use super::{Assigned, Cluster, Placement};
-use crate::arena::{Arena, GroupId, LabelSetId, NodeId, PodId, ShapeId};
-use crate::model::{Key, Member, Pod, Time};
+use crate::arena::{Arena, GroupId, LabelSetId, NodeId, PodId, ShapeId, SubGroupId};
+use crate::model::{Key, Member, Pod, SubGroup, Time};
 use crate::report::Reason;
 
 /// Where a pod is in its life. Every sum in the cluster follows from this.
@@ -58,6 +58,8 @@ pub struct PodEntry {
     pub shape: ShapeId,
     pub label_set: LabelSetId,
     pub group: Option<GroupId>,
+    /// The innermost that it is in.
+    pub sub_group: Option<SubGroupId>,
     /// Its place in its group's list of pods.
     slot: u32,
     pub(super) impossible: bool,
@@ -228,6 +230,10 @@ impl Pods {
     }
 }
 
+fn sub_groups(pod: &Pod) -> &[SubGroup] {
+    pod.member.as_ref().map_or(&[], |member| &member.sub_groups)
+}
+
 /// The table reads both ends of a hash.
 fn widen(hash: u32) -> u64 {
     u64::from(hash) << 32 | u64::from(hash)
@@ -243,6 +249,7 @@ impl Cluster {
             shape,
             label_set,
             group,
+            sub_group: None,
             slot: 0,
             impossible: false,
             evicted: false,
@@ -274,7 +281,7 @@ impl Cluster {
             (PodStatus::Placed(node), _) if self.pods[id].evicted => PodStatus::Terminating(node),
             (reported, _) => reported,
         };
-        let changes_group = links.group != old_links.group;
+        let changes_group = links.group != old_links.group || sub_groups(&spec) != sub_groups(&self.pods[id].spec);
         let is_nominated = links.group.is_some() && spec.nominated.is_some();
 
         self.count_mounts(id, -1);
@@ -354,11 +361,13 @@ impl Cluster {
         if let Some(group) = self.pods[id].group {
             self.pods[id].slot = self.groups[group].pods.len() as u32;
             self.groups[group].pods.push(id);
+            self.pods[id].sub_group = self.groups[group].join_sub_groups(id, sub_groups(&self.pods[id].spec));
         }
     }
 
     fn leave_group(&mut self, id: PodId) {
         let PodEntry { group: Some(group), slot, .. } = self.pods[id] else { return };
+        self.groups[group].leave_sub_groups(id, self.pods[id].sub_group.take());
         let members = &mut self.groups[group].pods;
         members.swap_remove(slot as usize);
         if let Some(&moved) = members.get(slot as usize) {

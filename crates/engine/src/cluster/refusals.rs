@@ -108,6 +108,10 @@ impl Refusals {
         self.nodes_by_pod.get(&pod)
     }
 
+    pub fn has_nodes(&self) -> bool {
+        self.nodes.0.values().any(|record| record.until.is_some())
+    }
+
     pub fn of_pod(&self, pod: PodId) -> u32 {
         self.pods.count(&pod)
     }

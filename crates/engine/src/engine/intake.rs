@@ -53,7 +53,7 @@ impl Engine {
                 self.scheduling_queue.note_node_change(node, false);
                 Helps::Some
             }
-            Change::Topology(_) => Helps::Nobody,
+            Change::Topology(hierarchies) => Helps::Anyone.only_if(cluster.put_hierarchies(hierarchies)),
             Change::Pod(pod) => self.put_pod(pod),
             Change::RemovePod(key) => cluster.pods.find(&key).map_or(Helps::Nobody, |pod| self.remove_pod(pod)),
             Change::Group(group) => self.put_group(&group.key.clone(), Some(group)),

@@ -3,6 +3,7 @@
 mod admit;
 mod commit;
 mod cycle;
+mod domain_views;
 mod draft;
 mod intake;
 mod overtaking;

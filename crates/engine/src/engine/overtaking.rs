@@ -38,7 +38,7 @@ impl BeyondShare {
         let is_like = |last: &PassedOver| {
             last.priority == priority && cluster.pods[last.first_pod].shape == cluster.pods[first_pod].shape
         };
-        if group.is_forming() || !passed_over.back().is_some_and(is_like) {
+        if cluster.forming_around(first_pod).is_some() || !passed_over.back().is_some_and(is_like) {
             passed_over.push_back(PassedOver { priority, group: id, first_pod, fits: false });
         }
     }

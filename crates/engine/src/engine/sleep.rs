@@ -34,7 +34,12 @@ impl Cycle<'_> {
         if !readiness::is_complete(cluster, id) || self.scheduling_queue.is_waking_all() {
             return Sleep::Deep;
         }
-        if readiness::placeholders_of(cluster, id).is_some() || admission::is_behind_oversized_group(cluster, group) {
+        // Its next turn may be that of any of its sub-groups.
+        let has_unlike_turns = group.has_sub_groups() && !group.is_forming();
+        if has_unlike_turns
+            || readiness::placeholders_of(cluster, id).is_some()
+            || admission::is_behind_oversized_group(cluster, group)
+        {
             return light_sleep(cluster, group);
         }
 
@@ -115,7 +120,11 @@ fn is_stopped_by_nodes_alone(cluster: &Cluster, unit: &Unit) -> bool {
     } else {
         unit.pods.iter().all(|&pod| limits::may_add_pod(cluster, pod))
     };
+    // An edit of a node that has one of its pods can move its domain.
+    let group = &cluster.groups[unit.group];
+    let has_fixed_domain = group.has_hard_limit() && group.counts.on_nodes() > 0;
     is_within_limits
+        && !has_fixed_domain
         && cluster.queues[unit.queue].node_group_limits.is_empty()
         && unit.pods.iter().all(|&pod| cluster.constraint_set(pod).pvcs.is_empty())
 }

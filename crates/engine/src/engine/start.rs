@@ -19,9 +19,7 @@ impl Cycle<'_> {
             self.set_terminating_aside();
             return true;
         }
-        let group = &self.cluster.groups[unit.group];
-        // No pod is bound before its gang's minimum is.
-        let may_bind = unit.is_gang || group.is_ready() || !group.is_gang();
+        let may_bind = unit.may_be_bound(self.cluster);
         if !may_bind {
             if self.commit(|planner, txn| preempt::nominate_in_free_room(planner, txn, unit)) {
                 return true;
@@ -88,7 +86,7 @@ impl Cycle<'_> {
         } else {
             self.take_back(preemptors.clone());
             // Pods of the unit's own gang may have gone back with them.
-            if self.cluster.groups[unit.group].is_forming() != unit.is_gang || !self.start(unit) {
+            if self.cluster.forming_around(unit.pods[0]) != unit.gang || !self.start(unit) {
                 let draft_size = self.draft.size();
                 self.draft.stalemates.bar(preemptors, draft_size);
                 return false;

@@ -9,7 +9,7 @@ use super::overtaking::BeyondShare;
 use super::scheduling_queue::{Place, REVIEW_DELAY};
 use crate::amounts::Resource;
 use crate::arena::{GroupId, PodId, QueueId};
-use crate::cluster::PodStatus;
+use crate::cluster::{Collective, PodStatus};
 use crate::model::{BestEffort, Sharing};
 use crate::place::Unit;
 use crate::queue::job_order::{Age, JobOrder, SortKey};
@@ -255,11 +255,24 @@ impl Cycle<'_> {
         }
         while let Some(pod) = self.upcoming(entrant, pods) {
             entrant.next += 1;
-            if self.offer(&Unit::new(self.cluster, entrant.group, &[pod]), pass) {
+            let has_started = match self.cluster.pods[pod].sub_group.and_then(|_| self.cluster.forming_around(pod)) {
+                None => self.offer(&Unit::new(self.cluster, entrant.group, &[pod]), pass),
+                Some(gang) => self.offer_sub_group(gang, pod, &pods[entrant.pods.clone()], pass),
+            };
+            if has_started {
                 return true;
             }
         }
         false
+    }
+
+    /// A sub-group is offered once in a pass, at the first of its pods.
+    fn offer_sub_group(&mut self, gang: Collective, pod: PodId, pods: &[PodId], pass: Pass) -> bool {
+        let cluster = &*self.cluster;
+        let is_member = |&other: &PodId| cluster.pods[other].can_be_tried() && cluster.is_in(other, gang);
+        let members: Vec<PodId> = pods.iter().copied().filter(is_member).collect();
+        let has_its_turn = members.first() == Some(&pod) && cluster.counts_of(gang).nominated == 0;
+        has_its_turn && self.offer(&Unit::new(self.cluster, gang.group, &members), pass)
     }
 
     fn offer(&mut self, unit: &Unit, pass: Pass) -> bool {

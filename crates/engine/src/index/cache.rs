@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 use super::Work;
 use super::layout::{Layout, LayoutKey};
 use super::shortlist::{ScoredPod, Shortlist, Workspace};
-use crate::cluster::{NodeIndex, Placement};
+use crate::cluster::{DomainLimit, NodeIndex, Placement};
 use crate::model::{NodeGroupRules, Shared};
 use crate::plugins::scores::FixedScorer;
 use crate::plugins::{NodeQuery, PodContext, filters_cache_key, interchangeable_claims};
@@ -18,6 +18,7 @@ const MAX_VARIANTS: usize = 4;
 #[derive(PartialEq, Eq)]
 struct Variant {
     node_groups: Option<Shared<NodeGroupRules>>,
+    domain_limits: Vec<DomainLimit>,
     filters: u64,
     images: u64,
     /// The serials of the selectors and terms that the pod matches. Its labels themselves do not matter.
@@ -36,6 +37,7 @@ impl Variant {
         matched.sort_unstable();
         Self {
             node_groups: pod.queue().and_then(|queue| queue.node_groups.clone()),
+            domain_limits: pod.cluster.domain_limits(pod.id),
             filters: filters_cache_key(pod),
             images: pod.cluster.nodes.images.version,
             matched,

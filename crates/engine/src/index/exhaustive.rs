@@ -29,7 +29,7 @@ pub fn survey(pod: PodContext) -> (Vec<NodeVerdict>, Option<NodeId>) {
         verdicts.push(NodeVerdict { name: node.spec.name.clone(), refusals, scores: Vec::new(), total: 0.0 });
     }
 
-    relative.score(&prepared.counters, &mut feasible);
+    relative.score(cluster, &prepared.counters, &mut feasible);
     for contender in &feasible {
         let node = &cluster.nodes[table.id(contender.index)];
         let scores = contender.relative_by_name().chain(load.by_name(node)).chain(fixed.by_name(node));

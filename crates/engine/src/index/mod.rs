@@ -24,7 +24,7 @@ use foldhash::HashMap;
 use self::cache::Cache;
 use self::no_fit::NoFitCounter;
 use crate::arena::{NodeId, PodId, ShapeId};
-use crate::cluster::{Cluster, NodeIndex, NodeSet, Placement};
+use crate::cluster::{Cluster, DomainId, DomainTree, NodeIndex, NodeSet, Placement};
 use crate::plugins::{Candidates, NodeQuery, PodContext, PreparedPod};
 use crate::report::NoFit;
 
@@ -44,6 +44,24 @@ impl Scope {
         let mut set = cluster.nodes.table().no_nodes();
         set.extend(nodes.into_iter().map(NodeIndex::get));
         Self::Nodes(Arc::new(set))
+    }
+
+    pub fn of_domain(tree: &DomainTree, domain: DomainId) -> Self {
+        if domain == DomainId::ROOT { Self::Cluster } else { Self::Nodes(Arc::new(tree.node_set(domain))) }
+    }
+
+    pub fn contains(&self, node: NodeIndex) -> bool {
+        match self {
+            Self::Cluster => true,
+            Self::Nodes(nodes) => nodes.contains(node.get()),
+        }
+    }
+
+    pub fn count(&self, cluster: &Cluster) -> usize {
+        match self {
+            Self::Cluster => cluster.nodes.table().len(),
+            Self::Nodes(nodes) => nodes.count_ones(..),
+        }
     }
 
     /// The nodes that are in both.
@@ -84,6 +102,11 @@ struct CandidateSets(HashMap<NodeQuery, Arc<Candidates>>);
 
 impl CandidateSets {
     fn get(&mut self, cluster: &Cluster, query: &NodeQuery) -> Arc<Candidates> {
+        // Each domain of each gang makes a query of its own, so those are not kept.
+        if !query.domain_limits.is_empty() {
+            let in_any_domain = self.get(cluster, &NodeQuery { domain_limits: Vec::new(), ..query.clone() });
+            return Arc::new(query.candidates_among(cluster, Candidates::clone(&in_any_domain)));
+        }
         if let Some(candidates) = self.0.get(query) {
             return candidates.clone();
         }
@@ -135,7 +158,8 @@ impl Index {
     /// Whether some node would hold the pod if it were empty.
     pub fn is_possible(&mut self, cluster: &Cluster, pod: PodId) -> bool {
         self.drop_if_outdated(cluster);
-        let query = NodeQuery { rules: cluster.constraint_set(pod).rules.clone(), node_groups: None };
+        let rules = cluster.constraint_set(pod).rules.clone();
+        let query = NodeQuery { rules, node_groups: None, domain_limits: Vec::new() };
         let candidates = self.candidates.get(cluster, &query);
         let table = cluster.nodes.table();
         let holds = |&index: &usize| cluster.nodes[table.id(NodeIndex::at(index))].could_hold(cluster.need(pod));

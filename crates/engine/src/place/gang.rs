@@ -4,9 +4,13 @@ use std::cmp::Reverse;
 
 use foldhash::HashSet;
 
+use super::choice::first_choice;
 use super::{PodList, Unit};
 use crate::arena::{GroupId, PodId, SelectorId};
 use crate::cluster::{Cluster, Txn};
+
+/// A gang with sub-groups starts again without a pod that found no node, at most this often.
+const MAX_FRESH_CHOICES: usize = 16;
 
 /// Offers a unit's pods to `place_pod` until the unit is whole, and undoes it all if it cannot be.
 ///
@@ -17,8 +21,13 @@ pub fn fill(txn: &mut Txn, unit: &Unit, mut place_pod: impl FnMut(&mut Txn, PodI
         let is_placed = unit.first_choice.iter().all(|&pod| place_pod(txn, pod));
         return is_placed.then(|| unit.first_choice.clone());
     }
-    let mut try_order =
-        |txn: &mut Txn, pods: &[PodId]| txn.attempt(|txn| fill_in_order(txn, unit.group, pods, &mut place_pod));
+    let mut try_order = |txn: &mut Txn, pods: &[PodId]| {
+        if txn.groups[unit.group].has_sub_groups() {
+            fill_with_sub_groups(txn, unit, pods.to_vec(), &mut place_pod)
+        } else {
+            txn.attempt(|txn| fill_in_order(txn, unit.group, pods, &mut place_pod))
+        }
+    };
     if let Some(placed) = try_order(txn, unit.pods) {
         return Some(placed);
     }
@@ -50,6 +59,30 @@ fn sorted<K: Ord>(cluster: &Cluster, pods: &[PodId], key: impl Fn(PodId) -> K) -
     let mut order = pods.to_vec();
     order.sort_by_cached_key(|&pod| (follows_another(pod), key(pod)));
     order
+}
+
+fn fill_with_sub_groups(
+    txn: &mut Txn,
+    unit: &Unit,
+    mut pods: Vec<PodId>,
+    place_pod: &mut impl FnMut(&mut Txn, PodId) -> bool,
+) -> Option<PodList> {
+    for _ in 0..MAX_FRESH_CHOICES {
+        let chosen = first_choice(txn, unit.gang?, &pods);
+        if chosen.len() < unit.pods_lacking(txn) {
+            break;
+        }
+        let mut trial = txn.nested();
+        let Some(failed) = chosen.iter().copied().find(|&pod| !place_pod(&mut trial, pod)) else {
+            let is_whole = unit.is_whole(&trial);
+            if is_whole {
+                trial.commit();
+            }
+            return is_whole.then_some(chosen);
+        };
+        pods.retain(|&pod| pod != failed);
+    }
+    None
 }
 
 fn fill_in_order(

@@ -7,7 +7,7 @@ use foldhash::{HashMap, HashSet};
 use super::Unit;
 use crate::amounts::{Amounts, Resource};
 use crate::arena::{NodeId, PodId, SelectorId};
-use crate::cluster::{Cluster, GroupEntry, NodeIndex};
+use crate::cluster::{Cluster, NodeIndex};
 use crate::index::{Index, Scope};
 use crate::model::Name;
 use crate::plugins::{NodeQuery, PodContext, Reservations};
@@ -43,27 +43,39 @@ pub struct Members {
     pub kinds: Vec<Kind>,
     /// The selectors that match any member.
     matched: HashSet<SelectorId>,
+    /// A pod may have to start with others, or in their domain.
+    has_structure: bool,
 }
 
 impl Members {
+    /// Like pods are of one kind, whichever sub-groups they are in.
     pub fn of(cluster: &Cluster, unit: &Unit) -> Self {
-        let has_roles = !cluster.groups[unit.group].roles.is_empty();
+        Self::new(cluster, unit, false)
+    }
+
+    pub fn by_sub_group(cluster: &Cluster, unit: &Unit) -> Self {
+        Self::new(cluster, unit, true)
+    }
+
+    fn new(cluster: &Cluster, unit: &Unit, by_sub_group: bool) -> Self {
+        let group = &cluster.groups[unit.group];
+        let has_roles = !group.roles.is_empty();
         let mut numbers = HashMap::default();
         let mut kinds: Vec<Kind> = Vec::new();
         for &pod in unit.pods.iter().filter(|&&pod| !cluster.pods[pod].is_impossible()) {
             let entry = &cluster.pods[pod];
-            let key = (entry.shape, cluster.selectors_of(pod), has_roles.then(|| entry.role()));
+            let sub_group = entry.sub_group.filter(|_| by_sub_group);
+            let key = (entry.shape, cluster.selectors_of(pod), has_roles.then(|| entry.role()), sub_group);
             let number = *numbers.entry(key).or_insert(kinds.len());
             if number == kinds.len() {
-                let has_ports = cluster.policy.filters.ports && !entry.spec.constraints.ports.is_empty();
-                let is_one_per_node = has_ports || repels_itself_on_every_node(cluster, pod);
+                let is_one_per_node = is_one_per_node(cluster, pod);
                 kinds.push(Kind { pods: Vec::new(), need: cluster.need(pod).clone(), is_one_per_node });
             }
             kinds[number].pods.push(pod);
         }
         kinds.sort_by_cached_key(|kind| Reverse(cluster.size(&kind.need)));
         let matched = kinds.iter().flat_map(|kind| cluster.selectors_of(kind.pods[0])).copied().collect();
-        Self { kinds, matched }
+        Self { kinds, matched, has_structure: group.has_sub_groups() || group.has_hard_limit() }
     }
 
     /// Whether the place of one member can let this one in.
@@ -77,7 +89,17 @@ impl Members {
     ///
     /// That holds for like pods, unless two rules count them in domains that may cross.
     pub fn need_no_search(&self, cluster: &Cluster) -> bool {
-        let [kind] = &self.kinds[..] else { return self.kinds.is_empty() };
+        self.kinds.is_empty() || (!self.has_structure && self.are_alike_under(cluster, 1))
+    }
+
+    /// Whether they are alike, and the place of one bears on no other node.
+    pub fn are_independent(&self, cluster: &Cluster) -> bool {
+        self.are_alike_under(cluster, 0)
+    }
+
+    /// Whether they are alike, and at most so many rules count them in domains.
+    fn are_alike_under(&self, cluster: &Cluster, most_rules: usize) -> bool {
+        let [kind] = &self.kinds[..] else { return false };
         let pod = kind.pods[0];
         let constraints = cluster.constraint_set(pod);
         let table = cluster.nodes.table();
@@ -85,7 +107,7 @@ impl Members {
             constraints.spread.iter().filter(|(spread, selector)| spread.hard && self.matched.contains(selector));
         let repulsions = self_repelling_keys(cluster, pod).filter(|key| !table.topology(key).is_per_node());
         let has_affinity = constraints.affinity.is_some_and(|selector| self.matched.contains(&selector));
-        !has_affinity && constraints.pvcs.is_empty() && spreads.count() + repulsions.count() <= 1
+        !has_affinity && constraints.pvcs.is_empty() && spreads.count() + repulsions.count() <= most_rules
     }
 
     /// For each kind, the nodes of a scope that pass its node filters and could hold one of its pods, by name.
@@ -98,7 +120,7 @@ impl Members {
     ) -> Vec<Vec<NodeId>> {
         let of_kind = |kind: &Kind| {
             let pod = PodContext { cluster, id: kind.pods[0], reservations: Reservations::Ignore };
-            let mut nodes = index.candidates(cluster, &NodeQuery::of(pod), scope);
+            let mut nodes = index.candidates(cluster, &NodeQuery::in_any_domain(pod), scope);
             nodes.retain(|&node| slots_on(kind, node) > 0);
             nodes
         };
@@ -115,7 +137,7 @@ impl Members {
     ) -> bool {
         let slots = |(kind, nodes): (&Kind, &Vec<NodeId>)| nodes.iter().map(|&node| slots_on(kind, node)).sum();
         let slots: Vec<usize> = self.kinds.iter().zip(nodes).map(slots).collect();
-        self.would_suffice(cluster, &cluster.groups[unit.group], &slots)
+        self.would_suffice(cluster, unit, &slots)
     }
 
     /// False if the nodes have too few slots for the gang's minimum, whichever pods end.
@@ -123,7 +145,7 @@ impl Members {
         let slots = |kind: &Kind| {
             let pod = PodContext { cluster, id: kind.pods[0], reservations: Reservations::Ignore };
             let mut slots = 0;
-            for position in index.candidate_set(cluster, &NodeQuery::of(pod)).nodes.ones() {
+            for position in index.candidate_set(cluster, &NodeQuery::in_any_domain(pod)).nodes.ones() {
                 let node = &cluster.nodes[cluster.nodes.table().id(NodeIndex::at(position))];
                 slots += kind.slots(|resource| node.allocatable.get(resource));
                 if slots >= kind.pods.len() {
@@ -133,11 +155,11 @@ impl Members {
             slots
         };
         let slots: Vec<usize> = self.kinds.iter().map(slots).collect();
-        self.would_suffice(cluster, &cluster.groups[unit.group], &slots)
+        self.would_suffice(cluster, unit, &slots)
     }
 
     /// Whether the gang would have its minimum if each kind could place so many pods.
-    pub fn would_suffice(&self, cluster: &Cluster, group: &GroupEntry, slots: &[usize]) -> bool {
+    pub fn would_suffice(&self, cluster: &Cluster, unit: &Unit, slots: &[usize]) -> bool {
         let in_role = |name: &str| {
             let has_role = |&(kind, _): &(&Kind, &usize)| cluster.pods[kind.pods[0]].role() == name;
             self.kinds
@@ -147,8 +169,8 @@ impl Members {
                 .map(|(kind, &slots)| slots.min(kind.pods.len()))
                 .sum::<usize>()
         };
-        self.count_placeable(slots) >= group.pods_lacking()
-            && group.roles.iter().all(|role| in_role(&role.name) >= role.pods_lacking())
+        self.count_placeable(slots) >= unit.pods_lacking(cluster)
+            && cluster.groups[unit.group].roles.iter().all(|role| in_role(&role.name) >= role.pods_lacking())
     }
 
     fn count_placeable(&self, slots: &[usize]) -> usize {
@@ -170,7 +192,7 @@ impl Members {
     pub fn confinements(
         &self,
         cluster: &Cluster,
-        group: &GroupEntry,
+        unit: &Unit,
         candidates: &[Vec<NodeId>],
         slots_on: impl Fn(&Kind, NodeId) -> usize,
     ) -> Vec<Confinement> {
@@ -197,10 +219,10 @@ impl Members {
         }
         let mut domains: Vec<(&[NodeIndex], Vec<usize>)> = topology.domains().zip(slots_by_domain).collect();
         domains.sort_by_cached_key(|(_, slots)| {
-            Reverse((self.would_suffice(cluster, group, slots), self.count_placeable(slots)))
+            Reverse((self.would_suffice(cluster, unit, slots), self.count_placeable(slots)))
         });
         // One that is too small is kept only to say how near the gang comes.
-        let sufficient = domains.iter().take_while(|(_, slots)| self.would_suffice(cluster, group, slots)).count();
+        let sufficient = domains.iter().take_while(|(_, slots)| self.would_suffice(cluster, unit, slots)).count();
         domains.truncate(sufficient.clamp(1, MAX_CONFINEMENTS));
         let confinement = |(nodes, slots): (&[NodeIndex], Vec<usize>)| Confinement {
             scope: Scope::of(cluster, nodes.iter().copied()),
@@ -217,6 +239,8 @@ fn self_repelling_keys(cluster: &Cluster, pod: PodId) -> impl Iterator<Item = &N
     required.filter(move |term| cluster.selectors_of(pod).contains(&term.selector)).map(|term| &term.topology)
 }
 
-fn repels_itself_on_every_node(cluster: &Cluster, pod: PodId) -> bool {
-    self_repelling_keys(cluster, pod).any(|key| cluster.nodes.table().topology(key).labels_every_node())
+/// Whether a pod's host ports or anti-affinity allow no second like it on a node.
+pub(super) fn is_one_per_node(cluster: &Cluster, pod: PodId) -> bool {
+    let has_ports = cluster.policy.filters.ports && !cluster.pods[pod].spec.constraints.ports.is_empty();
+    has_ports || self_repelling_keys(cluster, pod).any(|key| cluster.nodes.table().topology(key).labels_every_node())
 }

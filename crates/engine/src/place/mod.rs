@@ -2,6 +2,8 @@
 //!
 //! All of it happens in the caller's transaction. A success leaves the pods placed there, and a failure leaves no trace.
 
+mod choice;
+mod domains;
 mod gang;
 mod members;
 mod refit;
@@ -9,19 +11,21 @@ mod search;
 mod signature;
 mod unit;
 
+pub use domains::{Clearing, SlotPrices};
 pub use gang::{fill, smallest_first};
 pub use members::{Kind, Members};
-pub use refit::{by_turn, has_a_partner, nominate_again, place_again, placement_on};
+pub use refit::{by_turn, has_a_partner, lift_partial_sub_groups, nominate_again, place_again, placement_on};
 pub use search::COST_OF_A_MOVE;
 pub use signature::SchedulingSignature;
 pub use unit::{PodList, Unit};
 
+use self::domains::SlotCache;
 use crate::arena::PodId;
 use crate::cluster::{Cluster, Placement, Txn};
 use crate::index::{Index, Scope};
 use crate::plugins::{PodContext, PreparedPod, Reservations};
 use crate::queue::limits::{self, Request};
-use crate::report::{NoFit, Refusal, Wait};
+use crate::report::{NoDomain, NoFit, Refusal, Wait};
 
 /// How a unit is to be placed. The default is how a cycle binds one.
 #[derive(Clone, Default)]
@@ -51,6 +55,8 @@ pub struct Failure {
     pub cause: Option<Box<Cause>>,
     /// The search for a gang ran out of work, so there may be a way after all.
     pub gave_up: bool,
+    /// Set, unless with [`Detail::None`], where a hard limit leaves a gang no domain.
+    pub no_domain: Option<Box<NoDomain>>,
     secured_before: i32,
 }
 
@@ -69,6 +75,7 @@ pub struct Placer {
     pub index: Index,
     /// What the searches for gangs have cost, in checks of a node.
     pub search_work: u64,
+    slot_cache: SlotCache,
     willing_nodes: Option<((u64, u64), Scope)>,
 }
 
@@ -76,11 +83,25 @@ impl Placer {
     /// Returns the pods that make the unit whole.
     pub fn place(&mut self, txn: &mut Txn, unit: &Unit, attempt: &Attempt) -> Result<PodList, Failure> {
         let mut failure = Failure { secured_before: txn.groups[unit.group].counts.secured(), ..Failure::default() };
-        let mut placed = fill(txn, unit, |txn, pod| self.place_member(txn, unit, pod, attempt, &mut failure));
-        if placed.is_none() && unit.is_gang {
-            placed = self.search(txn, unit, attempt, &mut failure);
-        }
+        let placed = if unit.may_have_topology(txn) {
+            self.place_close(txn, unit, attempt, &mut failure)
+        } else {
+            self.place_anywhere(txn, unit, attempt, &mut failure)
+        };
         placed.ok_or(failure)
+    }
+
+    /// Each pod on its best node, or else in any way that a search finds.
+    #[inline]
+    fn place_anywhere(
+        &mut self,
+        txn: &mut Txn,
+        unit: &Unit,
+        attempt: &Attempt,
+        failure: &mut Failure,
+    ) -> Option<PodList> {
+        let placed = fill(txn, unit, |txn, pod| self.place_member(txn, unit, pod, attempt, failure));
+        if placed.is_none() && unit.is_gang { self.search(txn, unit, attempt, failure) } else { placed }
     }
 
     /// Like [`Self::place_pod`], but a failure is noted if no try has come further.

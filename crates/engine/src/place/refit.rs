@@ -2,8 +2,8 @@
 
 use foldhash::HashMap;
 
-use crate::arena::{GroupId, NodeId, PodId};
-use crate::cluster::{Cluster, Placement, Txn};
+use crate::arena::{NodeId, PodId};
+use crate::cluster::{Cluster, Collective, Placement, Txn};
 use crate::plugins::{PodContext, PreparedPod, Reservations};
 use crate::queue::limits;
 use crate::report::Refusal;
@@ -61,13 +61,26 @@ pub fn nominate_again(txn: &mut Txn, nominees: &[(PodId, Placement)]) -> Vec<Pod
     left_out
 }
 
-/// Splits nominees into those that are bound together: a gang that has yet to start, or else one pod.
+/// Lifts those of these pods that would start only a part of a sub-group.
+pub fn lift_partial_sub_groups(txn: &mut Txn, pods: &[PodId]) {
+    // An inner sub-group that goes can leave the one around it in part.
+    loop {
+        let is_in_part = |&pod: &PodId| txn.pods[pod].is_placed_or_nominated() && txn.is_in_forming_sub_group(pod);
+        let partial: Vec<PodId> = pods.iter().copied().filter(is_in_part).collect();
+        if partial.is_empty() {
+            return;
+        }
+        txn.lift_all(partial);
+    }
+}
+
+/// Splits nominees into those that are bound together: a gang or sub-group that has yet to start, or else one pod.
 pub fn by_turn(cluster: &Cluster, nominees: &[(PodId, Placement)]) -> Vec<Vec<(PodId, Placement)>> {
     let mut turns: Vec<Vec<(PodId, Placement)>> = Vec::new();
-    let mut turn_of_gang: HashMap<GroupId, usize> = HashMap::default();
+    let mut turn_of_gang: HashMap<Collective, usize> = HashMap::default();
     for nominee in nominees {
-        let gang = cluster.group_of(nominee.0).filter(|(_, group)| group.is_gang() && !group.is_ready());
-        let turn = gang.map_or(turns.len(), |(gang, _)| *turn_of_gang.entry(gang).or_insert(turns.len()));
+        let gang = cluster.unready_around(nominee.0);
+        let turn = gang.map_or(turns.len(), |gang| *turn_of_gang.entry(gang).or_insert(turns.len()));
         if turn == turns.len() {
             turns.push(Vec::new());
         }

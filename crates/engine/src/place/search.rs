@@ -4,6 +4,7 @@
 //! members could settle on. Last it backtracks over members and nodes, until it has tried all or spent its work.
 
 use std::hash::BuildHasher;
+use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 use smallvec::SmallVec;
@@ -11,8 +12,8 @@ use smallvec::SmallVec;
 use super::members::{Kind, Members};
 use super::{Attempt, Detail, Failure, Placer, PodList, Unit, fill};
 use crate::amounts::Resource;
-use crate::arena::{GroupId, NodeId, PodId};
-use crate::cluster::{Cluster, Counted, Txn};
+use crate::arena::{NodeId, PodId};
+use crate::cluster::{Closeness, Cluster, Counted, Txn};
 use crate::plugins::{PodContext, PreparedPod};
 use crate::queue::limits;
 
@@ -33,7 +34,7 @@ impl Placer {
         attempt: &Attempt,
         failure: &mut Failure,
     ) -> Option<PodList> {
-        let members = Members::of(txn, unit);
+        let members = Members::by_sub_group(txn, unit);
         if members.need_no_search(txn) || !self.has_a_node_for_enough(txn, unit, &members, attempt) {
             return None;
         }
@@ -41,7 +42,7 @@ impl Placer {
         if !attempt.ignores_limits && !limits::may_grow(txn, unit.request_for(&least_need)) {
             return None;
         }
-        let counting_work = members.kinds.len() * txn.nodes.table().len();
+        let counting_work = members.kinds.len() * attempt.scope.count(txn);
         if counting_work > MAX_KINDS_TIMES_NODES {
             failure.gave_up = true;
             return None;
@@ -56,11 +57,11 @@ impl Placer {
             nodes.retain(|&node| !pod.is_repelled_from(txn.nodes.table().index(node)));
         }
         let has_slots = members.have_slots_on(txn, unit, &nodes, slots_on);
-        let confinements = members.confinements(txn, &txn.groups[unit.group], &nodes, slots_on);
+        let confinements = members.confinements(txn, unit, &nodes, slots_on);
         let mut is_confined_to_too_little = !confinements.is_empty();
         let budget_end = self.search_work + BUDGET;
         for confinement in confinements {
-            let could_suffice = confinement.slots >= txn.groups[unit.group].pods_lacking();
+            let could_suffice = confinement.slots >= unit.pods_lacking(txn);
             is_confined_to_too_little &= !could_suffice;
             if self.search_work > budget_end || (!could_suffice && attempt.detail == Detail::None) {
                 break;
@@ -82,11 +83,7 @@ impl Placer {
         }
 
         let mut search = Backtracking::new(txn, unit, &members, nodes, attempt)?;
-        let outcome = if txn.groups[unit.group].pods_lacking() > MAX_DEPTH {
-            Outcome::GaveUp
-        } else {
-            search.extend(txn, 0, 0, 0)
-        };
+        let outcome = if unit.pods_lacking(txn) > MAX_DEPTH { Outcome::GaveUp } else { search.extend(txn, 0, 0, 0) };
         self.search_work += search.work;
         failure.gave_up = outcome == Outcome::GaveUp;
         (outcome == Outcome::Found).then_some(search.placed)
@@ -102,7 +99,7 @@ impl Placer {
             if may_gain_a_node || self.best_placement(cluster, pod, attempt).is_some() { kind.pods.len() } else { 0 }
         };
         let slots: Vec<usize> = members.kinds.iter().map(slots).collect();
-        members.would_suffice(cluster, &cluster.groups[unit.group], &slots)
+        members.would_suffice(cluster, unit, &slots)
     }
 }
 
@@ -129,7 +126,7 @@ struct Level<'a> {
 }
 
 struct Backtracking<'a> {
-    group: GroupId,
+    unit: &'a Unit<'a>,
     attempt: &'a Attempt,
     /// Those with the fewest nodes to spare first.
     levels: Vec<Level<'a>>,
@@ -137,9 +134,10 @@ struct Backtracking<'a> {
     order_matters: bool,
     /// The hashes of the sets of placements that have been tried, in any order.
     tried: HashSet<u64>,
-    /// Where members need only amounts: the kinds that each node is open to. Nodes that agree in that and in their
-    /// free room are interchangeable.
+    /// Where members need only amounts: the kinds that each node is open to. Nodes that agree in that, in their free
+    /// room and in the domains of their hard limits are interchangeable.
     open_to: Option<HashMap<NodeId, SmallVec<[usize; 4]>>>,
+    hard_limits: Vec<Arc<Closeness>>,
     resources: Vec<Resource>,
     placed: PodList,
     work: u64,
@@ -149,7 +147,7 @@ impl<'a> Backtracking<'a> {
     /// `None` if the nodes have too little room in all.
     fn new(
         cluster: &Cluster,
-        unit: &Unit,
+        unit: &'a Unit,
         members: &'a Members,
         nodes: Vec<Vec<NodeId>>,
         attempt: &'a Attempt,
@@ -179,14 +177,16 @@ impl<'a> Backtracking<'a> {
         let vie_for_volumes = firsts()
             .any(|pod| cluster.constraint_set(pod).pvcs.iter().any(|pvc| cluster.storage.is_pending(pvc)))
             && !cluster.storage.free_volumes.is_empty();
+        let requests = cluster.groups[unit.group].requests();
         Some(Self {
-            group: unit.group,
+            unit,
             attempt,
             order_matters: firsts().any(|pod| members.relies_on_members(cluster, pod))
                 || vie_for_volumes
                 || !cluster.policy.filters.headroom.is_empty(),
             tried: HashSet::default(),
             open_to: (!has_node_group_limits && !firsts().any(has_filters)).then_some(open_to),
+            hard_limits: requests.filter(|each| each.required.is_some()).map(|each| cluster.closeness(each)).collect(),
             resources: cluster.total_need(unit.pods).iter().map(|(resource, _)| resource).collect(),
             levels,
             placed: PodList::new(),
@@ -199,7 +199,7 @@ impl<'a> Backtracking<'a> {
     /// Where order does not matter, the kinds are placed one after another, and like pods in the order of their nodes.
     /// So the next pod is of `first_level` and on a node from `first_position` on, or else of a later level.
     fn extend(&mut self, txn: &mut Txn, first_level: usize, first_position: usize, hash: u64) -> Outcome {
-        if txn.groups[self.group].is_secured() {
+        if self.unit.is_whole(txn) {
             return Outcome::Found;
         }
         for level in first_level..self.levels.len() {
@@ -227,7 +227,11 @@ impl<'a> Backtracking<'a> {
             }
             let node = self.levels[level].nodes[position];
             let index = txn.nodes.table().index(node);
-            if !prepared.has_room(txn, index, &txn.nodes[node]) || !prepared.passes_counters(txn, index) {
+            let is_in_its_domain = prepared.node_query.domain_limits.iter().all(|limit| limit.allows(index));
+            if !is_in_its_domain
+                || !prepared.has_room(txn, index, &txn.nodes[node])
+                || !prepared.passes_counters(txn, index)
+            {
                 continue;
             }
             if !self.order_matters && !self.could_suffice(txn, level, position) {
@@ -267,12 +271,13 @@ impl<'a> Backtracking<'a> {
     fn next_pod(&self, cluster: &Cluster, level: usize) -> Option<PodId> {
         let Level { kind, placed, .. } = &self.levels[level];
         let pod = *kind.pods.get(*placed)?;
-        let group = &cluster.groups[self.group];
+        let group = &cluster.groups[self.unit.group];
         let is_partner = |level: &Level| {
             let affinity = cluster.constraint_set(level.kind.pods[0]).affinity;
             affinity.is_some_and(|selector| cluster.selectors_of(pod).contains(&selector))
         };
-        let is_wanted = group.role_lacks_pods(cluster.pods[pod].role())
+        let is_wanted = group.has_sub_groups()
+            || group.role_lacks_pods(cluster.pods[pod].role())
             || group.pods_lacking() > group.pods_lacking_in_roles()
             || self.levels.iter().any(is_partner);
         (is_wanted && (self.attempt.ignores_limits || limits::may_add_pod(cluster, pod))).then_some(pod)
@@ -286,7 +291,7 @@ impl<'a> Backtracking<'a> {
         self.work += later.len() as u64 / 4;
         let total =
             placeable(&self.levels[level], position) + later.iter().map(|level| placeable(level, 0)).sum::<usize>();
-        total >= cluster.groups[self.group].pods_lacking()
+        total >= self.unit.pods_lacking(cluster)
     }
 
     /// Equal for nodes that are interchangeable, where that can be told.
@@ -294,7 +299,10 @@ impl<'a> Backtracking<'a> {
         let open_to = self.open_to.as_ref()?.get(&node)?;
         let free: SmallVec<[i64; 4]> =
             self.resources.iter().map(|&resource| cluster.nodes[node].free(resource)).collect();
-        Some(self.tried.hasher().hash_one((open_to, free)))
+        let index = cluster.nodes.table().index(node);
+        let fabrics = self.hard_limits.iter().flat_map(|closeness| &closeness.fabrics);
+        let domains: SmallVec<[_; 2]> = fabrics.map(|fabric| fabric.widest_around(fabric.tree.leaf(index))).collect();
+        Some(self.tried.hasher().hash_one((open_to, free, domains)))
     }
 }
 

@@ -2,19 +2,22 @@
 
 use smallvec::SmallVec;
 
+use super::choice::first_choice;
 use crate::amounts::Amounts;
 use crate::arena::{GroupId, PodId, QueueId};
-use crate::cluster::{Cluster, GroupEntry};
+use crate::cluster::{Cluster, Collective, Counts};
 use crate::queue::limits::Request;
 
 pub type PodList = SmallVec<[PodId; 1]>;
 
-/// One pod, or a gang's minimum. It is placed whole or not at all.
+/// One pod, a gang's minimum, or one more sub-group. It is placed whole or not at all.
 pub struct Unit<'a> {
     pub group: GroupId,
     pub queue: QueueId,
     /// One pod, or all that a gang may reach its minimum with, in order.
     pub pods: &'a [PodId],
+    /// The group or sub-group that it is to make whole. `None` for one pod.
+    pub gang: Option<Collective>,
     pub is_gang: bool,
     /// The pods that it takes if each finds a node.
     pub first_choice: PodList,
@@ -25,17 +28,68 @@ pub struct Unit<'a> {
 impl<'a> Unit<'a> {
     pub fn new(cluster: &Cluster, id: GroupId, pods: &'a [PodId]) -> Self {
         let group = &cluster.groups[id];
-        let is_gang = group.is_forming();
-        let first_choice =
-            if is_gang { first_minimum(cluster, group, pods) } else { pods.first().copied().into_iter().collect() };
+        let gang = match pods.first() {
+            _ if group.is_forming() => Some(Collective::whole(id)),
+            Some(&pod) if group.has_structure() => cluster.forming_around(pod),
+            _ => None,
+        };
+        let first_choice = match gang {
+            Some(gang) => first_choice(cluster, gang, pods),
+            None => pods.first().copied().into_iter().collect(),
+        };
         Self {
             group: id,
             queue: group.queue.unwrap_or(cluster.queues.root),
             pods,
-            is_gang,
+            gang,
+            is_gang: gang.is_some(),
             need: cluster.total_need(&first_choice),
             first_choice,
         }
+    }
+
+    #[inline]
+    pub fn may_have_topology(&self, cluster: &Cluster) -> bool {
+        let group = &cluster.groups[self.group];
+        group.has_structure() || (cluster.policy.default_topology.is_some() && group.is_gang())
+    }
+
+    /// Whether the pods of it that are on nodes make its gang whole, and leave no sub-group in part.
+    pub fn is_whole(&self, cluster: &Cluster) -> bool {
+        let group = &cluster.groups[self.group];
+        let has_enough = match self.gang.map(|gang| gang.sub_group) {
+            None => true,
+            Some(None) => group.is_secured(),
+            Some(Some(sub_group)) => !group.sub_group(sub_group).is_forming(),
+        };
+        let is_left_in_part =
+            |&pod: &PodId| cluster.pods[pod].is_placed_or_nominated() && cluster.is_in_forming_sub_group(pod);
+        has_enough && !(group.has_sub_groups() && self.pods.iter().any(is_left_in_part))
+    }
+
+    /// No fewer than this many more of its pods make its gang whole.
+    pub fn pods_lacking(&self, cluster: &Cluster) -> usize {
+        let group = &cluster.groups[self.group];
+        if let Some(sub_group) = self.gang.and_then(|gang| gang.sub_group) {
+            return group.sub_group(sub_group).pods_lacking();
+        }
+        let mut in_sub_groups = 0;
+        for minimum in group.sub_group_minimums() {
+            let lacking = minimum.count - group.count_whole(&minimum.policy, Counts::secured);
+            let each_lacks = group.sub_groups_under(&minimum.policy).map(|(_, each)| each.pods_lacking());
+            let mut each_lacks: Vec<usize> = each_lacks.filter(|&pods| pods > 0).collect();
+            each_lacks.sort_unstable();
+            in_sub_groups += each_lacks.iter().take(lacking.max(0) as usize).sum::<usize>();
+        }
+        group.pods_lacking().max(in_sub_groups)
+    }
+
+    /// No pod is bound before the minimums of its gang and its sub-groups are.
+    #[inline]
+    pub fn may_be_bound(&self, cluster: &Cluster) -> bool {
+        let Some(&pod) = self.first_choice.first() else { return true };
+        let unready = cluster.unready_around(pod);
+        unready.is_none_or(|unready| Some(unready) == self.gang && cluster.counts_of(unready).nominated == 0)
     }
 
     pub fn request(&self) -> Request<'_> {
@@ -56,13 +110,17 @@ impl<'a> Unit<'a> {
         if !self.has_spare_pods() {
             return self.need.clone();
         }
-        if !self.is_gang {
-            return self.least_of_one_pod(cluster);
-        }
+        let Some(gang) = self.gang else { return self.least_of_one_pod(cluster) };
+        let has_sub_groups = cluster.groups[self.group].has_sub_groups();
         let mut pods = self.pods.to_vec();
         let least = self.need.iter().map(|(resource, _)| {
             pods.sort_by_key(|&pod| cluster.need(pod).get(resource));
-            let chosen = first_minimum(cluster, &cluster.groups[self.group], &pods);
+            // The smallest pod may bring along the largest sub-group.
+            let chosen = if has_sub_groups {
+                pods.iter().copied().take(self.pods_lacking(cluster)).collect()
+            } else {
+                first_choice(cluster, gang, &pods)
+            };
             (resource, cluster.total_need(&chosen).get(resource))
         });
         least.filter(|&(_, amount)| amount > 0).collect()
@@ -87,23 +145,4 @@ impl<'a> Unit<'a> {
     pub fn priority(&self, cluster: &Cluster) -> i32 {
         self.first_choice.iter().map(|&pod| cluster.priority(pod)).min().unwrap_or(i32::MIN)
     }
-}
-
-/// The first pods that each role lacks, and then the first of the others, until the gang has enough.
-fn first_minimum(cluster: &Cluster, group: &GroupEntry, pods: &[PodId]) -> PodList {
-    let mut lacking_by_role: Vec<usize> = group.roles.iter().map(|role| role.pods_lacking()).collect();
-    let mut chosen = PodList::new();
-    let mut others = Vec::new();
-    for &pod in pods {
-        match group.roles.iter().position(|role| role.name == cluster.pods[pod].role()) {
-            Some(role) if lacking_by_role[role] > 0 => {
-                lacking_by_role[role] -= 1;
-                chosen.push(pod);
-            }
-            _ => others.push(pod),
-        }
-    }
-    others.truncate(group.pods_lacking().saturating_sub(chosen.len()));
-    chosen.extend(others);
-    chosen
 }

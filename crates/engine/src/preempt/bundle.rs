@@ -1,30 +1,32 @@
-//! What is evicted as one: a pod, or a whole gang.
+//! What is evicted as one: a pod, a whole sub-group, or a whole gang.
 
+use foldhash::HashMap;
 use smallvec::SmallVec;
 
 use super::cost::{Cost, LossMeasure};
 use crate::amounts::Amounts;
-use crate::arena::{BudgetId, GroupId, PodId};
-use crate::cluster::{Cluster, PodStatus, Resident, Txn};
+use crate::arena::{BudgetId, GroupId, PodId, bump};
+use crate::cluster::{Cluster, Collective, Counts, GroupEntry, PodStatus, Resident, SubGroupEntry, Txn};
 
-/// One pod, or all the placed pods of a gang.
+/// One pod, or all the placed pods of a gang or a sub-group.
 #[derive(Clone)]
 pub struct Victims {
     pub pods: SmallVec<[PodId; 1]>,
     pub group: Option<GroupId>,
-    pub is_whole_gang: bool,
+    /// `None` for a pod that goes alone.
+    pub whole: Option<Collective>,
 }
 
 impl Victims {
     /// By name. `None` if the gang has no placed pod, or one that is protected.
-    pub fn gang(cluster: &Cluster, group: GroupId, is_protected: impl Fn(&Resident) -> bool) -> Option<Self> {
-        let members = cluster.groups[group].pods.iter().copied();
+    pub fn gang(cluster: &Cluster, gang: Collective, is_protected: impl Fn(&Resident) -> bool) -> Option<Self> {
+        let members = cluster.pods_of(gang).iter().copied();
         let mut pods: SmallVec<_> = members.filter(|&pod| cluster.pods[pod].is_placed()).collect();
         if pods.is_empty() || pods.iter().any(|&pod| is_protected(&cluster.resident(pod))) {
             return None;
         }
         pods.sort_by_key(|&pod| &cluster.pods[pod].spec.key);
-        Some(Self { pods, group: Some(group), is_whole_gang: true })
+        Some(Self { pods, group: Some(gang.group), whole: Some(gang) })
     }
 
     pub fn cost(&self, cluster: &Cluster, measure: LossMeasure) -> Cost {
@@ -47,11 +49,11 @@ impl Victims {
         }
     }
 
-    /// A gang that goes whole absorbs those of its pods that went singly before.
-    pub fn add_to(mut self, all: &mut Vec<Self>) {
-        if self.is_whole_gang {
-            let went_singly = all.extract_if(.., |earlier| earlier.group == self.group);
-            self.pods.extend(went_singly.flat_map(|earlier| earlier.pods));
+    /// A gang that goes whole absorbs those of its pods that went before.
+    pub fn add_to(mut self, cluster: &Cluster, all: &mut Vec<Self>) {
+        if let Some(gang) = self.whole {
+            let went_before = all.extract_if(.., |earlier| cluster.is_in(earlier.pods[0], gang));
+            self.pods.extend(went_before.flat_map(|earlier| earlier.pods));
         }
         all.push(self);
     }
@@ -80,7 +82,7 @@ pub struct Bundle {
 
 impl Bundle {
     pub fn one(cluster: &Cluster, pod: &Resident, measure: LossMeasure) -> Self {
-        let victims = Victims { pods: SmallVec::from_buf([pod.pod]), group: pod.group, is_whole_gang: false };
+        let victims = Victims { pods: SmallVec::from_buf([pod.pod]), group: pod.group, whole: None };
         let need = cluster.shapes[pod.shape].need.clone();
         Self::new(cluster, victims, *pod, Cost::of(cluster, pod, measure), need)
     }
@@ -117,12 +119,54 @@ pub fn broken_budgets<'a>(cluster: &Cluster, bundles: impl Iterator<Item = &'a B
     spent.iter().filter(|&&(budget, count)| count > cluster.budgets.left(budget)).count() as u32
 }
 
-/// Whether a gang keeps its minimum, and each role its own, without these pods.
+/// Whether a group keeps its minimums without these pods, and each of its sub-groups either stays whole or goes whole.
 pub fn can_spare(cluster: &Cluster, group: GroupId, pods: impl Iterator<Item = PodId> + Clone) -> bool {
     let group = &cluster.groups[group];
     let lost_in = |role: &str| pods.clone().filter(|&pod| cluster.pods[pod].role() == role).count() as i32;
-    group.counts.ready() - pods.clone().count() as i32 >= group.min_pods
+    !group.is_evicted_whole()
+        && (!group.is_gang() || group.counts.ready() - pods.clone().count() as i32 >= group.min_pods)
         && group.roles.iter().all(|role| role.counts.ready() - lost_in(&role.name) >= role.min)
+        && (!group.has_sub_groups() || can_spare_in_sub_groups(cluster, group, pods))
+}
+
+fn can_spare_in_sub_groups(cluster: &Cluster, group: &GroupEntry, pods: impl Iterator<Item = PodId>) -> bool {
+    let mut lost = HashMap::default();
+    for (id, _) in pods.flat_map(|pod| group.sub_groups_of(&cluster.pods[pod])) {
+        bump(&mut lost, id, 1);
+    }
+    let mut broken: SmallVec<[&SubGroupEntry; 2]> = SmallVec::new();
+    for (&id, &lost) in &lost {
+        let sub_group = group.sub_group(id);
+        if sub_group.counts.ready() - lost >= sub_group.size() {
+            continue;
+        }
+        if lost < sub_group.counts.placed {
+            return false;
+        }
+        if sub_group.counts.ready() >= sub_group.size() {
+            broken.push(sub_group);
+        }
+    }
+    group.sub_group_minimums().iter().all(|minimum| {
+        let broken = broken.iter().filter(|each| each.spec.policy.as_ref() == Some(&minimum.policy)).count() as i32;
+        group.count_whole(&minimum.policy, Counts::ready) - broken >= minimum.count
+    })
+}
+
+/// What may go whole with a pod: those of its sub-groups that its group can spare, the innermost first, and its gang.
+pub fn gangs_around(cluster: &Cluster, pod: &Resident) -> SmallVec<[Collective; 2]> {
+    if !pod.in_gang {
+        return SmallVec::new();
+    }
+    let goes_as_one = |&gang: &Collective| {
+        let group = &cluster.groups[gang.group];
+        let Some(sub_group) = gang.sub_group.map(|id| group.sub_group(id)) else {
+            return group.is_gang() || group.is_evicted_whole();
+        };
+        let placed = sub_group.pods.iter().copied().filter(|&pod| cluster.pods[pod].is_placed());
+        sub_group.is_gang() && can_spare(cluster, gang.group, placed)
+    };
+    cluster.collectives_of(pod.pod).filter(goes_as_one).collect()
 }
 
 /// Whether a pod may go without the rest of its group.

@@ -10,7 +10,7 @@ use super::cost::{Cost, Importance};
 use super::protection::objection;
 use super::rights::Rights;
 use super::shortfall::PerGap;
-use crate::arena::{GroupId, NodeId, QueueId, SelectorId, ShapeId};
+use crate::arena::{GroupId, NodeId, QueueId, SelectorId, ShapeId, SubGroupId};
 use crate::cluster::{Cluster, Resident, Txn};
 
 /// What becomes of the preemptor once a set that closes every gap has gone.
@@ -237,8 +237,8 @@ pub struct VictimKind<'a> {
     shape: ShapeId,
     queue: Option<QueueId>,
     importance: Importance,
-    /// With its role there.
-    gang: Option<(Option<GroupId>, &'a str)>,
+    /// With its sub-group and its role there.
+    gang: Option<(Option<GroupId>, Option<SubGroupId>, &'a str)>,
     selectors: &'a [SelectorId],
 }
 
@@ -249,7 +249,7 @@ impl<'a> VictimKind<'a> {
             shape: pod.shape,
             queue: pod.queue,
             importance: Importance::of(cluster, pod),
-            gang: pod.in_gang.then(|| (pod.group, cluster.pods[pod.pod].role())),
+            gang: pod.in_gang.then(|| (pod.group, cluster.pods[pod.pod].sub_group, cluster.pods[pod.pod].role())),
             selectors: cluster.selector_index.selectors_of(pod.label_set),
         }
     }
@@ -257,8 +257,8 @@ impl<'a> VictimKind<'a> {
 
 impl Offer {
     fn is_twin_of(&self, cluster: &Cluster, other: &Self) -> bool {
-        !self.bundle.victims.is_whole_gang
-            && !other.bundle.victims.is_whole_gang
+        self.bundle.victims.whole.is_none()
+            && other.bundle.victims.whole.is_none()
             && self.node == other.node
             && self.closes == other.closes
             && VictimKind::of(cluster, &self.bundle.first) == VictimKind::of(cluster, &other.bundle.first)

@@ -1,5 +1,5 @@
 //! The best victims for a whole gang, which the best for each of its pods need not be: one wide victim can make room
-//! for all, and an affinity among the members needs all the room in one domain.
+//! for all, and an affinity or a hard topology needs all the room in one domain.
 //!
 //! Victims are chosen pod by pod, across the cluster and then in each domain. Then sets of victims are searched for a
 //! cheaper one, with the placer to say whether a set is enough. That is exact where there are few, and bounded by
@@ -9,15 +9,15 @@ use std::cmp::Reverse;
 
 use foldhash::HashSet;
 
-use super::bundle::{Bundle, Victims, may_go_alone, total_cost};
+use super::bundle::{Bundle, Victims, gangs_around, may_go_alone, total_cost};
 use super::cost::{Cost, Importance};
 use super::cover::{Cover, Offer, Problem, Verdict};
 use super::protection::objection_of_queue;
 use super::shortfall::{Gaps, PerGap};
 use super::unit::{UnitSearch, Way, asked_by_node};
 use crate::amounts::Totals;
-use crate::arena::{GroupId, Id, NodeId, PodId, QueueId};
-use crate::cluster::{Cluster, Resident, Txn};
+use crate::arena::{Id, NodeId, PodId, QueueId};
+use crate::cluster::{Cluster, Collective, Resident, Txn};
 use crate::index::Scope;
 use crate::place::{self, Attempt, Members};
 use crate::plugins::{PodContext, PreparedPod, Reservations};
@@ -31,7 +31,7 @@ const MOVES_WITH_FEW_OFFERS: u64 = 40_000;
 const MOVES_WITH_MANY_OFFERS: u64 = 5_000;
 const FEW_OFFERS: usize = 24;
 /// Domains are tried until this many pods have been, in all.
-const MAX_PODS_IN_DOMAINS: usize = 4_000;
+pub(super) const MAX_PODS_IN_DOMAINS: usize = 4_000;
 
 /// What each node would have free if every pod within the gang's reach were gone.
 struct Reach {
@@ -40,8 +40,8 @@ struct Reach {
     pods: usize,
 }
 
-struct Best {
-    cost: Cost,
+pub(super) struct Best {
+    pub cost: Cost,
     way: Way,
 }
 
@@ -63,8 +63,8 @@ impl UnitSearch<'_> {
         let mut best = None;
         let way = self.pod_by_pod(txn, |_, _| Scope::Cluster);
         self.keep_if_better(txn, way, &mut best);
-        let confinements = members.confinements(txn, &txn.groups[self.unit.group], &nodes, slots_on);
-        let pods_lacking = txn.groups[self.unit.group].pods_lacking();
+        let confinements = members.confinements(txn, self.unit, &nodes, slots_on);
+        let pods_lacking = self.unit.pods_lacking(txn);
         for confinement in confinements.iter().take(MAX_PODS_IN_DOMAINS.div_ceil(self.unit.pods.len())) {
             if confinement.slots >= pods_lacking {
                 let scope_of = |cluster: &Cluster, pod| {
@@ -73,6 +73,10 @@ impl UnitSearch<'_> {
                 let way = self.pod_by_pod(txn, scope_of);
                 self.keep_if_better(txn, way, &mut best);
             }
+        }
+
+        if txn.groups[self.unit.group].has_hard_limit() && !self.clear_domains(txn, &mut best) {
+            return None;
         }
 
         let mut is_useful = vec![false; txn.nodes.span()];
@@ -86,7 +90,9 @@ impl UnitSearch<'_> {
         let mut cover = self.offers(txn, &is_useful, has_filters, reach.pods, best.as_ref());
         self.search_sets(txn, &mut cover, &mut best);
         self.finder.trials += cover.trials;
-        best.map(|best| best.way)
+        let way = best?.way;
+        let closer = self.unit.may_have_topology(txn).then(|| self.way_with(txn, way.victims.clone())).flatten();
+        Some(closer.filter(|closer| self.cost_if_allowed(txn, closer).is_some()).unwrap_or(way))
     }
 
     fn reach(&self, cluster: &Cluster) -> Reach {
@@ -105,7 +111,7 @@ impl UnitSearch<'_> {
     }
 
     /// Where the gang would go without these pods, if anywhere.
-    fn way_with(&mut self, txn: &mut Txn, all: Vec<Victims>) -> Option<Way> {
+    pub(super) fn way_with(&mut self, txn: &mut Txn, all: Vec<Victims>) -> Option<Way> {
         let mut trial = txn.nested();
         for victims in &all {
             victims.take(&mut trial);
@@ -114,7 +120,7 @@ impl UnitSearch<'_> {
         Some(Way { victims: all, placements: place::placements_of(&trial, &placed) })
     }
 
-    fn keep_if_better(&self, cluster: &Cluster, way: Option<Way>, best: &mut Option<Best>) {
+    pub(super) fn keep_if_better(&self, cluster: &Cluster, way: Option<Way>, best: &mut Option<Best>) {
         let Some(way) = way else { return };
         if let Some(cost) = self.cost_if_allowed(cluster, &way)
             && best.as_ref().is_none_or(|best| cost < best.cost)
@@ -190,7 +196,7 @@ impl UnitSearch<'_> {
             !is_too_much || best.is_none() || makes_room_for_two
         };
         let mut singles: Vec<Resident> = Vec::new();
-        let mut gangs: HashSet<GroupId> = HashSet::default();
+        let mut gangs: HashSet<Collective> = HashSet::default();
         let table = cluster.nodes.table();
         for id in table.ids().filter(|id| !is_too_much || is_useful[id.index()]) {
             let has_enough_singles = singles.len() >= MAX_OFFERS;
@@ -201,19 +207,23 @@ impl UnitSearch<'_> {
                 if !has_enough_singles && is_offered(pod) && may_go_alone(cluster, pod) {
                     singles.push(*pod);
                 }
-                gangs.extend(pod.group.filter(|_| pod.in_gang));
+                gangs.extend(gangs_around(cluster, pod));
             }
         }
-        let mut gangs: Vec<GroupId> = gangs.into_iter().collect();
+        let mut gangs: Vec<Collective> = gangs.into_iter().collect();
         if is_too_much {
-            let lost = |gang: GroupId| cluster.groups[gang].used.get(measure.resource);
+            let lost = |gang: Collective| match gang.sub_group {
+                None => cluster.groups[gang.group].used.get(measure.resource),
+                Some(_) => cluster.total_need(cluster.pods_of(gang)).get(measure.resource),
+            };
             gangs.retain(|&gang| to_beat.is_none_or(|to_beat| measure.loss(lost(gang)) <= to_beat.loss));
-            gangs.sort_unstable_by_key(|&gang| {
-                (Reverse(lost(gang)), Reverse(cluster.groups[gang].created), &cluster.groups[gang].key)
+            gangs.sort_by_cached_key(|&gang| {
+                let group = &cluster.groups[gang.group];
+                (Reverse(lost(gang)), Reverse(group.created), &group.key, cluster.sub_group_name(gang))
             });
             gangs.truncate(MAX_OFFERS / 2);
             for victims in best.iter().flat_map(|best| &best.way.victims).take(MAX_OFFERS) {
-                match victims.group.filter(|_| victims.is_whole_gang) {
+                match victims.whole {
                     Some(gang) if !gangs.contains(&gang) => gangs.push(gang),
                     None if singles.iter().all(|pod| pod.pod != victims.pods[0]) => {
                         singles.push(cluster.resident(victims.pods[0]))

@@ -24,8 +24,9 @@ pub fn describe(
             let preemptor = on_its_node.or(placements.first()).map_or(pod, |&(preemptor, _)| preemptor);
             let reason = rights.reason(cluster, cluster.queue_of(pod));
             let mut message = message(cluster, unit, reason, preemptor, pod);
-            if let Some((_, gang)) = cluster.group_of(pod).filter(|_| victims.is_whole_gang) {
-                message += &format!("; gang {} goes whole", gang.key);
+            if let Some(gang) = victims.whole {
+                let part = cluster.sub_group_name(gang).map_or(String::new(), |name| format!("{name} in "));
+                message += &format!("; {part}gang {} goes whole", cluster.groups[gang.group].key);
             }
             described.push(Victim { pod, reason, for_pod: Some(preemptor), message });
         }

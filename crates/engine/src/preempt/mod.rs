@@ -13,6 +13,7 @@
 //! | `quota_candidates` | Which pods elsewhere would give quota? |
 //! | `select` | Which node and victims are best for one pod? |
 //! | `unit`, `gang` | Which are for a whole unit? |
+//! | `domains` | And for one with a hard topology? |
 //! | `obstacles` | Why are there none? |
 //! | `quota` | Which bring a queue back under its limit? |
 
@@ -22,6 +23,7 @@ mod bundle;
 mod contest;
 mod cost;
 mod cover;
+mod domains;
 mod gang;
 mod message;
 mod obstacles;

@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use foldhash::HashSet;
 
 use super::Rights;
-use super::bundle::{Bundle, may_go_alone};
+use super::bundle::{Bundle, gangs_around, may_go_alone};
 use super::protection::objection;
-use crate::arena::{GroupId, NodeId, PodId};
-use crate::cluster::{Cluster, Txn};
+use crate::arena::{NodeId, PodId};
+use crate::cluster::{Cluster, Collective, Txn};
 use crate::index::Scope;
 use crate::place::{Attempt, Placer, Unit};
 use crate::plugins::{NodeQuery, PodContext, Reservations};
@@ -36,16 +36,15 @@ pub fn protections(
 
     let mut counts: BTreeMap<Protection, usize> = BTreeMap::new();
     let mut unprotected = Vec::new();
-    let mut gangs_seen: HashSet<GroupId> = HashSet::default();
+    let mut gangs_seen: HashSet<Collective> = HashSet::default();
     for &node in &nodes {
         for resident in &txn.nodes[node].residents {
-            let is_new_gang = resident.group.is_some_and(|gang| !gangs_seen.contains(&gang));
+            let gang = gangs_around(txn, resident).into_iter().next();
+            let is_new_gang = gang.is_none_or(|gang| !gangs_seen.contains(&gang));
             let bundle = match rights.protection(txn, resident) {
                 Some(protection) => Err(protection),
                 None if may_go_alone(txn, resident) => Ok(Bundle::one(txn, resident, rights.loss_measure)),
-                None if is_new_gang => {
-                    resident.group.and_then(|gang| rights.whole_gang(txn, gang)).ok_or(Protection::Gang)
-                }
+                None if is_new_gang => gang.and_then(|gang| rights.whole_gang(txn, gang)).ok_or(Protection::Gang),
                 None => {
                     unprotected.push(resident.pod);
                     continue;
@@ -53,7 +52,7 @@ pub fn protections(
             };
             match bundle.and_then(|bundle| allowed_alone(txn, &rights, unit, pod, node, bundle)) {
                 Ok(bundle) => {
-                    gangs_seen.extend(resident.group.filter(|_| bundle.victims.is_whole_gang));
+                    gangs_seen.extend(bundle.victims.whole);
                     unprotected.push(resident.pod);
                 }
                 Err(protection) => *counts.entry(protection).or_default() += 1,

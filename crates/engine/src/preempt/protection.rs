@@ -7,7 +7,7 @@ use super::contest::Contest;
 use super::rights::Rights;
 use crate::amounts::{Amounts, Resource};
 use crate::arena::QueueId;
-use crate::cluster::Cluster;
+use crate::cluster::{Cluster, Collective};
 use crate::model::Reclaim;
 use crate::report::{EvictionReason, Protection};
 
@@ -22,11 +22,13 @@ pub fn objection<'a>(
     let all = chosen.chain([next]);
     if let Some(gang) = next.victims.group.filter(|_| next.first.in_gang) {
         let mates: SmallVec<[&Bundle; 8]> = all.clone().filter(|bundle| bundle.victims.group == Some(gang)).collect();
-        let is_allowed = if mates.iter().any(|bundle| bundle.victims.is_whole_gang) {
-            mates.len() == 1
-        } else {
-            can_spare(cluster, gang, mates.iter().map(|bundle| bundle.first.pod))
+        let is_inside = |inner: &Bundle, outer: &Bundle| {
+            outer.victims.whole.is_some_and(|whole| cluster.is_in(inner.first.pod, whole))
         };
+        let overlaps = mates[..mates.len() - 1].iter().any(|other| is_inside(other, next) || is_inside(next, other));
+        let pods = mates.iter().flat_map(|bundle| &bundle.victims.pods).copied();
+        let is_allowed =
+            !overlaps && (next.victims.whole == Some(Collective::whole(gang)) || can_spare(cluster, gang, pods));
         if !is_allowed {
             return Some(Protection::Gang);
         }

@@ -6,12 +6,12 @@ use std::collections::BTreeSet;
 use foldhash::HashSet;
 
 use super::Victim;
-use super::bundle::{Bundle, Victims, may_go_alone};
+use super::bundle::{Bundle, Victims, gangs_around, may_go_alone};
 use super::cost::LossMeasure;
 use super::protection::keeps_guarantee;
 use crate::amounts::Amounts;
-use crate::arena::{GroupId, QueueId};
-use crate::cluster::{Cluster, Resident, Seniority, Txn};
+use crate::arena::QueueId;
+use crate::cluster::{Cluster, Collective, Resident, Seniority, Txn};
 use crate::model::{Amount, Key};
 use crate::report::EvictionReason;
 
@@ -95,7 +95,7 @@ impl Cut<'_, '_> {
                         target.add(resource, -amount);
                     }
                     bundle.victims.take(self.txn);
-                    bundle.victims.add_to(self.taken);
+                    bundle.victims.add_to(self.txn, self.taken);
                 }
             }
         }
@@ -103,7 +103,7 @@ impl Cut<'_, '_> {
 
     /// What goes if this pod does, unless a guarantee or a protected pod of its gang forbids that. A whole gang is
     /// offered once, and then noted in `met`.
-    fn bundle(&self, resident: &Resident, met: &mut HashSet<GroupId>) -> Option<Bundle> {
+    fn bundle(&self, resident: &Resident, met: &mut HashSet<Collective>) -> Option<Bundle> {
         let cluster = &**self.txn;
         if !cluster.pods[resident.pod].is_placed() {
             return None;
@@ -111,7 +111,7 @@ impl Cut<'_, '_> {
         let bundle = if may_go_alone(cluster, resident) {
             Bundle::one(cluster, resident, LossMeasure::NONE)
         } else {
-            let gang = resident.group.filter(|&gang| met.insert(gang))?;
+            let gang = gangs_around(cluster, resident).into_iter().next().filter(|&gang| met.insert(gang))?;
             Bundle::of(cluster, Victims::gang(cluster, gang, |member| member.protection.is_some())?, LossMeasure::NONE)
         };
         let path = &cluster.queues[resident.queue?].path;

@@ -10,7 +10,7 @@ use super::cost::LossMeasure;
 use super::protection::objection_of_queue;
 use crate::amounts::Resource;
 use crate::arena::{GroupId, IdSet, PodId, QueueId};
-use crate::cluster::{Cluster, QueueUsage, Resident};
+use crate::cluster::{Cluster, Collective, QueueUsage, Resident};
 use crate::model::{Member, Time};
 use crate::place::Unit;
 use crate::report::{EvictionReason, Protection};
@@ -182,9 +182,9 @@ impl Rights {
         self.access(cluster, queue).map_or(EvictionReason::Priority, |access| access.reason)
     }
 
-    /// All of another gang's placed pods, if none of them is protected.
-    pub fn whole_gang(&self, cluster: &Cluster, gang: GroupId) -> Option<Bundle> {
-        if gang == self.group {
+    /// All the placed pods of another group, or of one of its sub-groups, if none of them is protected.
+    pub fn whole_gang(&self, cluster: &Cluster, gang: Collective) -> Option<Bundle> {
+        if gang.group == self.group {
             return None;
         }
         let victims = Victims::gang(cluster, gang, |pod| self.protection(cluster, pod).is_some())?;

@@ -4,7 +4,7 @@ use foldhash::HashMap;
 use smallvec::SmallVec;
 
 use super::bound::room;
-use super::bundle::{Bundle, Victims, may_go_alone};
+use super::bundle::{Bundle, Victims, gangs_around, may_go_alone};
 use super::contest::Contest;
 use super::cost::{Cost, Importance};
 use super::cover::{Cover, Offer, Problem, Verdict};
@@ -12,8 +12,8 @@ use super::quota_candidates::{Candidate, VictimsByKind, count_enough};
 use super::ranking::Ranking;
 use super::shortfall::{Gaps, PerGap, quota_gaps};
 use super::{Rights, VictimFinder};
-use crate::arena::{GroupId, Id, NodeId, PodId};
-use crate::cluster::{Cluster, NodeIndex, Txn};
+use crate::arena::{Id, NodeId, PodId};
+use crate::cluster::{Cluster, Collective, NodeIndex, Txn};
 use crate::place::{Attempt, Placer};
 use crate::plugins::{PodContext, PreparedPod, Relief, Reservations};
 use crate::queue::limits::{self, Overruns, Request};
@@ -43,7 +43,7 @@ struct VictimSelection<'a> {
     quota_candidates: Vec<Candidate>,
     distant_candidates_seen: usize,
     /// Each gang that has been met, if it may go whole.
-    gangs: HashMap<GroupId, Option<Bundle>>,
+    gangs: HashMap<Collective, Option<Bundle>>,
     cover: Cover,
     best: Option<Choice>,
 }
@@ -146,14 +146,14 @@ impl VictimSelection<'_> {
                 self.cover.offers.push(Offer { bundle, closes, node: None });
             }
         };
-        let mut gangs: SmallVec<[GroupId; 8]> = SmallVec::new();
+        let mut gangs: SmallVec<[Collective; 8]> = SmallVec::new();
         for Candidate { pod, node } in &candidates {
-            gangs.extend(pod.group.filter(|_| pod.in_gang));
+            gangs.extend(gangs_around(cluster, pod));
             if may_go_alone(cluster, pod) {
                 offer(Bundle::one(cluster, pod, self.rights.loss_measure), gaps.closed_by(pod, *node));
             }
         }
-        gangs.sort_unstable_by_key(|&gang| gang.index());
+        gangs.sort_unstable_by_key(|gang| (gang.group.index(), gang.sub_group.map(Id::index)));
         gangs.dedup();
         for gang in gangs {
             let Some(bundle) = self.gangs.entry(gang).or_insert_with(|| self.rights.whole_gang(cluster, gang)) else {
@@ -165,7 +165,7 @@ impl VictimSelection<'_> {
             let members: Vec<Candidate> = if reaches_beyond_node {
                 bundle.victims.pods.iter().filter_map(|&pod| Candidate::of(cluster, pod)).collect()
             } else {
-                candidates.iter().filter(|candidate| candidate.pod.group == Some(gang)).copied().collect()
+                candidates.iter().filter(|candidate| cluster.is_in(candidate.pod.pod, gang)).copied().collect()
             };
             offer(bundle.clone(), closed_together(&gaps, &members));
         }

@@ -119,7 +119,7 @@ impl UnitSearch<'_> {
         trial.place(pod, placement);
         trial.commit();
         for victims in found {
-            victims.add_to(all);
+            victims.add_to(txn, all);
         }
         true
     }

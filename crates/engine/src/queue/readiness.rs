@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use crate::arena::{GroupId, PodId};
-use crate::cluster::Cluster;
+use crate::cluster::{Cluster, Counts, GroupEntry, SubGroupEntry};
 use crate::model::{BestEffort, GroupFault, Name};
 use crate::report::Wait;
 
@@ -22,11 +22,21 @@ pub fn fault(cluster: &Cluster, group: GroupId) -> Option<Wait> {
     match group.spec.as_ref().and_then(|spec| spec.fault.as_ref()) {
         Some(GroupFault::Unsupported(what)) => Some(Wait::Unsupported(what.clone())),
         Some(GroupFault::Rejected(why)) => Some(Wait::Rejected(why.clone())),
-        None => {
+        None => unknown_topology(cluster, group).or_else(|| {
             let queue = &cluster.queues[group.queue?];
             Some(Wait::QueueUnusable { fault: queue.fault.clone()?, queue: queue.spec.name.clone() })
-        }
+        }),
     }
+}
+
+#[inline]
+fn unknown_topology(cluster: &Cluster, group: &GroupEntry) -> Option<Wait> {
+    if !group.has_structure() {
+        return None;
+    }
+    let unknown = group.requests().filter(|request| cluster.closeness(request).is_unknown);
+    let request = unknown.map(ToString::to_string).min()?;
+    Some(Wait::Unsupported(format!("it asks for {request}, and no topology of the cluster has that").into()))
 }
 
 pub fn lack_of_pods(cluster: &Cluster, group: GroupId) -> Option<Wait> {
@@ -44,6 +54,45 @@ pub fn lack_of_pods(cluster: &Cluster, group: GroupId) -> Option<Wait> {
     };
     too_few(None, group.counts.available(), group.min_pods)
         .or_else(|| group.roles.iter().find_map(|role| too_few(Some(&role.name), role.counts.available(), role.min)))
+        .or_else(|| if group.has_structure() { lack_of_sub_groups(group) } else { None })
+}
+
+/// That too few of a gang's sub-groups have their pods, or that without the others it has too few.
+fn lack_of_sub_groups(group: &GroupEntry) -> Option<Wait> {
+    for minimum in group.sub_group_minimums() {
+        let have = group.count_whole(&minimum.policy, Counts::available);
+        if have < minimum.count {
+            let (group, policy) = (group.key.clone(), minimum.policy.clone());
+            return Some(Wait::TooFewSubGroups { group, policy, have: have as u32, need: minimum.count as u32 });
+        }
+    }
+    let incomplete = || {
+        let all = group.sub_groups().map(|(_, each)| each);
+        all.filter(|each| !each.is_complete() && each.parent.is_none_or(|parent| group.sub_group(parent).is_complete()))
+    };
+    let stuck: i32 = incomplete().map(|each| each.counts.waiting - each.counts.blocked).sum();
+    if group.counts.available() - stuck >= group.min_pods {
+        return None;
+    }
+    incomplete().min_by_key(|each| &each.spec.name).map(|sub_group| too_few_in(group, sub_group))
+}
+
+/// That one of a pod's own sub-groups has too few pods.
+#[inline]
+pub fn lack_of_mates(cluster: &Cluster, pod: PodId) -> Option<Wait> {
+    cluster.pods[pod].sub_group?;
+    let (_, group) = cluster.group_of(pod)?;
+    let (_, sub_group) = group.sub_groups_of(&cluster.pods[pod]).find(|(_, each)| !each.is_complete())?;
+    Some(too_few_in(group, sub_group))
+}
+
+fn too_few_in(group: &GroupEntry, sub_group: &SubGroupEntry) -> Wait {
+    Wait::TooFewInSubGroup {
+        group: group.key.clone(),
+        sub_group: sub_group.spec.name.clone(),
+        have: sub_group.counts.available() as u32,
+        need: sub_group.spec.size,
+    }
 }
 
 /// That the configuration lacks the action that places such a pod.
@@ -74,7 +123,8 @@ pub fn awaits_placeholders(cluster: &Cluster, group: GroupId) -> bool {
 pub fn line_up(cluster: &Cluster, group: GroupId, pods: &mut Vec<PodId>, mut include: impl FnMut(PodId) -> bool) {
     let start = pods.len();
     for &pod in &cluster.groups[group].pods {
-        if cluster.pods[pod].can_be_tried() && missing_action(cluster, pod).is_none() && include(pod) {
+        let is_stopped = || missing_action(cluster, pod).is_some() || lack_of_mates(cluster, pod).is_some();
+        if cluster.pods[pod].can_be_tried() && !is_stopped() && include(pod) {
             pods.push(pod);
         }
     }
@@ -90,10 +140,8 @@ pub fn line_up(cluster: &Cluster, group: GroupId, pods: &mut Vec<PodId>, mut inc
 
 /// The pods of the turn in which this one would be placed.
 pub fn turn_of(cluster: &Cluster, pod: PodId, group: GroupId) -> Vec<PodId> {
-    if !cluster.groups[group].is_forming() {
-        return vec![pod];
-    }
+    let Some(gang) = cluster.forming_around(pod) else { return vec![pod] };
     let mut pods = Vec::new();
-    line_up(cluster, group, &mut pods, |_| true);
+    line_up(cluster, group, &mut pods, |other| gang.sub_group.is_none() || cluster.is_in(other, gang));
     pods
 }

@@ -10,6 +10,8 @@ pub struct Explanation {
     pub nodes: Vec<NodeVerdict>,
     /// The best feasible node. The pod goes there unless `wait` says otherwise.
     pub best: Option<Name>,
+    /// The lowest domain of `best`, if the pod's topology chose that before any score counted.
+    pub domain: Option<Name>,
     /// Set exactly when `best` is not.
     pub no_fit: Option<NoFit>,
     /// Why it would not be bound now.

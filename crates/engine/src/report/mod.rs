@@ -1,12 +1,14 @@
 //! What the engine tells: decisions, the reasons for them, and views of its state.
 
 mod decision;
+mod domains;
 mod explanation;
 mod refusal;
 mod view;
 mod wait;
 
 pub use decision::*;
+pub use domains::*;
 pub use explanation::*;
 pub use refusal::*;
 pub use view::*;

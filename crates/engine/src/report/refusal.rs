@@ -13,6 +13,12 @@ pub enum Refusal {
     NodeGroup,
     /// The node does not declare this feature.
     FeatureMissing(Name),
+    /// The pod must be in a domain of this tier.
+    InNoDomain(Name),
+    /// The other pods of its group or sub-group have fixed this domain.
+    OutsideDomain(Name),
+    /// Those pods are in no one domain of this tier, as after an edit of the nodes' labels.
+    DomainsSplit(Name),
     /// The queue would pass its limit in the node's group.
     NodeGroupLimit(Box<Excess>),
     Port(u16),
@@ -58,7 +64,7 @@ impl Refusal {
             Self::Insufficient { wanted, allocatable, .. } => wanted > allocatable,
             Self::Cordoned | Self::Taint(_) | Self::NodeAffinity | Self::NodeGroup => true,
             Self::VolumeAffinity | Self::VolumeZone | Self::SpreadLabel(_) => true,
-            Self::FeatureMissing(_) | Self::DriverMissing(_) => true,
+            Self::FeatureMissing(_) | Self::DriverMissing(_) | Self::InNoDomain(_) => true,
             Self::NodeGroupLimit(excess) => excess.wanted > excess.limit,
             Self::Other { is_permanent, .. } => *is_permanent,
             _ => false,
@@ -74,6 +80,13 @@ impl fmt::Display for Refusal {
             Self::NodeAffinity => "node(s) didn't match Pod's node affinity/selector",
             Self::NodeGroup => "node(s) were in no node group open to the queue",
             Self::NodeGroupLimit(_) => "node(s) were in a node group where the queue is at its limit",
+            Self::InNoDomain(tier) => return write!(f, "node(s) were in no domain of {tier}"),
+            Self::OutsideDomain(domain) => {
+                return write!(f, "node(s) were outside {domain}, where its fellow pods are");
+            }
+            Self::DomainsSplit(tier) => {
+                return write!(f, "node(s) shared no domain of {tier} with all its fellow pods");
+            }
             Self::Other { message, .. } => message,
             Self::Port(_) => "node(s) didn't have free ports for the requested pod ports",
             Self::Insufficient { resource, .. } if resource == PODS => "Too many pods",

@@ -1,6 +1,6 @@
 use std::fmt;
 
-use super::NoFit;
+use super::{NoDomain, NoFit};
 use crate::model::{Amount, GroupKey, Key, Name};
 
 /// The pending reasons. Where several apply, the first stands.
@@ -67,6 +67,20 @@ pub enum Wait {
         have: u32,
         need: u32,
     },
+    /// The pod's own sub-group has too few pods to start.
+    TooFewInSubGroup {
+        group: GroupKey,
+        sub_group: Name,
+        have: u32,
+        need: u32,
+    },
+    /// Too few of the sub-groups of this policy have all their pods.
+    TooFewSubGroups {
+        group: GroupKey,
+        policy: Name,
+        have: u32,
+        need: u32,
+    },
     /// Its application's placeholders come first, and this is why they wait, if they do.
     ForPlaceholders {
         group: GroupKey,
@@ -112,6 +126,8 @@ pub enum Wait {
     /// In the best try, `fit` of the `need` pods that it lacks found a node, and `pod` was the next that did not.
     GangDoesNotFit {
         group: GroupKey,
+        /// Set if it is only this that must start whole.
+        sub_group: Option<Name>,
         need: u32,
         fit: u32,
         pod: Key,
@@ -119,6 +135,7 @@ pub enum Wait {
         /// The search ran out of work before it had tried every way.
         gave_up: bool,
     },
+    NoDomainFits(Box<NoDomain>),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -152,7 +169,10 @@ impl Wait {
             Self::Gated { .. } => Reason::Gated,
             Self::Unsupported(_) => Reason::Unsupported,
             Self::Rejected(_) | Self::QueueUnusable { .. } => Reason::QueueUnusable,
-            Self::GroupMissing(_) | Self::TooFewPods { .. } => Reason::GangIncomplete,
+            Self::GroupMissing(_)
+            | Self::TooFewPods { .. }
+            | Self::TooFewInSubGroup { .. }
+            | Self::TooFewSubGroups { .. } => Reason::GangIncomplete,
             // The placeholders ask the autoscaler for the nodes. Their real pods must not ask for them again.
             Self::ForPlaceholders { cause, .. } => match cause.as_ref().map(|cause| cause.reason()) {
                 Some(reason) if !reason.wants_nodes() => reason,
@@ -167,7 +187,7 @@ impl Wait {
             | Self::Nominated { .. }
             | Self::NextCycle => Reason::RoomHeld,
             Self::NoNodeFits(_) => Reason::NoNodeFits,
-            Self::GangDoesNotFit { .. } | Self::ClusterCommitted(_) => Reason::GangDoesNotFit,
+            Self::GangDoesNotFit { .. } | Self::NoDomainFits(_) | Self::ClusterCommitted(_) => Reason::GangDoesNotFit,
         }
     }
 }
@@ -193,6 +213,12 @@ impl fmt::Display for Wait {
             Self::TooFewPods { group, role: Some(role), have, need } => {
                 write!(f, "gang {group} has {have} of the {need} {role} pods that it needs")
             }
+            Self::TooFewInSubGroup { group, sub_group, have, need } => {
+                write!(f, "{sub_group} in gang {group} has {have} of the {need} pods that it needs")
+            }
+            Self::TooFewSubGroups { group, policy, have, need } => {
+                write!(f, "gang {group} has all the pods of {have} of the {need} {policy} sub-groups that it needs")
+            }
             Self::ForPlaceholders { group, cause } => {
                 write!(f, "waiting for the placeholders of {group}")?;
                 cause.iter().try_for_each(|cause| write!(f, ": {cause}"))
@@ -217,11 +243,13 @@ impl fmt::Display for Wait {
             }
             Self::NextCycle => f.write_str("there is room, and this pod waits for its turn"),
             Self::NoNodeFits(nodes) => nodes.fmt(f),
-            Self::GangDoesNotFit { group, need, fit, pod, nodes, gave_up } => {
+            Self::NoDomainFits(no_domain) => no_domain.fmt(f),
+            Self::GangDoesNotFit { group, sub_group, need, fit, pod, nodes, gave_up } => {
+                let part = sub_group.as_ref().map_or(String::new(), |name| format!("{name} in "));
                 if *gave_up {
-                    write!(f, "the search for a way to place gang {group} gave up; its best try placed")?;
+                    write!(f, "the search for a way to place {part}gang {group} gave up; its best try placed")?;
                 } else {
-                    write!(f, "gang {group} has room for")?;
+                    write!(f, "{part}gang {group} has room for")?;
                 }
                 write!(f, " {fit} of the {need} pods that it lacks; for {}, {nodes}", pod.name())
             }

@@ -2,6 +2,8 @@
 //! that `random` and `small` make, and `transcript` prints one that fails. The rest pin behaviour with them.
 
 mod backlog;
+mod domain_properties;
+mod domains;
 mod eviction_properties;
 mod evictions;
 mod gang_search;
@@ -19,6 +21,7 @@ mod shrink;
 mod shrunk_cases;
 mod small;
 mod tape;
+mod topology;
 mod transcript;
 mod victim_search;
 mod volumes;

@@ -248,7 +248,7 @@ impl Shortlist {
             contenders.push(Contender::new(entry.index.0, nodes, values, fixed, entry.load));
         }
         if contenders.len() > 1 {
-            self.pod.relative.score(&self.pod.prepared.counters, &mut contenders);
+            self.pod.relative.score(workspace.cluster, &self.pod.prepared.counters, &mut contenders);
         }
 
         let standing = |node: &Contender| (node.total(), Reverse(node.index));

@@ -1,13 +1,14 @@
-//! The filters that read only a node's own object. No eviction changes their verdict.
+//! The filters that read only a node's own object, and its place on the network. No eviction changes their verdict.
 
 mod declared_features;
+mod domain_limit;
 mod node_affinity;
 mod node_group;
 mod node_unschedulable;
 mod taint_toleration;
 
 use super::PodContext;
-use crate::cluster::{Cluster, NodeIndex, NodeRules, NodeSet};
+use crate::cluster::{Cluster, DomainLimit, NodeIndex, NodeRules, NodeSet};
 use crate::model::{Node, NodeGroupRules, Shared};
 use crate::report::Refusal;
 
@@ -18,6 +19,7 @@ const NODE_FILTERS: &[&dyn NodeFilter] = &[
     &node_affinity::NodeAffinity,
     &node_group::NodeGroup,
     &declared_features::DeclaredFeatures,
+    &domain_limit::DomainLimits,
 ];
 
 trait NodeFilter {
@@ -51,12 +53,19 @@ pub struct NodeQuery {
     pub rules: Shared<NodeRules>,
     /// Its queue's.
     pub node_groups: Option<Shared<NodeGroupRules>>,
+    /// These hold until another pod of its group comes to a node, or leaves one.
+    pub domain_limits: Vec<DomainLimit>,
 }
 
 impl NodeQuery {
     pub fn of(pod: PodContext) -> Self {
+        Self { domain_limits: pod.cluster.domain_limits(pod.id), ..Self::in_any_domain(pod) }
+    }
+
+    /// It serves like pods, whichever sub-groups they are in.
+    pub fn in_any_domain(pod: PodContext) -> Self {
         let node_groups = pod.queue().and_then(|queue| queue.node_groups.clone());
-        Self { rules: pod.constraint_set().rules.clone(), node_groups }
+        Self { rules: pod.constraint_set().rules.clone(), node_groups, domain_limits: Vec::new() }
     }
 
     pub fn refusals(&self, cluster: &Cluster, node: &Node) -> impl Iterator<Item = Refusal> {
@@ -64,25 +73,37 @@ impl NodeQuery {
     }
 
     pub fn candidates(&self, cluster: &Cluster) -> Candidates {
-        let mut nodes = cluster.nodes.table().all_nodes();
-        let mut dropped = Vec::new();
-        for filter in NODE_FILTERS {
-            let mut refused = nodes.clone();
-            filter.keep_passing(cluster, self, &mut nodes);
-            refused.difference_with(&nodes);
-            if let Some(first) = refused.minimum()
-                && let Err(refusal) = filter.check(cluster, self, node_at(cluster, first))
-            {
-                dropped.push((refused.count_ones(..), refusal));
-            }
+        let mut candidates = Candidates { nodes: cluster.nodes.table().all_nodes(), dropped: Vec::new() };
+        for &filter in NODE_FILTERS {
+            candidates.narrow(cluster, self, filter);
         }
-        Candidates { nodes, dropped }
+        candidates
+    }
+
+    /// The same, from the candidates that it would have in any domain.
+    pub fn candidates_among(&self, cluster: &Cluster, mut in_any_domain: Candidates) -> Candidates {
+        in_any_domain.narrow(cluster, self, &domain_limit::DomainLimits);
+        in_any_domain
     }
 }
 
 /// The nodes that pass every node filter.
+#[derive(Clone)]
 pub struct Candidates {
     pub nodes: NodeSet,
     /// How many of the others each filter dropped, and what it said of the first.
     pub dropped: Vec<(usize, Refusal)>,
+}
+
+impl Candidates {
+    fn narrow(&mut self, cluster: &Cluster, query: &NodeQuery, filter: &dyn NodeFilter) {
+        let mut refused = self.nodes.clone();
+        filter.keep_passing(cluster, query, &mut self.nodes);
+        refused.difference_with(&self.nodes);
+        if let Some(first) = refused.minimum()
+            && let Err(refusal) = filter.check(cluster, query, node_at(cluster, first))
+        {
+            self.dropped.push((refused.count_ones(..), refusal));
+        }
+    }
 }

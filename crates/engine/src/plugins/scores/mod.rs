@@ -4,12 +4,13 @@
 //! |---|---|---|
 //! | [`LoadScore`] | The node's size and use | Bounds it for many nodes at once, and scores only those that could win |
 //! | [`FixedScore`] | The node's object | Puts nodes that score alike in one cell |
-//! | [`RelativeScore`] | A comparison with the other feasible nodes | Works it out for the best node of each cell |
+//! | [`RelativeScore`] | Other nodes too: the feasible ones, or those of its domain | Works it out for the best node of each cell |
 //!
 //! A score may read the policy, and of the pod its request, constraints, matching selectors and queue's node groups.
 
 mod balanced_resource;
 mod binpack;
+mod domain_packing;
 mod fixed;
 mod image_locality;
 mod load;
@@ -54,6 +55,7 @@ const RELATIVE_SCORES: &[relative::Registration] = &[
     relative::register::<node_affinity::NodeAffinity>("nodeaffinity"),
     relative::register::<pod_affinity::PodAffinity>("podaffinity"),
     relative::register::<topology_spread::TopologySpread>("podtopologyspread"),
+    relative::register::<domain_packing::DomainPacking>("network-topology-aware"),
 ];
 
 /// Points in fixed point. Sums are exact in any order, and float noise below a billionth of a point cannot break a tie.

@@ -1,4 +1,4 @@
-//! Scores that are normalised over the feasible nodes, and so can never be stored.
+//! Scores that depend on other nodes, as by being normalised over the feasible ones. They can never be stored.
 
 use super::{RELATIVE_SCORES, Score};
 use crate::cluster::{Cluster, NodeIndex};
@@ -22,7 +22,7 @@ pub trait RelativeScore: Send {
         0
     }
 
-    /// Scores the feasible nodes, from their values and from counters alone.
+    /// Scores the feasible nodes, from their values, their domains and counters alone.
     fn score(&self, counters: &Counters, nodes: Contenders);
 }
 
@@ -59,6 +59,7 @@ impl Contender {
 
 /// The feasible nodes, as one score sees them.
 pub struct Contenders<'a> {
+    pub cluster: &'a Cluster,
     pub all: &'a mut [Contender],
     slot: usize,
 }
@@ -77,6 +78,12 @@ impl Extremes {
 }
 
 impl Contenders<'_> {
+    pub fn set(self, score: impl Fn(NodeIndex) -> Score) {
+        for node in self.all {
+            node.relative[self.slot] = score(node.index);
+        }
+    }
+
     /// `raw` gets each node with its value, and `points` turns the result into 0 to 100. A node with none scores 0.
     #[inline]
     pub fn normalise(
@@ -129,10 +136,10 @@ impl RelativeScorer {
         )
     }
 
-    pub fn score(&self, counters: &Counters, all: &mut [Contender]) {
+    pub fn score(&self, cluster: &Cluster, counters: &Counters, all: &mut [Contender]) {
         for (slot, score) in self.scores.iter().enumerate() {
             if let Some(score) = score {
-                score.score(counters, Contenders { all, slot });
+                score.score(counters, Contenders { cluster, all, slot });
             }
         }
     }

@@ -4,7 +4,7 @@
 use std::time::Duration;
 
 use berth_engine::Engine;
-use berth_engine::model::{GroupKey, Key, Pod};
+use berth_engine::model::{GroupKey, Key, Pod, SubGroupPath};
 use berth_engine::report::{PodState, Wait};
 use foldhash::HashMap;
 use tokio::time::Instant;
@@ -43,7 +43,8 @@ impl Diagnoses {
         let view = engine.pod(pod)?;
         let (other, wait) = self.by_group.get(view.group?)?;
         let has_that_reason = view.state == PodState::Waiting(Some(wait.reason()));
-        let is_about_the_gang = matches!(wait, Wait::GangDoesNotFit { .. });
+        let is_about_the_gang = matches!(wait, Wait::GangDoesNotFit { .. } | Wait::NoDomainFits(_))
+            && engine.pod(other).is_some_and(|other| sub_groups(other.pod) == sub_groups(view.pod));
         // A pod that is asked about again may have changed, or be another of the same name.
         let is_alike = other != pod && engine.pod(other).is_some_and(|other| fit_alike(other.pod, view.pod));
         (has_that_reason && (is_about_the_gang || is_alike)).then_some(wait)
@@ -56,4 +57,9 @@ fn fit_alike(one: &Pod, other: &Pod) -> bool {
         && one.request == other.request
         && one.constraints == other.constraints
         && one.labels == other.labels
+        && sub_groups(one) == sub_groups(other)
+}
+
+fn sub_groups(pod: &Pod) -> Option<&SubGroupPath> {
+    pod.member.as_ref().map(|member| &member.sub_groups)
 }

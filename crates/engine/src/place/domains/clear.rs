@@ -1,0 +1,212 @@
+//! Chooses the domains in which to make room for a unit with hard limits, by eviction or by waiting for pods to end.
+//!
+//! The caller puts a price on each slot that a node has or could be given. A domain costs what its dearest needed slot
+//! does, and then as many slots as must be freed. That is an estimate, so the caller tries several choices.
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use foldhash::HashMap;
+
+use super::Region;
+use super::part::{Demand, Part};
+use crate::amounts::{Resource, Totals};
+use crate::arena::{NodeId, PodId};
+use crate::cluster::{Cluster, DomainId, DomainTree};
+use crate::index::{Index, Scope};
+use crate::place::Unit;
+
+/// A node that claims to hold any number of pods must not fill the memory.
+const MAX_SLOTS_PER_NODE: i64 = 512;
+
+/// What it would take to give a node's room to a unit.
+pub trait SlotPrices {
+    type Price: Copy + Ord;
+
+    /// The pods of a node that could go, each with its price, the cheapest first.
+    fn removable(&self, cluster: &Cluster, node: NodeId) -> Vec<(Self::Price, PodId)>;
+}
+
+/// One kind of pod in one domain. The addresses are of values that the unit's part keeps alive.
+type Market = (*const Demand, *const DomainTree, DomainId);
+
+/// One choice of domains after another, the most promising first. They differ in that of the first limited part.
+pub struct Clearing<P: SlotPrices> {
+    part: Option<Part>,
+    appraiser: Appraiser<P>,
+    choices_made: usize,
+}
+
+struct Appraiser<P: SlotPrices> {
+    prices: P,
+    scope: Scope,
+    /// The price of each slot, the cheapest first. A slot that is free has none.
+    slots: HashMap<Market, Vec<Option<P::Price>>>,
+}
+
+/// The nodes that each pod may use.
+#[derive(Clone)]
+pub struct DomainChoice<Price> {
+    /// The dearest slot in the domain of the first limited part. No later choice has a cheaper one.
+    pub dearest: Option<Price>,
+    scopes: HashMap<PodId, Scope>,
+    slots_taken: HashMap<Market, usize>,
+    /// How many of the best domains the first limited part passes over. `None` once it has.
+    to_skip: Option<usize>,
+}
+
+impl<Price> DomainChoice<Price> {
+    /// A pod that is not of the unit's first choice has only its own limits, which hold as a filter.
+    pub fn scope_of(&self, pod: PodId, otherwise: &Scope) -> Scope {
+        self.scopes.get(&pod).unwrap_or(otherwise).clone()
+    }
+
+    fn taken(&self, market: Market) -> usize {
+        self.slots_taken.get(&market).copied().unwrap_or(0)
+    }
+}
+
+impl<P: SlotPrices> Clearing<P> {
+    pub fn new(cluster: &Cluster, unit: &Unit, scope: &Scope, prices: P) -> Self {
+        let has_hard_limit = cluster.groups[unit.group].has_hard_limit();
+        Self {
+            part: if has_hard_limit { Part::of(cluster, unit, &unit.first_choice) } else { None },
+            appraiser: Appraiser { prices, scope: scope.clone(), slots: HashMap::default() },
+            choices_made: 0,
+        }
+    }
+
+    pub fn next(&mut self, cluster: &Cluster, index: &mut Index) -> Option<DomainChoice<P::Price>> {
+        let mut choice = DomainChoice {
+            dearest: None,
+            scopes: HashMap::default(),
+            slots_taken: HashMap::default(),
+            to_skip: Some(self.choices_made),
+        };
+        self.choices_made += 1;
+        let everywhere = Region::anywhere_in(&self.appraiser.scope);
+        let is_made = self.appraiser.choose(cluster, index, self.part.as_ref()?, &everywhere, &mut choice);
+        (is_made && !choice.scopes.is_empty()).then_some(choice)
+    }
+}
+
+impl<P: SlotPrices> Appraiser<P> {
+    fn choose(
+        &mut self,
+        cluster: &Cluster,
+        index: &mut Index,
+        part: &Part,
+        within: &Region,
+        choice: &mut DomainChoice<P::Price>,
+    ) -> bool {
+        if !part.is_hard() {
+            return part.parts().all(|inner| self.choose(cluster, index, inner, within, choice));
+        }
+        let to_skip = choice.to_skip.take();
+        let domains = self.cheapest_first(cluster, index, part, within, choice);
+        for (dearest, tree, domain) in domains.into_iter().skip(to_skip.unwrap_or(0)) {
+            let region = within.and(&tree, domain);
+            if region.is_empty() {
+                continue;
+            }
+            let before = part.parts().next().map(|_| choice.clone());
+            let nodes = region.nodes();
+            choice.scopes.extend(part.pods.iter().map(|&pod| (pod, nodes.clone())));
+            let markets = part.demands.iter().map(|(demand, count)| (market(demand, &tree, domain), *count as usize));
+            let taken: Vec<_> = markets.map(|(market, count)| (market, choice.taken(market) + count)).collect();
+            if part.parts().all(|inner| self.choose(cluster, index, inner, &region, choice)) {
+                choice.slots_taken.extend(taken);
+                if to_skip.is_some() {
+                    choice.dearest = dearest;
+                }
+                return true;
+            }
+            if let Some(before) = before {
+                *choice = before;
+            }
+        }
+        false
+    }
+
+    fn cheapest_first(
+        &mut self,
+        cluster: &Cluster,
+        index: &mut Index,
+        part: &Part,
+        within: &Region,
+        choice: &DomainChoice<P::Price>,
+    ) -> Vec<(Option<P::Price>, Arc<DomainTree>, DomainId)> {
+        let Some(limit) = cluster.domain_limit(part.collective) else { return Vec::new() };
+        let mut priced = Vec::new();
+        for (position, fabric) in limit.closeness.fabrics.iter().enumerate() {
+            let tree = &fabric.tree;
+            let domains: Vec<DomainId> = match &limit.fixed {
+                Some(fixed) => fixed.iter().filter(|&&(each, _)| each == position).map(|&(_, domain)| domain).collect(),
+                None => fabric.widest_within(within.top_in(tree)).collect(),
+            };
+            for domain in domains {
+                let price = self.price(cluster, index, part, tree, domain, choice);
+                priced.extend(price.map(|price| (price, position, domain)));
+            }
+        }
+        priced.sort_unstable();
+        let tree = |fabric: usize| limit.closeness.fabrics[fabric].tree.clone();
+        priced.into_iter().map(|((dearest, ..), fabric, domain)| (dearest, tree(fabric), domain)).collect()
+    }
+
+    /// The dearest slot, how many must be freed, and how many there are. `None` if there are too few.
+    fn price(
+        &mut self,
+        cluster: &Cluster,
+        index: &mut Index,
+        part: &Part,
+        tree: &Arc<DomainTree>,
+        domain: DomainId,
+        choice: &DomainChoice<P::Price>,
+    ) -> Option<(Option<P::Price>, usize, usize)> {
+        let (mut dearest, mut to_free, mut in_all) = (None, 0, 0);
+        for (demand, count) in &part.demands {
+            let market = market(demand, tree, domain);
+            let slots = self.slots.entry(market).or_insert_with(|| {
+                let candidates = index.candidate_set(cluster, &demand.query);
+                let is_open = |node: &&_| self.scope.contains(**node) && candidates.nodes.contains(node.get());
+                let mut slots = Vec::new();
+                for &node in tree.nodes(domain).iter().filter(is_open) {
+                    add_slots(cluster, &self.prices, demand, cluster.nodes.table().id(node), &mut slots);
+                }
+                slots.sort_unstable();
+                slots
+            });
+            let needed = slots.get(choice.taken(market)..)?.get(..*count as usize)?;
+            dearest = dearest.max(needed.last().copied().flatten());
+            to_free += needed.len() - needed.partition_point(Option::is_none);
+            in_all += slots.len() - choice.taken(market);
+        }
+        Some((dearest, to_free, in_all))
+    }
+}
+
+fn market(demand: &Rc<Demand>, tree: &Arc<DomainTree>, domain: DomainId) -> Market {
+    (Rc::as_ptr(demand), Arc::as_ptr(tree), domain)
+}
+
+fn add_slots<P: SlotPrices>(
+    cluster: &Cluster,
+    prices: &P,
+    demand: &Demand,
+    id: NodeId,
+    slots: &mut Vec<Option<P::Price>>,
+) {
+    let node = &cluster.nodes[id];
+    let first = slots.len();
+    let mut freed = Totals::default();
+    let mut add_up_to = |freed: &Totals, price| {
+        let free = |resource: Resource| node.free(resource).saturating_add(freed.get(resource));
+        slots.resize(first + demand.slots(free).min(MAX_SLOTS_PER_NODE) as usize, price);
+    };
+    add_up_to(&freed, None);
+    for (price, pod) in prices.removable(cluster, id) {
+        freed.add(cluster.need(pod), 1);
+        add_up_to(&freed, Some(price));
+    }
+}
