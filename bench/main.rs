@@ -9,24 +9,26 @@ mod memory;
 mod offline;
 mod process;
 mod steady;
+mod topology;
 mod untidy;
 mod workload;
 
 use std::cell::LazyCell;
 
-/// As in the binary, since two parts run the engine in this process.
+/// As in the binary, since some parts run the engine in this process.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() {
     let yardstick = LazyCell::new(live::yardstick);
-    let parts: [(&str, &dyn Fn()); 12] = [
+    let parts: [(&str, &dyn Fn()); 13] = [
         // First, while this process holds nothing else.
         ("memory", &memory::run),
         ("offline", &|| offline::run(*yardstick)),
         ("large", &|| offline::run_large(*yardstick)),
         ("untidy", &untidy::run),
         ("eviction", &|| eviction::run(*yardstick)),
+        ("topology", &|| topology::run(*yardstick)),
         ("steady", &steady::backlogs),
         ("mixes", &steady::mixes),
         ("burst", &steady::burst),

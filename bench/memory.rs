@@ -26,7 +26,7 @@ pub fn run() {
         let decisions = scheduler.engine.decide(Time(0));
         assert!(decisions.waiting.is_empty(), "every pod fits");
         for binding in decisions.plans.into_iter().flat_map(|plan| plan.binds) {
-            scheduler.remove_pod(&binding.pod);
+            scheduler.remove(Kind::Pod, &binding.pod);
         }
         if done % 40_000 == 0 {
             println!("| {done} | {} |", process::mebibytes(std::process::id(), "VmRSS").expect("this process"));

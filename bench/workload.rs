@@ -190,7 +190,7 @@ impl Scheduler {
         self.catalog.apply(decoded.object, &mut |change| self.engine.apply(change)).expect("not a configuration");
     }
 
-    pub fn remove_pod(&mut self, pod: &berth_engine::model::Key) {
-        self.catalog.remove(Kind::Pod, pod, &mut |change| self.engine.apply(change));
+    pub fn remove(&mut self, kind: Kind, key: &berth_engine::model::Key) {
+        self.catalog.remove(kind, key, &mut |change| self.engine.apply(change));
     }
 }

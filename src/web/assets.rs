@@ -30,6 +30,7 @@ pub fn router<S: Clone + Send + Sync + 'static>() -> Router<S> {
         "views/pods.js",
         "views/queues.js",
         "views/search.js",
+        "views/tiers.js",
         "views/waiting.js",
     ];
     files.into_iter().chain([("/", include_str!("assets/index.html"))]).fold(Router::new(), |router, (path, text)| {

@@ -8,6 +8,10 @@ pub fn example(name: &str) -> String {
     files.map(|file| std::fs::read_to_string(file.unwrap().path()).unwrap()).collect::<Vec<_>>().join("---\n")
 }
 
+pub fn example_file(example: &str, name: &str) -> String {
+    std::fs::read_to_string(format!("{}/examples/{example}/{name}", env!("CARGO_MANIFEST_DIR"))).unwrap()
+}
+
 pub fn list(objects: &[Value]) -> String {
     json!({"apiVersion": "v1", "kind": "List", "items": objects}).to_string()
 }

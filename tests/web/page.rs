@@ -1,9 +1,9 @@
 //! The page, in a real browser.
 
-use berth_testkit::{Browser, Cluster, Dashboard, node, pod, wait_until};
-use serde_json::Value;
+use berth_testkit::{Browser, Cluster, Dashboard, With, node, pod, wait_until};
+use serde_json::{Value, json};
 
-use crate::fixture::{MARKUP, cluster, example, list};
+use crate::fixture::{MARKUP, cluster, example, example_file, list};
 
 fn shows_markup_as_text(browser: &mut Browser) -> bool {
     browser.text("main").contains(MARKUP) && browser.evaluate("document.querySelectorAll('main img').length") == 0
@@ -124,5 +124,28 @@ fn a_live_view_refreshes_itself_and_outlasts_the_scheduler() {
     server.process.signal("TERM");
     browser.wait_to_see("#notices", "This is the last answer that came");
     assert!(browser.text("main").contains("Nothing is waiting"));
+    assert_eq!(browser.complaints, Vec::<Value>::new());
+}
+
+#[test]
+fn nodes_are_grouped_by_domain_beside_the_largest_gang_of_each_tier() {
+    let Some(mut browser) = Browser::start() else { return };
+    let files = ["cluster.yaml", "settings.yaml"].map(|name| example_file("topology", name));
+    let tenant = pod("tenant", "1").with_spec(json!({"nodeName": "c-1"}));
+    let server = Dashboard::plan(&format!("{}---\n{tenant}", files.join("---\n")));
+    let rack = &server.json("/api/v1/domains?q=rack-c")["items"][0];
+    assert_eq!((&rack["parent"], &rack["nodes"]), (&json!("block-2"), &json!(["c-1", "c-2", "c-3"])));
+    assert_eq!(rack["idleNodes"], json!({"cpu": 2, "memory": 3, "nvidia.com/gpu": 3, "pods": 2}));
+
+    browser.open(&format!("http://{}/#/nodes?resource=cpu", server.address));
+    browser.wait_to_see(".card:has(.cells)", "block-1/rack-a 1 node");
+    let tiers = browser.text("tbody").split_whitespace().collect::<Vec<_>>().join(" ");
+    assert_eq!(
+        tiers,
+        "Tier 1: example.com/rack 3 2 pods in block-1/rack-b 191 in block-2/rack-c \
+         Tier 2: example.com/block 2 3 pods in block-1 192 in block-1"
+    );
+    browser.click("Tier 2: example.com/block");
+    browser.wait_to_see(".card:has(.cells)", "block-1 3 nodes");
     assert_eq!(browser.complaints, Vec::<Value>::new());
 }

@@ -1,5 +1,6 @@
 //! `/api/v1`. Its JSON is a public interface, built from the types of `crate::report` wherever they have the facts.
 
+mod domains;
 mod evictions;
 mod list;
 mod nodes;
@@ -26,6 +27,7 @@ pub fn router() -> Router<Dashboard> {
         .route("/pods/{namespace}/{name}/explanation", get(pods::explain))
         .route("/nodes", get(nodes::list))
         .route("/nodes/{name}", get(nodes::get))
+        .route("/domains", get(domains::list))
         .route("/evictions", get(evictions::list))
 }
 

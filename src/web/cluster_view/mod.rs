@@ -1,15 +1,17 @@
 //! One copy of the scheduler's state, for all clients. `copy` runs on the scheduler's thread, and mostly clones
 //! shared pointers. `arrange` sorts and sums, elsewhere.
 
+mod domains;
 mod waiting;
 
 use berth_engine::model::{self, GroupKey, GroupKind, Key, Name, Policy, Resources, Time};
-use berth_engine::report::{PodState, PodView, Reason};
+use berth_engine::report::{HierarchyView, PodState, PodView, Reason};
 use berth_objects::catalog::Standing;
 use berth_objects::config::Dialect;
 use foldhash::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 
+pub use self::domains::Domain;
 pub use self::waiting::Waiting;
 use super::source::{Evicted, Role, Sight};
 use crate::report::{self, job_of};
@@ -26,6 +28,8 @@ pub struct ClusterView {
     pub queues: Vec<Queue>,
     /// By name.
     pub nodes: Vec<Node>,
+    /// Hierarchy by hierarchy, depth first.
+    pub domains: Vec<Domain>,
     /// By name.
     pub pods: Vec<Pod>,
     pub applications: HashMap<Name, Application>,
@@ -83,6 +87,7 @@ pub struct Application {
 pub struct Unsorted {
     cluster_view: ClusterView,
     lines: Vec<Vec<GroupKey>>,
+    hierarchies: Vec<HierarchyView>,
 }
 
 impl ClusterView {
@@ -116,6 +121,7 @@ impl ClusterView {
         let has_line = |queue: &&Queue| queue.report.leaf && queue.report.waiting.0.iter().any(|(_, sum)| sum > 0);
         Unsorted {
             lines: engine.lines(queues.iter().filter(has_line).map(|queue| &queue.spec.name)),
+            hierarchies: engine.hierarchies(),
             cluster_view: Self {
                 time: sight.now,
                 role: sight.role,
@@ -125,6 +131,7 @@ impl ClusterView {
                 capacity: engine.capacity(),
                 queues,
                 nodes: nodes.collect(),
+                domains: Vec::new(),
                 pods: pods.collect(),
                 applications: applications.collect(),
                 waiting: engine.groups().filter_map(Waiting::for_admission).collect(),
@@ -164,11 +171,25 @@ impl ClusterView {
 
 impl Unsorted {
     pub fn arrange(self) -> ClusterView {
-        let Self { mut cluster_view, lines } = self;
+        let Self { mut cluster_view, lines, hierarchies } = self;
         cluster_view.nodes.sort_by_cached_key(|node| node.name.clone());
         cluster_view.pods.sort_by_cached_key(|pod| pod.spec.key.clone());
+        cluster_view.domains = hierarchies.iter().flat_map(|each| domains::with_room(each, &cluster_view)).collect();
         waiting::line_up(&mut cluster_view.waiting, &cluster_view.pods, &lines);
         cluster_view
+    }
+}
+
+impl Node {
+    /// False once its kubelet has reported trouble, or has stopped reporting.
+    pub fn is_ready(&self) -> bool {
+        let marks = ["node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable"];
+        !self.taints.iter().any(|taint| marks.contains(&taint.key.as_str()))
+    }
+
+    /// Whether new work could go there.
+    fn is_open(&self) -> bool {
+        self.is_ready() && !self.cordoned && self.reserved_for.is_none()
     }
 }
 

@@ -4,6 +4,7 @@ import { h } from '../dom.js';
 import { card, filter, heading, nothing, resourceTabs } from '../parts.js';
 import { path, to } from '../route.js';
 import { amount, count, percent, resourcesOf, title } from '../words.js';
+import { domainsByNode, largestGangs, loadTiers } from './tiers.js';
 
 // The labels that clouds and operators name pools by, the likeliest first.
 const GROUPINGS = [/node-?pool|agentpool|node-?group|(^|[/.-])pool$/, /instance-type$/, /\/zone$/];
@@ -16,21 +17,29 @@ const HEATS = [
   ['heat-5', 'full'],
 ];
 
-export async function nodes({ parameters, summary: { nodeLabels, capacity } }) {
+export async function nodes({ parameters, summary }) {
+  const { nodeLabels, capacity } = summary;
+  const tiers = await loadTiers(summary);
+  // Tier 0 has a domain for each node.
+  const lowestTier = tiers.find(({ tier }) => tier > 0);
   const likeliest = GROUPINGS.flatMap((pattern) => nodeLabels.filter((label) => pattern.test(label)))[0];
   // No label is named with a dash alone.
-  const by = parameters.by ?? likeliest ?? '-';
+  const by = parameters.by ?? lowestTier?.key ?? likeliest ?? '-';
+  const tier = tiers.find(({ key }) => key === by);
   const found = await all('nodes', { q: parameters.q, label: by });
   const resources = resourcesOf(capacity);
-  const resource = parameters.resource ?? resources[0] ?? 'cpu';
+  const gpus = tiers.length ? resources.find((name) => name.endsWith('gpu')) : null;
+  const resource = parameters.resource ?? gpus ?? resources[0] ?? 'cpu';
 
-  const option = (label) =>
-    h('option', { value: label, selected: label === by && '' }, label === '-' ? 'nothing' : label);
-  const choice = h('select', { 'data-parameter': 'by' }, [...new Set(['-', ...nodeLabels, by])].map(option));
-  const groups = [...Map.groupBy(found, (node) => Object.values(node.labels)[0] ?? '')];
+  const texts = new Map([['-', 'nothing'], ...tiers.map(({ key, text }) => [key, text])]);
+  const option = (key) => h('option', { value: key, selected: key === by && '' }, texts.get(key) ?? key);
+  const choice = h('select', { 'data-parameter': 'by' }, [...new Set([...texts.keys(), ...nodeLabels, by])].map(option));
+  const domains = tier && domainsByNode(tier);
+  const groupOf = (node) => (tier ? domains.get(node.name) : Object.values(node.labels)[0]) ?? '';
+  const groups = [...Map.groupBy(found, groupOf)];
   groups.sort(([a], [b]) => !a - !b || a.localeCompare(b, 'en', { numeric: true }));
   const size = found.length > 1500 ? 'small' : found.length > 60 ? 'medium' : 'large';
-  const unnamed = by === '-' ? 'All nodes' : 'Without this label';
+  const unnamed = by === '-' ? 'All nodes' : tier ? 'In no domain of this tier' : 'Without this label';
   const maps = groups.map(([value, members]) => group(value || unnamed, members, resource, size));
   const about = `${count(found.length, 'node')}, shaded by how much of each is requested.`;
   return [
@@ -40,6 +49,7 @@ export async function nodes({ parameters, summary: { nodeLabels, capacity } }) {
       resourceTabs(resource, resources),
       legend([...HEATS, ['lacking', 'has none'], ['cordoned', 'cordoned']]),
     ),
+    tiers.length > 0 && largestGangs(tiers, resource),
     found.length ? maps : card(null, null, nothing('No nodes', 'Nothing can be placed until the cluster has one.')),
   ];
 }
