@@ -105,7 +105,7 @@ pub(super) fn try_turn(planner: &mut Planner, txn: &mut Txn, unit: &Unit, detail
         if let Wait::OverLimit(excess) = &mut over_limit {
             count_members_as_wanted(txn, unit, cause.placed, excess);
         }
-        let nodes_would_help = unit.has_spare_pods() && txn.queues[unit.queue].node_group_limits.is_empty();
+        let nodes_would_help = unit.has_spare_pods && txn.queues[unit.queue].node_group_limits.is_empty();
         (!nodes_would_help).then_some(over_limit)
     });
     if let Some(wait) = over_limit.or_else(|| room_kept_for_others(planner, txn, unit)) {

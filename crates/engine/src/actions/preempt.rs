@@ -11,7 +11,7 @@ use crate::queue::limits;
 
 /// False if a unit surely can take no room from anyone. Most waiting pods stop here.
 pub fn is_worth_trying(planner: &mut Planner, cluster: &Cluster, unit: &Unit) -> bool {
-    if unit.has_spare_pods() {
+    if unit.has_spare_pods {
         return true;
     }
     let policy = cluster.policy.eviction;
@@ -34,7 +34,7 @@ pub fn is_worth_trying(planner: &mut Planner, cluster: &Cluster, unit: &Unit) ->
 /// `yielding` are the nominations that the unit may take room from.
 pub fn preempt(planner: &mut Planner, txn: &mut Txn, unit: &Unit, yielding: &[(PodId, Placement)]) -> Option<Plan> {
     let plan = preempt_with_first_choice(planner, txn, unit, yielding);
-    if plan.is_some() || !unit.has_spare_pods() {
+    if plan.is_some() || !unit.has_spare_pods {
         return plan;
     }
     // Its smallest pods may be within a share that its first ones are beyond.

@@ -39,7 +39,7 @@ pub fn fill(txn: &mut Txn, unit: &Unit, mut place_pod: impl FnMut(&mut Txn, PodI
         return Some(placed);
     }
     let smallest_first = smallest_first(txn, unit.pods);
-    if !unit.has_spare_pods() || smallest_first == unit.pods || smallest_first == largest_first {
+    if !unit.has_spare_pods || smallest_first == unit.pods || smallest_first == largest_first {
         return None;
     }
     try_order(txn, &smallest_first)

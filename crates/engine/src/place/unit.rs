@@ -23,6 +23,8 @@ pub struct Unit<'a> {
     pub first_choice: PodList,
     /// What those need together.
     pub need: Amounts,
+    /// It may reach its minimum with other pods than its first choice, or with fewer.
+    pub has_spare_pods: bool,
 }
 
 impl<'a> Unit<'a> {
@@ -37,15 +39,19 @@ impl<'a> Unit<'a> {
             Some(gang) => first_choice(cluster, gang, pods),
             None => pods.first().copied().into_iter().collect(),
         };
-        Self {
+        let mut unit = Self {
             group: id,
             queue: group.queue.unwrap_or(cluster.queues.root),
             pods,
             gang,
             is_gang: gang.is_some(),
             need: cluster.total_need(&first_choice),
+            has_spare_pods: pods.len() > first_choice.len(),
             first_choice,
-        }
+        };
+        // A sub-group in the first choice may make a pod before it needless.
+        unit.has_spare_pods |= unit.is_gang && group.has_sub_groups() && pods.len() > unit.pods_lacking(cluster);
+        unit
     }
 
     #[inline]
@@ -100,14 +106,9 @@ impl<'a> Unit<'a> {
         Request { group: self.group, need, pod: self.first_choice.first().copied() }
     }
 
-    /// It may reach its minimum with other pods than its first choice.
-    pub fn has_spare_pods(&self) -> bool {
-        self.pods.len() > self.first_choice.len()
-    }
-
     /// In each resource, the least that any choice of its pods needs.
     pub fn least_need(&self, cluster: &Cluster) -> Amounts {
-        if !self.has_spare_pods() {
+        if !self.has_spare_pods {
             return self.need.clone();
         }
         let Some(gang) = self.gang else { return self.least_of_one_pod(cluster) };

@@ -163,7 +163,7 @@ impl UnitSearch<'_> {
         gaps.extend(quota_gaps.amounts());
         // The last stands for the filters, and for the quota that another choice of members would need.
         gaps.push(0);
-        let anything_may_help = has_filters || self.unit.has_spare_pods() || cluster.queues.keeps_idle_guarantees;
+        let anything_may_help = has_filters || self.unit.has_spare_pods || cluster.queues.keeps_idle_guarantees;
 
         let mut cover = Cover::default();
         cover.reset(gaps.clone(), gaps.iter().map(|_| false).collect());

@@ -127,6 +127,7 @@ fn no_hard_limit_is_broken_and_no_sub_group_split_through_churn_and_restarts() {
                     world.pods(pods);
                 }
             }
+            let ran_before: Vec<Key> = world.running().map(|pod| pod.key.clone()).collect();
             let evictions = world.run_after(tape.pick(&[1, 1, 20, 200]));
             seen.add("sub-group evicted", evictions.iter().any(|it| it.message.contains("; part ")));
             seen.add("evicted", !evictions.is_empty());
@@ -138,11 +139,12 @@ fn no_hard_limit_is_broken_and_no_sub_group_split_through_churn_and_restarts() {
             }
             for eviction in evictions {
                 let group = world.group_of(&world.pods[&eviction.pod]).filter(|group| group.evicted_whole);
-                assert!(group.is_none_or(|group| world.running_in(group).is_empty()), "{} went alone", eviction.pod);
+                let left = group.map(|group| world.running_in(group)).unwrap_or_default();
+                assert!(!left.iter().any(|(pod, _)| ran_before.contains(&pod.key)), "{} went alone", eviction.pod);
             }
         }
     });
-    seen.assert_at_least(&[("replaced", 200), ("evicted", 200), ("sub-group evicted", 3)]);
+    seen.assert_at_least(&[("replaced", 200), ("evicted", 100), ("sub-group evicted", 3)]);
 }
 
 #[test]

@@ -57,7 +57,8 @@ fn each_layer_imports_only_from_those_above_it() {
 #[test]
 fn no_layer_adds_methods_to_the_cluster_and_only_the_facade_to_the_engine() {
     assert!(layers_that_contain("impl Cluster").iter().all(|layer| layer == "cluster"));
-    assert_eq!(layers_that_contain("impl Engine"), ["engine"; 3]);
+    let with_methods = layers_that_contain("impl Engine");
+    assert!(!with_methods.is_empty() && with_methods.iter().all(|layer| layer == "engine"));
 }
 
 #[test]

@@ -27,6 +27,7 @@ use std::sync::Arc;
 use self::part::{Batch, Part};
 use self::prospects::{Prospect, Prospects};
 use super::{Attempt, Detail, Failure, Members, Placer, PodList, Unit};
+use crate::arena::PodId;
 use crate::cluster::{Cluster, DomainId, DomainTree, Txn};
 use crate::index::Scope;
 use crate::queue::limits;
@@ -140,10 +141,10 @@ impl<'a> DomainSearch<'a> {
     /// `part` is the unit's first choice of pods.
     fn place_unit(&mut self, txn: &mut Txn, unit: &Unit, part: &Part) -> Option<PodList> {
         let everywhere = Region::anywhere_in(&self.attempt.scope);
-        let all_pods = Part::of(txn, unit, unit.pods).filter(|_| unit.has_spare_pods());
+        let all_pods = Part::of(txn, unit, unit.pods).filter(|_| unit.has_spare_pods);
         let any_choice_is_alike =
             all_pods.as_ref().is_none_or(|all| all.is_uniform() && all.has_no_spare_pods_inside(txn))
-                && (!unit.has_spare_pods() || txn.groups[unit.group].roles.is_empty());
+                && (!unit.has_spare_pods || (txn.groups[unit.group].roles.is_empty() && is_smallest_choice(txn, unit)));
         let mut prospects = match all_pods.filter(|_| !any_choice_is_alike) {
             Some(all) => self.prospects_for_any_choice(txn, part, &all, unit.pods_lacking(txn), &everywhere),
             None => self.prospects(txn, part, &everywhere),
@@ -205,4 +206,12 @@ impl<'a> DomainSearch<'a> {
 /// Whether a domain that did not take the pods as they were dealt would take them in no other way.
 fn is_simple(cluster: &Cluster, unit: &Unit, part: &Part) -> bool {
     !unit.is_gang || (part.is_uniform() && part.is_in_one_tree() && Members::of(cluster, unit).are_independent(cluster))
+}
+
+/// Whether no choice has fewer pods than the first, which may overshoot the minimum to make a sub-group whole.
+fn is_smallest_choice(cluster: &Cluster, unit: &Unit) -> bool {
+    let group = &cluster.groups[unit.group];
+    let sizes = |pod: PodId| group.sub_groups_of(&cluster.pods[pod]).map(|(_, sub_group)| sub_group.size());
+    unit.first_choice.len() <= unit.pods_lacking(cluster)
+        || unit.pods.iter().all(|&pod| sizes(pod).eq(sizes(unit.pods[0])))
 }

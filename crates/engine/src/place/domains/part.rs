@@ -94,7 +94,7 @@ impl Part {
         {
             top = parts.pop()?;
         }
-        let spare_pods_may_ask = unit.has_spare_pods() && cluster.groups[unit.group].requests().next().is_some();
+        let spare_pods_may_ask = unit.has_spare_pods && cluster.groups[unit.group].requests().next().is_some();
         (top.closeness.is_some() || top.parts().next().is_some() || spare_pods_may_ask).then_some(top)
     }
 
@@ -136,7 +136,6 @@ impl Part {
     }
 
     fn is_like(&self, other: &Self) -> bool {
-        let is_same_demand = |(a, b): (&(Rc<Demand>, i64), &(Rc<Demand>, i64))| Rc::ptr_eq(&a.0, &b.0) && a.1 == b.1;
         let is_like_batch = |(a, b): (&Batch, &Batch)| {
             a.len() == b.len()
                 && match (a, b) {
@@ -149,7 +148,7 @@ impl Part {
             && !other.is_begun
             && self.closeness.as_ref().map(Arc::as_ptr) == other.closeness.as_ref().map(Arc::as_ptr)
             && (self.demands.len(), self.batches.len()) == (other.demands.len(), other.batches.len())
-            && self.demands.iter().zip(&other.demands).all(is_same_demand)
+            && self.demands.iter().zip(&other.demands).all(|(a, b)| Rc::ptr_eq(&a.0, &b.0) && a.1 == b.1)
             && self.batches.iter().zip(&other.batches).all(is_like_batch)
     }
 }

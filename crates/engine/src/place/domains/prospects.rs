@@ -126,7 +126,7 @@ impl DomainSearch<'_> {
 
     pub(super) fn next_prospect(&mut self, cluster: &Cluster, all: &mut Prospects, part: &Part) -> Option<Prospect> {
         let Some(closeness) = &part.closeness else { return all.anywhere.take() };
-        while !(all.next.is_empty() && all.later.is_empty()) && !self.is_spent() {
+        while all.next.len() + all.later.len() > 0 && !self.is_spent() {
             let Some(Candidate { standing, fabric, domain, holds_part }) = all.next.pop() else {
                 self.take_best_standing(cluster, all, part, &closeness.fabrics);
                 continue;
