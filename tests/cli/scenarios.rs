@@ -30,16 +30,18 @@ struct Expectation {
     _live: bool,
 }
 
-/// `*` stands for any text, and `[123]` for one of those characters.
+/// `*` stands for any text, `?` for any character, and `[123]` or `[1-3]` for one of those.
 fn matches(pattern: &str, name: &str) -> bool {
-    let expression = regex::escape(pattern).replace("\\*", ".*").replace("\\[", "[").replace("\\]", "]");
+    let expression = regex::escape(pattern).replace("\\*", ".*").replace("\\?", ".");
+    let expression = expression.replace("\\[", "[").replace("\\]", "]").replace("\\-", "-");
     regex::Regex::new(&format!("^{expression}$")).unwrap().is_match(name)
 }
 
 fn is_named(rule: &str, item: &Value) -> bool {
     let (pattern, node) = rule.split_once(" on ").unzip();
     let (_, name) = item["pod"].as_str().unwrap().split_once('/').unwrap();
-    matches(pattern.unwrap_or(rule), name) && node.is_none_or(|node| item["node"] == node)
+    matches(pattern.unwrap_or(rule), name)
+        && node.is_none_or(|node| item["node"].as_str().is_some_and(|it| matches(node, it)))
 }
 
 impl Expectation {

@@ -33,7 +33,8 @@ export async function nodes({ parameters, summary }) {
 
   const texts = new Map([['-', 'nothing'], ...tiers.map(({ key, text }) => [key, text])]);
   const option = (key) => h('option', { value: key, selected: key === by && '' }, texts.get(key) ?? key);
-  const choice = h('select', { 'data-parameter': 'by' }, [...new Set([...texts.keys(), ...nodeLabels, by])].map(option));
+  const groupings = [...new Set([...texts.keys(), ...nodeLabels, by])];
+  const choice = h('select', { 'data-parameter': 'by' }, groupings.map(option));
   const domains = tier && domainsByNode(tier);
   const groupOf = (node) => (tier ? domains.get(node.name) : Object.values(node.labels)[0]) ?? '';
   const groups = [...Map.groupBy(found, groupOf)];
