@@ -1,7 +1,7 @@
 //! The `berth` binary.
 //!
 //! ```text
-//! command ─┬─ simulation ─ report ─ table    plan and explain: objects to an engine, to values, to text
+//! command ─┬─ simulation ─ report ─ table    plan, explain and replay: objects to an engine, to values, to text
 //!          ├─ audit                          check --live: what a switch to Berth would break
 //!          ├─ snapshot                       a cluster, cut down to what may be shared
 //!          ├─ web                            the dashboard and the HTTP API, of run and of plan --serve

@@ -52,24 +52,10 @@ impl Snapshot {
 
     /// Returns what it kept of a pod's `schedulerName`.
     pub fn add(&mut self, kind: Kind, json: &[u8]) -> Result<Option<Name>, Diagnostic> {
-        let mut item = snapshot_item(kind, json)?;
+        let item = shareable(kind, json, &self.volcano_config_map)?;
         if kind == Kind::ConfigMap {
-            let (metadata, volcano) = (&item["metadata"], &self.volcano_config_map);
-            if metadata["namespace"] == volcano.namespace() && metadata["name"] == volcano.name() {
-                cut_down_volcano(&mut item)?;
-            }
-            if let Some(Value::String(text)) = item.get_mut("data").and_then(|data| data.get_mut(DISCOVERY_KEY)) {
-                // The fault itself could quote the text.
-                let invalid = |_| Diagnostic::in_field("data", format!("its {DISCOVERY_KEY} is invalid"));
-                *text = Discovery::cut_down(text).map_err(invalid)?;
-            }
             self.config_maps.push(item);
             return Ok(None);
-        }
-        if let Some(Value::String(groups)) =
-            item.pointer_mut("/metadata/annotations").and_then(|all| all.get_mut(TASK_GROUPS))
-        {
-            *groups = cut_down_task_groups(groups);
         }
         self.items.push(item.to_string());
         Ok(item["spec"]["schedulerName"].as_str().filter(|_| kind == Kind::Pod).map(Name::from))
@@ -87,7 +73,28 @@ impl Snapshot {
     }
 }
 
-fn keep_only_configuration(config_maps: &mut [Value]) {
+/// What may be shared of an object. A ConfigMap must still go through [`keep_only_configuration`].
+pub fn shareable(kind: Kind, json: &[u8], volcano_config_map: &Key) -> Result<Value, Diagnostic> {
+    let mut item = snapshot_item(kind, json)?;
+    if kind == Kind::ConfigMap {
+        let metadata = &item["metadata"];
+        if metadata["namespace"] == volcano_config_map.namespace() && metadata["name"] == volcano_config_map.name() {
+            cut_down_volcano(&mut item)?;
+        }
+        if let Some(Value::String(text)) = item.get_mut("data").and_then(|data| data.get_mut(DISCOVERY_KEY)) {
+            // The fault itself could quote the text.
+            let invalid = |_| Diagnostic::in_field("data", format!("its {DISCOVERY_KEY} is invalid"));
+            *text = Discovery::cut_down(text).map_err(invalid)?;
+        }
+    }
+    let annotations = item.pointer_mut("/metadata/annotations");
+    if let Some(Value::String(groups)) = annotations.and_then(|all| all.get_mut(TASK_GROUPS)) {
+        *groups = cut_down_task_groups(groups);
+    }
+    Ok(item)
+}
+
+pub fn keep_only_configuration(config_maps: &mut [Value]) {
     let groups = config_maps.iter().filter_map(|map| map["data"][POLICY_GROUP].as_str());
     let queue_files: Vec<_> = groups.chain(["queues"]).map(|group| format!("{group}.yaml")).collect();
     for map in config_maps {

@@ -1,8 +1,9 @@
 //! The flags that several commands share.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
-use berth_engine::model::{Key, Name, Time};
+use berth_engine::model::{Key, Name, Options, Time};
 use berth_live::Target;
 use berth_objects::parse_time;
 use clap::{ValueEnum, ValueHint};
@@ -11,6 +12,7 @@ use super::catalog_flags::CatalogFlags;
 use crate::report::Drained;
 use crate::simulation::PlanInput;
 use crate::simulation::input::Replacements;
+use crate::simulation::replay::ReplayInput;
 use crate::simulation::selector::NodeChoice;
 use crate::simulation::what_if::NewNodes;
 use crate::terminal;
@@ -83,6 +85,11 @@ impl InputFlags {
         let now = self.now.unwrap_or_else(berth_live::now);
         PlanInput::read(cluster.as_ref(), &self.filename, &self.scheduler_name, self.catalog.options(), now, expands)
     }
+
+    pub fn read_history(&self) -> anyhow::Result<ReplayInput> {
+        let cluster = self.live.then(|| self.cluster.target());
+        ReplayInput::read(cluster.as_ref(), &self.filename, &self.scheduler_name, self.catalog.options(), self.now)
+    }
 }
 
 #[derive(clap::Args)]
@@ -126,4 +133,32 @@ impl WhatIfFlags {
         self.add_nodes.iter().try_for_each(|new| plan_input.add_nodes(new))?;
         Ok(drained)
     }
+
+    pub fn change_history(&self, input: &mut ReplayInput, replacements: Replacements) -> anyhow::Result<()> {
+        input.objects.replacements = replacements;
+        input.drained = input.objects.chosen_nodes(&self.drain)?;
+        self.add_nodes.iter().try_for_each(|new| input.objects.add_nodes(new))
+    }
+}
+
+#[derive(clap::Args)]
+pub struct TimeoutFlags {
+    /// Evict a gang that has been partly bound for this long without ever starting
+    #[arg(long, help_heading = "Scheduling", value_name = "TIME", default_value = "5m", value_parser = duration)]
+    gang_timeout: Duration,
+    /// How long nodes are held for an overdue group, and how long the hold then lapses
+    #[arg(long, help_heading = "Scheduling", value_name = "TIME", default_value = "30m", value_parser = duration)]
+    hold_time: Duration,
+}
+
+impl TimeoutFlags {
+    pub fn options(&self) -> Options {
+        Options { gang_timeout: self.gang_timeout, hold_time: self.hold_time, ..Options::default() }
+    }
+}
+
+pub fn duration(text: &str) -> Result<Duration, &'static str> {
+    let span = text.parse::<jiff::SignedDuration>().ok().and_then(|span| Duration::try_from(span).ok());
+    let range = Duration::from_secs(1)..=Duration::from_hours(24 * 365);
+    span.filter(|span| range.contains(span)).ok_or("expected a time such as 30s, 5m or 1h30m, from 1s to 8760h")
 }

@@ -6,6 +6,8 @@ mod check;
 mod explain;
 mod flags;
 mod plan;
+mod record;
+mod replay;
 mod run;
 mod snapshot;
 
@@ -20,6 +22,7 @@ Examples:
   berth plan -f cluster.yaml -f job.yaml     Where would this job's pods go?
   berth explain my-pod --live                Why is this pod pending?
   berth plan --live --config queues.yaml     What would this configuration change?
+  berth replay -f cluster.yaml -f jobs.csv   How long would these jobs wait?
   berth run --scheduler-name volcano         Schedule the pods that name volcano
 
 Exit status: 0 when the command did its job, 2 for bad input or usage, 1 for other failures.";
@@ -35,8 +38,10 @@ pub struct Cli {
 enum Command {
     Plan(plan::Args),
     Explain(explain::Args),
+    Replay(replay::Args),
     Check(check::Args),
     Snapshot(snapshot::Args),
+    Record(record::Args),
     Run(Box<run::Args>),
     /// Print the resource definitions, for a cluster that has never had Volcano
     #[command(after_help = "Example:\n  berth crds | kubectl apply -f -")]
@@ -53,6 +58,8 @@ impl Cli {
         match self.command {
             Command::Plan(args) => plan::run(args),
             Command::Explain(args) => explain::run(args),
+            Command::Replay(args) => replay::run(args),
+            Command::Record(args) => record::run(args),
             Command::Check(args) => check::run(args),
             Command::Snapshot(args) => snapshot::run(args),
             Command::Run(args) => run::run(*args),

@@ -2,8 +2,9 @@
 
 use std::fmt::Display;
 
-use berth_engine::model::{CPU, Key, Resources};
+use berth_engine::model::{CPU, Key, Resources, Time};
 use berth_engine::report::{EvictionReason, Reason};
+use berth_objects::format_time;
 use serde::{Serialize, Serializer};
 
 /// A number that has no decimal point when it is whole.
@@ -44,6 +45,14 @@ pub fn key<S: Serializer>(key: &Key, to: S) -> Result<S::Ok, S::Error> {
 
 pub fn optional_key<S: Serializer>(key: &Option<Key>, to: S) -> Result<S::Ok, S::Error> {
     key.as_ref().map(Key::as_str).serialize(to)
+}
+
+pub fn time<S: Serializer>(time: &Time, to: S) -> Result<S::Ok, S::Error> {
+    to.serialize_str(&format_time(*time))
+}
+
+pub fn optional_time<S: Serializer>(time: &Option<Time>, to: S) -> Result<S::Ok, S::Error> {
+    time.map(format_time).serialize(to)
 }
 
 pub fn reason<S: Serializer>(reason: &Reason, to: S) -> Result<S::Ok, S::Error> {

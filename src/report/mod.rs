@@ -5,8 +5,11 @@
 //! plan ──────── queue        where a cluster settles
 //! difference ── roster       how two such plans differ
 //! explanation ─ miss, advice why one pod or group goes where it does, and what would help
+//! replay                     waits and use over time
 //! check                      what Berth makes of a configuration
 //! ```
+
+pub mod replay;
 
 mod advice;
 mod audit;

@@ -6,7 +6,7 @@ use berth_engine::model::{Change, Key, Name, Time};
 use berth_live::Target;
 use berth_objects::catalog::{Catalog, CatalogOptions, Schedulers};
 use berth_objects::config::{self, BerthSettings, Config};
-use berth_objects::{Diagnostic, Object, Reading, Source};
+use berth_objects::{Diagnostic, Input, Object, Reading, Source};
 
 use super::{PlanInput, cluster};
 use crate::failure::BadInput;
@@ -35,15 +35,21 @@ impl PlanInput {
         let sources: Vec<_> = stored_jobs.chain(paths.iter().cloned().map(Source::Path)).collect();
 
         let line = Progress::start();
-        let progress = &|read: berth_objects::Progress<'_>| {
-            line.show(format_args!("reading {}: {}%", read.source, read.done.saturating_mul(100) / read.total.max(1)));
-        };
+        let progress = &|read: berth_objects::Progress<'_>| show_reading(&line, read);
         let mut input = berth_objects::read(&sources, Reading { now, base, progress }).map_err(BadInput::error)?;
         input.warnings.extend(warnings);
+        Ok(Self::new(input, scheduler_names, options, now))
+    }
+
+    pub(super) fn new(mut input: Input, scheduler_names: &[Name], options: CatalogOptions, now: Time) -> Self {
         let named = (!scheduler_names.is_empty()).then(|| scheduler_names.to_vec());
         let schedulers = named.or(input.scheduler_names.take()).map_or(Schedulers::Unnamed, Schedulers::Named);
-        Ok(Self { input, replacements: Replacements::default(), schedulers, options, now })
+        Self { input, replacements: Replacements::default(), schedulers, options, now }
     }
+}
+
+pub(super) fn show_reading(line: &Progress, read: berth_objects::Progress<'_>) {
+    line.show(format_args!("reading {}: {}%", read.source, read.done.saturating_mul(100) / read.total.max(1)));
 }
 
 fn load_configs(path: &Path) -> Result<Vec<Config>, Diagnostic> {

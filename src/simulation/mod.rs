@@ -3,10 +3,12 @@
 //! ```text
 //! cluster ─┐
 //! files ───┴─ input ─ PlanInput ─ what_if (selector) ─ Catalog (task_groups) ─ Engine ─ subject
+//!                                      └─ replay ─ berth-replay
 //! ```
 
 pub mod cluster;
 pub mod input;
+pub mod replay;
 pub mod selector;
 pub mod subject;
 mod task_groups;

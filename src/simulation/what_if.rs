@@ -4,7 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use berth_engine::model::{HOSTNAME_LABEL, Key, Name, Node, Phase};
-use berth_objects::{Kind, Object, Pod};
+use berth_objects::Object;
 use foldhash::HashSet;
 
 use super::PlanInput;
@@ -39,18 +39,21 @@ impl fmt::Display for NewNodes {
 }
 
 impl PlanInput {
-    /// Cordons the chosen nodes and takes their pods off, as `kubectl drain --force --ignore-daemonsets` would.
-    pub fn drain(&mut self, choices: &[NodeChoice]) -> anyhow::Result<Vec<Drained>> {
+    /// The names of the nodes that `--drain` takes.
+    pub fn chosen_nodes(&self, choices: &[NodeChoice]) -> anyhow::Result<HashSet<Name>> {
         if let Some(idle) = choices.iter().find(|choice| !self.nodes().any(|node| choice.takes(node))) {
             return Err(BadInput::error(format!("--drain {idle}: no node has that name or those labels")));
         }
-        let mut cordoned = HashSet::default();
+        let chosen = self.nodes().filter(|node| choices.iter().any(|choice| choice.takes(node)));
+        Ok(chosen.map(|node| node.name.clone()).collect())
+    }
+
+    /// Cordons the chosen nodes and takes their pods off, as `kubectl drain --force --ignore-daemonsets` would.
+    pub fn drain(&mut self, choices: &[NodeChoice]) -> anyhow::Result<Vec<Drained>> {
+        let cordoned = self.chosen_nodes(choices)?;
         for object in &mut self.input.objects {
-            if let Object::Node(node) = object
-                && choices.iter().any(|choice| choice.takes(&node.value))
-            {
-                node.value.cordoned = true;
-                cordoned.insert(node.value.name.clone());
+            if let Object::Node(node) = object {
+                node.value.cordoned |= cordoned.contains(&node.value.name);
             }
         }
         let mut drained = Vec::new();
@@ -60,7 +63,7 @@ impl PlanInput {
             let Some(node) = pod.model.node.clone().filter(|node| is_live && cordoned.contains(node)) else {
                 return true;
             };
-            let fate = if is_resident(pod) {
+            let fate = if pod.is_resident() {
                 Fate::Stays
             } else if pod.facts.owner.is_none() {
                 Fate::Lost
@@ -99,7 +102,7 @@ impl PlanInput {
 
     /// The pods that belong to their nodes.
     pub fn residents(&self) -> HashSet<Key> {
-        let is_one = |object: &&Object| matches!(object, Object::Pod(pod) if is_resident(pod));
+        let is_one = |object: &&Object| matches!(object, Object::Pod(pod) if pod.is_resident());
         self.input.objects.iter().filter(is_one).map(|object| object.key().clone()).collect()
     }
 
@@ -109,11 +112,6 @@ impl PlanInput {
             .iter()
             .filter_map(|object| if let Object::Node(node) = object { Some(&node.value) } else { None })
     }
-}
-
-/// A static pod's owner is its node.
-fn is_resident(pod: &Pod) -> bool {
-    matches!(pod.facts.owner.as_ref().and_then(|owner| owner.kind), Some(Kind::DaemonSet | Kind::Node))
 }
 
 fn fresh_copy(like: &Node, name: Name) -> Node {

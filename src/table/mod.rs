@@ -11,6 +11,7 @@ mod jobs;
 mod page;
 mod plan;
 mod queues;
+mod replay;
 mod words;
 
 pub use page::{BAD, DOUBTFUL, Page, printable};

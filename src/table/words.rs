@@ -12,6 +12,17 @@ pub fn count(how_many: usize, noun: &str) -> String {
     format!("{} {noun}{}", number(how_many), if how_many == 1 { "" } else { "s" })
 }
 
+/// `45s`, `12m`, `3h05m`, `2d4h`
+pub fn length_of_time(seconds: f64) -> String {
+    let in_units = |unit: f64| (seconds / unit).round() as u64;
+    match (in_units(1.0), in_units(60.0), in_units(3600.0)) {
+        (seconds @ ..100, ..) => format!("{seconds}s"),
+        (_, minutes @ ..60, _) => format!("{minutes}m"),
+        (_, minutes @ ..2880, _) => format!("{}h{:02}m", minutes / 60, minutes % 60),
+        (.., hours) => format!("{}d{}h", hours / 24, hours % 24),
+    }
+}
+
 /// Exact where that is short, and otherwise to a tenth of a core or of a binary unit.
 pub fn rounded(resource: &str, amount: i64) -> String {
     const UNITS: [(i64, &str); 4] = [(1 << 50, "Pi"), (1 << 40, "Ti"), (1 << 30, "Gi"), (1 << 20, "Mi")];

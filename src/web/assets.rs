@@ -8,7 +8,11 @@ macro_rules! files {
     ($($path:literal),* $(,)?) => { [$((concat!("/assets/", $path), include_str!(concat!("assets/", $path)))),*] };
 }
 
-pub fn router<S: Clone + Send + Sync + 'static>() -> Router<S> {
+pub const DASHBOARD_PAGE: &str = include_str!("assets/index.html");
+pub const REPLAY_PAGE: &str = include_str!("assets/replay.html");
+
+/// With this page at the root.
+pub fn router<S: Clone + Send + Sync + 'static>(page: &'static str) -> Router<S> {
     let files = files![
         "icon.svg",
         "frame.css",
@@ -22,6 +26,9 @@ pub fn router<S: Clone + Send + Sync + 'static>() -> Router<S> {
         "parts.js",
         "route.js",
         "words.js",
+        "replay/main.js",
+        "replay/plot.js",
+        "replay/replay.css",
         "views/evictions.js",
         "views/node.js",
         "views/nodes.js",
@@ -33,7 +40,7 @@ pub fn router<S: Clone + Send + Sync + 'static>() -> Router<S> {
         "views/tiers.js",
         "views/waiting.js",
     ];
-    files.into_iter().chain([("/", include_str!("assets/index.html"))]).fold(Router::new(), |router, (path, text)| {
+    files.into_iter().chain([("/", page)]).fold(Router::new(), |router, (path, text)| {
         let media_type = match path.rsplit('.').next() {
             Some("js") => "text/javascript; charset=utf-8",
             Some("css") => "text/css; charset=utf-8",

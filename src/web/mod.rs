@@ -2,6 +2,7 @@
 //!
 //! ```text
 //! guard ─┬─ assets                                              the page, compiled in
+//!        ├─ replay                                              the charts of `berth replay`
 //!        ├─ metrics                                             for Prometheus
 //!        ├─ api ──────┬─ dashboard ─ cluster_view ─ source      one shared copy of the state, taken on demand
 //!        └─ yunikorn ─┘                               └ budget  the share of the scheduler's time that this may take
@@ -14,6 +15,7 @@ mod cluster_view;
 mod dashboard;
 mod guard;
 pub mod metrics;
+mod replay;
 mod reply;
 mod source;
 mod yunikorn;
@@ -23,6 +25,7 @@ use std::net::{Ipv4Addr, SocketAddr, TcpListener};
 use anyhow::Context;
 use axum::Router;
 use berth_live::Service;
+use serde::Serialize;
 
 use self::dashboard::Dashboard;
 pub use self::source::Paper;
@@ -39,8 +42,17 @@ pub fn router(service: &Service, address: Option<SocketAddr>) -> Router {
     guard::around(routes(dashboard).merge(metrics), is_on_loopback(address))
 }
 
-/// Serves a plan until the process is ended. With no address, any port on loopback will do if the default is taken.
 pub fn serve(paper: Paper, address: Option<SocketAddr>) -> anyhow::Result<()> {
+    serve_offline(address, || routes(Dashboard::new(Source::paper(paper))))
+}
+
+pub fn serve_replay(figures: &impl Serialize, address: Option<SocketAddr>) -> anyhow::Result<()> {
+    let figures = serde_json::to_vec(figures)?;
+    serve_offline(address, || replay::router(figures.into()))
+}
+
+/// Serves until the process is ended. With no address, any port on loopback will do if the default is taken.
+fn serve_offline(address: Option<SocketAddr>, routes: impl FnOnce() -> Router) -> anyhow::Result<()> {
     let listener = match address {
         Some(address) => TcpListener::bind(address).with_context(|| format!("--serve: cannot listen on {address}"))?,
         None => TcpListener::bind(&[DEFAULT_PORT, 0].map(|port| SocketAddr::from((Ipv4Addr::LOCALHOST, port)))[..])
@@ -50,14 +62,13 @@ pub fn serve(paper: Paper, address: Option<SocketAddr>) -> anyhow::Result<()> {
     eprintln!("\nServing the dashboard on http://{} (Ctrl-C stops it)", listener.local_addr()?);
     tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
         let listener = tokio::net::TcpListener::from_std(listener)?;
-        let routes = routes(Dashboard::new(Source::paper(paper)));
-        Ok(axum::serve(listener, guard::around(routes, is_on_loopback(address))).await?)
+        Ok(axum::serve(listener, guard::around(routes(), is_on_loopback(address))).await?)
     })
 }
 
 fn routes(dashboard: Dashboard) -> Router {
     Router::new()
-        .merge(assets::router())
+        .merge(assets::router(assets::DASHBOARD_PAGE))
         .nest("/api/v1", api::router())
         .nest("/ws/v1", yunikorn::router())
         .fallback(async || reply::Fault::not_found("there is no such route"))

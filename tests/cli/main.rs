@@ -11,6 +11,7 @@ mod explain;
 mod live;
 mod migration;
 mod plan;
+mod replay;
 mod scenarios;
 mod settings;
 mod tables;

@@ -11,6 +11,7 @@ mod lease;
 mod pod_groups;
 mod proxies;
 mod queue_switch;
+mod recording;
 mod refusals;
 mod reload;
 mod settings;

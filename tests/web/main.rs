@@ -7,4 +7,5 @@ mod guard;
 mod live;
 mod metrics;
 mod page;
+mod replay;
 mod yunikorn;

@@ -7,13 +7,14 @@
 //! ```
 //!
 //! `service` starts the parts and ties their lives to the Lease. `snapshot` reads a cluster once, for the commands
-//! that work offline.
+//! that work offline, and `follow` watches one for a recording.
 
 mod api;
 mod clock;
 mod config_files;
 mod controller;
 mod events;
+mod follow;
 mod handle;
 mod lease;
 mod metrics;
@@ -25,6 +26,7 @@ mod snapshot;
 
 pub use api::{ApiError, ConnectError, Item, Resource, Target};
 pub use clock::now;
+pub use follow::{Followed, Follower};
 pub use handle::{Handle, RecentEviction, Role, State};
 pub use metrics::MetricsFormat;
 pub use runtime::runtime;

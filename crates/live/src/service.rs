@@ -24,7 +24,7 @@ use crate::scheduler::{CarryOver, Input, Outside, Scheduler};
 use crate::{ConnectError, Handle, Mode, Role, Settings, controller};
 
 /// Everything that a decision depends on.
-const WATCHED: &[Kind] = &[
+pub(crate) const WATCHED: &[Kind] = &[
     Kind::ConfigMap,
     Kind::Namespace,
     Kind::PriorityClass,

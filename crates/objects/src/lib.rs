@@ -35,7 +35,8 @@ mod yaml;
 
 pub use decode::{Decoded, Decoder, SNAPSHOT_VERSION, decode, snapshot_item};
 pub use diagnostic::Diagnostic;
+pub use limits::EXPANDED_OBJECTS;
 pub use object::*;
 pub use quantity::{NotAQuantity, Quantity, ResourceList};
-pub use read::{Input, Progress, Reading, Source, read, read_text};
-pub use time::{format_time, parse_time};
+pub use read::{Input, Progress, Reading, Source, load_texts, read, read_text, read_texts};
+pub use time::{format_time, parse_duration, parse_time};

@@ -16,8 +16,12 @@ pub const ALIAS_ALLOWANCE: usize = 32 << 20;
 pub const ALIAS_FACTOR: usize = 16;
 /// Pods and PVCs made from workloads. A fuzzer would spend all its time on large ones.
 pub const EXPANDED_OBJECTS: u64 = if cfg!(fuzzing) { 300 } else { 1_500_000 };
+/// One short annotation can ask for a great many.
+pub const PLACEHOLDERS: usize = 1_000_000;
 /// A pod counts once more for each this many bytes of its template.
 pub const TEMPLATE_BYTES: u64 = 4096;
+/// How long a pod may run in a replay, short of for ever.
+pub const RUN_SECONDS: u64 = 3653 * 24 * 3600;
 /// Documents that are a bare configuration.
 pub const CONFIGURATIONS: usize = 64;
 /// Different warnings shown.

@@ -13,6 +13,14 @@ pub const SELECTED_NODE: &str = "volume.kubernetes.io/selected-node";
 /// On a Job's PodGroup: the Job's scheduler name, which tells whose the group is while it has no pods.
 pub const SCHEDULER_NAME: &str = "berth/scheduler-name";
 
+// For a replay.
+/// How long a pod runs.
+pub const DURATION: &str = "berth/duration";
+/// Whose a pod is, where YuniKorn's [`USER`] does not say.
+pub const REPLAY_USER: &str = "berth/user";
+/// What the file of `berth record` begins with.
+pub const RECORDING_START: &str = r#"{"berthRecording":"#;
+
 // Labels and annotations of YuniKorn's.
 pub const APPLICATION: &str = "yunikorn.apache.org/app-id";
 pub const QUEUE: &str = "yunikorn.apache.org/queue";

@@ -24,10 +24,18 @@ pub struct Response {
 
 impl Dashboard {
     pub fn plan(objects: &str) -> Self {
+        Self::offline("plan", objects, &[])
+    }
+
+    pub fn replay(objects: &str, flags: &[&str]) -> Self {
+        Self::offline("replay", objects, flags)
+    }
+
+    fn offline(command: &str, objects: &str, flags: &[&str]) -> Self {
         let folder = TempDir::new().unwrap();
         let file = folder.path().join("objects");
         std::fs::write(&file, objects).unwrap();
-        Self::start(binary().args(["plan", "--serve", "127.0.0.1:0", "-f"]).arg(file), folder)
+        Self::start(binary().args([command, "--serve", "127.0.0.1:0", "-f"]).arg(file).args(flags), folder)
     }
 
     pub fn run(cluster: &Cluster, flags: &[&str]) -> Self {

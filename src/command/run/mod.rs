@@ -9,14 +9,14 @@ use std::num::NonZeroU16;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use berth_engine::model::{Name, Options};
+use berth_engine::model::Name;
 use berth_live::{Mode, Service, Settings};
 use tokio::signal::unix::{SignalKind, signal};
 use tracing_subscriber::EnvFilter;
 
 use self::listen::Listener;
 use super::catalog_flags::{CatalogFlags, object_name};
-use super::flags::ClusterFlags;
+use super::flags::{ClusterFlags, TimeoutFlags, duration};
 use crate::failure::BadInput;
 use crate::web;
 
@@ -50,12 +50,8 @@ pub struct Args {
     #[command(flatten)]
     catalog: CatalogFlags,
 
-    /// Evict a gang that has been partly bound for this long without ever starting
-    #[arg(long, help_heading = "Scheduling", value_name = "TIME", default_value = "5m", value_parser = duration)]
-    gang_timeout: Duration,
-    /// How long nodes are held for an overdue group, and how long the hold then lapses
-    #[arg(long, help_heading = "Scheduling", value_name = "TIME", default_value = "30m", value_parser = duration)]
-    hold_time: Duration,
+    #[command(flatten)]
+    timeouts: TimeoutFlags,
     /// How long a pod's claims may take to be bound or provisioned before its room is given back
     #[arg(long, help_heading = "Scheduling", value_name = "TIME", default_value = "10m", value_parser = duration)]
     volume_timeout: Duration,
@@ -101,12 +97,6 @@ enum LogFormat {
     Json,
 }
 
-fn duration(text: &str) -> Result<Duration, &'static str> {
-    let span = text.parse::<jiff::SignedDuration>().ok().and_then(|span| Duration::try_from(span).ok());
-    let range = Duration::from_secs(1)..=Duration::from_hours(24 * 365);
-    span.filter(|span| range.contains(span)).ok_or("expected a time such as 30s, 5m or 1h30m, from 1s to 8760h")
-}
-
 fn whole_seconds(text: &str) -> Result<Duration, &'static str> {
     Some(duration(text)?).filter(|span| span.subsec_nanos() == 0).ok_or("expected whole seconds")
 }
@@ -121,7 +111,7 @@ impl Args {
             settings_file: self.settings.clone(),
             config_maps: catalog.config_maps.keys().leak(),
             catalog,
-            options: Options { gang_timeout: self.gang_timeout, hold_time: self.hold_time, ..Options::default() },
+            options: self.timeouts.options(),
             mode: match (self.shadow, self.no_lease) {
                 (true, _) => Mode::Shadow,
                 (_, true) => Mode::Alone,
@@ -172,6 +162,7 @@ pub fn run(args: Args) -> anyhow::Result<()> {
 
 #[cfg(test)]
 mod tests {
+    use berth_engine::model::Options;
     use clap::{Args as _, Command, FromArgMatches};
 
     use super::*;

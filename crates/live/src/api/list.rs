@@ -75,7 +75,7 @@ pub(crate) struct Pages<'a> {
 impl Client {
     /// The resource version of the cluster now, by a consistent read. It goes the way of the watches, since it also
     /// brings the cache of the server that answers it up to that version.
-    pub(super) async fn latest_version(&self, resource: Resource) -> Result<String, ApiError> {
+    pub(crate) async fn latest_version(&self, resource: Resource) -> Result<String, ApiError> {
         let buffer = self.get_page(&format!("{}limit=1", resource.query())).await?;
         let page: Page = serde_json::from_slice(&buffer).map_err(|error| ApiError::lost(&error))?;
         Ok(page.metadata.resource_version.into_owned())

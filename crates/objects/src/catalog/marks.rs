@@ -1,6 +1,7 @@
 //! The labels and annotations by which a pod speaks to Volcano and YuniKorn.
 
 use berth_engine::model::{GroupKey, GroupKind, Key, Name};
+use serde::Deserialize;
 use smol_str::format_smolstr;
 
 use super::namespace::OwnerTerms;
@@ -20,6 +21,30 @@ const LEADER_LABELS: [(&str, &str); 4] = [
 /// The application that a pod's labels and annotations put it in, where generated ids are one to a namespace.
 pub fn application_id(pod: &Pod) -> Name {
     Marks::of(pod).application_id(pod, false)
+}
+
+/// The job that a pod is part of under any configuration: the PodGroup or application that it names, or else its
+/// controller's pods, or else itself.
+pub fn job_of(pod: &Pod) -> GroupKey {
+    let marks = Marks::of(pod);
+    let named = |name: &str, kind| GroupKey { key: Key::new(pod.model.key.namespace(), name), kind };
+    // YuniKorn's admission controller gives one such id to all the pods of a namespace.
+    let application = marks.application.into_iter().flatten().next().filter(|id| !id.ends_with("autogen"));
+    marks.pod_group_key(pod).unwrap_or_else(|| match (application, &pod.facts.owner) {
+        (Some(id), _) => named(id, GroupKind::Application),
+        (_, Some(owner)) => named(&format_smolstr!("{} {}", owner.name, owner.uid), GroupKind::Controller),
+        (None, None) => named(pod.model.key.name(), GroupKind::Pod),
+    })
+}
+
+/// Whose a pod is, by YuniKorn's annotation or Berth's.
+pub fn user_of(pod: &Pod) -> Option<Name> {
+    #[derive(Deserialize)]
+    struct Info {
+        user: Name,
+    }
+    let info = pod.annotations.get(names::USER).and_then(|json| serde_json::from_str::<Info>(json).ok());
+    info.map(|info| info.user).or_else(|| pod.annotations.get(names::REPLAY_USER).cloned())
 }
 
 /// Found in one pass, which is cheaper than a search for each. An empty value counts as absent.

@@ -49,7 +49,7 @@ use self::configuration::Configuration;
 use self::dialect::DialectChoice;
 pub use self::dialect::InForce;
 use self::hierarchies::Hierarchies;
-pub use self::marks::application_id;
+pub use self::marks::{application_id, job_of, user_of};
 use self::member::Recent;
 pub use self::member::unsupported_need;
 use self::namespace::Namespace;
@@ -74,7 +74,7 @@ pub enum Schedulers {
 }
 
 impl Schedulers {
-    fn serves(&self, name: &str) -> bool {
+    pub fn serves(&self, name: &str) -> bool {
         match self {
             Self::Named(names) => names.iter().any(|own| own == name),
             Self::Unnamed => matches!(name, "berth" | "volcano" | "yunikorn"),

@@ -99,6 +99,14 @@ impl Catalog {
         self.pods.find(key).map(|entry| &*entry.pod)
     }
 
+    /// Applies a changed copy of a pod, if there is one of this key.
+    pub fn edit_pod(&mut self, key: &Key, edit: impl FnOnce(&mut Pod), sink: &mut impl FnMut(Change)) {
+        if let Some(mut pod) = self.pod(key).cloned() {
+            edit(&mut pod);
+            self.put_pod(Box::new(pod), sink);
+        }
+    }
+
     /// Applies a set of objects in which no two have the same kind and key, faster than one by one.
     pub fn apply_all(&mut self, objects: Vec<Object>, sink: &mut impl FnMut(Change)) -> Result<(), Diagnostic> {
         let is_first = !self.started && self.pods.entries.is_empty();

@@ -5,9 +5,10 @@ use foldhash::HashSet;
 
 use super::constraints::{self, Subject};
 use super::request::{Demand, EXCESSIVE};
-use super::{Decoder, cluster, controller};
+use super::{Decoder, annotation, cluster, controller};
 use crate::json::Field;
-use crate::{Facts, Kind, Object, Pod, Scheduled, wire};
+use crate::names::DURATION;
+use crate::{Facts, Kind, Object, Pod, Scheduled, parse_duration, wire};
 
 const PHASES: [(&str, Phase); 6] = [
     ("", Phase::Pending),
@@ -98,6 +99,12 @@ impl Decoder<'_> {
         constraints.ephemeral_pvcs = ephemeral_pvcs;
 
         let phase = root.key("status.phase").choice(&status.phase, &PHASES).unwrap_or(Phase::Pending);
+        if admission.is_some()
+            && let Some(Err(problem)) = annotation(metadata, DURATION).map(|text| parse_duration(text))
+        {
+            root.key("metadata").key("annotations").key(DURATION).invalid(problem);
+        }
+        let (started_at, finished_at) = if phase.is_finished() { status.span_of_containers() } else { (None, None) };
         let facts = self.facts(doc, &constraints, at);
         let present = |name: &Name| (!name.is_empty()).then(|| name.clone());
         let (bound, waiting) = match status.condition("PodScheduled") {
@@ -114,7 +121,7 @@ impl Decoder<'_> {
                 constraints: self.pools.constraints.share(constraints),
                 phase,
                 node: present(&spec.node_name),
-                bound_at: bound.or(status.start_time).map(|stamp| stamp.0),
+                bound_at: bound.or(status.start_time).map(|stamp| stamp.0).or(started_at),
                 nominated: present(&status.nominated_node_name),
                 deleted_by: metadata.deletion_timestamp.map(|stamp| stamp.0),
                 member: None,
@@ -123,6 +130,7 @@ impl Decoder<'_> {
             annotations: self.pools.labels.share(metadata.annotations.0.to_labels()),
             scheduled: waiting.map(|it| Box::new(Scheduled { reason: it.reason.clone(), message: it.message.clone() })),
             disrupted: status.condition("DisruptionTarget").is_some_and(|condition| condition.status == "True"),
+            finished_at,
         }
     }
 
@@ -146,6 +154,7 @@ impl Decoder<'_> {
             gates: spec.scheduling_gates.iter().map(|gate| gate.name.clone()).collect(),
             unsupported: None,
             grace_seconds: spec.termination_grace_period_seconds.map_or(30, |it| it.clamp(0, u32::MAX.into()) as u32),
+            limit_seconds: spec.active_deadline_seconds.and_then(|it| it.try_into().ok()).filter(|&it| it > 0),
         };
         self.admit_priority(&mut facts, &doc.metadata, at);
         facts.unsupported = unsupported(spec, at);

@@ -230,6 +230,10 @@ impl Object {
         with_meta!(self, named => named.meta.created, pod => pod.model.created)
     }
 
+    pub fn set_created(&mut self, time: Time) {
+        with_meta!(self, named => named.meta.created = time, pod => pod.model.created = time);
+    }
+
     /// Makes it the object that `stored` was, as `kubectl apply` would.
     pub(crate) fn succeed(&mut self, stored: &Self) {
         let (uid, created) = with_meta!(self,

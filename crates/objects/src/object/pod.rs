@@ -1,6 +1,6 @@
-use berth_engine::model::{self, Labels, Name, Shared};
+use berth_engine::model::{self, Labels, Name, Shared, Time};
 
-use super::Owner;
+use super::{Kind, Owner};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Pod {
@@ -13,6 +13,20 @@ pub struct Pod {
     pub scheduled: Option<Box<Scheduled>>,
     /// Its `DisruptionTarget` condition is `True`.
     pub disrupted: bool,
+    /// When it ended, if it has and that is known.
+    pub finished_at: Option<Time>,
+}
+
+impl Pod {
+    /// It belongs to its node, as a DaemonSet's pod does. A static pod's owner is its node.
+    pub fn is_resident(&self) -> bool {
+        matches!(self.facts.owner.as_ref().and_then(|owner| owner.kind), Some(Kind::DaemonSet | Kind::Node))
+    }
+
+    pub fn annotate(&mut self, key: &str, value: impl Into<Name>) {
+        let old = self.annotations.iter().map(|(key, value)| (key.clone(), value.clone()));
+        self.annotations = old.chain([(key.into(), value.into())]).collect();
+    }
 }
 
 /// What the pods of one workload have in common, beyond the model's fields.
@@ -38,6 +52,8 @@ pub struct Facts {
     pub is_daemon_pod: bool,
     /// `terminationGracePeriodSeconds`.
     pub grace_seconds: u32,
+    /// `activeDeadlineSeconds`.
+    pub limit_seconds: Option<u32>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

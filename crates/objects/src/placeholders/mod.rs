@@ -10,6 +10,7 @@
 //! in its annotations, so that after a restart a placeholder that was taken over is not made again.
 
 mod clock;
+mod paper;
 mod pod;
 mod queueing;
 mod room;
@@ -22,7 +23,9 @@ mod tests;
 use berth_engine::model::Time;
 
 use crate::Pod;
+use crate::names::{TASK_GROUP_NAME, TASK_GROUPS};
 pub use clock::Clock;
+pub use paper::PaperEffect;
 pub use pod::{DEFAULT_IMAGE, Placeholder};
 pub use queueing::{Obstacle, obstacle, waiting_placeholder};
 pub use room::RoomSums;
@@ -36,8 +39,21 @@ const OLD_PLACEHOLDER: &str = "yunikorn.apache.org/placeholder";
 const STARTED: &str = "berth/reservation-started";
 const ENDED: &str = "berth/reservation-ended";
 
-pub(crate) fn is_placeholder(pod: &Pod) -> bool {
+pub fn is_placeholder(pod: &Pod) -> bool {
     annotation(pod, PLACEHOLDER).or_else(|| annotation(pod, OLD_PLACEHOLDER)) == Some("true")
+}
+
+/// Takes the stored [`Stage`] off a pod, which is then as it was submitted.
+pub fn forget_stage(pod: &mut Pod) {
+    if Stage::of(pod) != Stage::Reserving {
+        let others = pod.annotations.iter().filter(|(key, _)| *key != STARTED && *key != ENDED);
+        pod.annotations = others.map(|(key, value)| (key.clone(), value.clone())).collect();
+    }
+}
+
+/// It declares task groups, or belongs to one.
+pub fn has_task_group(pod: &Pod) -> bool {
+    [TASK_GROUPS, TASK_GROUP_NAME].iter().any(|key| pod.annotations.get(key).is_some())
 }
 
 /// How far an application's placeholders have come. It only moves forward.

@@ -37,7 +37,7 @@ pub(crate) use gather::by_name;
 pub(crate) use notices::Notices;
 use progress::Meter;
 pub use progress::Progress;
-pub use source::{Source, read_text};
+pub use source::{Source, load_texts, read_text};
 use survey::Survey;
 
 /// How many objects a core takes at a time.
@@ -72,8 +72,12 @@ pub struct Input {
 }
 
 pub fn read(sources: &[Source], reading: Reading<'_>) -> Result<Input, Diagnostic> {
+    read_texts(load_texts(sources)?, reading)
+}
+
+/// Each text is with the name of its file.
+pub fn read_texts(texts: Vec<(String, String)>, reading: Reading<'_>) -> Result<Input, Diagnostic> {
     let Reading { now, base, progress } = reading;
-    let texts = source::load(sources)?;
     let meter = Meter::new(texts.iter().map(|(_, text)| text.len()).sum(), progress);
     let files: Vec<_> = texts.into_par_iter().map(|(name, text)| File::parse(name, text, &meter)).collect();
     let files: Vec<File> = files.into_iter().collect::<Result<_, _>>()?;

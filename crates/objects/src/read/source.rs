@@ -21,7 +21,7 @@ pub enum Source {
 }
 
 /// The name and text of every file, in order of name.
-pub(super) fn load(sources: &[Source]) -> Result<Vec<(String, String)>, Diagnostic> {
+pub fn load_texts(sources: &[Source]) -> Result<Vec<(String, String)>, Diagnostic> {
     let (mut texts, mut paths) = (Vec::new(), Vec::new());
     for source in sources {
         match source {

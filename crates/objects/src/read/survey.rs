@@ -9,6 +9,7 @@ use super::head::{Form, Head, Whole};
 use super::kinds::{self, Verdict};
 use super::{BATCH, Notices, Origin};
 use crate::limits::{CONFIGURATIONS, LIST_DEPTH, OBJECT_BYTES};
+use crate::names::RECORDING_START;
 use crate::{BareConfiguration, Diagnostic, Kind, SNAPSHOT_VERSION, json, wire};
 
 #[derive(Default)]
@@ -90,6 +91,9 @@ impl<'a> Survey<'a> {
                 }
                 self.configurations.push(origin.as_configuration());
                 Ok(())
+            }
+            _ if kind.is_empty() && origin.json.starts_with(RECORDING_START) => {
+                refuse("", "this is a recording, which only `berth replay` reads")
             }
             _ if kind.is_empty() => refuse("kind", "is required, unless this is a scheduler configuration"),
             _ if kind == "List" => self.snapshot(origin, head).map(drop),

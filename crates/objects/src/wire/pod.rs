@@ -1,4 +1,4 @@
-use berth_engine::model::Name;
+use berth_engine::model::{Name, Time};
 
 use super::{
     Document, LabelSelector, NodeSelector, NodeTerm, Pairs, Present, PvcTemplate, Quantities, Requirements, Stamp,
@@ -28,6 +28,7 @@ api_structs! {
         pub priority_class_name: Name,
         pub preemption_policy: Name,
         pub termination_grace_period_seconds: Option<i64>,
+        pub active_deadline_seconds: Option<i64>,
         pub resource_claims: Vec<Entry>,
         pub workload_ref: Option<Present>,
         pub scheduling_group: Option<SchedulingGroup>,
@@ -169,6 +170,16 @@ api_structs! {
         pub name: Name,
         pub resources: Requirements,
         pub allocated_resources: Quantities,
+        pub state: ContainerState,
+    }
+
+    pub struct ContainerState {
+        pub terminated: Terminated,
+    }
+
+    pub struct Terminated {
+        pub started_at: Option<Stamp>,
+        pub finished_at: Option<Stamp>,
     }
 }
 
@@ -184,6 +195,14 @@ impl PodSpec {
 }
 
 impl PodStatus {
+    /// When the first of its ended containers started, and when the last finished.
+    pub fn span_of_containers(&self) -> (Option<Time>, Option<Time>) {
+        let all = self.container_statuses.iter().chain(&self.init_container_statuses).map(|it| &it.state.terminated);
+        // The kubelet writes the start of 1970 for a container that never started.
+        let time = |stamp: Option<Stamp>| stamp.map(|stamp| stamp.0).filter(|&time| time > Time(0));
+        (all.clone().filter_map(|it| time(it.started_at)).min(), all.filter_map(|it| time(it.finished_at)).max())
+    }
+
     pub fn condition(&self, name: &str) -> Option<&PodCondition> {
         self.conditions.iter().find(|condition| condition.r#type == name)
     }

@@ -1,0 +1,76 @@
+//! A replay's input, from files to its outcome.
+
+use std::path::PathBuf;
+
+use berth_engine::Engine;
+use berth_engine::model::{Name, Options, Time};
+use berth_live::Target;
+use berth_objects::catalog::{Catalog, CatalogOptions};
+use berth_objects::{Source, format_time};
+use berth_replay::recording::Recording;
+use berth_replay::{History, Replay, Timeline};
+use foldhash::HashSet;
+
+use super::input::show_reading;
+use super::{PlanInput, cluster};
+use crate::failure::BadInput;
+use crate::terminal::Progress;
+
+/// How many seconds with an event pass between two looks at the wall clock.
+const EVENTS_PER_UPDATE: u32 = 256;
+
+/// All that a replay depends on.
+#[derive(Clone)]
+pub struct ReplayInput {
+    pub objects: PlanInput,
+    /// The nodes that it does without.
+    pub drained: HashSet<Name>,
+    recording: Option<Recording>,
+    given_now: Option<Time>,
+}
+
+impl ReplayInput {
+    /// The files, on top of the cluster if there is one.
+    pub fn read(
+        target: Option<&Target>,
+        paths: &[PathBuf],
+        scheduler_names: &[Name],
+        options: CatalogOptions,
+        given_now: Option<Time>,
+    ) -> anyhow::Result<Self> {
+        let (base, warnings) =
+            target.map(|target| cluster::objects(target, &options.config_maps)).transpose()?.unwrap_or_default();
+        let sources: Vec<_> = paths.iter().cloned().map(Source::Path).collect();
+        let (now, line) = (given_now.unwrap_or_else(berth_live::now), Progress::start());
+        let history = History::read(&sources, base, now, &|read| show_reading(&line, read));
+        let History { mut input, recording } = history.map_err(BadInput::error)?;
+        input.warnings.extend(warnings);
+        let objects = PlanInput::new(input, scheduler_names, options, now);
+        Ok(Self { objects, drained: HashSet::default(), recording, given_now })
+    }
+
+    /// `doing` is what the line of progress says.
+    pub fn play(self, options: Options, doing: &str) -> anyhow::Result<Replay> {
+        let PlanInput { input, replacements, schedulers, options: catalog_options, now } = self.objects;
+        let now = (now, self.given_now.is_some());
+        let timeline = Timeline::new(input.objects, self.recording, &schedulers, &self.drained, now);
+        let timeline = timeline.map_err(BadInput::error)?;
+
+        let mut engine = Engine::new(options);
+        let mut catalog = Catalog::new(schedulers).with_options(catalog_options);
+        let sink = &mut |change| engine.apply(change);
+        replacements.pin(&mut catalog, sink)?;
+        input.configurations.iter().try_for_each(|bare| catalog.add_bare(bare, sink)).map_err(BadInput::error)?;
+
+        let (line, mut events) = (Progress::start(), 0_u32);
+        let replay = timeline.play(engine, catalog, &mut |berth_replay::Progress { now, jobs_ended, jobs }| {
+            events = events.wrapping_add(1);
+            if events.is_multiple_of(EVENTS_PER_UPDATE) {
+                line.show(format_args!("{doing}: {}, {jobs_ended} of {jobs} jobs have ended", format_time(now)));
+            }
+        });
+        let mut replay = replay.map_err(BadInput::error)?;
+        replay.warnings.splice(..0, input.warnings.iter().map(ToString::to_string));
+        Ok(replay)
+    }
+}
