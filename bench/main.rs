@@ -8,6 +8,7 @@ mod live;
 mod memory;
 mod offline;
 mod process;
+mod replay;
 mod steady;
 mod topology;
 mod untidy;
@@ -21,7 +22,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() {
     let yardstick = LazyCell::new(live::yardstick);
-    let parts: [(&str, &dyn Fn()); 13] = [
+    let parts: [(&str, &dyn Fn()); 14] = [
         // First, while this process holds nothing else.
         ("memory", &memory::run),
         ("offline", &|| offline::run(*yardstick)),
@@ -29,6 +30,7 @@ fn main() {
         ("untidy", &untidy::run),
         ("eviction", &|| eviction::run(*yardstick)),
         ("topology", &|| topology::run(*yardstick)),
+        ("replay", &replay::run),
         ("steady", &steady::backlogs),
         ("mixes", &steady::mixes),
         ("burst", &steady::burst),

@@ -25,7 +25,7 @@ impl History {
         progress: &(dyn Fn(Progress<'_>) + Sync),
     ) -> Result<Self, Diagnostic> {
         let (mut manifests, mut tables, mut recording) = (Vec::new(), Vec::new(), None);
-        for (name, text) in load_texts(sources)? {
+        for (name, text) in load_texts(sources, &["csv", "tsv", "jsonl"])? {
             if recording::is_recording(text.as_bytes()) {
                 if recording.is_some() || !base.is_empty() {
                     return Err(Diagnostic::about(name, "a recording goes with no other recording, nor with --live"));

@@ -72,7 +72,7 @@ pub struct Input {
 }
 
 pub fn read(sources: &[Source], reading: Reading<'_>) -> Result<Input, Diagnostic> {
-    read_texts(load_texts(sources)?, reading)
+    read_texts(load_texts(sources, &[])?, reading)
 }
 
 /// Each text is with the name of its file.

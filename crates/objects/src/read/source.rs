@@ -20,17 +20,20 @@ pub enum Source {
     },
 }
 
-/// The name and text of every file, in order of name.
-pub fn load_texts(sources: &[Source]) -> Result<Vec<(String, String)>, Diagnostic> {
+/// The name and text of every file, in order of name. A folder gives its manifests, and its files with these extensions.
+pub fn load_texts(sources: &[Source], other_extensions: &[&str]) -> Result<Vec<(String, String)>, Diagnostic> {
+    let extensions = [&EXTENSIONS[..], other_extensions].concat();
     let (mut texts, mut paths) = (Vec::new(), Vec::new());
     for source in sources {
         match source {
             Source::Bytes { name, bytes } => texts.push((name.clone(), to_text(name, bytes.clone())?)),
             Source::Path(folder) if folder.is_dir() => {
                 let before = paths.len();
-                list(folder, &mut paths).map_err(|error| unreadable(folder, &error))?;
+                list(folder, &extensions, &mut paths).map_err(|error| unreadable(folder, &error))?;
                 if paths.len() == before {
-                    return Err(Diagnostic::about(name_of(folder), "has no .yaml, .yml, .json or .conf file"));
+                    let (others, last) = extensions.split_at(extensions.len() - 1);
+                    let message = format!("has no .{} or .{} file", others.join(", ."), last[0]);
+                    return Err(Diagnostic::about(name_of(folder), message));
                 }
             }
             Source::Path(path) => paths.push(path.clone()),
@@ -46,15 +49,15 @@ pub fn load_texts(sources: &[Source]) -> Result<Vec<(String, String)>, Diagnosti
 }
 
 /// Links to folders are not followed, so there can be no cycle.
-fn list(folder: &Path, paths: &mut Vec<PathBuf>) -> io::Result<()> {
+fn list(folder: &Path, extensions: &[&str], paths: &mut Vec<PathBuf>) -> io::Result<()> {
     for entry in fs::read_dir(folder)? {
         let entry = entry?;
         let path = entry.path();
         if entry.file_name().as_encoded_bytes().starts_with(b".") {
             continue;
         } else if entry.file_type()?.is_dir() {
-            list(&path, paths)?;
-        } else if path.extension().is_some_and(|it| EXTENSIONS.iter().any(|known| it.eq_ignore_ascii_case(known))) {
+            list(&path, extensions, paths)?;
+        } else if path.extension().is_some_and(|it| extensions.iter().any(|known| it.eq_ignore_ascii_case(known))) {
             paths.push(path);
         }
     }
