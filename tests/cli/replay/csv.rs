@@ -48,7 +48,7 @@ fn other_separators_titles_and_spellings_give_the_same_replay() {
         eval|1772367000|2026-03-02T00:00:00|2026-03-02T01:30:00|1|2|1|1Gi|blue|ml|u2\n\
         waits|600|Unknown|Unknown|1|2|1|1Gi|blue|ml|u2\n";
     let expected = replay(CLEAN);
-    for table in [spreadsheet, slurm, &CLEAN.replace(',', "\t")] {
+    for table in [spreadsheet, slurm, &CLEAN.replace(',', "\t"), &CLEAN.replace("blue,ml", "Blue*,ML")] {
         assert_eq!(replay(table), expected, "{table}");
     }
     let cluster = file(&json!(nodes()).to_string());
@@ -64,12 +64,21 @@ fn what_is_left_out_is_said() {
 }
 
 #[test]
+fn names_that_may_be_misspelt_are_pointed_out() {
+    let (mut command, _files) = replay_on(&nodes(), &CLEAN.replace("u2", "U1").replace("red", "ｒed"));
+    let warnings = stderr(&command.assert().success());
+    assert!(warnings.contains(".csv:2: \"ｒed\" has letters that a cluster's names cannot have"), "{warnings}");
+    assert!(warnings.contains(".csv:3: \"U1\" and \"u1\" are counted as two users"), "{warnings}");
+}
+
+#[test]
 fn a_table_that_could_be_misread_is_refused_with_the_line_the_column_and_the_cause() {
     let cases = [
         (
             CLEAN.replace("2026-03-01T12:10:00Z", "03/01/2026 12:10"),
             ":3: submitted: \"03/01/2026 12:10\" may have the day",
         ),
+        ("submitted,duration,gpus\n46083.38,1h,1\n46083.5,1h,1".into(), ":2: submitted: these numbers may be a spread"),
         (CLEAN.replace("90m", "90:00"), ":3: duration: expected a length of time"),
         (CLEAN.replace("90m", "\"5,400\""), ":3: duration: the comma in \"5,400\" may separate thousands"),
         (CLEAN.replace("16Gi", "16"), ":2: memory: \"16\" is less than a mebibyte"),

@@ -160,5 +160,8 @@ fn a_cut_last_line_is_left_out_and_other_damage_is_refused() {
         stderr(&run(&whole.replace("\"formatVersion\":1", "\"formatVersion\":2")).code(2))
             .contains("use a newer Berth")
     );
+    let reordered =
+        whole.replace(HEADER, &format!(r#"{{"time":"{}","berthRecording":{{"formatVersion":1}}}}"#, stamp(0)));
+    assert_eq!(berth("replay -f -").write_stdin(reordered).json()["jobs"]["total"], 2);
     assert!(berth("plan -f -").write_stdin(whole).fails(2).contains("only `berth replay` reads"));
 }

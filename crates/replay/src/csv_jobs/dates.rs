@@ -19,6 +19,14 @@ const DATES: [&str; 9] =
     ["%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%d.%m.%Y", "%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%b %d %Y", "%B %d %Y"];
 const CLOCKS: [&str; 5] = [" %H:%M:%S%.f", " %H:%M", " %I:%M:%S %p", " %I:%M %p", ""];
 
+/// Whether this could be a spreadsheet's count of days, for a date from 2000 to 2099.
+pub fn may_be_a_serial_date(text: &str) -> bool {
+    with_decimal_point(text)
+        .ok()
+        .and_then(|text| text.parse().ok())
+        .is_some_and(|days| (36_526.0..73_051.0).contains(&days))
+}
+
 pub fn parse_moment(text: &str, now: Time) -> Result<Time, String> {
     if let Ok(seconds) = with_decimal_point(text)?.parse::<f64>() {
         return match seconds {

@@ -19,7 +19,7 @@ use berth_objects::{Diagnostic, EXPANDED_OBJECTS, Kind, Object, format_time};
 use foldhash::HashMap;
 use serde_json::{Value, json};
 
-use self::columns::Header;
+use self::columns::{Column, Header};
 use self::row::{Context, Row};
 
 pub fn is_table(name: &str, text: &str) -> bool {
@@ -73,8 +73,11 @@ impl Writer {
         notes.extend(header.note_on_ignored());
         // All are read before any is written, so that a refusal costs little.
         let (mut rows, mut unfinished) = (Vec::new(), Vec::new());
+        let mut has_only_serial_dates = true;
         for record in header.records(text) {
             let (line, cells) = record?;
+            let submitted = header.position(Column::Submitted).and_then(|at| cells.get(at));
+            has_only_serial_dates = has_only_serial_dates && submitted.is_some_and(dates::may_be_a_serial_date);
             let on_line = |problem| Diagnostic { line: Some(line), ..problem };
             let Some(row) = Row::read(&header, &cells, line, context).map_err(on_line)? else {
                 unfinished.push(line);
@@ -86,6 +89,15 @@ impl Writer {
             }
             rows.push(row);
         }
+        if let Some(first) = rows.first().filter(|_| has_only_serial_dates) {
+            let message =
+                "these numbers may be a spreadsheet's days; write them as dates, or as seconds after the first job";
+            return Err(Diagnostic {
+                line: Some(first.line),
+                ..Diagnostic::in_field(header.title(Column::Submitted), message)
+            });
+        }
+        notes.extend(doubtful_spellings(&rows));
         if let Some(&first) = unfinished.first() {
             let others = crate::like_the_others(unfinished.len());
             notes.push(Diagnostic::on_line(first, format!("this job has no duration, and is left out{others}")));
@@ -150,6 +162,23 @@ impl Writer {
         (object["apiVersion"], object["kind"]) = (kind.api_version().into(), kind.name().into());
         let _ = writeln!(self.json, "{object}");
     }
+}
+
+/// The first queue or namespace that no cluster could have, and the first user who may be another spelt differently.
+/// Either would split a row of the report in two.
+fn doubtful_spellings(rows: &[Row]) -> impl Iterator<Item = Diagnostic> {
+    let impossible = rows.iter().find_map(|row| {
+        let name = row.queue.iter().chain([&row.namespace]).find(|name| !name.is_ascii())?;
+        Some(Diagnostic::on_line(row.line, format!("\"{name:.40}\" has letters that a cluster's names cannot have")))
+    });
+    let mut users = HashMap::default();
+    let twin = rows.iter().find_map(|row| {
+        let user = row.user.as_ref()?;
+        let first = *users.entry(user.trim_end_matches('.').to_lowercase()).or_insert(user);
+        let message = || format!("\"{user:.40}\" and \"{first:.40}\" are counted as two users");
+        (first != user).then(|| Diagnostic::on_line(row.line, message()))
+    });
+    impossible.into_iter().chain(twin)
 }
 
 fn class_of(priority: i32) -> String {

@@ -23,6 +23,7 @@ pub struct Context {
 }
 
 pub struct Row {
+    pub line: usize,
     pub name: String,
     pub namespace: String,
     pub submitted: Time,
@@ -70,14 +71,15 @@ impl Row {
         let priority = cells.text(Column::Priority);
         let is_number = priority.is_some_and(|text| !text.contains(char::is_alphabetic));
         Ok(Some(Self {
+            line,
             name: cells.text(Column::Name).map_or_else(|| format!("line-{line:06}"), to_name),
-            namespace: cells.text(Column::Namespace).map_or_else(|| "default".into(), to_name),
+            namespace: cells.text(Column::Namespace).map_or_else(|| "default".into(), to_plain_name),
             submitted,
             duration,
             limit: cells.parse(Column::Limit, parse_length)?,
             pods,
             requests: amounts.into_iter().filter_map(|(name, amount)| Some((name.into(), amount?.into()))).collect(),
-            queue: cells.text(Column::Queue).map(to_name),
+            queue: cells.text(Column::Queue).map(to_plain_name),
             user: cells.text(Column::User).map(Into::into),
             priority: if is_number { cells.parse(Column::Priority, parse_whole)? } else { None },
             priority_class: priority.filter(|_| !is_number).map(to_name),
@@ -125,6 +127,11 @@ impl Cells<'_> {
 fn to_name(text: &str) -> String {
     let text = &text[..text.floor_char_boundary(NAME_LENGTH)];
     text.replace(|c: char| c == '/' || c.is_whitespace() || c.is_control(), "-")
+}
+
+/// Queues and namespaces have no capitals, so `Research` is `research`. Slurm marks its default partition with `*`.
+fn to_plain_name(text: &str) -> String {
+    to_name(text.trim_matches(|c: char| c.is_ascii_punctuation())).to_lowercase()
 }
 
 /// A number with its decimal comma made a point. `1,500` could be either, and so could `1.500`, but only a file that

@@ -23,6 +23,8 @@ pub use write::{OpenError, Recorder};
 
 /// The newest format that can be read, and the one that is written.
 const FORMAT_VERSION: u32 = 1;
+/// The most that can come before a header's key: its two times.
+const HEADER_BYTES: usize = 128;
 
 /// With only a time, it says that the recorder was still following the cluster then.
 #[derive(Default, Deserialize, Serialize)]
@@ -61,8 +63,10 @@ struct Identity {
     name: Name,
 }
 
+/// By its header, whose keys a tool may have put in another order.
 pub fn is_recording(text: &[u8]) -> bool {
-    text.starts_with(RECORDING_START.as_bytes())
+    let key = RECORDING_START.trim_start_matches('{').as_bytes();
+    text.starts_with(b"{") && text.windows(key.len()).take(HEADER_BYTES).any(|window| window == key)
 }
 
 impl<'a> Line<'a> {
