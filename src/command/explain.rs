@@ -17,7 +17,7 @@ Examples:
 // As in kubectl, the name may come after the flags, so each -f takes only one path.
 #[command(after_help = EXAMPLES, mut_arg("filename", |arg| arg.num_args(1)))]
 pub struct Args {
-    /// [KIND/][NAMESPACE/]NAME, where KIND is pod, job, podgroup or app
+    /// [KIND/][NAMESPACE/]NAME, where KIND is pod, job, podgroup, app or one such as pytorchjob
     #[arg(value_name = "NAME")]
     subject: Subject,
 
@@ -34,12 +34,14 @@ pub struct Args {
 
 pub fn run(args: Args) -> anyhow::Result<()> {
     let replacements = args.what_if.replacements()?;
-    let mut plan_input = args.input.read(|job| args.subject.may_be_job(job))?;
+    let mut fetched = args.input.fetch(&[])?;
+    fetched.expand_stored_jobs(|job| args.subject.may_be_job(job));
+    let mut plan_input = fetched.read(args.what_if.changes()?)?;
     args.what_if.change(&mut plan_input, replacements)?;
-    let (now, candidates) = (plan_input.now, args.subject.among(&plan_input.input.objects));
+    let (now, candidates) = (plan_input.now, args.subject.among(&plan_input.input));
     let (mut engine, catalog, warnings) = plan_input.stage()?;
     args.output.warn(warnings);
-    let explanation = args.subject.explain(candidates, &mut engine, now)?;
+    let explanation = args.subject.explain(candidates, &mut engine, &catalog, now)?;
     // Freeing a million pods one by one would only keep the user waiting.
     std::mem::forget(engine);
     let in_force = catalog.in_force();

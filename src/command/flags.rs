@@ -3,18 +3,19 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use berth_engine::model::{Key, Name, Options, Time};
+use berth_engine::model::{Name, Options, Time};
 use berth_live::Target;
 use berth_objects::parse_time;
 use clap::{ValueEnum, ValueHint};
 
 use super::catalog_flags::CatalogFlags;
-use crate::report::Drained;
+use crate::failure::BadInput;
+use crate::report::{Drained, NodesNeeded};
 use crate::simulation::PlanInput;
-use crate::simulation::input::Replacements;
+use crate::simulation::input::{Fetched, Replacements, Texts, load};
+use crate::simulation::new_nodes::NewNodes;
 use crate::simulation::replay::ReplayInput;
 use crate::simulation::selector::NodeChoice;
-use crate::simulation::what_if::NewNodes;
 use crate::terminal;
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -80,15 +81,14 @@ pub struct InputFlags {
 }
 
 impl InputFlags {
-    pub fn read(&self, expands: impl Fn(&Key) -> bool) -> anyhow::Result<PlanInput> {
-        let cluster = self.live.then(|| self.cluster.target());
-        let now = self.now.unwrap_or_else(berth_live::now);
-        PlanInput::read(cluster.as_ref(), &self.filename, &self.scheduler_name, self.catalog.options(), now, expands)
+    /// A folder gives its manifests, and its files with these extensions.
+    pub fn fetch(&self, other_extensions: &[&str]) -> anyhow::Result<Fetched> {
+        let (cluster, texts) = (self.live.then(|| self.cluster.target()), load(&self.filename, other_extensions)?);
+        Fetched::new(cluster.as_ref(), texts, self.scheduler_name.clone(), self.catalog.options(), self.now)
     }
 
-    pub fn read_history(&self) -> anyhow::Result<ReplayInput> {
-        let cluster = self.live.then(|| self.cluster.target());
-        ReplayInput::read(cluster.as_ref(), &self.filename, &self.scheduler_name, self.catalog.options(), self.now)
+    pub fn has_files(&self) -> bool {
+        !self.filename.is_empty()
     }
 }
 
@@ -103,12 +103,16 @@ pub struct WhatIfFlags {
     #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
     settings: Option<PathBuf>,
 
+    /// Add the objects in this file or folder, in place of any of the same name; repeats
+    #[arg(long, value_name = "PATH", value_hint = ValueHint::AnyPath)]
+    apply: Vec<PathBuf>,
+
     /// Cordon a node, or those that match a label selector, and move their pods; repeats
     #[arg(long, value_name = "SELECTOR")]
     drain: Vec<NodeChoice>,
 
-    /// Add empty copies of a node; repeats
-    #[arg(long, value_name = "COUNT:LIKE_NODE")]
+    /// Add empty copies of a node, or of the one in a file; `auto` adds as few as clear the backlog; repeats
+    #[arg(long, value_name = "COUNT|auto:NODE|FILE")]
     add_nodes: Vec<NewNodes>,
 }
 
@@ -117,27 +121,60 @@ impl WhatIfFlags {
     pub fn spelt(&self) -> Option<String> {
         let configs = self.config.iter().map(|path| format!("--config {}", path.display()));
         let settings = self.settings.iter().map(|path| format!("--settings {}", path.display()));
+        let applied = self.apply.iter().map(|path| format!("--apply {}", path.display()));
         let drains = self.drain.iter().map(|choice| format!("--drain {choice}"));
         let additions = self.add_nodes.iter().map(|new| format!("--add-nodes {new}"));
-        configs.chain(settings).chain(drains).chain(additions).reduce(|all, next| format!("{all} {next}"))
+        configs
+            .chain(settings)
+            .chain(applied)
+            .chain(drains)
+            .chain(additions)
+            .reduce(|all, next| format!("{all} {next}"))
     }
 
     pub fn replacements(&self) -> anyhow::Result<Replacements> {
         Replacements::load(&self.config, self.settings.as_deref())
     }
 
-    /// Nodes are added after the drain, so that copies can replace the nodes that they are like.
-    pub fn change(&self, plan_input: &mut PlanInput, replacements: Replacements) -> anyhow::Result<Vec<Drained>> {
+    /// The files of `--apply`.
+    pub fn changes(&self) -> anyhow::Result<Texts> {
+        load(&self.apply, &[])
+    }
+
+    /// The input with the objects of `--apply`, and without them if there is any change to compare.
+    pub fn read<T: Clone>(
+        &self,
+        fetched: Fetched,
+        read: impl Fn(Fetched, Texts) -> anyhow::Result<T>,
+    ) -> anyhow::Result<(T, Option<T>)> {
+        if self.apply.is_empty() {
+            let input = read(fetched, Texts::new())?;
+            let unchanged = self.spelt().map(|_| input.clone());
+            return Ok((input, unchanged));
+        }
+        Ok((read(fetched.clone(), self.changes()?)?, Some(read(fetched, Texts::new())?)))
+    }
+
+    /// Nodes are added after the drain, so that copies can replace the nodes that they are like. Those of `auto` come last.
+    pub fn change(
+        &self,
+        plan_input: &mut PlanInput,
+        replacements: Replacements,
+    ) -> anyhow::Result<(Vec<Drained>, Option<NodesNeeded>)> {
+        let (counted, automatic): (Vec<_>, Vec<_>) = self.add_nodes.iter().partition(|new| new.count.is_some());
+        if automatic.len() > 1 {
+            return Err(BadInput::error("--add-nodes: only one count can be auto"));
+        }
         plan_input.replacements = replacements;
         let drained = if self.drain.is_empty() { Vec::new() } else { plan_input.drain(&self.drain)? };
-        self.add_nodes.iter().try_for_each(|new| plan_input.add_nodes(new))?;
-        Ok(drained)
+        counted.into_iter().try_for_each(|new| plan_input.add_counted_nodes(new))?;
+        Ok((drained, automatic.first().map(|new| plan_input.add_needed_nodes(new)).transpose()?))
     }
 
     pub fn change_history(&self, input: &mut ReplayInput, replacements: Replacements) -> anyhow::Result<()> {
         input.objects.replacements = replacements;
         input.drained = input.objects.chosen_nodes(&self.drain)?;
-        self.add_nodes.iter().try_for_each(|new| input.objects.add_nodes(new))
+        self.add_nodes.iter().try_for_each(|new| input.objects.add_counted_nodes(new))
     }
 }
 

@@ -10,6 +10,7 @@ use clap::ValueEnum;
 use super::flags::{Format, InputFlags, WhatIfFlags};
 use crate::report::{Configured, Difference, Fate, Plan, Roster, Settled};
 use crate::simulation::PlanInput;
+use crate::simulation::input::Fetched;
 use crate::table::count;
 use crate::{terminal, web};
 
@@ -20,6 +21,8 @@ Examples:
   berth plan -f snapshot.json --serve            Look at the result in the dashboard
   berth plan -f snapshot.json --drain pool=old --add-nodes 4:gpu-1
                                                  Would four new nodes replace a pool?
+  berth plan --live --apply queue.yaml           What would this change to a Queue do?
+  berth plan --live --add-nodes auto:node.yaml   How many such nodes would clear the backlog?
   berth plan --live --config queues.yaml --fail-on new-evictions
                                                  Stop a pipeline if a quota change would evict";
 
@@ -31,7 +34,7 @@ pub struct Args {
     #[arg(short, long, value_name = "FORMAT", default_value = "table")]
     output: Format,
 
-    /// Exit with 1 if the plan has any of these; repeats
+    /// Exit with 1 if the plan has any of these, or had to skip a new workload; repeats
     #[arg(long, value_name = "WHAT", value_delimiter = ',')]
     fail_on: Vec<Failure>,
 
@@ -48,11 +51,11 @@ pub struct Args {
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Failure {
-    /// A pod that waits
+    /// A pod or group that waits, or files with no work
     Pending,
     /// A pod that is evicted, or lost in a drain
     Evictions,
-    /// A pod that waits, and would not without the what-if flags
+    /// A pod or group that waits, and would not without the what-if flags
     NewPending,
     /// A pod that is evicted or lost, and would not be without them
     NewEvictions,
@@ -60,12 +63,11 @@ enum Failure {
 
 pub fn run(args: Args) -> anyhow::Result<()> {
     let replacements = args.what_if.replacements()?;
-    let mut plan_input = args.input.read(|_| false)?;
+    let (mut plan_input, unchanged) = args.what_if.read(args.input.fetch(&[])?, Fetched::read)?;
     let (started, now) = (Instant::now(), plan_input.now);
 
     let change = args.what_if.spelt();
-    let unchanged = change.is_some().then(|| plan_input.clone());
-    let drained = args.what_if.change(&mut plan_input, replacements)?;
+    let (drained, nodes_needed) = args.what_if.change(&mut plan_input, replacements)?;
     let lost = drained.iter().filter(|each| each.fate == Fate::Lost).count();
     let residents = if change.is_some() { plan_input.residents() } else { Default::default() };
     let (mut after, catalog, warnings) = settle(plan_input, args.output != Format::Json || args.serve.is_some())?;
@@ -79,6 +81,7 @@ pub fn run(args: Args) -> anyhow::Result<()> {
         }
     };
     after.plan.difference = before.as_ref().map(|before| Difference::between(before, &after, drained, &residents));
+    after.plan.nodes_needed = nodes_needed;
     after.plan.stats.schedule_seconds = started.elapsed().as_secs_f64();
 
     let Settled { plan, roster, .. } = &after;
@@ -92,36 +95,49 @@ pub fn run(args: Args) -> anyhow::Result<()> {
                 }
                 _ => page.plan(plan, roster)?,
             }
+            plan.nodes_needed.iter().try_for_each(|needed| page.nodes_needed(needed))?;
             page.configuration(&in_force)
         })?,
     }
     if let Some(address) = args.serve {
         return web::serve(web::Paper { settled: after, catalog: ManuallyDrop::into_inner(catalog), now }, address);
     }
-    let verdict = args.fail_on.iter().try_for_each(|failure| failure.check(plan, lost));
+    let verdict = args.fail_on.iter().try_for_each(|failure| failure.check(plan, lost, args.input.has_files()));
     // Freeing a million pods one by one would only keep the user waiting.
     std::mem::forget((before, after));
     verdict
 }
 
-fn settle(plan_input: PlanInput, with_roster: bool) -> anyhow::Result<(Settled, ManuallyDrop<Catalog>, Vec<String>)> {
-    let now = plan_input.now;
+fn settle(
+    mut plan_input: PlanInput,
+    with_roster: bool,
+) -> anyhow::Result<(Settled, ManuallyDrop<Catalog>, Vec<String>)> {
+    let (now, skipped) = (plan_input.now, std::mem::take(&mut plan_input.input.skipped));
     let (mut engine, catalog, warnings) = plan_input.stage()?;
     let roster = if with_roster { Roster::of(&engine) } else { Roster::default() };
-    let plan = Plan::settle(&mut engine, now);
+    let plan =
+        Plan { skipped: skipped.into_iter().map(Into::into).collect(), ..Plan::settle(&mut engine, &catalog, now) };
     Ok((Settled { engine, plan, roster }, catalog, warnings))
 }
 
 impl Failure {
     /// `lost` counts the pods that a drain loses, which is known even where the plan has no difference.
-    fn check(self, plan: &Plan, lost: usize) -> anyhow::Result<()> {
-        let (pods, fate) = match (self, &plan.difference) {
-            (Self::NewPending, Some(found)) => (found.pending.len(), "newly pending"),
-            (Self::NewEvictions, Some(found)) => (found.evictions.len() + lost, "newly evicted"),
-            (Self::Pending | Self::NewPending, _) => (plan.outcome.pending.len(), "pending"),
-            (Self::Evictions | Self::NewEvictions, _) => (plan.outcome.evictions.len() + lost, "evicted"),
+    fn check(self, plan: &Plan, lost: usize, has_files: bool) -> anyhow::Result<()> {
+        if let Some(workload) = plan.skipped.iter().find(|workload| !workload.stored) {
+            anyhow::bail!("--fail-on: the plan leaves out {} {}", workload.kind, workload.name);
+        }
+        let is_about_waits = matches!(self, Self::Pending | Self::NewPending);
+        anyhow::ensure!(!(is_about_waits && has_files && plan.no_work), "--fail-on: the input has no work for Berth");
+        let (pods, groups, fate) = match (self, &plan.difference) {
+            (Self::NewPending, Some(found)) => {
+                (found.pending.len(), found.groups.pending_groups.len(), "newly pending")
+            }
+            (Self::NewEvictions, Some(found)) => (found.evictions.len() + lost, 0, "newly evicted"),
+            _ if is_about_waits => (plan.outcome.pending.len(), plan.groups.pending_groups.len(), "pending"),
+            _ => (plan.outcome.evictions.len() + lost, 0, "evicted"),
         };
         anyhow::ensure!(pods == 0, "--fail-on: {} would be {fate}", count(pods, "pod"));
+        anyhow::ensure!(groups == 0, "--fail-on: {} with no pods yet would be {fate}", count(groups, "job"));
         Ok(())
     }
 }

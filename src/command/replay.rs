@@ -3,11 +3,12 @@
 use std::net::SocketAddr;
 
 use berth_engine::model::Options;
+use berth_replay::History;
 
 use super::flags::{Format, InputFlags, TimeoutFlags, WhatIfFlags};
 use crate::report::Configured;
 use crate::report::replay::{Comparison, Report};
-use crate::simulation::replay::ReplayInput;
+use crate::simulation::input::Fetched;
 use crate::{terminal, web};
 
 const EXAMPLES: &str = "\
@@ -29,6 +30,7 @@ It needs submitted, duration and one amount. Amounts are each pod's; total_gpus 
 #[command(after_help = EXAMPLES)]
 #[command(mut_arg("filename", |arg| arg.help("Manifests, a dump, a recording, a CSV of jobs, a folder, or -; repeats")))]
 #[command(mut_arg("now", |arg| arg.help("When work with no creationTimestamp starts, and what a CSV's offsets count from")))]
+#[command(mut_arg("add_nodes", |arg| arg.value_name("COUNT:NODE|FILE").help("Add empty copies of a node, or of the one in a file; repeats")))]
 #[command(mut_arg("drain", |arg| arg.help("Do without a node, or those that match a label selector; repeats")))]
 pub struct Args {
     /// How to print the report
@@ -51,11 +53,10 @@ pub struct Args {
 
 pub fn run(args: Args) -> anyhow::Result<()> {
     let replacements = args.what_if.replacements()?;
-    let mut input: ReplayInput = args.input.read_history()?;
+    let (mut input, unchanged) = args.what_if.read(args.input.fetch(&History::EXTENSIONS)?, Fetched::read_history)?;
     let options: Options = args.timeouts.options();
 
     let change = args.what_if.spelt();
-    let unchanged = change.is_some().then(|| input.clone());
     args.what_if.change_history(&mut input, replacements)?;
     let mut after = input.play(options, "replaying")?;
     args.output.warn(std::mem::take(&mut after.warnings));

@@ -6,7 +6,7 @@ use berth_engine::report::{PodState, PodView};
 use foldhash::{HashMap, HashSet};
 use serde::Serialize;
 
-use super::{Eviction, Pending, Placement, Plan, Queue, Roster, Text, job_of, json};
+use super::{EmptyGroup, EmptyGroups, Eviction, Pending, Placement, Plan, Queue, Roster, Text, job_of, json};
 
 /// A cluster that has settled.
 pub struct Settled {
@@ -29,6 +29,9 @@ pub struct Difference {
     pub spared: Vec<Eviction>,
     /// Pods that wait only with the change, drained ones included.
     pub pending: Vec<Pending>,
+    /// Groups with no pods that are admitted only with the change, and that wait only with it.
+    #[serde(flatten)]
+    pub groups: EmptyGroups,
     pub drained: Vec<Drained>,
     pub broken_gangs: Vec<BrokenGang>,
     pub before: Totals,
@@ -76,6 +79,7 @@ pub struct Totals {
     pub placements: usize,
     pub evictions: usize,
     pub pending: usize,
+    pub pending_groups: usize,
     /// Those that are not cordoned. The figures below count only these.
     pub open_nodes: usize,
     /// Nodes with no pods but those of DaemonSets and static ones.
@@ -106,7 +110,14 @@ impl Difference {
         let (elsewhere, starts) = changed.cloned().partition(|each| old_nodes.contains_key(&each.pod));
         let mut spared = only_in(&old.evictions, &new.evictions, |each| &each.pod);
         spared.retain(|each| !displaced.contains(&each.pod));
+        let groups_only_after = |list: fn(&EmptyGroups) -> &Vec<EmptyGroup>| {
+            only_in(list(&after.plan.groups), list(&before.plan.groups), |each| &each.group.0.key)
+        };
         Self {
+            groups: EmptyGroups {
+                admitted_groups: groups_only_after(|groups| &groups.admitted_groups),
+                pending_groups: groups_only_after(|groups| &groups.pending_groups),
+            },
             starts,
             elsewhere,
             evictions: only_in(&new.evictions, &old.evictions, |each| &each.pod),
@@ -182,6 +193,7 @@ impl Totals {
             placements: plan.outcome.placements.len(),
             evictions: plan.outcome.evictions.len(),
             pending: plan.outcome.pending.len(),
+            pending_groups: plan.groups.pending_groups.len(),
             open_nodes: 0,
             free_nodes: 0,
             idle_gpus: 0,

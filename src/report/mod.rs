@@ -2,7 +2,7 @@
 //! rename none. The tables print these same values, and so does the HTTP API.
 //!
 //! ```text
-//! plan ──────── queue        where a cluster settles
+//! plan ─ backlog, queue      where a cluster settles
 //! difference ── roster       how two such plans differ
 //! explanation ─ miss, advice why one pod or group goes where it does, and what would help
 //! replay                     waits and use over time
@@ -13,6 +13,7 @@ pub mod replay;
 
 mod advice;
 mod audit;
+mod backlog;
 mod check;
 mod configuration;
 mod difference;
@@ -25,6 +26,7 @@ mod roster;
 mod spread;
 
 pub use audit::*;
+pub use backlog::*;
 pub use check::*;
 pub use configuration::Configured;
 pub use difference::*;

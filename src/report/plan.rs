@@ -3,22 +3,42 @@ use std::collections::BTreeMap;
 use berth_engine::model::{GroupKey, GroupKind, Key, Name, Time};
 use berth_engine::report::{EvictionReason, PodState, Reason, Wait};
 use berth_engine::{Engine, report};
+use berth_objects::catalog::Catalog;
 use serde::Serialize;
 
-use super::{Difference, Queue, Spread, Text, json};
+use super::{Difference, EmptyGroups, Queue, Skipped, Spread, Text, json};
 
 /// Where a cluster settles.
 #[derive(Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Plan {
     #[serde(flatten)]
     pub outcome: Outcome,
+    #[serde(flatten)]
+    pub groups: EmptyGroups,
+    /// Left for the caller, who has read the input.
+    pub skipped: Vec<Skipped>,
+    /// The input has no pod or group of Berth's, running or waiting.
+    pub no_work: bool,
     pub reservations: Vec<Placeholder>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub domains: Vec<Spread>,
     pub queues: Vec<Queue>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub difference: Option<Difference>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub nodes_needed: Option<NodesNeeded>,
     pub stats: Stats,
+}
+
+/// What `--add-nodes auto` came to.
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct NodesNeeded {
+    pub like: Name,
+    pub count: u32,
+    /// With them nothing waits, and nothing is evicted.
+    pub clears_backlog: bool,
 }
 
 /// What becomes of users' pods.
@@ -113,7 +133,9 @@ pub struct Stats {
 
 impl Plan {
     /// Lets the engine's cluster settle.
-    pub fn settle(engine: &mut Engine, now: Time) -> Self {
+    pub fn settle(engine: &mut Engine, catalog: &Catalog, now: Time) -> Self {
+        let no_work = engine.group_keys().next().is_none() && engine.pods().all(|view| view.pod.member.is_none());
+        let empty_groups = EmptyGroups::candidates(engine);
         let mut placeholders = placeholders(engine);
         let mut outcome = engine.settle(now);
         if !placeholders.is_empty() {
@@ -121,6 +143,7 @@ impl Plan {
         }
         let nodes_evaluated = engine.stats().nodes_evaluated;
         let placements: Vec<_> = outcome.placements.into_iter().map(|(pod, node)| Placement { pod, node }).collect();
+        let groups = EmptyGroups::settled(&empty_groups, engine, catalog);
         Self {
             domains: Spread::of_placed(engine, &placements),
             outcome: Outcome {
@@ -129,8 +152,12 @@ impl Plan {
                 pending: outcome.pending.into_iter().map(|(pod, wait)| Pending { pod, cause: wait.into() }).collect(),
             },
             reservations: placeholders.into_values().collect(),
-            queues: Queue::tree(engine),
+            queues: Queue::tree(engine, &groups.pending_groups),
+            groups,
+            skipped: Vec::new(),
+            no_work,
             difference: None,
+            nodes_needed: None,
             stats: Stats { nodes: engine.nodes().count(), nodes_evaluated, schedule_seconds: 0.0 },
         }
     }

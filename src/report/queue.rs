@@ -1,9 +1,10 @@
 use berth_engine::Engine;
 use berth_engine::model::{Name, ROOT_QUEUE};
 use berth_engine::report::QueueView;
+use foldhash::HashMap;
 use serde::Serialize;
 
-use super::Amounts;
+use super::{Amounts, EmptyGroup};
 
 /// A queue with its accounts, which include the queues below it.
 #[derive(Clone, Debug, Serialize)]
@@ -23,9 +24,19 @@ pub struct Queue {
 }
 
 impl Queue {
-    /// Every queue, depth first.
-    pub fn tree(engine: &Engine) -> Vec<Self> {
-        engine.queues().into_iter().map(Self::from).collect()
+    /// Every queue, depth first. What these groups need counts as waiting.
+    pub fn tree<'a>(engine: &Engine, pending: impl IntoIterator<Item = &'a EmptyGroup>) -> Vec<Self> {
+        let mut queues: Vec<_> = engine.queues().into_iter().map(Self::from).collect();
+        let positions: HashMap<Name, usize> = queues.iter().map(|queue| queue.name.clone()).zip(0..).collect();
+        for group in pending {
+            let mut next = group.queue.as_ref().and_then(|name| positions.get(name));
+            while let Some(&at) = next {
+                queues[at].waiting.0.add(&group.min_resources.0, 1);
+                // A parent comes first, except in a loop of queues.
+                next = queues[at].parent.as_ref().and_then(|name| positions.get(name)).filter(|&&parent| parent < at);
+            }
+        }
+        queues
     }
 }
 

@@ -12,38 +12,68 @@ use super::{PlanInput, cluster};
 use crate::failure::BadInput;
 use crate::terminal::Progress;
 
-impl PlanInput {
-    /// The files, on top of the cluster if there is one.
-    ///
-    /// A stored Volcano Job has no pods until its queue admits it. Those that `expands` picks get theirs at once.
-    pub fn read(
+/// The files and the cluster's listing, before they are read into objects. They are fetched only once, however many
+/// ways they are then read.
+#[derive(Clone)]
+pub struct Fetched {
+    pub(super) base: Vec<Object>,
+    pub(super) warnings: Vec<Diagnostic>,
+    pub(super) texts: Texts,
+    pub(super) scheduler_names: Vec<Name>,
+    pub(super) options: CatalogOptions,
+    pub(super) now: Time,
+    pub(super) is_now_given: bool,
+}
+
+/// Each with the name of its file.
+pub type Texts = Vec<(String, String)>;
+
+/// A folder gives its manifests, and its files with these extensions.
+pub fn load(paths: &[PathBuf], other_extensions: &[&str]) -> anyhow::Result<Texts> {
+    let sources: Vec<_> = paths.iter().cloned().map(Source::Path).collect();
+    berth_objects::load_texts(&sources, other_extensions).map_err(BadInput::error)
+}
+
+impl Fetched {
+    pub fn new(
         target: Option<&Target>,
-        paths: &[PathBuf],
-        scheduler_names: &[Name],
+        texts: Texts,
+        scheduler_names: Vec<Name>,
         options: CatalogOptions,
-        now: Time,
-        expands: impl Fn(&Key) -> bool,
+        now: Option<Time>,
     ) -> anyhow::Result<Self> {
         let (base, warnings) =
             target.map(|target| cluster::objects(target, &options.config_maps)).transpose()?.unwrap_or_default();
-        let stored_jobs = base.iter().filter_map(|object| match object {
-            Object::VolcanoJob(job) if expands(&job.meta.key) => {
-                Some(Source::Bytes { name: format!("Job {}", job.meta.key), bytes: job.value.clone().into() })
-            }
-            _ => None,
-        });
-        let sources: Vec<_> = stored_jobs.chain(paths.iter().cloned().map(Source::Path)).collect();
-
-        let line = Progress::start();
-        let progress = &|read: berth_objects::Progress<'_>| show_reading(&line, read);
-        let mut input = berth_objects::read(&sources, Reading { now, base, progress }).map_err(BadInput::error)?;
-        input.warnings.extend(warnings);
-        Ok(Self::new(input, scheduler_names, options, now))
+        let (now, is_now_given) = (now.unwrap_or_else(berth_live::now), now.is_some());
+        Ok(Self { base, warnings, texts, scheduler_names, options, now, is_now_given })
     }
 
+    /// A stored Volcano Job has no pods until its queue admits it. Those that `expands` picks get theirs at once.
+    pub fn expand_stored_jobs(&mut self, expands: impl Fn(&Key) -> bool) {
+        self.texts.extend(self.base.iter().filter_map(|object| match object {
+            Object::VolcanoJob(job) if expands(&job.meta.key) => {
+                Some((format!("Job {}", job.meta.key), job.value.clone()))
+            }
+            _ => None,
+        }));
+    }
+
+    /// The files on top of the cluster, and `changes` on top of both.
+    pub fn read(self, changes: Texts) -> anyhow::Result<PlanInput> {
+        let line = Progress::start();
+        let reading = Reading { now: self.now, base: self.base, progress: &|read| show_reading(&line, read) };
+        let mut input = berth_objects::read_texts(self.texts, changes, reading).map_err(BadInput::error)?;
+        input.warnings.extend(self.warnings);
+        Ok(PlanInput::new(input, &self.scheduler_names, self.options, self.now))
+    }
+}
+
+impl PlanInput {
     pub(super) fn new(mut input: Input, scheduler_names: &[Name], options: CatalogOptions, now: Time) -> Self {
         let named = (!scheduler_names.is_empty()).then(|| scheduler_names.to_vec());
-        let schedulers = named.or(input.scheduler_names.take()).map_or(Schedulers::Unnamed, Schedulers::Named);
+        let named = named.or(input.scheduler_names.take());
+        input.set_operators_scheduler(named.iter().flatten().next().unwrap_or(&"berth".into()));
+        let schedulers = named.map_or(Schedulers::Unnamed, Schedulers::Named);
         Self { input, replacements: Replacements::default(), schedulers, options, now }
     }
 }

@@ -2,12 +2,13 @@
 //!
 //! ```text
 //! cluster ─┐
-//! files ───┴─ input ─ PlanInput ─ what_if (selector) ─ Catalog (task_groups) ─ Engine ─ subject
+//! files ───┴─ input ─ PlanInput ─ what_if, new_nodes ─ Catalog (task_groups) ─ Engine ─ subject
 //!                                      └─ replay ─ berth-replay
 //! ```
 
 pub mod cluster;
 pub mod input;
+pub mod new_nodes;
 pub mod replay;
 pub mod selector;
 pub mod subject;

@@ -1,18 +1,15 @@
 //! A replay's input, from files to its outcome.
 
-use std::path::PathBuf;
-
 use berth_engine::Engine;
-use berth_engine::model::{Name, Options, Time};
-use berth_live::Target;
-use berth_objects::catalog::{Catalog, CatalogOptions};
-use berth_objects::{Source, format_time};
+use berth_engine::model::{Name, Options};
+use berth_objects::catalog::Catalog;
+use berth_objects::format_time;
 use berth_replay::recording::Recording;
 use berth_replay::{History, Replay, Timeline};
 use foldhash::HashSet;
 
-use super::input::show_reading;
-use super::{PlanInput, cluster};
+use super::PlanInput;
+use super::input::{Fetched, Texts, show_reading};
 use crate::failure::BadInput;
 use crate::terminal::Progress;
 
@@ -26,33 +23,26 @@ pub struct ReplayInput {
     /// The nodes that it does without.
     pub drained: HashSet<Name>,
     recording: Option<Recording>,
-    given_now: Option<Time>,
+    is_now_given: bool,
+}
+
+impl Fetched {
+    /// The files on top of the cluster, and `changes` on top of both.
+    pub fn read_history(self, changes: Texts) -> anyhow::Result<ReplayInput> {
+        let line = Progress::start();
+        let history = History::read(self.texts, changes, self.base, self.now, &|read| show_reading(&line, read));
+        let History { mut input, recording } = history.map_err(BadInput::error)?;
+        input.warnings.extend(self.warnings);
+        let objects = PlanInput::new(input, &self.scheduler_names, self.options, self.now);
+        Ok(ReplayInput { objects, drained: HashSet::default(), recording, is_now_given: self.is_now_given })
+    }
 }
 
 impl ReplayInput {
-    /// The files, on top of the cluster if there is one.
-    pub fn read(
-        target: Option<&Target>,
-        paths: &[PathBuf],
-        scheduler_names: &[Name],
-        options: CatalogOptions,
-        given_now: Option<Time>,
-    ) -> anyhow::Result<Self> {
-        let (base, warnings) =
-            target.map(|target| cluster::objects(target, &options.config_maps)).transpose()?.unwrap_or_default();
-        let sources: Vec<_> = paths.iter().cloned().map(Source::Path).collect();
-        let (now, line) = (given_now.unwrap_or_else(berth_live::now), Progress::start());
-        let history = History::read(&sources, base, now, &|read| show_reading(&line, read));
-        let History { mut input, recording } = history.map_err(BadInput::error)?;
-        input.warnings.extend(warnings);
-        let objects = PlanInput::new(input, scheduler_names, options, now);
-        Ok(Self { objects, drained: HashSet::default(), recording, given_now })
-    }
-
     /// `doing` is what the line of progress says.
     pub fn play(self, options: Options, doing: &str) -> anyhow::Result<Replay> {
         let PlanInput { input, replacements, schedulers, options: catalog_options, now } = self.objects;
-        let now = (now, self.given_now.is_some());
+        let now = (now, self.is_now_given);
         let timeline = Timeline::new(input.objects, self.recording, &schedulers, &self.drained, now);
         let timeline = timeline.map_err(BadInput::error)?;
 

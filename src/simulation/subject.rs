@@ -1,14 +1,15 @@
 //! What `explain` is asked about: a pod, or a job that stands for some.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::str::FromStr;
 
 use berth_engine::Engine;
 use berth_engine::model::{GroupKey, GroupKind, Key, Time};
 use berth_engine::report::{PodState, PodView, Wait};
+use berth_objects::catalog::Catalog;
 use berth_objects::names::JOB_NAME;
-use berth_objects::{Kind, Object};
+use berth_objects::{Input, Kind, Object, OperatorKind};
 
 use crate::failure::BadInput;
 use crate::report::{Explanation, Plan};
@@ -21,16 +22,27 @@ pub struct Subject {
     readings: Vec<(Option<Sort>, Option<String>, String)>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// Of several that have one name, the first here is meant.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Sort {
     Pod,
+    /// By the name of its kind.
+    Operator(&'static str),
+    /// An object that is not in the input, such as an operator's job on a cluster, known by what it controls.
+    Owner,
     Job,
     PodGroup,
     Application,
 }
 
 impl Sort {
-    const ALL: [Self; 4] = [Self::Pod, Self::Job, Self::PodGroup, Self::Application];
+    /// Whether asking for this sort finds one of that.
+    fn finds(self, other: Self) -> bool {
+        match (self, other) {
+            (Self::Job, Self::Operator(_) | Self::Owner) | (Self::Operator(_), Self::Owner) => true,
+            _ => self == other,
+        }
+    }
 
     fn named(word: &str) -> Option<Self> {
         match word.to_ascii_lowercase().as_str() {
@@ -38,7 +50,13 @@ impl Sort {
             "job" | "jobs" | "vcjob" | "vj" => Some(Self::Job),
             "podgroup" | "podgroups" | "pg" => Some(Self::PodGroup),
             "application" | "app" => Some(Self::Application),
-            _ => None,
+            "lws" => Some(Self::Operator(OperatorKind::LeaderWorkerSet.name())),
+            "sparkapp" => Some(Self::Operator(OperatorKind::SparkApplication.name())),
+            word => {
+                let mut names = OperatorKind::ALL.iter().filter(|kind| !kind.is_runtime()).map(|kind| kind.name());
+                let word = word.split('.').next().unwrap_or(word);
+                names.find(|name| name.eq_ignore_ascii_case(word.trim_end_matches('s'))).map(Self::Operator)
+            }
         }
     }
 }
@@ -59,7 +77,9 @@ impl FromStr for Subject {
             _ => Vec::new(),
         };
         if readings.is_empty() {
-            return Err("expected [KIND/][NAMESPACE/]NAME, where KIND is pod, job, podgroup or app");
+            return Err(
+                "expected [KIND/][NAMESPACE/]NAME, where KIND is pod, job, podgroup, app or one such as pytorchjob",
+            );
         }
         Ok(Self { text: text.into(), readings })
     }
@@ -94,8 +114,13 @@ impl Subject {
         &self,
         mut candidates: Vec<Candidate>,
         engine: &mut Engine,
+        catalog: &Catalog,
         now: Time,
     ) -> anyhow::Result<Explanation> {
+        for Candidate { pods, group, .. } in &mut candidates {
+            // A PodGroup's owner may not be that of its pods.
+            pods.extend(group.iter().flat_map(|group| engine.members(group)).map(|view| view.pod.key.clone()));
+        }
         candidates.extend(self.pods_and_groups(engine));
         candidates.sort_by_key(|each| each.pods.is_empty());
         let found = self.choose(candidates)?;
@@ -123,7 +148,7 @@ impl Subject {
         let group = explanation.pod.as_ref().and_then(|pod| engine.pod(pod)?.group);
         let peers = group.into_iter().flat_map(|group| engine.members(group)).map(|view| view.pod.key.clone());
         let pods: BTreeSet<_> = peers.chain(found.pods).collect();
-        let mut outcome = Plan::settle(engine, now).outcome;
+        let mut outcome = Plan::settle(engine, catalog, now).outcome;
         outcome.placements.retain(|each| pods.contains(&each.pod));
         outcome.evictions.retain(|it| pods.contains(&it.pod) || it.for_pod.as_ref().is_some_and(|p| pods.contains(p)));
         outcome.pending.retain(|each| pods.contains(&each.pod));
@@ -136,7 +161,7 @@ impl Subject {
     }
 
     /// Jobs, which the engine knows only by their pods and groups, and PodGroups, which it may not know at all.
-    pub fn among(&self, objects: &[Object]) -> Vec<Candidate> {
+    pub fn among(&self, Input { objects, operator_jobs, .. }: &Input) -> Vec<Candidate> {
         let is_job = |object: &&Object| matches!(object.kind(), Kind::VolcanoJob | Kind::BatchJob);
         let candidate = |job: &Object| {
             let owned = objects.iter().filter(|object| {
@@ -155,7 +180,31 @@ impl Subject {
             let group = GroupKey { key: object.key().clone(), kind: object.kind().group_kind()? };
             Some(Candidate { sort: Sort::PodGroup, key: group.key.clone(), pods: Vec::new(), group: Some(group) })
         });
-        named.filter(is_job).map(candidate).chain(groups).collect()
+        let of_operators = operator_jobs.iter().filter(|job| self.has_name(&job.key)).map(|job| Candidate {
+            sort: Sort::Operator(job.kind.name()),
+            key: job.key.clone(),
+            pods: job.pods.clone(),
+            group: None,
+        });
+        named.filter(is_job).map(candidate).chain(groups).chain(of_operators).chain(self.owners(objects)).collect()
+    }
+
+    fn owners(&self, objects: &[Object]) -> impl Iterator<Item = Candidate> {
+        let mut owners = BTreeMap::new();
+        for object in objects {
+            let is_named = |name: &str| self.readings.iter().any(|reading| reading.2 == name);
+            let Some(owner) = object.owner().filter(|owner| owner.kind.is_none() && is_named(&owner.name)) else {
+                continue;
+            };
+            let key = Key::new(object.key().namespace(), &owner.name);
+            let new = |key: &Key| Candidate { sort: Sort::Owner, key: key.clone(), pods: Vec::new(), group: None };
+            if object.kind() == Kind::Pod {
+                owners.entry(key).or_insert_with_key(new).pods.push(object.key().clone());
+            } else if let Some(kind) = object.kind().group_kind() {
+                owners.entry(key).or_insert_with_key(new).group = Some(GroupKey { key: object.key().clone(), kind });
+            }
+        }
+        owners.into_values()
     }
 
     fn pods_and_groups(&self, engine: &Engine) -> Vec<Candidate> {
@@ -181,7 +230,7 @@ impl Subject {
     fn choose(&self, mut candidates: Vec<Candidate>) -> anyhow::Result<Candidate> {
         for (sort, namespace, name) in &self.readings {
             let is_meant = |each: &Candidate| {
-                sort.is_none_or(|sort| sort == each.sort)
+                sort.is_none_or(|sort| sort.finds(each.sort))
                     && each.key.name() == name
                     && namespace.as_ref().is_none_or(|namespace| namespace == each.key.namespace())
             };
@@ -196,8 +245,8 @@ impl Subject {
                     return Err(BadInput::error(format!("{self} is in several namespaces: {}", some.join(", "))));
                 }
             };
-            let position = |sort| candidates.iter().position(|it| is_meant(it) && it.key == **key && it.sort == sort);
-            if let Some(at) = Sort::ALL.into_iter().find_map(position) {
+            let meant = candidates.iter().enumerate().filter(|(_, each)| is_meant(each) && each.key == **key);
+            if let Some((at, _)) = meant.min_by_key(|(_, each)| each.sort) {
                 return Ok(candidates.swap_remove(at));
             }
         }

@@ -8,6 +8,8 @@ use super::plan::tally;
 use super::words::{count, number};
 use crate::report::{BrokenGang, Difference, Drained, Fate, Plan, Totals};
 
+const EMPTY_GROUPS: &str = "Jobs pending with no pods";
+
 impl Page<'_> {
     /// `change` is the flags that made it.
     pub fn difference(
@@ -21,7 +23,8 @@ impl Page<'_> {
         let lists = [found.starts.len(), found.elsewhere.len(), found.evictions.len(), found.spared.len()];
         let drained = |fate| found.drained.iter().filter(|each| each.fate == fate).collect::<Vec<_>>();
         let staying = drained(Fate::Stays).len();
-        if lists == [0; 4] && found.pending.is_empty() && found.drained.len() == staying {
+        let waits = [found.pending.len(), found.groups.admitted_groups.len(), found.groups.pending_groups.len()];
+        if lists == [0; 4] && waits == [0; 3] && found.drained.len() == staying {
             self.paragraph(2, PLAIN, "No pod fares differently.")?;
         }
         if staying > 0 {
@@ -34,6 +37,7 @@ impl Page<'_> {
         if self.section(GOOD, "Now placed", found.starts.len())? {
             self.placements(&found.starts, rosters)?;
         }
+        self.empty_groups(GOOD, "Now admitted", &found.groups.admitted_groups)?;
         if self.section(PLAIN, "Placed on other nodes", found.elsewhere.len())? {
             self.placements(&found.elsewhere, rosters)?;
         }
@@ -58,10 +62,12 @@ impl Page<'_> {
         if self.section(DOUBTFUL, "Now with nowhere to go", found.pending.len())? {
             self.pending(&found.pending, rosters)?;
         }
+        self.empty_groups(DOUBTFUL, "Now pending", &found.groups.pending_groups)?;
         self.broken_gangs(&found.broken_gangs)?;
         self.queues_compared("Queues, before → after", &found.before.queues, &found.after.queues)?;
         self.totals(&found.before, &found.after)?;
-        self.heading(PLAIN, &format!("Plan for {}: {}.", count(plan.stats.nodes, "node"), tally(&plan.outcome)))
+        self.skipped(&plan.skipped)?;
+        self.heading(PLAIN, &format!("Plan for {}: {}.", count(plan.stats.nodes, "node"), tally(plan)))
     }
 
     fn broken_gangs(&mut self, gangs: &[BrokenGang]) -> io::Result<()> {
@@ -87,6 +93,7 @@ impl Page<'_> {
                 ("Pods placed", totals.placements),
                 ("Pods evicted", totals.evictions),
                 ("Pods pending", totals.pending),
+                (EMPTY_GROUPS, totals.pending_groups),
                 ("Nodes not cordoned", totals.open_nodes),
                 ("Whole free nodes", totals.free_nodes),
                 ("Idle GPUs", gpus(totals.idle_gpus)),
@@ -96,7 +103,7 @@ impl Page<'_> {
         let has_idle_gpus = before.idle_gpus > 0 || after.idle_gpus > 0;
         let mut grid = Grid::new([Left(""), Right("BEFORE"), Right("AFTER")]);
         for ((title, old), (_, new)) in figures(before).into_iter().zip(figures(after)) {
-            if has_idle_gpus || !title.ends_with("GPUs") {
+            if (has_idle_gpus || !title.ends_with("GPUs")) && (old + new > 0 || title != EMPTY_GROUPS) {
                 let style = if old == new { PLAIN } else { STRONG };
                 grid.row([Cell::plain(title), Cell::plain(number(old)), Cell::styled(style, number(new))], None);
             }

@@ -3,6 +3,7 @@
 //! `page` and `grid` lay text out, `words` spells numbers, and `jobs` sums pods up. Each other file is one table.
 
 mod audit;
+mod backlog;
 mod check;
 mod difference;
 mod explanation;

@@ -6,7 +6,7 @@ use super::grid::Column::{Left, Right};
 use super::grid::{Cell, Grid};
 use super::page::{BAD, DOUBTFUL, FAINT, GOOD, PLAIN, Page};
 use super::words::{count, number};
-use crate::report::{Outcome, Placeholder, PlaceholderState, Plan, Roster, Spread};
+use crate::report::{EmptyGroups, Outcome, Placeholder, PlaceholderState, Plan, Roster, Spread};
 
 impl Page<'_> {
     pub fn plan(&mut self, plan: &Plan, roster: &Roster) -> io::Result<()> {
@@ -20,17 +20,27 @@ impl Page<'_> {
         if self.section(DOUBTFUL, "Pending", pending.len())? {
             self.pending(pending, &[roster])?;
         }
+        let EmptyGroups { admitted_groups, pending_groups } = &plan.groups;
+        self.empty_groups(GOOD, "Admitted", admitted_groups)?;
+        self.empty_groups(DOUBTFUL, "Pending", pending_groups)?;
         self.spreads(&plan.domains)?;
         self.placeholders(&plan.reservations)?;
         self.queues(&plan.queues)?;
+        self.skipped(&plan.skipped)?;
 
         let nodes = count(plan.stats.nodes, "node");
-        if placements.is_empty() && evictions.is_empty() && pending.is_empty() {
+        if plan.no_work {
+            return self.heading(PLAIN, &format!("Nothing to do: the input has no pod or group for Berth ({nodes})."));
+        }
+        let lists = [placements.len(), evictions.len(), pending.len(), admitted_groups.len(), pending_groups.len()];
+        if lists == [0; 5] {
             return self.heading(PLAIN, &format!("Nothing to do: no pod waits for Berth ({nodes})."));
         }
-        self.heading(PLAIN, &format!("Plan for {nodes}: {}.", tally(&plan.outcome)))?;
-        let Some(first) = pending.iter().min_by_key(|each| Reverse(each.cause.reason)) else { return Ok(()) };
-        self.paragraph(0, FAINT, &format!("For what would help, run `berth explain {}` on the same input.", first.pod))
+        self.heading(PLAIN, &format!("Plan for {nodes}: {}.", tally(plan)))?;
+        let pod = pending.iter().min_by_key(|each| Reverse(each.cause.reason)).map(|each| each.pod.to_string());
+        let group = pending_groups.first().map(|each| format!("podgroup/{}", each.group.0));
+        let Some(first) = pod.or(group) else { return Ok(()) };
+        self.paragraph(0, FAINT, &format!("For what would help, run `berth explain {first}` on the same input."))
     }
 
     fn spreads(&mut self, spreads: &[Spread]) -> io::Result<()> {
@@ -91,7 +101,12 @@ impl Page<'_> {
 }
 
 /// `3 pods placed, 1 evicted, 0 pending`
-pub(super) fn tally(outcome: &Outcome) -> String {
+pub(super) fn tally(Plan { outcome, groups, .. }: &Plan) -> String {
+    let (admitted, waiting) = (groups.admitted_groups.len(), groups.pending_groups.len());
+    let of_groups = match admitted + waiting {
+        0 => String::new(),
+        _ => format!("; of the jobs with no pods yet, {} admitted, {} pending", number(admitted), number(waiting)),
+    };
     let (evicted, pending) = (number(outcome.evictions.len()), number(outcome.pending.len()));
-    format!("{} placed, {evicted} evicted, {pending} pending", count(outcome.placements.len(), "pod"))
+    format!("{} placed, {evicted} evicted, {pending} pending{of_groups}", count(outcome.placements.len(), "pod"))
 }

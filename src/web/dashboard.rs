@@ -167,9 +167,9 @@ mod tests {
     #[tokio::test]
     async fn an_explanation_beyond_the_bound_is_refused_and_the_others_are_answered() {
         let (mut engine, now) = (Engine::new(Default::default()), Time(0));
-        let settled = Settled { plan: Plan::settle(&mut engine, now), engine, roster: Roster::default() };
-        let dashboard =
-            Dashboard::new(Source::paper(Paper { settled, catalog: Catalog::new(Schedulers::Unnamed), now }));
+        let catalog = Catalog::new(Schedulers::Unnamed);
+        let settled = Settled { plan: Plan::settle(&mut engine, &catalog, now), engine, roster: Roster::default() };
+        let dashboard = Dashboard::new(Source::paper(Paper { settled, catalog, now }));
 
         let jam = dashboard.0.current.lock().await;
         let mut requests = JoinSet::new();

@@ -4,12 +4,14 @@ mod berth;
 mod objects;
 
 mod advice;
+mod backlog;
 mod check;
 mod configuration;
 mod conformance;
 mod explain;
 mod live;
 mod migration;
+mod operators;
 mod plan;
 mod replay;
 mod scenarios;

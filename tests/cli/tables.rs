@@ -53,7 +53,7 @@ fn a_drain_that_hurts() {
 #[test]
 fn a_cluster_with_nothing_to_do() {
     assert_snapshot!(berth_on("plan", &[node("n1", "4")]).text(), @r"
-    Nothing to do: no pod waits for Berth (1 node).
+    Nothing to do: the input has no pod or group for Berth (1 node).
     Configuration: Volcano's built-in one.
     ");
 }

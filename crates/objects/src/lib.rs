@@ -1,7 +1,7 @@
 //! Kubernetes objects and scheduler configurations, read into Berth's model. This crate is internal.
 //!
 //! ```text
-//! files ─ read ─ yaml ─┐                        ┌─ expand ◀─ job
+//! files ─ read ─ yaml ─┐                        ┌─ expand ◀─ job, operators
 //!                      ├─ json ─ wire ─ decode ─┴─▶ object ─ catalog ─▶ the engine's changes
 //! a cluster's watches ─┘                                        ▲
 //!                                                             config
@@ -26,6 +26,7 @@ mod json;
 mod levels;
 mod limits;
 mod object;
+mod operators;
 mod quantity;
 mod read;
 mod time;
@@ -35,8 +36,10 @@ mod yaml;
 
 pub use decode::{Decoded, Decoder, SNAPSHOT_VERSION, decode, snapshot_item};
 pub use diagnostic::Diagnostic;
+pub use expand::OperatorJob;
 pub use limits::EXPANDED_OBJECTS;
 pub use object::*;
+pub use operators::OperatorKind;
 pub use quantity::{NotAQuantity, Quantity, ResourceList};
-pub use read::{Input, Progress, Reading, Source, load_texts, read, read_text, read_texts};
+pub use read::{Input, Progress, Reading, Skipped, Source, load_texts, read, read_text, read_texts};
 pub use time::{format_time, parse_duration, parse_time};

@@ -5,6 +5,12 @@
 pub const JOB_NAME: &str = "volcano.sh/job-name";
 pub const TASK: &str = "volcano.sh/task-spec";
 pub const POD_GROUP: &str = "scheduling.k8s.io/group-name";
+pub const COSCHEDULING_GROUP: &str = "scheduling.x-k8s.io/pod-group";
+/// The annotation by which a pod or workload names its queue.
+pub const VOLCANO_QUEUE: &str = "scheduling.volcano.sh/queue-name";
+/// The same, as the Job controller and KubeRay write it.
+pub const JOB_QUEUE: &str = "volcano.sh/queue-name";
+pub const JOB_SET_INDEX: &str = "jobset.sigs.k8s.io/job-index";
 pub const PREEMPTABLE: &str = "volcano.sh/preemptable";
 pub const NUMA_POLICY: &str = "volcano.sh/numa-topology-policy";
 /// On a HyperNode that Volcano's controller made: how it discovered that, such as `label` or `ufm`.

@@ -1,10 +1,10 @@
 //! Tells the kinds of file apart, and reads them all into one set of objects.
 
 use berth_engine::model::Time;
-use berth_objects::{Diagnostic, Input, Object, Progress, Reading, Source, load_texts, read_texts};
+use berth_objects::{Diagnostic, Input, Object, Progress, Reading, read_texts};
 
 use crate::csv_jobs;
-use crate::recording::{self, Recording};
+use crate::recording::{self, Edit, Recording};
 
 /// The `creationTimestamp` of an object that has none: Go's zero time, the start of the year 1.
 pub const UNDATED: Time = Time(-62_135_596_800_000);
@@ -17,15 +17,19 @@ pub struct History {
 }
 
 impl History {
-    /// The files go on top of `base`. A CSV's times that are offsets count from `now`.
+    /// Those of the files that it reads apart from manifests.
+    pub const EXTENSIONS: [&str; 3] = ["csv", "tsv", "jsonl"];
+
+    /// The files go on top of `base`, and `changes` on top of all. A CSV's times that are offsets count from `now`.
     pub fn read(
-        sources: &[Source],
+        texts: Vec<(String, String)>,
+        changes: Vec<(String, String)>,
         mut base: Vec<Object>,
         now: Time,
         progress: &(dyn Fn(Progress<'_>) + Sync),
     ) -> Result<Self, Diagnostic> {
         let (mut manifests, mut tables, mut recording) = (Vec::new(), Vec::new(), None);
-        for (name, text) in load_texts(sources, &["csv", "tsv", "jsonl"])? {
+        for (name, text) in texts {
             if recording::is_recording(text.as_bytes()) {
                 if recording.is_some() || !base.is_empty() {
                     return Err(Diagnostic::about(name, "a recording goes with no other recording, nor with --live"));
@@ -37,16 +41,19 @@ impl History {
                 manifests.push((name, text));
             }
         }
-        let mut input = read_texts(manifests, Reading { now: UNDATED, base, progress })?;
+        let mut input = read_texts(manifests, changes, Reading { now: UNDATED, base, progress })?;
         if !tables.is_empty() {
             let mut warnings = input.warnings;
             let jobs = csv_jobs::to_manifests(&tables, &input.objects, now, &mut warnings)?;
-            let (configurations, scheduler_names) = (input.configurations, input.scheduler_names);
-            input = read_texts(jobs, Reading { now: UNDATED, base: input.objects, progress })?;
-            (input.configurations, input.scheduler_names) = (configurations, scheduler_names);
-            input.warnings.splice(..0, warnings);
+            let with_jobs = read_texts(jobs, Vec::new(), Reading { now: UNDATED, base: input.objects, progress })?;
+            warnings.extend(with_jobs.warnings);
+            (input.objects, input.warnings) = (with_jobs.objects, warnings);
         }
         if let Some(recording) = &mut recording {
+            recording.edits.retain(|(_, edit)| match edit {
+                Edit::Put(object) => !input.changed.contains(&(object.kind(), object.key().clone())),
+                Edit::Remove(kind, key) => !input.changed.contains(&(*kind, key.clone())),
+            });
             input.warnings.append(&mut recording.warnings);
             input.scheduler_names = recording.scheduler_names.take().or(input.scheduler_names);
         }

@@ -8,9 +8,6 @@ use super::namespace::OwnerTerms;
 use super::{controller_groups, requests};
 use crate::{Pod, names, placeholders};
 
-pub const QUEUE_NAME: &str = "scheduling.volcano.sh/queue-name";
-pub const JOB_SET_INDEX: &str = "jobset.sigs.k8s.io/job-index";
-const JOB_QUEUE: &str = "volcano.sh/queue-name";
 const LEADER_LABELS: [(&str, &str); 4] = [
     ("spark-role", "driver"),
     ("ray.io/node-type", "head"),
@@ -86,9 +83,9 @@ impl<'a> Marks<'a> {
         for (key, value) in pod.model.labels.iter().filter(|(_, value)| !value.is_empty()) {
             *match key.as_str() {
                 names::TASK => &mut marks.task,
-                JOB_QUEUE => &mut marks.job_queue,
+                names::JOB_QUEUE => &mut marks.job_queue,
                 names::PREEMPTABLE => &mut marks.preemptable,
-                "scheduling.x-k8s.io/pod-group" => &mut coscheduling_group,
+                names::COSCHEDULING_GROUP => &mut coscheduling_group,
                 names::APPLICATION => &mut marks.application[0],
                 "applicationId" => &mut marks.application[2],
                 "spark-app-selector" => &mut marks.application[3],
@@ -98,7 +95,7 @@ impl<'a> Marks<'a> {
                 | "training.kubeflow.org/replica-index"
                 | "kueue.x-k8s.io/pod-group-pod-index"
                 | "volcano.sh/task-index" => &mut marks.rank,
-                JOB_SET_INDEX => &mut marks.job_set_index,
+                names::JOB_SET_INDEX => &mut marks.job_set_index,
                 "leaderworkerset.sigs.k8s.io/worker-index" => {
                     marks.leads_job |= value == "0";
                     &mut marks.rank
@@ -112,9 +109,9 @@ impl<'a> Marks<'a> {
         for (key, value) in pod.annotations.iter().filter(|(_, value)| !value.is_empty()) {
             *match key.as_str() {
                 names::POD_GROUP => &mut volcano_group,
-                QUEUE_NAME => &mut marks.volcano_queue,
+                names::VOLCANO_QUEUE => &mut marks.volcano_queue,
                 names::TASK => &mut marks.task,
-                JOB_QUEUE => &mut marks.job_queue,
+                names::JOB_QUEUE => &mut marks.job_queue,
                 "volcano.sh/task-priority" => &mut marks.task_priority,
                 names::PREEMPTABLE => &mut marks.preemptable,
                 "kueue.x-k8s.io/pod-group-pod-index-label" => &mut marks.rank_label,

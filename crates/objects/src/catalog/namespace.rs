@@ -6,11 +6,11 @@ use berth_engine::model::{Key, LabelSelector, Labels, Name, Shared, TopologyRequ
 use foldhash::HashMap;
 use smallvec::SmallVec;
 
-use super::marks::{JOB_SET_INDEX, QUEUE_NAME};
 use super::pod_groups::waiting_time;
 use super::pods::PodId;
 use super::yunikorn_queues::NamespaceTerms;
 use super::{Catalog, Sink, requests};
+use crate::names::{JOB_SET_INDEX, VOLCANO_QUEUE};
 use crate::{Facts, Kind, Named, Owner, Pod, Workload};
 
 const MIN_MEMBER: &str = "scheduling.volcano.sh/group-min-member";
@@ -147,7 +147,7 @@ impl Catalog {
         }
         let terms = NamespaceTerms::read(key, &annotations, &mut self.warnings);
         self.tree.update_terms(name, &terms, sink);
-        let queue_changed = old.get(QUEUE_NAME) != annotations.get(QUEUE_NAME);
+        let queue_changed = old.get(VOLCANO_QUEUE) != annotations.get(VOLCANO_QUEUE);
         self.edit_namespace(name, |namespace| {
             namespace.terms = terms;
             namespace.annotations = Some(annotations).filter(|annotations| !annotations.is_empty());

@@ -11,12 +11,12 @@ use foldhash::{HashMap, HashSet};
 use smol_str::format_smolstr;
 
 use super::applications::Applications;
-use super::marks::{Marks, QUEUE_NAME};
+use super::marks::Marks;
 use super::pods::{Entry, PodId};
 use super::sub_groups::Policy;
 use super::{Catalog, Sink, Warnings, controller_groups, requests};
 use crate::config::duration;
-use crate::names::SCHEDULER_NAME;
+use crate::names::{SCHEDULER_NAME, VOLCANO_QUEUE};
 use crate::{Gang, Kind, Meta, Named, Owner, Pod, PodGroup};
 
 /// How long work waits under YuniKorn's configuration before nodes are held for it.
@@ -88,7 +88,7 @@ pub struct Record {
 impl Record {
     /// The queue that a group with no field for one names in an annotation, or else its pods do.
     pub fn named_queue<'a>(&'a self, meta: &'a Meta) -> Option<&'a Name> {
-        meta.annotations.get(QUEUE_NAME).or_else(|| self.queues_of_pods.keys().next())
+        meta.annotations.get(VOLCANO_QUEUE).or_else(|| self.queues_of_pods.keys().next())
     }
 
     fn has_pods(&self) -> bool {
@@ -237,6 +237,13 @@ impl Catalog {
     /// Volcano's, as the cluster stores them, whoever their pods belong to.
     pub fn pod_groups(&self) -> impl Iterator<Item = &PodGroup> {
         self.pod_groups.records.values().filter_map(|record| record.object.as_ref()?.value.volcano())
+    }
+
+    /// The Volcano Job that controls a PodGroup, by the name that its pods will have for it.
+    pub fn volcano_job_of(&self, pod_group: &GroupKey) -> Option<GroupKey> {
+        let owner = self.pod_groups.object(pod_group)?.meta.owner.as_ref()?;
+        let key = Key::new(pod_group.key.namespace(), &owner.name);
+        (owner.kind == Some(Kind::VolcanoJob)).then_some(GroupKey { key, kind: pod_group.kind })
     }
 
     /// Whether Berth writes this PodGroup's status: it has pods of Berth's own, or it is Volcano's, has none at all,

@@ -6,10 +6,10 @@ use berth_engine::model::{
     self, CPU, Change, DEFAULT_QUEUE, Key, MEMORY, Name, NodeGroupRules, PODS, ROOT_QUEUE, Resources, Sharing,
 };
 
-use super::marks::QUEUE_NAME;
 use super::namespace::Namespace;
 use super::{Catalog, Sink, Warnings};
 use crate::config::volcano::{NodeGroups, Parentage, Volcano};
+use crate::names::VOLCANO_QUEUE;
 use crate::volcano::QueueAffinity;
 use crate::{Kind, Named, Queue, ResourceList};
 
@@ -39,7 +39,7 @@ impl Catalog {
     pub(super) fn volcano_queue(&self, named: Option<&str>, namespace: Option<&Namespace>) -> Name {
         let named = named.filter(|queue| !queue.is_empty());
         if named.is_none_or(|queue| queue == DEFAULT_QUEUE)
-            && let Some(queue) = namespace.and_then(|namespace| namespace.annotation(QUEUE_NAME))
+            && let Some(queue) = namespace.and_then(|namespace| namespace.annotation(VOLCANO_QUEUE))
         {
             return queue.clone();
         }

@@ -144,6 +144,13 @@ pub(crate) fn describe(kind: Kind, key: &Key) -> String {
     format!("{kind} {}", key.as_str().trim_start_matches('/'))
 }
 
+pub(crate) fn check_name(name: &str) -> Result<(), &'static str> {
+    match name.len() > 253 || name.bytes().any(|byte| byte == b'/' || byte <= b' ') {
+        true => Err("expected at most 253 characters, with no slash or space"),
+        false => Ok(()),
+    }
+}
+
 /// A selector of an object that has been decoded, which is when its faults were noted.
 pub(crate) fn label_selector(selector: &crate::volcano::Selector) -> LabelSelector {
     selector::of_volcano(selector, &Field::root(&RefCell::default()))
@@ -301,8 +308,8 @@ impl Reader<'_, '_> {
             root.key(field).invalid("could not be read when the snapshot was taken");
         }
         for (field, name) in [("name", &metadata.name), ("namespace", &metadata.namespace)] {
-            if name.len() > 253 || name.bytes().any(|byte| byte == b'/' || byte <= b' ') {
-                at.key(field).invalid("expected at most 253 characters, with no slash or space");
+            if let Err(why) = check_name(name) {
+                at.key(field).invalid(why);
             }
         }
         self.identity.name = metadata.name.clone();

@@ -43,7 +43,7 @@ impl Decoder<'_> {
     }
 
     /// Notes what would be found in each pod that `owner` makes from the template.
-    fn check_template(&mut self, owner: &wire::Metadata, template: &wire::PodTemplate, at: &Field<'_>) {
+    pub(crate) fn check_template(&mut self, owner: &wire::Metadata, template: &wire::PodTemplate, at: &Field<'_>) {
         let metadata = wire::Metadata { namespace: owner.namespace.clone(), ..template.metadata.clone() };
         self.pod(&wire::Pod { metadata, spec: template.spec.clone(), ..wire::Pod::default() }, at, &mut Vec::new());
     }

@@ -5,10 +5,12 @@
 //! replicas   Deployments, ReplicaSets, StatefulSets and batch Jobs
 //! daemon     DaemonSets
 //! volcano    Volcano Jobs
+//! operators  the jobs of Kubeflow, Ray, Spark and their like
 //! ```
 
 mod daemon;
 mod existing;
+mod operators;
 mod replicas;
 #[cfg(test)]
 mod tests;
@@ -21,18 +23,27 @@ use serde::Serialize;
 use crate::decode::describe;
 use crate::limits::{EXPANDED_OBJECTS, TEMPLATE_BYTES};
 use crate::read::{Notices, Origin};
-use crate::{Decoder, Diagnostic, Kind, Meta, Named, Object, Pod, Workload, wire};
+use crate::{Decoder, Diagnostic, Kind, Meta, Named, Object, OperatorKind, Pod, Skipped, Workload, wire};
 use existing::ExistingPods;
+pub(crate) use operators::OPERATORS_SCHEDULER;
+pub use operators::OperatorJob;
 
 pub(crate) struct Expander<'a, 'n, 'f> {
     /// In order of kind and key.
     objects: &'a [Object],
     decoder: Decoder<'a>,
     notices: &'n mut Notices<'f>,
-    made: Vec<Object>,
+    expansion: Expansion,
     taken: HashSet<(Kind, Key)>,
     /// How much of [`EXPANDED_OBJECTS`] is spoken for.
     spent: u64,
+}
+
+#[derive(Default)]
+pub(crate) struct Expansion {
+    pub objects: Vec<Object>,
+    pub operator_jobs: Vec<OperatorJob>,
+    pub skipped: Vec<Skipped>,
 }
 
 /// A workload that has a template.
@@ -48,14 +59,19 @@ struct Controller<'a> {
 
 impl<'a, 'n, 'f> Expander<'a, 'n, 'f> {
     pub fn new(objects: &'a [Object], decoder: Decoder<'a>, notices: &'n mut Notices<'f>) -> Self {
-        Self { objects, decoder, notices, made: Vec::new(), taken: HashSet::default(), spent: 0 }
+        Self { objects, decoder, notices, expansion: Expansion::default(), taken: HashSet::default(), spent: 0 }
     }
 
     /// What is missing for the workloads at these positions. `pvcs` are added unless their names are taken.
-    pub fn expand(mut self, workloads: &[(usize, Origin<'f>)], pvcs: Vec<Object>) -> Result<Vec<Object>, Diagnostic> {
+    pub fn expand(
+        mut self,
+        workloads: &[(usize, Origin<'f>)],
+        operator_jobs: &[(OperatorKind, Origin<'f>)],
+        pvcs: Vec<Object>,
+    ) -> Result<Expansion, Diagnostic> {
         pvcs.into_iter().for_each(|claim| self.add(claim));
-        if workloads.is_empty() {
-            return Ok(self.made);
+        if workloads.is_empty() && operator_jobs.is_empty() {
+            return Ok(self.expansion);
         }
         let existing = ExistingPods::of(self.objects);
         let nodes: Vec<&Node> = of_kind(self.objects, Kind::Node).iter().filter_map(node).collect();
@@ -79,10 +95,12 @@ impl<'a, 'n, 'f> Expander<'a, 'n, 'f> {
                 jobs.extend(self.read_job(named, origin, &existing)?.map(|job| (job, origin)));
             }
         }
+        let operator_jobs = self.read_operator_jobs(operator_jobs)?;
 
         for (job, origin) in jobs {
             self.volcano_job(&job, origin, &existing)?;
         }
+        self.operator_jobs(operator_jobs, &existing)?;
         for (controller, _) in controllers {
             match controller.kind {
                 Kind::DaemonSet => self.daemon_set(controller, &nodes, &existing),
@@ -90,7 +108,7 @@ impl<'a, 'n, 'f> Expander<'a, 'n, 'f> {
                 _ => self.replicate(controller, &existing),
             }
         }
-        Ok(self.made)
+        Ok(self.expansion)
     }
 
     /// The pods that every DaemonSet would start on these new nodes.
@@ -102,7 +120,7 @@ impl<'a, 'n, 'f> Expander<'a, 'n, 'f> {
             self.spend("", pods, controller.cost()).map_err(refuse)?;
             self.daemon_set(controller, &nodes, &existing);
         }
-        Ok(self.made)
+        Ok(self.expansion.objects)
     }
 
     fn spend(&mut self, field: &str, pods: u64, each: u64) -> Result<(), Diagnostic> {
@@ -124,7 +142,7 @@ impl<'a, 'n, 'f> Expander<'a, 'n, 'f> {
         if find(self.objects, object.kind(), object.key()).is_none()
             && self.taken.insert((object.kind(), object.key().clone()))
         {
-            self.made.push(object);
+            self.expansion.objects.push(object);
         }
     }
 
@@ -159,9 +177,15 @@ impl<'a> Controller<'a> {
 
     /// How many objects each of its pods counts as.
     fn cost(self) -> u64 {
-        let ephemeral = self.template.spec.volumes.iter().filter(|volume| volume.ephemeral.is_some()).count();
-        1 + json_bytes(self.spec) / TEMPLATE_BYTES + (ephemeral + self.spec.volume_claim_templates.len()) as u64
+        let claims = &self.spec.volume_claim_templates;
+        template_cost(self.template) + json_bytes(claims) / TEMPLATE_BYTES + claims.len() as u64
     }
+}
+
+/// How many objects each pod of a template counts as.
+fn template_cost(template: &wire::PodTemplate) -> u64 {
+    let ephemeral = template.spec.volumes.iter().filter(|volume| volume.ephemeral.is_some()).count();
+    1 + json_bytes(template) / TEMPLATE_BYTES + ephemeral as u64
 }
 
 fn json_bytes(value: &impl Serialize) -> u64 {

@@ -98,26 +98,29 @@ impl Expander<'_, '_, '_> {
     pub(super) fn stateful_set(&mut self, controller: Controller<'_>) {
         let (key, spec) = (&controller.meta.key, controller.spec);
         let mut pod = controller.pod();
-        let templates = &spec.volume_claim_templates;
-        pod.spec.volumes.retain(|volume| templates.iter().all(|template| template.metadata.name != volume.name));
-        let others = pod.spec.volumes.len();
         let first = i64::from(spec.ordinals.start);
         for ordinal in first..first + i64::from(spec.replicas.unwrap_or(1)) {
             let name = format_smolstr!("{}-{ordinal}", key.name());
             if self.exists(Kind::Pod, &Key::new(key.namespace(), &name)) {
                 continue;
             }
-            pod.spec.volumes.truncate(others);
-            for template in templates {
-                let claim_name = format_smolstr!("{}-{name}", template.metadata.name);
-                self.add(self.decoder.make_pvc(Key::new(key.namespace(), &claim_name), template));
-                let persistent_volume_claim = Some(wire::PvcSource { claim_name });
-                pod.spec.volumes.push(wire::PodVolume { persistent_volume_claim, ..wire::PodVolume::default() });
-            }
             pod.metadata.labels.set("statefulset.kubernetes.io/pod-name", name.clone());
             pod.metadata.labels.set("apps.kubernetes.io/pod-index", ordinal.to_smolstr());
             pod.metadata.name = name;
+            self.give_claims(&mut pod, &spec.volume_claim_templates);
             self.add_pod(&pod);
+        }
+    }
+
+    /// Mounts a claim of the pod's own for each template, in place of any volume of that name.
+    pub(super) fn give_claims(&mut self, pod: &mut wire::Pod, templates: &[wire::PvcTemplate]) {
+        pod.spec.volumes.retain(|volume| templates.iter().all(|template| template.metadata.name != volume.name));
+        for template in templates {
+            let name = template.metadata.name.clone();
+            let claim_name = format_smolstr!("{name}-{}", pod.metadata.name);
+            self.add(self.decoder.make_pvc(Key::new(&pod.metadata.namespace, &claim_name), template));
+            let persistent_volume_claim = Some(wire::PvcSource { claim_name });
+            pod.spec.volumes.push(wire::PodVolume { name, persistent_volume_claim, ..wire::PodVolume::default() });
         }
     }
 }

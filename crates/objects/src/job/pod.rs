@@ -180,7 +180,7 @@ impl Job {
             |maps: &[&str], key: &str, value: &str| maps.iter().for_each(|&map| metadata[map][key] = value.into());
         let (label, annotation, both) = (&["labels"], &["annotations"], &["labels", "annotations"]);
         set(both, JOB_NAME, &job.name);
-        set(both, "volcano.sh/queue-name", &self.spec.queue);
+        set(both, crate::names::JOB_QUEUE, &self.spec.queue);
         set(both, TASK, &task.name);
         set(both, "volcano.sh/task-index", &slot.index.to_string());
         set(label, JOB_NAMESPACE, &job.namespace);

@@ -21,11 +21,17 @@ pub(crate) struct Findings {
     pub(super) failed_at: Option<String>,
 }
 
+impl Findings {
+    pub fn proofreading() -> Self {
+        Self { proofread: true, ..Self::default() }
+    }
+}
+
 /// A place in an object. It lives on the stack, and becomes text only when something is found there.
 #[derive(Clone, Copy)]
 pub(crate) struct Field<'a> {
     step: Step<'a>,
-    pub(super) findings: &'a RefCell<Findings>,
+    pub findings: &'a RefCell<Findings>,
 }
 
 #[derive(Clone, Copy)]

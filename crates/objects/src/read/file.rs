@@ -12,6 +12,8 @@ use crate::{BareConfiguration, Diagnostic, yaml};
 
 pub(super) struct File {
     pub name: String,
+    /// Its objects are to replace those of other files.
+    pub is_change: bool,
     text: String,
     /// For YAML: the same as JSON, line for line.
     converted: Option<String>,
@@ -40,7 +42,7 @@ impl File {
         match outline(&text) {
             Ok(documents) => {
                 meter.advance(&name, text.len());
-                Ok(Self { name, text, converted: None, documents })
+                Ok(Self { name, is_change: false, text, converted: None, documents })
             }
             Err(error) if error.is_eof() => {
                 let cut_off = Diagnostic::about(name, "the text is cut off before its end");
@@ -55,7 +57,7 @@ impl File {
             yaml::to_json(&text, &|bytes| meter.advance(&name, bytes)).map_err(|error| error.in_source(&name))?;
         let documents = outline(&json)
             .map_err(|error| Diagnostic::about(&name, json::without_position(&error)).at_line(&text, error.line()))?;
-        Ok(Self { name, text, converted: Some(json), documents })
+        Ok(Self { name, is_change: false, text, converted: Some(json), documents })
     }
 
     /// As a failed export leaves one.
@@ -93,6 +95,10 @@ fn outline(json: &str) -> serde_json::Result<Vec<Outline>> {
 impl<'a> Origin<'a> {
     pub fn source(self) -> &'a str {
         &self.file.name
+    }
+
+    pub fn is_change(self) -> bool {
+        self.file.is_change
     }
 
     /// A value inside this one.

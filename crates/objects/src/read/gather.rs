@@ -95,6 +95,7 @@ impl<'a> Harvest<'a> {
             if by_name(&dropped.object, &kept.object).is_ne() {
                 return false;
             }
+            let is_meant = kept.is_change() && !dropped.is_change();
             let message = match dropped.entry {
                 None if dropped.object == kept.object => return true,
                 None => "replaces the object of that name in the cluster".to_owned(),
@@ -104,8 +105,10 @@ impl<'a> Harvest<'a> {
                 }
             };
             let subject = describe(kept.object.kind(), kept.object.key());
-            notices.add(subject, kept.entry.map(|entry| entry.origin), Diagnostic::new(message));
-            if kept.object.uid().is_empty() && !dropped.object.uid().is_empty() {
+            if !is_meant {
+                notices.add(subject, kept.entry.map(|entry| entry.origin), Diagnostic::new(message));
+            }
+            if kept.object.uid().is_empty() && (is_meant || !dropped.object.uid().is_empty()) {
                 kept.object.succeed(&dropped.object);
             }
             true
@@ -123,9 +126,16 @@ impl<'a> Found<'a> {
         self.entry.filter(|entry| !entry.in_snapshot).map(|entry| entry.origin)
     }
 
-    /// The greater stands: a file over the cluster, a manifest over a stored object, a newer over an older.
+    pub fn is_change(&self) -> bool {
+        self.entry.is_some_and(|entry| entry.origin.is_change())
+    }
+
+    /// The greater stands: a change over all else, a file over the cluster, a manifest over a stored object, and a
+    /// newer over an older.
     fn precedence(&self, other: &Self) -> Ordering {
-        let rank = |it: &Self| (it.entry.is_some(), it.object.uid().is_empty(), it.object.created(), it.version);
+        let rank = |it: &Self| {
+            (it.is_change(), it.entry.is_some(), it.object.uid().is_empty(), it.object.created(), it.version)
+        };
         rank(self).cmp(&rank(other)).then_with(|| match self.object == other.object {
             true => Ordering::Equal,
             false => format!("{:?}", self.object).cmp(&format!("{:?}", other.object)),

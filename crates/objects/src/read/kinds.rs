@@ -1,13 +1,16 @@
 //! What to do with an object, by its `apiVersion` and `kind`.
 
 use crate::typo::{self, Vocabulary};
-use crate::{Diagnostic, Kind};
+use crate::{Diagnostic, Kind, OperatorKind};
 
 pub(super) enum Verdict {
     Read(Kind),
     ReadWithWarning(Kind, Diagnostic),
+    Operator(OperatorKind),
     Skip,
     SkipWithWarning(Diagnostic),
+    /// It would have started pods, or may have.
+    SkipWorkload(Diagnostic),
     Refuse(Diagnostic),
 }
 
@@ -51,7 +54,13 @@ pub(super) fn judge(api_version: &str, name: &str, json: &str) -> Verdict {
 }
 
 fn judge_stranger(api_version: &str, name: &str, json: &str) -> Verdict {
-    let warn = |message: String| Verdict::SkipWithWarning(Diagnostic::in_field("kind", message));
+    if let Some(kind) = OperatorKind::find(api_version, name) {
+        return Verdict::Operator(kind);
+    } else if name == "KubeSchedulerConfiguration" {
+        let message = "is not read; Berth takes its scores from Volcano's or YuniKorn's configuration";
+        return Verdict::SkipWithWarning(Diagnostic::new(message));
+    }
+    let warn = |message: String| Verdict::SkipWorkload(Diagnostic::in_field("kind", message));
     if !name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-') {
         return Verdict::Refuse(Diagnostic::in_field("kind", format!("expected a name such as Pod, found {name:?}")));
     }
@@ -66,6 +75,9 @@ fn judge_stranger(api_version: &str, name: &str, json: &str) -> Verdict {
             true => warn(format!("Berth reads this kind only in {}, so it is skipped", versions_of_namesakes(kind))),
             false => warn(format!("is unknown, so the object is skipped; did you mean {}?", kind.name())),
         };
+    }
+    if let Some(meant) = OperatorKind::ALL.iter().find(|kind| kind.name().eq_ignore_ascii_case(name)) {
+        return warn(format!("Berth reads this as {} in {}, so it is skipped", meant.name(), meant.api_version()));
     }
     let has_pods = WORKLOADS.iter().any(|known| name.ends_with(known))
         || (!NOT_WORKLOADS.contains(&name) && (name.ends_with("Job") || json.contains(r#""containers""#)));

@@ -23,13 +23,13 @@ mod survey;
 #[cfg(test)]
 pub(crate) mod tests;
 
-use berth_engine::model::{self, Key, Name, Time};
-use foldhash::HashSet;
+use berth_engine::model::{self, Key, Name, Shared, Time};
+use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 
 use crate::decode::{Admission, describe};
-use crate::expand::Expander;
-use crate::{BareConfiguration, Decoder, Diagnostic, Kind, Meta, Named, Object};
+use crate::expand::{Expander, Expansion, OPERATORS_SCHEDULER};
+use crate::{BareConfiguration, Decoder, Diagnostic, Facts, Kind, Meta, Named, Object, OperatorJob};
 use file::File;
 pub(crate) use file::Origin;
 use gather::Harvest;
@@ -65,23 +65,46 @@ pub struct Input {
     pub objects: Vec<Object>,
     pub configurations: Vec<BareConfiguration>,
     pub warnings: Vec<Diagnostic>,
+    pub operator_jobs: Vec<OperatorJob>,
+    /// By kind and name.
+    pub skipped: Vec<Skipped>,
+    /// The objects that were read as changes.
+    pub changed: HashSet<(Kind, Key)>,
     /// The names that a snapshot's scheduler served.
     pub scheduler_names: Option<Vec<Name>>,
     admission: Admission,
     now: Time,
 }
 
-pub fn read(sources: &[Source], reading: Reading<'_>) -> Result<Input, Diagnostic> {
-    read_texts(load_texts(sources, &[])?, reading)
+/// A workload whose pods could not be worked out.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Skipped {
+    pub kind: Name,
+    pub key: Key,
+    /// A cluster has stored it, so the pods that it has may be in the input.
+    pub is_stored: bool,
+    pub message: String,
 }
 
-/// Each text is with the name of its file.
-pub fn read_texts(texts: Vec<(String, String)>, reading: Reading<'_>) -> Result<Input, Diagnostic> {
+pub fn read(sources: &[Source], reading: Reading<'_>) -> Result<Input, Diagnostic> {
+    read_texts(load_texts(sources, &[])?, Vec::new(), reading)
+}
+
+/// Each text is with the name of its file. An object among the `changes` replaces any other of its name.
+pub fn read_texts(
+    mut texts: Vec<(String, String)>,
+    changes: Vec<(String, String)>,
+    reading: Reading<'_>,
+) -> Result<Input, Diagnostic> {
     let Reading { now, base, progress } = reading;
+    let first_change = texts.len();
+    texts.extend(changes);
     let meter = Meter::new(texts.iter().map(|(_, text)| text.len()).sum(), progress);
     let files: Vec<_> = texts.into_par_iter().map(|(name, text)| File::parse(name, text, &meter)).collect();
-    let files: Vec<File> = files.into_iter().collect::<Result<_, _>>()?;
-    let Survey { mut entries, configurations, scheduler_names, mut notices } = Survey::of(&files)?;
+    let mut files: Vec<File> = files.into_iter().collect::<Result<_, _>>()?;
+    files[first_change..].iter_mut().for_each(|file| file.is_change = true);
+    let Survey { mut entries, operator_jobs, skipped: unread, configurations, scheduler_names, mut notices } =
+        Survey::of(&files)?;
 
     let mut admission = Admission::default();
     let early: Vec<_> = entries.extract_if(.., |entry| Admission::reads(entry.kind)).collect();
@@ -94,6 +117,8 @@ pub fn read_texts(texts: Vec<(String, String)>, reading: Reading<'_>) -> Result<
     notices.append(rest.notices);
 
     let mut objects = Vec::with_capacity(terms.found.len() + rest.found.len());
+    let changed = terms.found.iter().chain(&rest.found).filter(|found| found.is_change());
+    let changed = changed.map(|found| (found.object.kind(), found.object.key().clone())).collect();
     let mut workloads = Vec::new();
     for found in rest.found {
         if matches!(found.object, Object::Workload(_) | Object::VolcanoJob(_)) {
@@ -102,7 +127,10 @@ pub fn read_texts(texts: Vec<(String, String)>, reading: Reading<'_>) -> Result<
         objects.push(found.object);
     }
     let expander = Expander::new(&objects, Decoder::for_files(&admission, now), &mut notices);
-    let made = expander.expand(&workloads, rest.pvcs)?;
+    let Expansion { objects: made, operator_jobs, mut skipped } =
+        expander.expand(&workloads, &operator_jobs, rest.pvcs)?;
+    skipped.extend(unread);
+    skipped.sort();
     objects.extend(made.into_iter().chain(terms.found.into_iter().map(|found| found.object)));
     sort_for_feeding(&mut objects);
 
@@ -114,10 +142,26 @@ pub fn read_texts(texts: Vec<(String, String)>, reading: Reading<'_>) -> Result<
         warnings.push(Diagnostic::new("the input has no nodes; add them, for instance from kubectl get nodes -o yaml"));
     }
     meter.finish();
-    Ok(Input { objects, configurations, warnings, scheduler_names, admission, now })
+    Ok(Input { objects, configurations, warnings, operator_jobs, skipped, changed, scheduler_names, admission, now })
 }
 
 impl Input {
+    /// Gives this scheduler the operators' pods whose templates name none, as the operators' flags would.
+    pub fn set_operators_scheduler(&mut self, name: &Name) {
+        if self.operator_jobs.is_empty() {
+            return;
+        }
+        let mut renamed = HashMap::<Shared<Facts>, Shared<Facts>>::default();
+        let rename = |facts: &Shared<Facts>| Facts { scheduler_name: name.clone(), ..Facts::clone(facts) }.into();
+        for object in &mut self.objects {
+            if let Object::Pod(pod) = object
+                && pod.facts.scheduler_name == OPERATORS_SCHEDULER
+            {
+                pod.facts = renamed.entry(pod.facts.clone()).or_insert_with_key(rename).clone();
+            }
+        }
+    }
+
     /// Adds nodes, each with the pods that the DaemonSets would start on it.
     pub fn add_nodes(&mut self, nodes: Vec<model::Node>) -> Result<(), Diagnostic> {
         self.objects.par_sort_by(by_name);

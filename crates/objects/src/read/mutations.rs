@@ -24,7 +24,16 @@ fn pointers(value: &Value, path: &str, all: &mut Vec<String>) {
 
 #[test]
 fn no_value_in_any_field_keeps_a_plan_or_a_refusal_from_coming() {
-    let json = crate::yaml::to_json(include_str!("workloads.yaml"), &|_| {}).unwrap();
+    mutate(include_str!("workloads.yaml"));
+}
+
+#[test]
+fn nor_does_any_value_in_an_operators_job() {
+    mutate(include_str!("operator_jobs.yaml"));
+}
+
+fn mutate(list: &str) {
+    let json = crate::yaml::to_json(list, &|_| {}).unwrap();
     let sound: Value = serde_json::from_str(&json).unwrap();
     let awkward =
         json!([null, "", "é", "8Ei", "1e18", "1n", "100%", 0, -1, i32::MAX, i64::MAX, 0.5, true, [], [null], {}]);

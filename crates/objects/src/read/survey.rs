@@ -1,20 +1,22 @@
 //! Finds the objects in the files, without decoding them yet.
 
-use berth_engine::model::Name;
+use berth_engine::model::{Key, Name};
 use rayon::prelude::*;
 use serde::Deserialize;
 
 use super::file::File;
 use super::head::{Form, Head, Whole};
 use super::kinds::{self, Verdict};
-use super::{BATCH, Notices, Origin};
+use super::{BATCH, Notices, Origin, Skipped};
 use crate::limits::{CONFIGURATIONS, LIST_DEPTH, OBJECT_BYTES};
 use crate::names::RECORDING_START;
-use crate::{BareConfiguration, Diagnostic, Kind, SNAPSHOT_VERSION, json, wire};
+use crate::{BareConfiguration, Diagnostic, Kind, OperatorKind, SNAPSHOT_VERSION, json, wire};
 
 #[derive(Default)]
 pub(super) struct Survey<'a> {
     pub entries: Vec<Entry<'a>>,
+    pub operator_jobs: Vec<(OperatorKind, Origin<'a>)>,
+    pub skipped: Vec<Skipped>,
     pub configurations: Vec<BareConfiguration>,
     pub scheduler_names: Option<Vec<Name>>,
     pub notices: Notices<'a>,
@@ -114,6 +116,8 @@ impl<'a> Survey<'a> {
         for part in batches.collect::<Vec<Result<Self, Diagnostic>>>() {
             let part = part?;
             self.entries.extend(part.entries);
+            self.operator_jobs.extend(part.operator_jobs);
+            self.skipped.extend(part.skipped);
             self.configurations.extend(part.configurations);
             self.notices.append(part.notices);
             part.scheduler_names.into_iter().for_each(|names| self.serve(names));
@@ -128,23 +132,37 @@ impl<'a> Survey<'a> {
         name: &str,
         in_snapshot: bool,
     ) -> Result<(), Diagnostic> {
-        let (kind, warning) = match kinds::judge(api_version, name, origin.json) {
-            Verdict::Read(kind) => (Some(kind), None),
-            Verdict::ReadWithWarning(kind, problem) => (Some(kind), Some(problem)),
-            Verdict::Skip => (None, None),
-            Verdict::SkipWithWarning(problem) => (None, Some(problem)),
-            Verdict::Refuse(problem) => return Err(origin.error(problem)),
-        };
-        if kind.is_some() && origin.json.len() > OBJECT_BYTES {
+        let verdict = kinds::judge(api_version, name, origin.json);
+        let is_read = matches!(verdict, Verdict::Read(_) | Verdict::ReadWithWarning(..) | Verdict::Operator(_));
+        if is_read && origin.json.len() > OBJECT_BYTES {
             let message = format!("the object is larger than the limit of {} MiB", OBJECT_BYTES >> 20);
             return Err(origin.error(Diagnostic::new(message)));
         }
-        if let Some(problem) = warning {
-            let metadata = json::parse::<wire::Bare>(origin.json).unwrap_or_default().metadata;
-            let key = format!("{}/{}", metadata.namespace, metadata.name);
-            self.notices.add(format!("{name} {}", key.trim_start_matches('/')), Some(origin), problem);
+        let metadata = || json::parse::<wire::Bare>(origin.json).unwrap_or_default().metadata;
+        let mut warn = |problem| {
+            let wire::Metadata { namespace, name: own, .. } = metadata();
+            let subject = format!("{name} {}", format!("{namespace}/{own}").trim_start_matches('/'));
+            self.notices.add(subject.trim_end().into(), Some(origin), problem);
+        };
+        match verdict {
+            Verdict::Read(kind) => self.entries.push(Entry { kind, origin, in_snapshot }),
+            Verdict::ReadWithWarning(kind, problem) => {
+                warn(problem);
+                self.entries.push(Entry { kind, origin, in_snapshot });
+            }
+            Verdict::Operator(kind) => self.operator_jobs.push((kind, origin)),
+            Verdict::Skip => {}
+            Verdict::SkipWithWarning(problem) => warn(problem),
+            Verdict::SkipWorkload(problem) => {
+                let wire::Metadata { namespace, name: own, generate_name, uid, .. } = metadata();
+                let namespace = if namespace.is_empty() { "default" } else { &namespace };
+                let key = Key::new(namespace, if own.is_empty() { &generate_name } else { &own });
+                let message = problem.message.clone();
+                warn(problem);
+                self.skipped.push(Skipped { kind: name.into(), key, is_stored: !uid.is_empty(), message });
+            }
+            Verdict::Refuse(problem) => return Err(origin.error(problem)),
         }
-        self.entries.extend(kind.map(|kind| Entry { kind, origin, in_snapshot }));
         Ok(())
     }
 

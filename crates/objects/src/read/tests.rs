@@ -159,7 +159,9 @@ fn what_may_be_a_mistake_gets_one_warning() {
         (object("v1", "Node"), "the node holds none"),
         (object("scheduling.k8s.io/v1beta1", "PriorityClass"), "has been removed"),
         (object("scheduling.k8s.io/v2", "PriorityClass"), "not a version that Berth knows"),
-        (object("kubeflow.org/v1", "MPIJob"), "cannot work out the pods of a MPIJob"),
+        (object("batch/v1", "CronJob"), "cannot work out the pods of a CronJob"),
+        (object("kubeflow.org/v1alpha1", "MpiJob"), "reads this as MPIJob in kubeflow.org/v1"),
+        (object("kubescheduler.config.k8s.io/v1", "KubeSchedulerConfiguration"), "is not read"),
         (object("scheduling.sigs.k8s.io/v1alpha1", "PodGroup"), "only in scheduling.volcano.sh/v1beta1"),
         (object("apps/v1", "Deploymnet"), "did you mean Deployment?"),
     ];

@@ -37,6 +37,10 @@ impl<V> Pairs<V> {
         }
     }
 
+    pub fn remove(&mut self, key: &str) {
+        self.0.retain(|(name, _)| name != key);
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = (&Name, &V)> {
         self.0.iter().map(|(key, value)| (key, value))
     }
