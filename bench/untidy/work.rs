@@ -21,7 +21,7 @@ type Counters = BTreeMap<String, u64>;
 fn work_on(shape: &Shape) -> Counters {
     let now = Time(NOW.parse::<jiff::Timestamp>().unwrap().as_millisecond());
     let file = input_file(Format::Json, &|emit| shape.generate(SIZE, emit));
-    let reading = Reading { now, base: Vec::new(), progress: &|_| {} };
+    let reading = Reading::at(now);
     let input = berth_objects::read(&[Source::Path(file.path().into())], reading).unwrap();
     let mut engine = Engine::new(Options { skip_delays: true, ..Options::default() });
     let mut catalog = Catalog::new(Schedulers::Unnamed);

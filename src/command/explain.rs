@@ -1,13 +1,17 @@
 //! `berth explain`.
 
+use berth_live::ReadError;
+
 use super::flags::{Format, InputFlags, WhatIfFlags};
 use crate::report::Configured;
+use crate::simulation::cluster;
 use crate::simulation::subject::Subject;
 use crate::terminal;
 
 const EXAMPLES: &str = "\
 Examples:
   berth explain ml/train-worker-0 --live         Why is this pod pending?
+  berth explain pytorchjob/train --live -n ml    The same for a job, with rights in only that namespace
   berth explain job/train --live -f train.yaml   Would this Job fit, and whom would it evict?
   berth explain podgroup/ml/sweep -f snapshot.json --add-nodes 2:gpu-1
                                                  Would two more nodes help?";
@@ -32,9 +36,15 @@ pub struct Args {
     what_if: WhatIfFlags,
 }
 
-pub fn run(args: Args) -> anyhow::Result<()> {
+pub fn run(mut args: Args) -> anyhow::Result<()> {
+    if let Some(namespace) = args.input.namespace() {
+        args.subject.set_namespace(namespace, args.input.is_namespace_given());
+    }
     let replacements = args.what_if.replacements()?;
-    let mut fetched = args.input.fetch(&[])?;
+    let mut fetched = match args.input.fetch(&[]) {
+        Err(error) if error.downcast_ref().is_some_and(ReadError::is_forbidden) => return from_status(&args, error),
+        fetched => fetched?,
+    };
     fetched.expand_stored_jobs(|job| args.subject.may_be_job(job));
     let mut plan_input = fetched.read(args.what_if.changes()?)?;
     args.what_if.change(&mut plan_input, replacements)?;
@@ -51,5 +61,17 @@ pub fn run(args: Args) -> anyhow::Result<()> {
             page.explanation(&explanation)?;
             page.configuration(&in_force)
         }),
+    }
+}
+
+/// For someone with rights in only a namespace. Nothing can be tried on paper without the whole cluster.
+fn from_status(args: &Args, forbidden: anyhow::Error) -> anyhow::Result<()> {
+    let Some(target) = args.input.target().filter(|_| !args.input.has_files() && args.what_if.spelt().is_none()) else {
+        return Err(forbidden.context("files and what-if flags need the rights to read the whole cluster"));
+    };
+    let status = args.subject.status(|namespace| cluster::work_in(&target, namespace))?;
+    match args.output {
+        Format::Json => terminal::print_json(&status),
+        format => terminal::print_page(format == Format::Wide, |page| page.job_status(&status)),
     }
 }

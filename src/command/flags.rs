@@ -8,7 +8,7 @@ use berth_live::Target;
 use berth_objects::parse_time;
 use clap::{ValueEnum, ValueHint};
 
-use super::catalog_flags::CatalogFlags;
+use super::catalog_flags::{CatalogFlags, object_name};
 use crate::failure::BadInput;
 use crate::report::{Drained, NodesNeeded};
 use crate::simulation::PlanInput;
@@ -67,6 +67,10 @@ pub struct InputFlags {
     #[command(flatten)]
     cluster: ClusterFlags,
 
+    /// The namespace of names and objects that have none [default: with --live, the context's; else default]
+    #[arg(short, long, value_name = "NAME", value_parser = object_name)]
+    namespace: Option<Name>,
+
     /// Place only the pods of this scheduler, as `berth run` would; repeats [default: a snapshot's
     /// names, or else every pending pod]
     #[arg(long, value_name = "NAME")]
@@ -83,8 +87,24 @@ pub struct InputFlags {
 impl InputFlags {
     /// A folder gives its manifests, and its files with these extensions.
     pub fn fetch(&self, other_extensions: &[&str]) -> anyhow::Result<Fetched> {
-        let (cluster, texts) = (self.live.then(|| self.cluster.target()), load(&self.filename, other_extensions)?);
-        Fetched::new(cluster.as_ref(), texts, self.scheduler_name.clone(), self.catalog.options(), self.now)
+        let (cluster, texts) = (self.target(), load(&self.filename, other_extensions)?);
+        let mut fetched =
+            Fetched::new(cluster.as_ref(), texts, self.scheduler_name.clone(), self.catalog.options(), self.now)?;
+        fetched.namespace = self.namespace();
+        Ok(fetched)
+    }
+
+    pub fn namespace(&self) -> Option<Name> {
+        self.namespace.clone().or_else(|| self.target()?.namespace().map(Name::from))
+    }
+
+    pub fn is_namespace_given(&self) -> bool {
+        self.namespace.is_some()
+    }
+
+    /// The cluster, if one is to be read.
+    pub fn target(&self) -> Option<Target> {
+        self.live.then(|| self.cluster.target())
     }
 
     pub fn has_files(&self) -> bool {

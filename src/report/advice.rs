@@ -1,8 +1,12 @@
 //! The smallest change that would help, worked out from the numbers in a refusal.
 
+use std::collections::BTreeSet;
+
 use berth_engine::Engine;
 use berth_engine::model::{Amount, Effect, Key, Node, PODS, Pod, Requirement, Test};
 use berth_engine::report::{Excess, NearestDomain, NoDomain, NoFit, NodeVerdict, QueueFault, Refusal, Wait};
+use berth_objects::catalog::{is_in_a_fair_queue, is_over_the_max};
+use berth_objects::meant_by;
 
 use super::miss::{at_least, at_most};
 
@@ -11,9 +15,19 @@ pub fn for_wait(wait: &Wait, engine: &Engine) -> Option<String> {
     Some(match wait {
         Wait::Gated { gates } => format!("remove the scheduling gates: {gates}"),
         Wait::Unsupported(_) => "take what Berth does not support out of the pod, or give it another scheduler".into(),
-        Wait::Rejected(_) => "name a leaf queue that this user may submit to, or add a placement rule for it".into(),
+        Wait::Rejected(why) if is_over_the_max(why) => {
+            "shrink its task groups to that limit, or raise the limit".into()
+        }
+        Wait::Rejected(why) if is_in_a_fair_queue(why) => "set that queue's application.sort.policy to fifo".into(),
+        Wait::Rejected(why) => {
+            let missing = why.split_once(" does not exist").and_then(|(before, _)| before.rsplit(' ').next());
+            missing.and_then(|queue| misspelt_queue(queue, engine)).unwrap_or_else(|| {
+                "name a leaf queue that this user may submit to, or add a placement rule for it".into()
+            })
+        }
         Wait::QueueUnusable { queue, fault } => match fault {
-            QueueFault::Missing => format!("create queue {queue}, or name one that exists"),
+            QueueFault::Missing => misspelt_queue(queue, engine)
+                .unwrap_or_else(|| format!("create queue {queue}, or name one that exists")),
             QueueFault::Closed(closed) => format!("open queue {closed}"),
             QueueFault::NotLeaf => format!("name one of the leaves below queue {queue}"),
             QueueFault::CutOff(at) => format!("make queue {at} exist, with parents that lead to the root"),
@@ -78,6 +92,35 @@ fn for_domain(NoDomain { tier, need, pod, is_fixed, nearest, .. }: &NoDomain, en
     }
 }
 
+/// Why no queue takes the application of a pod that waits for this.
+pub fn rejection(wait: &Wait) -> Option<&str> {
+    match wait {
+        Wait::Rejected(why) => Some(why),
+        Wait::ForPlaceholders { cause, .. } => rejection(cause.as_ref()?),
+        _ => None,
+    }
+}
+
+fn misspelt_queue(written: &str, engine: &Engine) -> Option<String> {
+    let queues = engine.queues();
+    let leaves = queues.iter().filter(|view| view.is_leaf).map(|view| view.queue.name.as_str());
+    meant_by(written, leaves).map(|meant| format!("name queue {meant}, if that is what {written} was meant to be"))
+}
+
+/// For the first entry of a `nodeSelector` that no node has, but that is a typo away from one that some node has.
+fn misspelt_label(pod: &Pod, engine: &Engine) -> Option<String> {
+    pod.constraints.node_selector.0.iter().find_map(|Requirement { key, test }| {
+        let Test::In(values) = test else { return None };
+        let (value, labels) = (values.first()?, || engine.nodes().flat_map(|view| view.node.labels.iter()));
+        let values_of = |key: &str| BTreeSet::from_iter(labels().filter(|it| it.0 == key).map(|it| it.1.as_str()));
+        let keys = BTreeSet::from_iter(labels().map(|(key, _)| key.as_str()));
+        let meant_key = meant_by(key, keys)?;
+        let meant_value = meant_by(value, values_of(meant_key))?;
+        let advice = format!("select {meant_key}={meant_value}, if that is what {key}={value} was meant to be");
+        (meant_key != key || meant_value != value).then_some(advice)
+    })
+}
+
 fn for_limit(excess: &Excess) -> String {
     let Excess { account, resource, limit, wanted, .. } = excess;
     let from = Amount(resource, *limit);
@@ -98,6 +141,9 @@ fn lacking(excess: &Excess) -> Amount<'_> {
 pub fn for_nodes(no_fit: &NoFit, nearest: Option<&NodeVerdict>, pod: &Pod, engine: &Engine) -> Vec<String> {
     if let Some(cause) = &no_fit.everywhere {
         return vec![format!("fix what stops it on every node: {cause}")];
+    }
+    if let Some(advice) = misspelt_label(pod, engine) {
+        return vec![advice];
     }
     let found = nearest.and_then(|verdict| Some((verdict, engine.node(&verdict.name)?.node)));
     let Some((verdict, node)) = found else { return vec!["add a node".into()] };

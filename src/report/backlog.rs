@@ -21,6 +21,8 @@ pub struct EmptyGroup {
     pub min_resources: Amounts,
     #[serde(serialize_with = "json::time")]
     pub created: Time,
+    #[serde(skip)]
+    pub priority: i32,
     /// Why it cannot start.
     #[serde(flatten)]
     pub cause: Option<Cause>,
@@ -45,6 +47,11 @@ pub struct Skipped {
 }
 
 impl EmptyGroup {
+    /// In no particular order.
+    pub fn all(engine: &Engine, catalog: &Catalog) -> Vec<Self> {
+        empty_groups(engine).filter_map(|key| Self::of(engine.group(key)?, catalog)).collect()
+    }
+
     /// `None` for a group that has pods, or has had them.
     pub fn of(view: GroupView<'_>, catalog: &Catalog) -> Option<Self> {
         let declared = view.declared.filter(|declared| !declared.started && view.counts == PodCounts::default())?;
@@ -55,6 +62,7 @@ impl EmptyGroup {
             min_member: declared.min_pods,
             min_resources: Amounts(declared.min_resources.clone()),
             created: declared.created,
+            priority: declared.priority.unwrap_or(0),
             cause: view.refusal.map(Cause::from),
         })
     }
@@ -63,9 +71,8 @@ impl EmptyGroup {
 impl EmptyGroups {
     /// The groups to follow through a plan: those that have no pods and are yet to be admitted.
     pub fn candidates(engine: &Engine) -> HashSet<GroupKey> {
-        let empty = engine.group_keys().filter(|key| key.kind.is_pod_group() && engine.members(key).next().is_none());
         let is_admitted = |view: GroupView<'_>| view.declared.is_none_or(|declared| declared.admitted);
-        empty.filter(|key| !engine.group(key).is_none_or(is_admitted)).cloned().collect()
+        empty_groups(engine).filter(|key| !engine.group(key).is_none_or(is_admitted)).cloned().collect()
     }
 
     /// Admission lets in more than fits, so an admitted group is still pending if older ones leave it too little.
@@ -98,6 +105,10 @@ impl EmptyGroups {
         let (pending_groups, admitted_groups) = groups.into_iter().partition(|group| group.cause.is_some());
         Self { admitted_groups, pending_groups }
     }
+}
+
+fn empty_groups(engine: &Engine) -> impl Iterator<Item = &GroupKey> {
+    engine.group_keys().filter(|key| key.kind.is_pod_group() && engine.members(key).next().is_none())
 }
 
 impl From<berth_objects::Skipped> for Skipped {

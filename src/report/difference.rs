@@ -1,12 +1,12 @@
 use std::collections::BTreeMap;
 
 use berth_engine::Engine;
-use berth_engine::model::{GroupKey, GroupKind, Key, Membership, Name, Phase, Resources};
+use berth_engine::model::{GroupKey, GroupKind, Key, Name, Phase, Resources};
 use berth_engine::report::{PodState, PodView};
 use foldhash::{HashMap, HashSet};
 use serde::Serialize;
 
-use super::{EmptyGroup, EmptyGroups, Eviction, Pending, Placement, Plan, Queue, Roster, Text, job_of, json};
+use super::{EmptyGroup, EmptyGroups, Eviction, Pending, Placement, Plan, Queue, Roster, Text, job_of, json, minimum};
 
 /// A cluster that has settled.
 pub struct Settled {
@@ -172,14 +172,6 @@ fn broken_gangs(before: &Settled, after: &Engine, displaced: &HashSet<&Key>) -> 
         recovers: in_the_end >= minimum,
     };
     broken.map(report).collect()
-}
-
-fn minimum(engine: &Engine, view: &PodView<'_>) -> u32 {
-    match view.pod.member.as_ref().map(|member| &member.group) {
-        Some(Membership::Declared(group)) => engine.group(group).and_then(|it| it.declared).map_or(1, |it| it.min_pods),
-        Some(Membership::Implied { terms, .. }) => terms.min_pods,
-        None => 1,
-    }
 }
 
 impl Totals {

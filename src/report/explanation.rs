@@ -1,9 +1,10 @@
-use berth_engine::model::{Amount, GroupKey, GroupKind, Key, Name, Resources, Time};
+use berth_engine::model::{Amount, GroupKey, Key, Name, Resources, Time};
 use berth_engine::report::{self, PodState, Reason, Wait};
 use berth_engine::{Engine, model};
+use berth_objects::catalog::{Catalog, is_over_the_max};
 use serde::Serialize;
 
-use super::{Amounts, Cause, Eviction, Number, Outcome, Text, advice, job_of, json, miss};
+use super::{Amounts, Cause, EmptyGroup, Eviction, Lines, Number, Outcome, Text, advice, as_job, job_of, json, miss};
 
 /// What would become of a pod if its turn came now, or of a group that has no pods yet.
 #[derive(Debug, Default, Serialize)]
@@ -145,6 +146,7 @@ impl Explanation {
             (Some(_), _) => Verdict::Preempts,
             _ if is_own_fault => Verdict::Blocked,
             _ if found.never_fits => Verdict::NeverFits,
+            (_, Some(wait)) if advice::rejection(wait).is_some_and(is_over_the_max) => Verdict::NeverFits,
             _ if placeholders_fit => Verdict::Reserves,
             (None, Some(wait)) => Verdict::waiting(wait),
             (None, None) if found.best.is_some() => Verdict::Fits,
@@ -180,7 +182,7 @@ impl Explanation {
                 .iter()
                 .map(|&(protection, pods)| ProtectedPods { pods, message: Text(protection) })
                 .collect(),
-            ahead: Ahead::list(engine, &found.ahead),
+            ahead: Ahead::list(engine, &found.ahead, view.group),
             nearest_domain: found.wait.as_ref().and_then(NearestDomain::of),
             wait: found.wait.map(Cause::from),
             preemption: found.preemption.map(|(node, victims)| Preemption {
@@ -191,8 +193,17 @@ impl Explanation {
         })
     }
 
+    /// The same for a job, by its first pod. Of a gang's pods, the one that finds no node has the most to tell.
+    pub fn of_job(engine: &mut Engine, first: &Key, is_member: impl Fn(&Key) -> bool, now: Time) -> Option<Self> {
+        let explanation = Self::of_pod(engine, first, now)?;
+        match explanation.wait.as_ref().map(|cause| &cause.message.0) {
+            Some(Wait::GangDoesNotFit { pod, .. }) if pod != first && is_member(pod) => Self::of_pod(engine, pod, now),
+            _ => Some(explanation),
+        }
+    }
+
     /// With no pods to try on nodes, this goes by the group's admission in the last cycle, and by the cluster's totals.
-    pub fn of_empty_group(engine: &Engine, group: &GroupKey) -> Option<Self> {
+    pub fn of_empty_group(engine: &Engine, catalog: &Catalog, group: &GroupKey) -> Option<Self> {
         let view = engine.group(group)?;
         let request = view.declared.map(|declared| declared.min_resources.clone()).unwrap_or_default();
         let capacity = engine.capacity();
@@ -224,15 +235,21 @@ impl Explanation {
             (Verdict::Admitted, "its queue admits it; where its pods go depends on what they ask for".into())
         };
         let line = engine.lines(view.queue).pop().unwrap_or_default();
+        let mut ahead = Ahead::list(engine, &line, Some(group));
+        let empty_groups = EmptyGroup::all(engine, catalog);
+        let applicants =
+            Lines::new(engine).applicants(empty_groups.iter().filter(|it| it.queue.as_ref() == view.queue));
+        let before = applicants.iter().position(|other| other.group.0 == *group).unwrap_or(0);
+        ahead.extend(applicants[..before].iter().map(|other| Ahead { job: other.job.clone(), waiting: 0 }));
         Some(Self {
-            job: Some(Text(group.clone())),
+            job: Some(Text(catalog.volcano_job_of(group).unwrap_or_else(|| group.clone()))),
             queue: view.queue.cloned(),
             request: Amounts(request),
             verdict,
             message,
             wait: view.refusal.map(Cause::from),
             smallest_change,
-            ahead: Ahead::list(engine, line.iter().take_while(|other| *other != group)),
+            ahead,
             ..Self::default()
         })
     }
@@ -304,10 +321,13 @@ impl Verdict {
 }
 
 impl Ahead {
-    /// An application stands for its placeholders too.
-    fn list<'a>(engine: &Engine, line: impl IntoIterator<Item = &'a GroupKey>) -> Vec<Self> {
-        let jobs = line.into_iter().filter(|group| group.kind != GroupKind::Placeholders);
-        jobs.map(|group| Self::of(engine, group)).collect()
+    fn list(engine: &Engine, line: &[GroupKey], own: Option<&GroupKey>) -> Vec<Self> {
+        if line.is_empty() {
+            return Vec::new();
+        }
+        let own = own.map(as_job);
+        let before = line.iter().take_while(|other| Some(as_job(other)) != own);
+        Lines::new(engine).contenders(before).iter().map(|group| Self::of(engine, group)).collect()
     }
 
     fn of(engine: &Engine, group: &GroupKey) -> Self {

@@ -5,6 +5,8 @@
 //! plan ─ backlog, queue      where a cluster settles
 //! difference ── roster       how two such plans differ
 //! explanation ─ miss, advice why one pod or group goes where it does, and what would help
+//! status                     the same, from what the scheduler has written on one namespace's objects
+//! line                       which jobs contend for a queue, and in what order
 //! replay                     waits and use over time
 //! check                      what Berth makes of a configuration
 //! ```
@@ -19,11 +21,13 @@ mod configuration;
 mod difference;
 mod explanation;
 mod json;
+mod line;
 mod miss;
 mod plan;
 mod queue;
 mod roster;
 mod spread;
+mod status;
 
 pub use audit::*;
 pub use backlog::*;
@@ -32,7 +36,9 @@ pub use configuration::Configured;
 pub use difference::*;
 pub use explanation::*;
 pub use json::{Amounts, Number, Text};
+pub use line::*;
 pub use plan::*;
 pub use queue::*;
 pub use roster::*;
 pub use spread::Spread;
+pub use status::*;

@@ -1,10 +1,10 @@
 use berth_engine::Engine;
-use berth_engine::model::{Name, ROOT_QUEUE};
+use berth_engine::model::{Name, PODS, ROOT_QUEUE, Resources};
 use berth_engine::report::QueueView;
 use foldhash::HashMap;
 use serde::Serialize;
 
-use super::{Amounts, EmptyGroup};
+use super::{Amounts, EmptyGroup, stood_in_for};
 
 /// A queue with its accounts, which include the queues below it.
 #[derive(Clone, Debug, Serialize)]
@@ -24,17 +24,22 @@ pub struct Queue {
 }
 
 impl Queue {
-    /// Every queue, depth first. What these groups need counts as waiting.
+    /// Every queue, depth first. What these groups need counts as waiting, and a pod and its placeholder count once.
     pub fn tree<'a>(engine: &Engine, pending: impl IntoIterator<Item = &'a EmptyGroup>) -> Vec<Self> {
         let mut queues: Vec<_> = engine.queues().into_iter().map(Self::from).collect();
         let positions: HashMap<Name, usize> = queues.iter().map(|queue| queue.name.clone()).zip(0..).collect();
-        for group in pending {
-            let mut next = group.queue.as_ref().and_then(|name| positions.get(name));
+        let mut add_waiting = |leaf: Option<&Name>, amounts: &Resources, times: i64| {
+            let mut next = leaf.and_then(|name| positions.get(name));
             while let Some(&at) = next {
-                queues[at].waiting.0.add(&group.min_resources.0, 1);
+                queues[at].waiting.0.add(amounts, times);
                 // A parent comes first, except in a loop of queues.
                 next = queues[at].parent.as_ref().and_then(|name| positions.get(name)).filter(|&&parent| parent < at);
             }
+        };
+        pending.into_iter().for_each(|group| add_waiting(group.queue.as_ref(), &group.min_resources.0, 1));
+        for view in stood_in_for(engine).iter().filter_map(|pod| engine.pod(pod)) {
+            add_waiting(view.queue, &view.pod.request.amounts, -1);
+            add_waiting(view.queue, &Resources::from_iter([(PODS, 1)]), -1);
         }
         queues
     }

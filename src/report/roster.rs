@@ -1,17 +1,8 @@
 use berth_engine::Engine;
 use berth_engine::model::{GroupKey, Key, Name};
 use berth_engine::report::{PodState, PodView};
-use berth_objects::names::JOB_NAME;
+pub use berth_objects::catalog::shown_job as job_of;
 use foldhash::HashMap;
-
-/// The name by which a user knows a pod's group: that of a Volcano Job, whose PodGroup also has the Job's UID in its.
-pub fn job_of(view: &PodView<'_>) -> Option<GroupKey> {
-    let group = view.group?;
-    Some(match view.pod.labels.get(JOB_NAME) {
-        Some(job) => GroupKey { key: Key::new(view.pod.key.namespace(), job), kind: group.kind },
-        None => GroupKey { key: group.shown(), kind: group.kind },
-    })
-}
 
 /// Berth's own pods as they were before a plan, which forgets those that it evicts.
 #[derive(Default)]

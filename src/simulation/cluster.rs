@@ -53,3 +53,19 @@ pub fn objects(target: &Target, config_maps: &ConfigMapNames) -> anyhow::Result<
     warnings.extend(left_out);
     Ok((objects, warnings))
 }
+
+/// A namespace's pods, and its PodGroups of Volcano's if there is the right to list those.
+pub fn work_in(target: &Target, namespace: &str) -> anyhow::Result<Vec<Object>> {
+    let (mut decoder, mut objects, namespace) = (Decoder::default(), Vec::new(), &*namespace.to_owned().leak());
+    for kind in [Kind::Pod, Kind::PodGroup] {
+        let resources = Resource::of(kind, &[]).into_iter().map(|all| ((), all.in_namespace(namespace)));
+        let listed = berth_live::read_cluster(target, resources, |(), items| {
+            objects.extend(items.iter().filter_map(|item| Some(decoder.decode(kind, &item.json).ok()?.object)));
+        });
+        match listed {
+            Err(error) if kind == Kind::PodGroup && error.is_forbidden() => terminal::warning(error),
+            listed => drop(listed.map_err(failure)?),
+        }
+    }
+    Ok(objects)
+}

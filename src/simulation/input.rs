@@ -23,6 +23,8 @@ pub struct Fetched {
     pub(super) options: CatalogOptions,
     pub(super) now: Time,
     pub(super) is_now_given: bool,
+    /// That of objects which name none, if not `default`.
+    pub namespace: Option<Name>,
 }
 
 /// Each with the name of its file.
@@ -45,7 +47,7 @@ impl Fetched {
         let (base, warnings) =
             target.map(|target| cluster::objects(target, &options.config_maps)).transpose()?.unwrap_or_default();
         let (now, is_now_given) = (now.unwrap_or_else(berth_live::now), now.is_some());
-        Ok(Self { base, warnings, texts, scheduler_names, options, now, is_now_given })
+        Ok(Self { base, warnings, texts, scheduler_names, options, now, is_now_given, namespace: None })
     }
 
     /// A stored Volcano Job has no pods until its queue admits it. Those that `expands` picks get theirs at once.
@@ -61,7 +63,12 @@ impl Fetched {
     /// The files on top of the cluster, and `changes` on top of both.
     pub fn read(self, changes: Texts) -> anyhow::Result<PlanInput> {
         let line = Progress::start();
-        let reading = Reading { now: self.now, base: self.base, progress: &|read| show_reading(&line, read) };
+        let reading = Reading {
+            now: self.now,
+            namespace: self.namespace,
+            base: self.base,
+            progress: &|read| show_reading(&line, read),
+        };
         let mut input = berth_objects::read_texts(self.texts, changes, reading).map_err(BadInput::error)?;
         input.warnings.extend(self.warnings);
         Ok(PlanInput::new(input, &self.scheduler_names, self.options, self.now))

@@ -3,7 +3,7 @@
 use berth_engine::Engine;
 use berth_engine::model::{Name, Options};
 use berth_objects::catalog::Catalog;
-use berth_objects::format_time;
+use berth_objects::{Reading, format_time};
 use berth_replay::recording::Recording;
 use berth_replay::{History, Replay, Timeline};
 use foldhash::HashSet;
@@ -30,7 +30,13 @@ impl Fetched {
     /// The files on top of the cluster, and `changes` on top of both.
     pub fn read_history(self, changes: Texts) -> anyhow::Result<ReplayInput> {
         let line = Progress::start();
-        let history = History::read(self.texts, changes, self.base, self.now, &|read| show_reading(&line, read));
+        let reading = Reading {
+            now: self.now,
+            namespace: self.namespace,
+            base: self.base,
+            progress: &|read| show_reading(&line, read),
+        };
+        let history = History::read(self.texts, changes, reading);
         let History { mut input, recording } = history.map_err(BadInput::error)?;
         input.warnings.extend(self.warnings);
         let objects = PlanInput::new(input, &self.scheduler_names, self.options, self.now);

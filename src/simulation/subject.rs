@@ -5,14 +5,14 @@ use std::fmt;
 use std::str::FromStr;
 
 use berth_engine::Engine;
-use berth_engine::model::{GroupKey, GroupKind, Key, Time};
-use berth_engine::report::{PodState, PodView, Wait};
+use berth_engine::model::{GroupKey, GroupKind, Key, Name, Time};
+use berth_engine::report::{PodState, PodView};
 use berth_objects::catalog::Catalog;
 use berth_objects::names::JOB_NAME;
 use berth_objects::{Input, Kind, Object, OperatorKind};
 
 use crate::failure::BadInput;
-use crate::report::{Explanation, Plan};
+use crate::report::{Explanation, JobStatus, Plan};
 
 /// `[KIND/][NAMESPACE/]NAME`.
 #[derive(Clone, Debug)]
@@ -20,6 +20,8 @@ pub struct Subject {
     text: String,
     /// Each way to read the text, the likeliest first: `job/a` may be a pod in the namespace `job`.
     readings: Vec<(Option<Sort>, Option<String>, String)>,
+    /// The namespace that comes first where a reading has none.
+    home: Name,
 }
 
 /// Of several that have one name, the first here is meant.
@@ -45,16 +47,17 @@ impl Sort {
     }
 
     fn named(word: &str) -> Option<Self> {
-        match word.to_ascii_lowercase().as_str() {
+        // As for kubectl, a group may follow: `jobs.batch.volcano.sh`.
+        match word.to_ascii_lowercase().split('.').next().unwrap_or_default() {
             "pod" | "pods" | "po" => Some(Self::Pod),
             "job" | "jobs" | "vcjob" | "vj" => Some(Self::Job),
+            "statefulset" | "statefulsets" | "sts" | "replicaset" | "replicasets" | "rs" => Some(Self::Job),
             "podgroup" | "podgroups" | "pg" => Some(Self::PodGroup),
             "application" | "app" => Some(Self::Application),
             "lws" => Some(Self::Operator(OperatorKind::LeaderWorkerSet.name())),
             "sparkapp" => Some(Self::Operator(OperatorKind::SparkApplication.name())),
             word => {
                 let mut names = OperatorKind::ALL.iter().filter(|kind| !kind.is_runtime()).map(|kind| kind.name());
-                let word = word.split('.').next().unwrap_or(word);
                 names.find(|name| name.eq_ignore_ascii_case(word.trim_end_matches('s'))).map(Self::Operator)
             }
         }
@@ -81,7 +84,7 @@ impl FromStr for Subject {
                 "expected [KIND/][NAMESPACE/]NAME, where KIND is pod, job, podgroup, app or one such as pytorchjob",
             );
         }
-        Ok(Self { text: text.into(), readings })
+        Ok(Self { text: text.into(), readings, home: "default".into() })
     }
 }
 
@@ -100,6 +103,30 @@ pub struct Candidate {
 }
 
 impl Subject {
+    /// Looks in this namespace first, or with `is_strict` only there, unless the name has its own.
+    pub fn set_namespace(&mut self, namespace: Name, is_strict: bool) {
+        for (sort, own, _) in self.readings.iter_mut().filter(|_| is_strict) {
+            // An application has no namespace.
+            if *sort != Some(Sort::Application) {
+                own.get_or_insert_with(|| namespace.to_string());
+            }
+        }
+        self.home = namespace;
+    }
+
+    /// What Berth has written of the subject on its pods and PodGroup, for someone who may read only those.
+    pub fn status(&self, list: impl Fn(&str) -> anyhow::Result<Vec<Object>>) -> anyhow::Result<JobStatus> {
+        // A namespace that is named like a kind is unlikely, and likely to be forbidden.
+        let (sort, namespace, name) = self.readings.last().ok_or_else(|| anyhow::anyhow!("{self} names nothing"))?;
+        let namespace = namespace.as_deref().unwrap_or(&self.home);
+        let objects = list(namespace)?;
+        let of_pod = || JobStatus::of_pod(&objects, name).filter(|_| sort.is_none_or(|sort| sort == Sort::Pod));
+        let of_job = || JobStatus::of_job(&objects, name).filter(|_| *sort != Some(Sort::Pod));
+        of_pod()
+            .or_else(of_job)
+            .ok_or_else(|| BadInput::error(format!("found no pod or job {name} in namespace {namespace}")))
+    }
+
     /// Whether this may be the Job of that name.
     pub fn may_be_job(&self, job: &Key) -> bool {
         self.readings.iter().any(|(sort, namespace, name)| {
@@ -126,24 +153,21 @@ impl Subject {
         let found = self.choose(candidates)?;
 
         let gone = || anyhow::anyhow!("{self} has left the engine");
+        let is_member = |pod: &Key| found.pods.contains(pod);
         let mut explanation = match (representative(engine, &found.pods), &found.group) {
-            (Some(pod), _) => Explanation::of_pod(engine, &pod, now).ok_or_else(gone)?,
+            (Some(pod), _) => Explanation::of_job(engine, &pod, is_member, now).ok_or_else(gone)?,
             (None, group) => {
                 // Groups are admitted in a cycle.
                 engine.decide(now);
-                return group.as_ref().and_then(|group| Explanation::of_empty_group(engine, group)).ok_or_else(|| {
-                    let why = "has no pods, and no PodGroup that Berth looks after (see --scheduler-name)";
-                    BadInput::error(format!("{} {why}", found.key))
-                });
+                return group
+                    .as_ref()
+                    .and_then(|group| Explanation::of_empty_group(engine, catalog, group))
+                    .ok_or_else(|| {
+                        let why = "has no pods, and no PodGroup that Berth looks after (see --scheduler-name)";
+                        BadInput::error(format!("{} {why}", found.key))
+                    });
             }
         };
-        // Of a gang's pods, the one that finds no node has the most to tell.
-        if let Some(Wait::GangDoesNotFit { pod, .. }) = explanation.wait.as_ref().map(|cause| &cause.message.0)
-            && explanation.pod.as_ref() != Some(pod)
-            && found.pods.contains(pod)
-        {
-            explanation = Explanation::of_pod(engine, pod, now).ok_or_else(gone)?;
-        }
 
         let group = explanation.pod.as_ref().and_then(|pod| engine.pod(pod)?.group);
         let peers = group.into_iter().flat_map(|group| engine.members(group)).map(|view| view.pod.key.clone());
@@ -226,7 +250,7 @@ impl Subject {
         pods.chain(groups).collect()
     }
 
-    /// With no namespace given, that is `default`, or else the only one that has the name.
+    /// With no namespace given, that is the usual one, or else the only one that has the name.
     fn choose(&self, mut candidates: Vec<Candidate>) -> anyhow::Result<Candidate> {
         for (sort, namespace, name) in &self.readings {
             let is_meant = |each: &Candidate| {
@@ -235,8 +259,8 @@ impl Subject {
                     && namespace.as_ref().is_none_or(|namespace| namespace == each.key.namespace())
             };
             let keys: BTreeSet<_> = candidates.iter().filter(|each| is_meant(each)).map(|each| &each.key).collect();
-            let in_default = keys.iter().find(|key| key.namespace() == "default");
-            let key = match (in_default, keys.first()) {
+            let at_home = keys.iter().find(|key| key.namespace() == self.home);
+            let key = match (at_home, keys.first()) {
                 (Some(key), _) => key,
                 (None, Some(key)) if keys.len() == 1 => key,
                 (None, None) => continue,

@@ -217,6 +217,11 @@ impl Page<'_> {
             return Ok(());
         }
         self.heading(PLAIN, "Its job, once every waiting pod has had its turn")?;
+        self.paragraph(
+            2,
+            FAINT,
+            "All above is before the plan. This is after it, as in `berth plan` and its dashboard.",
+        )?;
         if !placements.is_empty() {
             let nodes = self.node_list(placements.iter().map(|each| &each.node));
             self.bullet(&format!("{} placed, on {nodes}", count(placements.len(), "pod")))?;

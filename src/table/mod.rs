@@ -13,6 +13,7 @@ mod page;
 mod plan;
 mod queues;
 mod replay;
+mod status;
 mod words;
 
 pub use page::{BAD, DOUBTFUL, Page, printable};

@@ -24,12 +24,15 @@ pub fn router<S: Clone + Send + Sync + 'static>(page: &'static str) -> Router<S>
         "dom.js",
         "keys.js",
         "parts.js",
+        "position.js",
         "route.js",
         "words.js",
         "replay/main.js",
         "replay/plot.js",
         "replay/replay.css",
         "views/evictions.js",
+        "views/job.js",
+        "views/jobs.js",
         "views/node.js",
         "views/nodes.js",
         "views/overview.js",
@@ -38,6 +41,7 @@ pub fn router<S: Clone + Send + Sync + 'static>(page: &'static str) -> Router<S>
         "views/queues.js",
         "views/search.js",
         "views/tiers.js",
+        "views/verdict.js",
         "views/waiting.js",
     ];
     files.into_iter().chain([("/", page)]).fold(Router::new(), |router, (path, text)| {

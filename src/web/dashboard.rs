@@ -10,7 +10,7 @@ use foldhash::HashMap;
 use tokio::sync::{Mutex, Semaphore};
 
 use super::api::Explained;
-use super::cluster_view::ClusterView;
+use super::cluster_view::{ClusterView, Job};
 use super::reply::{Fault, Reply};
 use super::source::{Role, Source};
 use super::yunikorn::history::History;
@@ -134,6 +134,18 @@ impl Dashboard {
             });
             known.extend(found.await?);
         }
+    }
+
+    /// `None` if it has gone since the view was taken.
+    pub async fn explain_job(&self, job: &Job) -> Result<Option<Explained>, Fault> {
+        let _permit = self.0.explanations.try_acquire().map_err(|_| Fault::busy("explanations"))?;
+        let (pod, group) = (job.pod.clone(), job.group.clone());
+        let found = self.0.source.ask(move |sight| match pod {
+            Some(pod) => Explanation::of_job(sight.engine, &pod, |_| true, sight.now),
+            None => Explanation::of_empty_group(sight.engine, sight.catalog, &group),
+        });
+        let found = found.await?;
+        self.work(|| found.map(Explained::new)).await
     }
 
     pub async fn explain(&self, pod: Key) -> Result<Arc<Explained>, Fault> {

@@ -36,7 +36,7 @@ pub const DEFAULT_PORT: u16 = 9080;
 
 /// The routes for a running scheduler. `address` is where they will be served, if not on the default one.
 pub fn router(service: &Service, address: Option<SocketAddr>) -> Router {
-    let dashboard = Dashboard::new(Source::live(service.handle()));
+    let dashboard = Dashboard::new(Source::live(service));
     tokio::spawn(yunikorn::history::record(dashboard.clone()));
     let metrics = metrics::router(metrics::YUNIKORN_PATH, service.monitor());
     guard::around(routes(dashboard).merge(metrics), is_on_loopback(address))

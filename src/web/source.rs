@@ -5,14 +5,14 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 
 use berth_engine::Engine;
-use berth_engine::model::{Name, Time};
-use berth_live::{Handle, RecentEviction, now};
+use berth_engine::model::{GroupKey, Name, Time};
+use berth_live::{Handle, Monitor, RecentEviction, Service, now};
 use berth_objects::catalog::Catalog;
 use serde::Serialize;
 
 use super::budget::Budget;
 use super::reply::Fault;
-use crate::report::{Eviction, Settled};
+use crate::report::{EmptyGroup, Eviction, Settled};
 
 /// A cluster that has settled on paper.
 pub struct Paper {
@@ -22,7 +22,7 @@ pub struct Paper {
 }
 
 pub enum Source {
-    Live { scheduler: Handle, turn: tokio::sync::Mutex<()>, budget: Arc<Mutex<Budget>> },
+    Live { scheduler: Handle, monitor: Monitor, turn: tokio::sync::Mutex<()>, budget: Arc<Mutex<Budget>> },
     Paper(Arc<Mutex<Paper>>),
 }
 
@@ -40,6 +40,10 @@ pub struct Sight<'a> {
     pub catalog: &'a Catalog,
     pub role: Role,
     pub now: Time,
+    /// If the cluster is out of reach, the last time at which this was known to be current.
+    pub stale_since: Option<Time>,
+    /// The groups with no pods that a plan found pending, which may be more than their queues refuse.
+    pub pending_groups: &'a [EmptyGroup],
     /// Newest first. It is a function since few questions need it.
     pub evictions: &'a dyn Fn() -> Vec<Evicted>,
 }
@@ -47,17 +51,31 @@ pub struct Sight<'a> {
 pub struct Evicted {
     pub eviction: Eviction,
     pub queue: Option<Name>,
+    pub job: Option<GroupKey>,
     /// `None` in a plan, where it has not happened.
     pub at: Option<Time>,
 }
 
 impl Source {
-    pub fn live(scheduler: Handle) -> Self {
-        Self::Live { scheduler, turn: Default::default(), budget: Arc::new(Budget::new(Instant::now()).into()) }
+    pub fn live(service: &Service) -> Self {
+        let (scheduler, monitor) = (service.handle(), service.monitor());
+        Self::Live {
+            scheduler,
+            monitor,
+            turn: Default::default(),
+            budget: Arc::new(Budget::new(Instant::now()).into()),
+        }
     }
 
     pub fn paper(paper: Paper) -> Self {
         Self::Paper(Arc::new(paper.into()))
+    }
+
+    pub fn leader(&self) -> Option<String> {
+        match self {
+            Self::Live { monitor, .. } => monitor.leader(),
+            Self::Paper(_) => None,
+        }
     }
 
     /// A scheduler decides nothing while a question runs, so each waits for its turn and for the budget.
@@ -66,7 +84,7 @@ impl Source {
         question: impl FnOnce(Sight<'_>) -> T + Send + 'static,
     ) -> Result<T, Fault> {
         match self {
-            Self::Live { scheduler, turn, budget } => {
+            Self::Live { scheduler, turn, budget, .. } => {
                 let _turn = turn.lock().await;
                 let delay = lock(budget).delay(Instant::now());
                 tokio::time::sleep(delay).await;
@@ -98,12 +116,20 @@ fn ask_scheduler<T>(state: &mut berth_live::State, question: impl FnOnce(Sight<'
         berth_live::Role::Shadow => Role::Shadow,
     };
     let (engine, catalog, evictions) = (&mut state.engine, &state.catalog, &|| recent(&state.evictions));
-    Ok(question(Sight { engine, catalog, role, now: now(), evictions }))
+    Ok(question(Sight {
+        engine,
+        catalog,
+        role,
+        now: now(),
+        stale_since: state.stale_since,
+        pending_groups: &[],
+        evictions,
+    }))
 }
 
 fn recent(evictions: &VecDeque<RecentEviction>) -> Vec<Evicted> {
-    let report = |RecentEviction { at, eviction, queue }| {
-        Some(Evicted { eviction: Eviction::reported(eviction)?, queue, at: Some(at) })
+    let report = |RecentEviction { at, eviction, queue, job }| {
+        Some(Evicted { eviction: Eviction::reported(eviction)?, queue, job, at: Some(at) })
     };
     evictions.iter().rev().cloned().filter_map(report).collect()
 }
@@ -112,10 +138,19 @@ fn ask_paper<T>(paper: &mut Paper, question: impl FnOnce(Sight<'_>) -> T) -> T {
     let Settled { engine, plan, roster } = &mut paper.settled;
     let report = |eviction: &Eviction| {
         let queue = roster.get(&eviction.pod).map(|enrolled| enrolled.queue.clone());
-        Evicted { eviction: eviction.clone(), queue, at: None }
+        let job = roster.get(&eviction.pod).map(|enrolled| enrolled.job.clone());
+        Evicted { eviction: eviction.clone(), queue, job, at: None }
     };
     let evictions = &|| plan.outcome.evictions.iter().rev().map(report).collect();
-    question(Sight { engine, catalog: &paper.catalog, role: Role::Plan, now: paper.now, evictions })
+    question(Sight {
+        engine,
+        catalog: &paper.catalog,
+        role: Role::Plan,
+        now: paper.now,
+        stale_since: None,
+        pending_groups: &plan.groups.pending_groups,
+        evictions,
+    })
 }
 
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

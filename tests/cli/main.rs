@@ -12,6 +12,7 @@ mod explain;
 mod live;
 mod migration;
 mod operators;
+mod own_terms;
 mod plan;
 mod replay;
 mod scenarios;

@@ -63,6 +63,7 @@ fn jobs_run_their_course() {
         pytorch_runs_from_start_to_completed,
         failures_restart_it_until_max_retry,
         a_deleted_pod_is_made_again_in_a_full_queue,
+        an_evicted_job_says_for_whom,
         mpi_gets_keys_that_are_never_logged,
         scaling_changes_pods_group_and_hosts,
         a_task_waits_for_the_one_it_depends_on,
@@ -152,6 +153,18 @@ fn mpi_gets_keys_that_are_never_logged(story: &Story) {
             && !log.contains(private.lines().nth(2).unwrap())
             && !log.contains(&encoded[..80])
     );
+}
+
+fn an_evicted_job_says_for_whom(story: &Story) {
+    story.submit("{policies: [{event: PodEvicted, action: AbortJob}], tasks: [{name: a, replicas: 1}]}");
+    story.expect("{running: 1}");
+    let why = "evicted by Berth for pod ml/urgent (Priority)";
+    let mark = json!({"type": "DisruptionTarget", "status": "True", "reason": "PreemptionByScheduler", "message": why});
+    let pod = format!("/api/v1/namespaces/{}/pods/j-a-0", story.namespace);
+    story.cluster.patch_status(&pod, json!({"conditions": [mark]}));
+    story.cluster.kubectl(&["-n", &story.namespace, "delete", "pod", "j-a-0", "--force"], "");
+    let status = story.expect("{state: {phase: Aborted}}");
+    assert_eq!(status["state"]["message"], format!("AbortJob, since pod j-a-0 was stopped: {why}"));
 }
 
 fn scaling_changes_pods_group_and_hosts(story: &Story) {

@@ -8,6 +8,7 @@ mod credentials;
 mod eviction;
 mod harness;
 mod lease;
+mod own_namespace;
 mod pod_groups;
 mod proxies;
 mod queue_switch;

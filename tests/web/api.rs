@@ -22,7 +22,11 @@ fn queues_and_evictions_are_those_that_plan_prints() {
     for eviction in &mut expected {
         (eviction["queue"], eviction["time"]) = (json!("research"), Value::Null);
     }
-    assert_eq!(server.json("/api/v1/evictions?queue=research")["items"], json!(expected));
+    let mut found = server.json("/api/v1/evictions?queue=research")["items"].take();
+    for eviction in found.as_array_mut().unwrap() {
+        assert!(eviction.as_object_mut().unwrap().remove("job").unwrap().is_string());
+    }
+    assert_eq!(found, json!(expected));
     assert_eq!(server.json("/api/v1/evictions?queue=production")["total"], 0);
 }
 
@@ -46,7 +50,7 @@ fn waiting_work_has_its_place_reason_and_message() {
     let server = Dashboard::plan(&cluster());
     let rows = server.json("/api/v1/waiting?queue=root.org")["items"].take();
     assert_eq!(column(&rows, "pod"), json!(["default/big", "default/bigger"]));
-    assert_eq!(column(&rows, "place"), json!([1, 2]));
+    assert_eq!(column(&rows, "place"), json!([null, null]), "no node could ever hold either");
     assert_eq!(rows[0]["reason"], "NoNodeFits");
     assert_eq!(rows[0]["message"], "0/3 nodes are available: 3 Insufficient cpu.");
     assert_eq!(column(&server.json("/api/v1/waiting?reason=QueueUnusable")["items"], "job"), json!(["lost"]));
@@ -129,7 +133,8 @@ fn a_bad_request_is_told_what_is_wrong() {
         ("nodes/n9", 404, "n9"),
         ("pods/default/gone", 404, "default/gone"),
         ("pods/default/gone/explanation", 404, "default/gone"),
-        ("jobs", 404, "route"),
+        ("jobs/default/gone", 404, "default/gone"),
+        ("tasks", 404, "route"),
     ] {
         let response = server.get(&format!("/api/v1/{path}"));
         let body: Value = serde_json::from_str(&response.body).unwrap();

@@ -4,8 +4,10 @@
 mod api;
 mod fixture;
 mod guard;
+mod jobs;
 mod live;
 mod metrics;
+mod outage;
 mod page;
 mod replay;
 mod yunikorn;

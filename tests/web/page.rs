@@ -19,6 +19,8 @@ fn a_user_goes_from_a_waiting_pod_to_its_reason_and_its_queue_and_markup_stays_t
     browser.wait_to_see("h1", "Waiting");
     browser.click("bigger");
     browser.wait_to_see(".verdict", "0/3 nodes are available: 3 Insufficient cpu.");
+    browser.click("default/bigger");
+    browser.wait_to_see("main", "It fits 0 of 3 nodes");
     assert!(browser.text("main").contains("cpu: 9 wanted"));
     assert!(shows_markup_as_text(&mut browser));
 
@@ -46,11 +48,11 @@ fn the_keyboard_reaches_views_nodes_search_and_the_theme() {
 
     let background = "getComputedStyle(document.documentElement).backgroundColor";
     let before = browser.evaluate(background);
-    browser.press("t 6");
+    browser.press("t 7");
     browser.wait_to_see("main", "No evictions");
     assert_ne!(browser.evaluate(background), before);
 
-    browser.press("5");
+    browser.press("6");
     browser.wait_to_see("h1", "Pods");
     browser.press("f b i g");
     browser.wait_to_see(".heading", "2 pods");

@@ -1,7 +1,7 @@
 use std::collections::VecDeque;
 
 use berth_engine::Engine;
-use berth_engine::model::{Name, Time};
+use berth_engine::model::{GroupKey, Name, Time};
 use berth_engine::report::Eviction;
 use berth_objects::catalog::Catalog;
 use tokio::sync::{mpsc, oneshot};
@@ -12,6 +12,8 @@ pub struct State {
     pub engine: Engine,
     pub catalog: Catalog,
     pub role: Role,
+    /// If a watch is behind, the last time at which all were known to be current.
+    pub stale_since: Option<Time>,
     /// The latest evictions of this process, oldest first.
     pub evictions: VecDeque<RecentEviction>,
 }
@@ -32,6 +34,7 @@ pub struct RecentEviction {
     pub eviction: Eviction,
     /// The victim's.
     pub queue: Option<Name>,
+    pub job: Option<GroupKey>,
 }
 
 pub(crate) type Question = Box<dyn FnOnce(&mut State) + Send>;

@@ -9,6 +9,7 @@ use berth_engine::model::Key;
 use bytes::Bytes;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+use tokio::sync::watch;
 use tokio::time::{Instant, sleep_until};
 
 use crate::api::{ApiError, Client, Resource, Verb};
@@ -24,6 +25,8 @@ pub(crate) struct Election {
     seats: Vec<Seat>,
     /// After a term, its writes get the same time to land as another instance would give them.
     not_before: Instant,
+    /// Who was last seen to hold it, while that is another.
+    leader: watch::Sender<Option<String>>,
 }
 
 struct Seat {
@@ -98,11 +101,17 @@ impl Seat {
 }
 
 impl Election {
-    pub fn new(client: Client, identity: String, mut leases: Vec<Key>, duration: Duration) -> Self {
+    pub fn new(
+        client: Client,
+        identity: String,
+        mut leases: Vec<Key>,
+        duration: Duration,
+        leader: watch::Sender<Option<String>>,
+    ) -> Self {
         leases.sort();
         leases.dedup();
         let seats = leases.into_iter().map(|key| Seat { key, lease: None, expires: None }).collect();
-        Self { client, identity, duration, seats, not_before: Instant::now() }
+        Self { client, identity, duration, seats, not_before: Instant::now(), leader }
     }
 
     /// Waits until this instance leads, and opens the fence. Returns whether any other may have led before.
@@ -110,7 +119,11 @@ impl Election {
         crate::clock::sleep_until(Some(self.not_before)).await;
         let mut said = String::new();
         loop {
-            match self.try_to_win().await {
+            let outcome = self.try_to_win().await;
+            if let Ok(answer) = &outcome {
+                self.leader.send_replace(answer.clone().err());
+            }
+            match outcome {
                 Ok(Ok(had_predecessor)) => return had_predecessor,
                 Ok(Err(holder)) if holder != said => {
                     tracing::info!(leader = holder, "standing by");

@@ -73,6 +73,7 @@ pub struct Service {
     files: Arc<Mutex<ConfigFiles>>,
     handle: Handle,
     carry_over: CarryOver,
+    leader: watch::Sender<Option<String>>,
 }
 
 /// What the probes and Prometheus ask. Cheap to clone.
@@ -80,12 +81,19 @@ pub struct Service {
 pub struct Monitor {
     handle: Handle,
     outside: Outside,
+    leader: watch::Receiver<Option<String>>,
 }
 
 impl Monitor {
     /// `None` if the scheduler's thread has stopped. It does not return while that thread is stuck.
     pub async fn role(&self) -> Option<Role> {
         self.handle.ask(|state| state.role).await
+    }
+
+    /// The host of the instance that holds the Lease, if that is another. In a cluster it is a pod's name.
+    pub fn leader(&self) -> Option<String> {
+        let identity = self.leader.borrow().clone()?;
+        Some(identity.rsplit_once('_').map_or(identity.as_str(), |(host, _)| host).to_owned())
     }
 
     /// The API server keeps refusing Berth's credentials.
@@ -119,6 +127,7 @@ impl Service {
             files: Arc::new(Mutex::new(files)),
             handle,
             carry_over: CarryOver::new(questions, pinned),
+            leader: watch::Sender::default(),
         })
     }
 
@@ -127,18 +136,19 @@ impl Service {
     }
 
     pub fn monitor(&self) -> Monitor {
-        Monitor { handle: self.handle(), outside: self.outside.clone() }
+        Monitor { handle: self.handle(), outside: self.outside.clone(), leader: self.leader.subscribe() }
     }
 
     /// Runs until `stop` is ready, then finishes the writes in flight and hands the Lease over.
     pub async fn run(self, stop: impl Future<Output = ()>) {
-        let Self { outside, identity, files, handle, mut carry_over } = self;
+        let Self { outside, identity, files, handle, mut carry_over, leader } = self;
         let Outside { client, settings, .. } = &outside;
         let names = settings.scheduler_names.join(", ");
         tracing::info!(server = client.server(), scheduler_names = names, identity, "starting");
         // However many writes a slow webhook holds up, a renewal must find a free stream.
         let lease_client = client.on_another_connection();
-        let mut election = Election::new(lease_client, identity.clone(), settings.leases(), settings.lease_duration);
+        let mut election =
+            Election::new(lease_client, identity.clone(), settings.leases(), settings.lease_duration, leader);
         let mut stop = pin!(stop.fuse());
         loop {
             let (mut term, scheduler) = Term::begin(&outside, &handle, &files, carry_over);

@@ -12,6 +12,12 @@ pub enum ReadError {
     Runtime(#[from] std::io::Error),
 }
 
+impl ReadError {
+    pub fn is_forbidden(&self) -> bool {
+        matches!(self, Self::List(_, error) if error.code() == Some(403))
+    }
+}
+
 /// Lists these resources once, and hands over each page as it comes, with its tag. It blocks, and writes nothing.
 ///
 /// A resource that the cluster does not serve has no pages. Returns a warning for each resource that it did without.

@@ -43,3 +43,4 @@ pub use operators::OperatorKind;
 pub use quantity::{NotAQuantity, Quantity, ResourceList};
 pub use read::{Input, Progress, Reading, Skipped, Source, load_texts, read, read_text, read_texts};
 pub use time::{format_time, parse_duration, parse_time};
+pub use typo::meant_by;

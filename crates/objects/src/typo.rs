@@ -45,9 +45,14 @@ pub(crate) fn closest<'a>(
     known.into_iter().filter_map(with_distance).min().map(|(_, name)| name)
 }
 
+/// The nearest of `all` the names that there are.
+pub fn meant_by<'a>(written: &str, all: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    closest(written, all, Vocabulary::Complete)
+}
+
 /// The end of a message about a name that is none of `all`: `; did you mean X?`, or nothing.
 pub(crate) fn did_you_mean<'a>(written: &str, all: impl IntoIterator<Item = &'a str>) -> String {
-    match closest(written, all, Vocabulary::Complete) {
+    match meant_by(written, all) {
         Some(meant) => format!("; did you mean `{meant}`?"),
         None => String::new(),
     }

@@ -1,7 +1,7 @@
 //! Tells the kinds of file apart, and reads them all into one set of objects.
 
 use berth_engine::model::Time;
-use berth_objects::{Diagnostic, Input, Object, Progress, Reading, read_texts};
+use berth_objects::{Diagnostic, Input, Reading, read_texts};
 
 use crate::csv_jobs;
 use crate::recording::{self, Edit, Recording};
@@ -24,10 +24,9 @@ impl History {
     pub fn read(
         texts: Vec<(String, String)>,
         changes: Vec<(String, String)>,
-        mut base: Vec<Object>,
-        now: Time,
-        progress: &(dyn Fn(Progress<'_>) + Sync),
+        reading: Reading<'_>,
     ) -> Result<Self, Diagnostic> {
+        let Reading { now, namespace, mut base, progress } = reading;
         let (mut manifests, mut tables, mut recording) = (Vec::new(), Vec::new(), None);
         for (name, text) in texts {
             if recording::is_recording(text.as_bytes()) {
@@ -41,11 +40,12 @@ impl History {
                 manifests.push((name, text));
             }
         }
-        let mut input = read_texts(manifests, changes, Reading { now: UNDATED, base, progress })?;
+        let mut input = read_texts(manifests, changes, Reading { now: UNDATED, namespace, base, progress })?;
         if !tables.is_empty() {
             let mut warnings = input.warnings;
             let jobs = csv_jobs::to_manifests(&tables, &input.objects, now, &mut warnings)?;
-            let with_jobs = read_texts(jobs, Vec::new(), Reading { now: UNDATED, base: input.objects, progress })?;
+            let with_jobs =
+                read_texts(jobs, Vec::new(), Reading { now: UNDATED, namespace: None, base: input.objects, progress })?;
             warnings.extend(with_jobs.warnings);
             (input.objects, input.warnings) = (with_jobs.objects, warnings);
         }

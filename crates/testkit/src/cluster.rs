@@ -88,6 +88,10 @@ impl Cluster {
         *self.server.lock().expect("no panic so far") = None;
     }
 
+    pub fn signal_api_server(&self, name: &str) {
+        self.server.lock().expect("no panic so far").iter().for_each(|server| server.signal(name));
+    }
+
     /// Starts it again on the same port, and waits until it is ready.
     pub fn start_api_server(&self) {
         let audit = ["--audit-policy-file=audit.json", "--audit-log-path=audit.log"];

@@ -23,6 +23,9 @@ pub struct Response {
 }
 
 impl Dashboard {
+    /// The name of the pod that a scheduler takes itself to be.
+    pub const HOST: &str = "berth-0";
+
     pub fn plan(objects: &str) -> Self {
         Self::offline("plan", objects, &[])
     }
@@ -39,8 +42,13 @@ impl Dashboard {
     }
 
     pub fn run(cluster: &Cluster, flags: &[&str]) -> Self {
+        Self::run_with(cluster, &[&["--no-lease"], flags].concat())
+    }
+
+    /// With no other flag than these and its address.
+    pub fn run_with(cluster: &Cluster, flags: &[&str]) -> Self {
         let mut command = binary();
-        command.args(["run", "--no-lease", "--dashboard-address", "127.0.0.1:0"]).args(flags);
+        command.args(["run", "--dashboard-address", "127.0.0.1:0"]).args(flags).env("HOSTNAME", Self::HOST);
         Self::start(command.env("KUBECONFIG", cluster.kubeconfig()), TempDir::new().unwrap())
     }
 

@@ -25,6 +25,9 @@ pub struct Filter {
     pub state: Option<State>,
     pub node: Option<Name>,
     pub job: Option<Name>,
+    pub pod: Option<Name>,
+    /// The resource by whose use to sort.
+    pub by: Option<Name>,
     pub label: Option<Name>,
     /// The names of the parameters that were given.
     #[serde(skip)]

@@ -2,6 +2,7 @@
 
 mod domains;
 mod evictions;
+mod jobs;
 mod list;
 mod nodes;
 mod pods;
@@ -22,6 +23,8 @@ pub fn router() -> Router<Dashboard> {
         .route("/summary", get(summary::get))
         .route("/queues", get(queues::list))
         .route("/waiting", get(waiting::list))
+        .route("/jobs", get(jobs::list))
+        .route("/jobs/{*name}", get(jobs::get))
         .route("/pods", get(pods::list))
         .route("/pods/{namespace}/{name}", get(pods::get))
         .route("/pods/{namespace}/{name}/explanation", get(pods::explain))

@@ -86,7 +86,7 @@ pub async fn explain(dashboard: Shared, path: PodPath, filter: Filter) -> Reply 
 /// An explanation that is ready to be paged.
 pub struct Explained {
     /// Its fields but for `nodes`.
-    head: Map<String, Value>,
+    pub head: Map<String, Value>,
     /// The best first. Those that refuse follow, by their number of reasons.
     nodes: Vec<NodeVerdict>,
 }

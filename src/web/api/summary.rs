@@ -1,7 +1,7 @@
 use std::collections::BTreeMap;
 
 use axum::extract::State;
-use berth_engine::model::Name;
+use berth_engine::model::{Name, Time};
 use berth_engine::report::Reason;
 use berth_objects::config::Dialect;
 use foldhash::HashSet;
@@ -22,11 +22,15 @@ const MOST_GROUPS: usize = 200;
 struct Summary<'a> {
     version: &'static str,
     time: Stamp,
+    stale: bool,
+    started: Stamp,
     role: Role,
+    leader: Option<String>,
     dialect: Text<Dialect>,
     faults: &'a [String],
     nodes: usize,
     cordoned: usize,
+    not_ready: usize,
     domains: usize,
     capacity: Amounts,
     used: Amounts,
@@ -47,13 +51,16 @@ struct Tally {
 
 pub async fn get(State(dashboard): State<Dashboard>) -> Reply {
     let moment = dashboard.moment().await?;
+    let (started, leader) = (dashboard.started(), dashboard.source().leader());
     dashboard
-        .work(move || json(moment.summary.get_or_init(|| serde_json::json!(Summary::of(&moment.cluster_view)))))
+        .work(move || {
+            json(moment.summary.get_or_init(|| serde_json::json!(Summary::of(&moment.cluster_view, started, leader))))
+        })
         .await?
 }
 
 impl<'a> Summary<'a> {
-    fn of(cluster_view: &'a ClusterView) -> Self {
+    fn of(cluster_view: &'a ClusterView, started: Time, leader: Option<String>) -> Self {
         let mut reasons = BTreeMap::new();
         for row in &cluster_view.waiting {
             let reason = row.reason.map(Reason::as_str);
@@ -66,12 +73,16 @@ impl<'a> Summary<'a> {
         Self {
             version: env!("CARGO_PKG_VERSION"),
             time: Stamp(cluster_view.time),
+            stale: cluster_view.is_stale,
+            started: Stamp(started),
             role: cluster_view.role,
+            leader,
             dialect: Text(cluster_view.dialect),
             faults: &cluster_view.faults,
             nodes: cluster_view.nodes.len(),
             cordoned: cluster_view.nodes.iter().filter(|node| node.cordoned).count(),
             domains: cluster_view.domains.len(),
+            not_ready: cluster_view.nodes.iter().filter(|node| !node.is_ready).count(),
             capacity: Amounts(cluster_view.capacity.clone()),
             used: Amounts(cluster_view.used()),
             placed_pods: placed.count(),

@@ -1,6 +1,7 @@
 import { query } from './route.js';
 
 export const PAGE = 50;
+const PATIENCE_MS = 60000;
 
 export class Fault extends Error {
   // The status is 0 if no answer came.
@@ -11,7 +12,8 @@ export class Fault extends Error {
 }
 
 export async function get(route, parameters = {}) {
-  const response = await fetch(`api/v1/${route}${query(parameters)}`).catch(() => {
+  const signal = AbortSignal.timeout(PATIENCE_MS);
+  const response = await fetch(`api/v1/${route}${query(parameters)}`, { signal }).catch(() => {
     throw new Fault(0, 'Berth does not answer');
   });
   const body = await response.json().catch(() => null);

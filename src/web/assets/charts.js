@@ -1,5 +1,5 @@
 import { h } from './dom.js';
-import { amount, percent, resourcesOf, title } from './words.js';
+import { amount, outOf, percent, resourcesOf, title } from './words.js';
 
 const along = (value, scale) => `${scale > 0 ? Math.max(0, Math.min(100, (100 * value) / scale)).toFixed(2) : 0}%`;
 
@@ -19,7 +19,7 @@ export function bar(scale, parts, marks = [], label = null) {
 export function meters(used, capacity) {
   const meter = (resource) => {
     const [part, whole] = [used[resource] ?? 0, capacity[resource]];
-    const figures = h('span.faint', `${amount(resource, part)} of ${amount(resource, whole)}`);
+    const figures = h('span.faint', outOf(resource, part, whole));
     return h(
       'div.meter',
       h('span', title(resource)),

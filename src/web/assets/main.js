@@ -5,9 +5,12 @@ import { Fault, get } from './api.js';
 import { h, update } from './dom.js';
 import { listen } from './keys.js';
 import { badge, card, empty, link } from './parts.js';
+import { leave, position, refocus } from './position.js';
 import { current, here, to } from './route.js';
 import { sentence } from './words.js';
 import { evictions } from './views/evictions.js';
+import { job } from './views/job.js';
+import { jobs } from './views/jobs.js';
 import { node } from './views/node.js';
 import { nodes } from './views/nodes.js';
 import { overview } from './views/overview.js';
@@ -18,12 +21,15 @@ import { search } from './views/search.js';
 import { waiting } from './views/waiting.js';
 
 const REFRESH_MS = 5000;
+// An answer that takes this long may never come.
+const OVERDUE_MS = 4000;
 const TYPING_MS = 200;
 
 // By the first part of the address, then by how many names follow it.
 const VIEWS = new Map([
   ['', [overview]],
   ['queues', [queues]],
+  ['jobs', [jobs, job, job]],
   ['waiting', [waiting]],
   ['nodes', [nodes, node]],
   ['pods', [pods, null, pod]],
@@ -40,12 +46,14 @@ const ROLES = {
 
 const $ = (selector) => document.querySelector(selector);
 const main = $('main');
-let [turn, timer, shown] = [0, null, { place: null, hash: null }];
+let [turn, timer, shown] = [0, null, { place: null, hash: null, summary: null }];
 
-async function draw() {
+// `back` is where the reader was when last at this address.
+async function draw(back) {
   const [mine, hash, { place, parameters }] = [++turn, location.hash, current()];
   const [section, ...names] = place.split('/');
   clearTimeout(timer);
+  timer = setTimeout(() => frame(section, shown.summary, lastAnswer('Berth is slow to answer')), OVERDUE_MS);
   let summary, content, fault;
   try {
     summary = await get('summary');
@@ -56,31 +64,49 @@ async function draw() {
     fault = error;
   }
   if (mine !== turn) return;
+  clearTimeout(timer);
 
   // A failed refresh leaves the last answer up, and says so.
-  const isStale = fault && hash === shown.hash && fault.status !== 404;
-  frame(section, summary, isStale && `${sentence(fault.message)}. This is the last answer that came. Trying again.`);
-  if (!isStale) show(place, (content ?? [failure(fault)]).flat(Infinity).filter(Boolean));
-  if (!isStale) shown = { place, hash: fault ? null : hash };
+  if (fault && hash === shown.hash && fault.status !== 404) {
+    frame(section, shown.summary, lastAnswer(fault.message));
+  } else {
+    frame(section, summary);
+    show(place, (content ?? [failure(fault, place)]).flat(Infinity).filter(Boolean), back);
+    shown = { place, hash: fault ? null : hash, summary };
+  }
   main.setAttribute('aria-busy', 'false');
   if (summary?.role !== 'Plan' || fault) timer = setTimeout(refresh, REFRESH_MS);
 }
 
 const refresh = () => document.hidden || draw();
 
-function show(place, content) {
+const lastAnswer = (trouble) =>
+  `${sentence(trouble)}. ${shown.summary ? 'This is the last answer that came. ' : ''}Trying again.`;
+
+function show(place, content, back) {
   if (place === shown.place) {
+    const before = position();
     update(main, content);
+    refocus(before);
   } else {
     main.replaceChildren(...content);
     scrollTo(0, 0);
     if (shown.place !== null && !document.activeElement.closest('#search')) main.focus({ preventScroll: true });
   }
+  if (back) {
+    scrollTo(0, back.top);
+    refocus(back);
+  }
   document.title = [$('h1')?.textContent, 'Berth'].filter(Boolean).join(' · ');
 }
 
-function failure({ status, message }) {
+function failure(fault, place) {
+  const { status, message } = fault;
   const home = link(to(''), 'Go to the overview');
+  if (status === 400 || fault instanceof URIError) {
+    const plain = status === 400 && location.hash !== to(place) && link(to(place), 'Open the view without its filters');
+    return card(null, null, empty('Part of this link is not valid', plain || home));
+  }
   const passes = status === 0 || status === 429 || status >= 500;
   return card(null, null, empty(sentence(message), passes ? 'This page keeps trying.' : home));
 }
@@ -91,11 +117,13 @@ function frame(section, summary, trouble) {
   }
   const notices = [trouble, ...(summary?.faults ?? []).map((fault) => `A configuration is not in force: ${fault}`)];
   if (summary) {
-    const { role, version, dialect, time } = summary;
-    const [tone, meaning] = ROLES[role];
-    if (role === 'Standby' || role === 'Shadow') notices.push(meaning);
-    update($('#role'), [badge(tone, role, meaning)]);
-    $('#about').textContent = `Berth ${version} · ${dialect} configuration · as of ${new Date(time).toLocaleString()}`;
+    const { role, version, dialect, time, stale, leader } = summary;
+    const [[tone, meaning], asOf] = [ROLES[role], new Date(time).toLocaleString()];
+    if (stale) notices.push(`Berth is out of touch with the API server. This is the cluster as of ${asOf}.`);
+    const way = leader ? ` It runs on ${leader}: in a cluster, run kubectl port-forward ${leader} 9080` : '';
+    if (role === 'Standby' || role === 'Shadow') notices.push(meaning + way);
+    update($('#role'), [badge(stale || trouble ? 'bad' : tone, role, meaning)]);
+    $('#about').textContent = `Berth ${version} · ${dialect} configuration · as of ${asOf}`;
   }
   update(
     $('#notices'),
@@ -103,11 +131,19 @@ function frame(section, summary, trouble) {
   );
 }
 
+// The address that the reader's typing has just asked for. Any other change of address is written into the fields.
+let typed = null;
+
 function navigate() {
   const { place, parameters } = current();
-  if (!$('#search input').matches(':focus')) $('#search input').value = (place === 'search' && parameters.q) || '';
+  if (location.hash !== typed) {
+    clearTimeout(typing);
+    $('#search input').value = (place === 'search' && parameters.q) || '';
+    for (const field of main.querySelectorAll('input')) field.value = parameters[field.dataset.parameter] ?? '';
+  }
+  typed = null;
   main.setAttribute('aria-busy', 'true');
-  draw();
+  draw(leave());
 }
 
 function toggleTheme() {
@@ -122,9 +158,9 @@ function toggleTheme() {
 let typing;
 function follow(field) {
   clearTimeout(typing);
-  if (field.dataset.parameter) return location.replace(here({ [field.dataset.parameter]: field.value }));
-  const address = to('search', { q: field.value });
-  return current().place === 'search' ? location.replace(address) : location.assign(address);
+  const { parameter } = field.dataset;
+  typed = parameter ? here({ [parameter]: field.value }) : to('search', { q: field.value });
+  return parameter || current().place === 'search' ? location.replace(typed) : location.assign(typed);
 }
 
 document.addEventListener('input', ({ target }) => {

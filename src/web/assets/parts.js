@@ -24,7 +24,7 @@ export function name(key) {
 
 export const podLink = (pod) => link(to(podPath(pod)), name(pod));
 
-export const jobLink = (job) => (job ? link(to('pods', { job }), name(job)) : none());
+export const jobLink = (job) => (job ? link(to(path('jobs', ...job.split('/'))), name(job)) : none());
 
 export const nodeLink = (node) => (node ? link(to(path('nodes', node)), node) : none());
 
@@ -43,9 +43,12 @@ export const empty = (text, advice) => h('div.empty', h('strong', text), advice 
 // For a list with no rows: either a filter is the cause, or else what is given.
 export function nothing(text, advice) {
   const { place, parameters } = current();
-  const isFiltered = ['q', 'queue', 'job', 'node', 'state', 'reason', 'offset'].some((key) => parameters[key]);
+  const isFiltered = ['q', 'queue', 'job', 'pod', 'node', 'state', 'reason', 'offset'].some((key) => parameters[key]);
   return isFiltered ? empty('Nothing matches', link(to(place), 'Clear the filters')) : empty(text, advice);
 }
+
+// On a narrow screen, each cell of a row says what it is.
+const labelOf = (text) => (typeof text === 'string' ? text : text.textContent);
 
 // Each column is [title, row => content, optional class].
 export function table(columns, rows) {
@@ -54,7 +57,7 @@ export function table(columns, rows) {
   const line = (row) =>
     h(
       'tr',
-      columns.map(([, content, kind]) => cell('td', kind, [content(row)])),
+      columns.map(([text, content, kind]) => cell('td', kind, { 'data-title': labelOf(text) }, [content(row)])),
     );
   return h('div.scroll', h('table', h('thead', h('tr', head)), h('tbody', rows.map(line))));
 }
@@ -62,7 +65,8 @@ export function table(columns, rows) {
 export function pager({ total, next }, size = PAGE) {
   const offset = Number(current().parameters.offset ?? 0);
   if (offset >= total || (!offset && next === null)) return null;
-  const step = (text, start) => h('a.button', { href: start === null ? null : here({ offset: start || null }) }, text);
+  const step = (text, start) =>
+    h('a.button', { href: start === null ? null : here({ offset: start || null }), 'data-step': text }, text);
   const range = `${number(offset + 1)}–${number(next ?? total)} of ${number(total)}`;
   const steps = [step('Previous', offset ? Math.max(0, offset - size) : null), step('Next', next)];
   return h('nav.pager', { 'aria-label': 'Pages' }, h('span', range), steps);

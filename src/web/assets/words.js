@@ -16,12 +16,27 @@ export function percent(part, whole) {
 
 export const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 
+const UNITS = ['B', 'KiB', 'MiB', 'GiB', 'TiB', 'PiB', 'EiB'];
+
 const isBytes = (resource) => /memory$|storage$|^hugepages-/.test(resource);
 
-export function amount(resource, value) {
-  if (!isBytes(resource) || !value) return number(value);
-  const power = Math.min(6, Math.floor(Math.log2(Math.abs(value)) / 10));
-  return `${number(value / 1024 ** power)}\u00a0${['B', 'KiB', 'MiB', 'GiB', 'TiB', 'PiB', 'EiB'][power]}`;
+const powerOf = (resource, value) =>
+  isBytes(resource) && value ? Math.max(0, Math.min(6, Math.floor(Math.log2(Math.abs(value)) / 10))) : null;
+
+const inUnit = (value, power, format) =>
+  power === null ? format(value) : `${format(value / 1024 ** power)}\u00a0${UNITS[power]}`;
+
+export const amount = (resource, value) => inUnit(value, powerOf(resource, value), number);
+
+// 2,000 GiB of 2,048 GiB. Two amounts that differ never read the same.
+export function outOf(resource, part, whole) {
+  let pair = [part, whole].map((value) => amount(resource, value));
+  for (let power = powerOf(resource, whole); pair[0] === pair[1] && part !== whole; ) {
+    power = power ? power - 1 : null;
+    pair = [part, whole].map((value) => inUnit(value, power, power === null ? formats[3].format : number));
+    if (power === null) break;
+  }
+  return pair.join(' of ');
 }
 
 const TITLES = new Map([

@@ -2,8 +2,10 @@
 //! shared pointers. `arrange` sorts and sums, elsewhere.
 
 mod domains;
+mod jobs;
 mod waiting;
 
+use berth_engine::Engine;
 use berth_engine::model::{self, GroupKey, GroupKind, Key, Name, Policy, Resources, Time};
 use berth_engine::report::{HierarchyView, PodState, PodView, Reason};
 use berth_objects::catalog::Standing;
@@ -12,12 +14,16 @@ use foldhash::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 
 pub use self::domains::Domain;
+pub use self::jobs::Job;
 pub use self::waiting::Waiting;
 use super::source::{Evicted, Role, Sight};
-use crate::report::{self, job_of};
+use crate::report::{self, EmptyGroup, Lines, job_of, stood_in_for};
 
 pub struct ClusterView {
+    /// When it was last known to be current.
     pub time: Time,
+    /// The cluster is out of reach.
+    pub is_stale: bool,
     pub role: Role,
     pub dialect: Dialect,
     pub policy: Policy,
@@ -32,6 +38,8 @@ pub struct ClusterView {
     pub domains: Vec<Domain>,
     /// By name.
     pub pods: Vec<Pod>,
+    /// By name.
+    pub jobs: Vec<Job>,
     pub applications: HashMap<Name, Application>,
     /// By place in the queue, then by age.
     pub waiting: Vec<Waiting>,
@@ -51,6 +59,7 @@ pub struct Node {
     pub labels: model::Labels,
     pub taints: Vec<model::Taint>,
     pub cordoned: bool,
+    pub is_ready: bool,
     pub allocatable: Resources,
     pub used: Resources,
     pub reserved_for: Option<GroupKey>,
@@ -86,18 +95,27 @@ pub struct Application {
 /// A view that is not yet in order.
 pub struct Unsorted {
     cluster_view: ClusterView,
-    lines: Vec<Vec<GroupKey>>,
+    /// From 1, for each job in its queue's line.
+    places: HashMap<GroupKey, usize>,
+    empty_groups: Vec<EmptyGroup>,
+    stood_in_for: HashSet<Key>,
     hierarchies: Vec<HierarchyView>,
 }
 
 impl ClusterView {
     pub fn copy(sight: &Sight<'_>) -> Unsorted {
         let (engine, catalog, dialect) = (&*sight.engine, sight.catalog, sight.catalog.dialect());
-        let queues = engine.queues().into_iter().map(|view| Queue {
+        let of_plan: HashMap<_, _> = sight.pending_groups.iter().map(|group| (&group.group.0, group)).collect();
+        let mut empty_groups = EmptyGroup::all(engine, catalog);
+        for group in &mut empty_groups {
+            group.cause = of_plan.get(&group.group.0).map_or(group.cause.take(), |planned| planned.cause.clone());
+        }
+        let reports = report::Queue::tree(engine, empty_groups.iter().filter(|group| group.cause.is_some()));
+        let queues = engine.queues().into_iter().zip(reports).map(|(view, report)| Queue {
             spec: view.queue.clone(),
             standing: catalog.standing(&view.queue.name),
             running_applications: view.running_applications,
-            report: view.into(),
+            report,
         });
         let queues: Vec<Queue> = queues.collect();
         let nodes = engine.nodes().map(|view| Node {
@@ -105,6 +123,7 @@ impl ClusterView {
             labels: view.node.labels.clone(),
             taints: view.node.taints.clone(),
             cordoned: view.node.cordoned,
+            is_ready: !view.node.is_unready(),
             allocatable: view.node.allocatable.clone(),
             reserved_for: view.reserved_for.cloned(),
             used: view.used,
@@ -119,11 +138,15 @@ impl ClusterView {
             (view.id.clone(), Application { created: view.created, user, groups, rejection })
         });
         let has_line = |queue: &&Queue| queue.report.leaf && queue.report.waiting.0.iter().any(|(_, sum)| sum > 0);
+        let busy_queues = Vec::from_iter(queues.iter().filter(has_line).map(|queue| &queue.spec.name));
         Unsorted {
-            lines: engine.lines(queues.iter().filter(has_line).map(|queue| &queue.spec.name)),
+            places: places(engine, &busy_queues, &empty_groups),
+            empty_groups,
+            stood_in_for: stood_in_for(engine),
             hierarchies: engine.hierarchies(),
             cluster_view: Self {
-                time: sight.now,
+                time: sight.stale_since.unwrap_or(sight.now),
+                is_stale: sight.stale_since.is_some(),
                 role: sight.role,
                 dialect,
                 policy: engine.policy().clone(),
@@ -134,7 +157,8 @@ impl ClusterView {
                 domains: Vec::new(),
                 pods: pods.collect(),
                 applications: applications.collect(),
-                waiting: engine.groups().filter_map(Waiting::for_admission).collect(),
+                jobs: Vec::new(),
+                waiting: Vec::new(),
                 evictions: (sight.evictions)(),
             },
         }
@@ -146,6 +170,11 @@ impl ClusterView {
 
     pub fn pod(&self, key: &Key) -> Option<&Pod> {
         self.pods.get(self.pods.binary_search_by(|pod| pod.spec.key.cmp(key)).ok()?)
+    }
+
+    /// By its name as it is shown.
+    pub fn job(&self, name: &str) -> Option<&Job> {
+        self.jobs.get(self.jobs.binary_search_by(|job| job.name.as_str().cmp(name)).ok()?)
     }
 
     /// A queue and those below it, depth first. Empty if there is no such queue.
@@ -171,11 +200,13 @@ impl ClusterView {
 
 impl Unsorted {
     pub fn arrange(self) -> ClusterView {
-        let Self { mut cluster_view, lines, hierarchies } = self;
+        let Self { mut cluster_view, places, empty_groups, stood_in_for, hierarchies } = self;
         cluster_view.nodes.sort_by_cached_key(|node| node.name.clone());
         cluster_view.pods.sort_by_cached_key(|pod| pod.spec.key.clone());
         cluster_view.domains = hierarchies.iter().flat_map(|each| domains::with_room(each, &cluster_view)).collect();
-        waiting::line_up(&mut cluster_view.waiting, &cluster_view.pods, &lines);
+        let backlog = waiting::Backlog { places: &places, empty_groups: &empty_groups, stood_in_for: &stood_in_for };
+        cluster_view.waiting = backlog.rows(&cluster_view.pods);
+        cluster_view.jobs = jobs::gather(&cluster_view.pods, &empty_groups, &cluster_view.waiting);
         cluster_view
     }
 }
@@ -220,6 +251,22 @@ impl Pod {
         demand.set(model::PODS, 1);
         demand
     }
+}
+
+fn places(engine: &Engine, queues: &[&Name], empty_groups: &[EmptyGroup]) -> HashMap<GroupKey, usize> {
+    if queues.is_empty() {
+        return HashMap::default();
+    }
+    let mut lines = Lines::new(engine);
+    let served = engine.lines(queues.iter().copied());
+    let mut by_queue: HashMap<_, _> =
+        queues.iter().zip(&served).map(|(&name, line)| (name, lines.contenders(line))).collect();
+    for applicant in lines.applicants(empty_groups) {
+        if let Some(line) = applicant.queue.as_ref().and_then(|queue| by_queue.get_mut(queue)) {
+            line.push(applicant.group.0.clone());
+        }
+    }
+    by_queue.into_values().flat_map(|line| line.into_iter().zip(1..)).collect()
 }
 
 fn is_application(group: &GroupKey) -> bool {

@@ -28,6 +28,11 @@ use super::login::Login;
 use super::proxy::Proxy;
 use super::target::{ConnectError, Target, unusable};
 
+const PING_INTERVAL: Duration = Duration::from_secs(5);
+const PING_TIMEOUT: Duration = Duration::from_secs(15);
+/// How long a connection may have been dead by the time that is known.
+pub(crate) const LONGEST_SILENCE: Duration = PING_INTERVAL.saturating_add(PING_TIMEOUT);
+
 pub(super) type Body = BoxBody<Bytes, BoxError>;
 type Pool = BoxCloneSyncService<Request<Full<Bytes>>, Response<Body>, BoxError>;
 /// Opens a stream to the server, before any TLS with it. One through an `https` proxy has TLS with that.
@@ -86,8 +91,8 @@ impl Endpoint {
         let client = hyper_util::client::legacy::Client::builder(TokioExecutor::new())
             .timer(TokioTimer::new())
             // A watch on a dead connection looks like a quiet cluster. Pings tell the two apart.
-            .http2_keep_alive_interval(Duration::from_secs(5))
-            .http2_keep_alive_timeout(Duration::from_secs(15))
+            .http2_keep_alive_interval(PING_INTERVAL)
+            .http2_keep_alive_timeout(PING_TIMEOUT)
             .http2_keep_alive_while_idle(true)
             .http2_initial_stream_window_size(1 << 20)
             // With no connection open, each request of a burst would make a handshake of its own.

@@ -24,6 +24,7 @@ mod watch;
 
 pub use client::{Client, Verb};
 pub(crate) use client::{Urgent, WRITE_TIMEOUT};
+pub(crate) use connect::LONGEST_SILENCE;
 pub use error::ApiError;
 pub use list::Item;
 pub use resource::Resource;

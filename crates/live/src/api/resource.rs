@@ -14,6 +14,8 @@ pub struct Resource {
     read_as: Option<Kind>,
     /// The only object of interest, so that rights to that one are enough.
     only: Option<&'static Key>,
+    /// The only namespace of interest. Empty for all.
+    namespace: &'static str,
 }
 
 impl Resource {
@@ -30,7 +32,7 @@ impl Resource {
     pub(crate) const COMMANDS: Self = Self::new("bus.volcano.sh/v1alpha1", "Command", "commands");
 
     pub const fn new(api_version: &'static str, kind: &'static str, plural: &'static str) -> Self {
-        Self { api_version, kind, plural, read_as: None, only: None }
+        Self { api_version, kind, plural, read_as: None, only: None, namespace: "" }
     }
 
     /// Where to read the objects of a kind. Of ConfigMaps, only these.
@@ -40,6 +42,10 @@ impl Resource {
             Kind::ConfigMap => config_maps.iter().map(|only| Self { only: Some(only), ..all }).collect(),
             _ => vec![all],
         }
+    }
+
+    pub fn in_namespace(self, namespace: &'static str) -> Self {
+        Self { namespace, ..self }
     }
 
     pub(crate) fn in_version(self, api_version: &'static str) -> Self {
@@ -70,7 +76,7 @@ impl Resource {
     pub(super) fn query(&self) -> String {
         match self.only {
             Some(key) => format!("{}?fieldSelector=metadata.name%3D{}&", self.collection(key.namespace()), key.name()),
-            None => format!("{}?", self.collection("")),
+            None => format!("{}?", self.collection(self.namespace)),
         }
     }
 

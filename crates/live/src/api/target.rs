@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use kube::config::{Config, KubeConfigOptions, Kubeconfig};
+use kube::config::{Config, KubeConfigOptions, Kubeconfig, KubeconfigError};
 
 use super::error::with_causes;
 use super::proxy::Proxy;
@@ -23,13 +23,24 @@ pub(super) fn unusable(error: impl std::error::Error + 'static) -> ConnectError 
 }
 
 impl Target {
-    pub(super) async fn resolve(&self) -> Result<(Config, Option<Proxy>), ConnectError> {
-        let file = match &self.kubeconfig {
+    /// The one that the kubeconfig's context names, if it can be read and names any.
+    pub fn namespace(&self) -> Option<String> {
+        let file = self.read().ok()?;
+        let name = self.context.as_ref().or(file.current_context.as_ref())?;
+        let context = file.contexts.iter().find(|named| named.name == *name)?.context.as_ref()?;
+        context.namespace.clone().filter(|namespace| !namespace.is_empty())
+    }
+
+    fn read(&self) -> Result<Kubeconfig, KubeconfigError> {
+        match &self.kubeconfig {
             Some(path) => Kubeconfig::read_from(path),
             None => Kubeconfig::read(),
-        };
+        }
+    }
+
+    pub(super) async fn resolve(&self) -> Result<(Config, Option<Proxy>), ConnectError> {
         let may_be_in_a_pod = self.kubeconfig.is_none() && self.context.is_none();
-        let file = match file {
+        let file = match self.read() {
             Ok(file) if file.current_context.is_some() || !may_be_in_a_pod => file,
             Ok(_) => return in_cluster("it has no current context"),
             Err(error) if may_be_in_a_pod => return in_cluster(&error.to_string()),

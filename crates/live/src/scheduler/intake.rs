@@ -1,12 +1,12 @@
 //! From the watches' JSON to the engine, with a word on the way to each part that follows the cluster.
 
-use berth_engine::model::{Change, Key};
+use berth_engine::model::{Change, Key, Time};
 use berth_objects::{Decoded, Decoder, Kind, Object};
 use foldhash::HashMap;
 
 use super::Scheduler;
 use crate::Role;
-use crate::api::{Item, Resource, WatchEvent};
+use crate::api::{Item, LONGEST_SILENCE, Resource, WatchEvent};
 
 #[derive(Default)]
 pub(super) struct Intake {
@@ -22,9 +22,11 @@ impl Scheduler {
         match event {
             WatchEvent::Stale => {
                 self.stale.insert(resource);
+                self.state.stale_since.get_or_insert_with(|| Time(crate::now().0 - LONGEST_SILENCE.as_millis() as i64));
             }
             WatchEvent::Current => {
                 self.stale.remove(&resource);
+                self.state.stale_since.take_if(|_| self.stale.is_empty());
                 if kind == Kind::Queue {
                     self.statuses.queues.listed();
                 }

@@ -108,6 +108,7 @@ impl Scheduler {
                 catalog: Catalog::new(Schedulers::Named(settings.scheduler_names.clone()))
                     .with_options(settings.catalog.clone()),
                 role: Role::Starting,
+                stale_since: None,
                 evictions: kept.evictions,
             },
             role,

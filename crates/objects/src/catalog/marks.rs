@@ -1,6 +1,7 @@
 //! The labels and annotations by which a pod speaks to Volcano and YuniKorn.
 
 use berth_engine::model::{GroupKey, GroupKind, Key, Name};
+use berth_engine::report::PodView;
 use serde::Deserialize;
 use smol_str::format_smolstr;
 
@@ -31,6 +32,15 @@ pub fn job_of(pod: &Pod) -> GroupKey {
         (Some(id), _) => named(id, GroupKind::Application),
         (_, Some(owner)) => named(&format_smolstr!("{} {}", owner.name, owner.uid), GroupKind::Controller),
         (None, None) => named(pod.model.key.name(), GroupKind::Pod),
+    })
+}
+
+/// The name by which a user knows a pod's group: that of a Volcano Job, whose PodGroup also has the Job's UID in its.
+pub fn shown_job(view: &PodView<'_>) -> Option<GroupKey> {
+    let group = view.group?;
+    Some(match view.pod.labels.get(names::JOB_NAME) {
+        Some(job) => GroupKey { key: Key::new(view.pod.key.namespace(), job), kind: group.kind },
+        None => GroupKey { key: group.shown(), kind: group.kind },
     })
 }
 

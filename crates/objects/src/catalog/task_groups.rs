@@ -9,6 +9,11 @@ use crate::config::yunikorn::ancestry;
 use crate::names::TASK_GROUPS;
 use crate::placeholders::{Stage, TaskGroups};
 
+// The engine keeps a rejection as text, so these words tell the sorts apart.
+const OF_TASK_GROUPS: &str = "the task groups of pod";
+const OVER_LIMIT: &str = "wanted > limit";
+const NEEDS_FIFO: &str = "sorts `fair`, and a gang needs `fifo`";
+
 #[derive(Clone, Default, PartialEq, Eq)]
 pub struct Gang {
     plan: Option<Box<Plan>>,
@@ -90,19 +95,29 @@ impl Catalog {
     }
 
     fn refusal(&self, leaf: &str, plan: &Plan) -> Option<Name> {
-        let owner = format_args!("the task groups of pod {} are rejected", plan.leader);
+        let owner = format_args!("{OF_TASK_GROUPS} {} are rejected", plan.leader);
         if self.tree.queue(leaf)?.group_order.contains(&GroupOrder::GuaranteeShare) {
-            return Some(format_smolstr!("{owner}: queue {leaf} sorts `fair`, and a gang needs `fifo`"));
+            return Some(format_smolstr!("{owner}: queue {leaf} {NEEDS_FIFO}"));
         }
         ancestry(leaf).filter_map(|path| self.tree.queue(path)).find_map(|queue| {
             let excess = |(resource, limit): (&Name, i64)| {
                 let wanted = plan.total.get(resource).filter(|&wanted| wanted > limit)?;
                 let (queue, wanted, limit) = (&queue.name, Amount(resource, wanted), Amount(resource, limit));
-                Some(format_smolstr!("{owner}: queue {queue}: {resource} {wanted} wanted > limit {limit}"))
+                Some(format_smolstr!("{owner}: queue {queue}: {resource} {wanted} {OVER_LIMIT} {limit}"))
             };
             queue.limit.iter().find_map(excess)
         })
     }
+}
+
+/// Whether an application was rejected because its task groups alone are over a queue's max.
+pub fn is_over_the_max(rejection: &str) -> bool {
+    rejection.starts_with(OF_TASK_GROUPS) && rejection.contains(OVER_LIMIT)
+}
+
+/// Whether it was rejected for the way that its queue sorts.
+pub fn is_in_a_fair_queue(rejection: &str) -> bool {
+    rejection.starts_with(OF_TASK_GROUPS) && rejection.ends_with(NEEDS_FIFO)
 }
 
 impl Plan {

@@ -8,6 +8,8 @@ use crate::{Kind, LimitRange, Object, PriorityClass, RuntimeClass};
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Admission {
+    /// That of an object which names none, if not `default`.
+    pub namespace: Option<Name>,
     priority_classes: HashMap<Name, PriorityClass>,
     default_priority: Option<(Name, PriorityClass)>,
     runtime_classes: HashMap<Name, RuntimeClass>,
@@ -17,6 +19,10 @@ pub(crate) struct Admission {
 }
 
 impl Admission {
+    pub fn in_namespace(namespace: Option<Name>) -> Self {
+        Self { namespace, ..Self::default() }
+    }
+
     pub fn reads(kind: Kind) -> bool {
         matches!(kind, Kind::PriorityClass | Kind::StorageClass | Kind::RuntimeClass | Kind::LimitRange)
     }

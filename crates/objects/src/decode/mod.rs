@@ -122,10 +122,14 @@ impl<'a> Decoder<'a> {
         self.admission.filter(|_| metadata.uid.is_empty())
     }
 
+    pub(crate) fn default_namespace(&self) -> &'a str {
+        self.admission.and_then(|admission| admission.namespace.as_deref()).unwrap_or("default")
+    }
+
     fn key(&self, kind: Kind, metadata: &wire::Metadata) -> Key {
         let namespace = match metadata.namespace.as_str() {
             _ if !kind.namespaced() => "",
-            "" => "default",
+            "" => self.default_namespace(),
             namespace => namespace,
         };
         match metadata.name.as_str() {

@@ -131,7 +131,7 @@ impl<'a, 'f> Expander<'a, '_, 'f> {
             };
             let namespace = match metadata.namespace.as_str() {
                 _ if kind == OperatorKind::ClusterTrainingRuntime => "",
-                "" => "default",
+                "" => self.decoder.default_namespace(),
                 namespace => namespace,
             };
             for (field, name) in [("metadata.name", name.as_str()), ("metadata.namespace", namespace)] {

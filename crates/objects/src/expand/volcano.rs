@@ -88,6 +88,7 @@ fn job_of(Named { meta, value: json }: &Named<String>) -> Result<Job, Diagnostic
     let mut document: Value = crate::json::parse(json)?;
     if let Some(metadata) = document.get_mut("metadata").and_then(Value::as_object_mut) {
         metadata.insert("name".into(), meta.key.name().into());
+        metadata.insert("namespace".into(), meta.key.namespace().into());
         metadata.insert("uid".into(), meta.uid.as_str().into());
         // One that is new keeps none, since a timestamp has no room for the fraction of a second in `now`.
         if !meta.uid.is_empty() {

@@ -25,6 +25,8 @@ pub const NOT_ADMITTED: &str = "NotAdmitted";
 #[derive(Clone, Copy, Debug)]
 pub struct Observed<'a> {
     pub pods: &'a [PodState],
+    /// The name and [`PodState::disruption`] of the evicted pods that have gone since the last step.
+    pub evicted: &'a [(String, String)],
     pub group: Option<&'a GroupState>,
     /// The oldest one for this Job.
     pub command: Option<&'a Command>,
@@ -197,7 +199,8 @@ impl Job {
         status.controlled_resources.extend(verdict.timers);
         if let Some((action, signal)) = verdict.due {
             self.take(action, signal.slot, observed.now, status);
-            return status.explain(signal.event.to_string(), format!("{action:?}, since {}", self.describe(signal)));
+            return status
+                .explain(signal.event.to_string(), format!("{action:?}, since {}", self.describe(signal, observed)));
         }
         self.count(observed.pods, status);
         if let Some((phase, reason, message)) = self.progress(status) {

@@ -41,6 +41,8 @@ pub struct PodState {
     pub finished: Option<Timestamp>,
     /// The scheduler's word on why it has no node.
     pub unscheduled: Option<String>,
+    /// The word of whoever is evicting it on why.
+    pub disruption: Option<String>,
 }
 
 impl PodState {
@@ -53,6 +55,7 @@ impl PodState {
             each("containerStatuses").filter_map(|it| it["state"]["terminated"]["finishedAt"].as_str()?.parse().ok());
         let exit_code = status["containerStatuses"][0]["state"]["terminated"]["exitCode"].as_i64();
         let refusal = each("conditions").find(|it| it["type"] == "PodScheduled" && it["status"] == "False");
+        let disruption = each("conditions").find(|it| it["type"] == "DisruptionTarget" && it["status"] == "True");
         Self {
             name: meta.name.clone(),
             uid: meta.uid.clone(),
@@ -72,6 +75,7 @@ impl PodState {
             exit_code: exit_code.and_then(|code| code.try_into().ok()),
             created: meta.creation_timestamp,
             finished: ends.max(),
+            disruption: disruption.and_then(|it| it["message"].as_str()).map(str::to_owned),
             unscheduled: refusal.and_then(|it| it["message"].as_str()).map(str::to_owned),
         }
     }

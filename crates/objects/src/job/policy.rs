@@ -78,13 +78,19 @@ impl Job {
         }
     }
 
-    pub(super) fn describe(&self, signal: Signal) -> impl fmt::Display {
+    pub(super) fn describe(&self, signal: Signal, observed: &Observed) -> impl fmt::Display {
         fmt::from_fn(move |f| {
             let Some(slot) = signal.slot else {
                 return f.write_str("part of the gang runs and the rest cannot be placed");
             };
             let (pod, task) = (self.pod_name(slot), self.task_at(slot));
+            let present = observed.pods.iter().filter_map(|it| Some((&it.name, it.disruption.as_ref()?)));
+            let gone = observed.evicted.iter().map(|(name, why)| (name, why));
+            let disruption = present.chain(gone).find(|(name, _)| **name == pod);
             match (signal.event, signal.exit_code) {
+                (Event::PodEvicted | Event::PodFailed, _) if let Some((_, why)) = disruption => {
+                    write!(f, "pod {pod} was stopped: {why}")
+                }
                 (Event::TaskCompleted, _) => write!(f, "task {} completed", task.name),
                 (Event::TaskFailed, _) => {
                     write!(f, "the containers of task {} restarted {} times", task.name, task.max_retry)

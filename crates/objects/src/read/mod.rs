@@ -46,6 +46,8 @@ const BATCH: usize = 1024;
 pub struct Reading<'a> {
     /// When objects with no `creationTimestamp` were created.
     pub now: Time,
+    /// That of objects which name none, if not `default`.
+    pub namespace: Option<Name>,
     /// A live cluster's objects. The files go on top of them.
     pub base: Vec<Object>,
     /// Called from any thread.
@@ -55,7 +57,7 @@ pub struct Reading<'a> {
 impl Reading<'_> {
     /// Files alone, with no one watching.
     pub fn at(now: Time) -> Self {
-        Self { now, base: Vec::new(), progress: &|_| {} }
+        Self { now, namespace: None, base: Vec::new(), progress: &|_| {} }
     }
 }
 
@@ -96,7 +98,7 @@ pub fn read_texts(
     changes: Vec<(String, String)>,
     reading: Reading<'_>,
 ) -> Result<Input, Diagnostic> {
-    let Reading { now, base, progress } = reading;
+    let Reading { now, namespace, base, progress } = reading;
     let first_change = texts.len();
     texts.extend(changes);
     let meter = Meter::new(texts.iter().map(|(_, text)| text.len()).sum(), progress);
@@ -106,7 +108,7 @@ pub fn read_texts(
     let Survey { mut entries, operator_jobs, skipped: unread, configurations, scheduler_names, mut notices } =
         Survey::of(&files)?;
 
-    let mut admission = Admission::default();
+    let mut admission = Admission::in_namespace(namespace);
     let early: Vec<_> = entries.extract_if(.., |entry| Admission::reads(entry.kind)).collect();
     let (early_base, base) = base.into_iter().partition(|object| Admission::reads(object.kind()));
     let terms = Harvest::gather(&early, early_base, &admission, now, &meter)?;

@@ -21,11 +21,18 @@ export async function node({ names: [name], parameters: { offset }, summary }) {
     ['Held for', jobLink(node.heldFor)],
     ['Labels', labels(node.labels, 'nodes')],
   ]);
-  const state = node.cordoned ? badge('bad', 'Cordoned') : badge('good', 'Schedulable');
   const residents = pods.items.length ? podTable(pods.items, summary) : nothing('This node is empty');
   return [
     heading(name),
-    h('div.columns', card('Requested', null, meters(node.used, node.allocatable)), card('Node', state, details)),
+    h('div.columns', card('Requested', null, meters(node.used, node.allocatable)), card('Node', state(node), details)),
     card(count(pods.total, 'pod'), null, residents, pager(pods)),
   ];
+}
+
+function state({ ready, cordoned, taints }) {
+  const isUnreachable = taints.some((taint) => taint.includes('node.kubernetes.io/unreachable'));
+  if (!ready) return badge('bad', isUnreachable ? 'Unreachable' : 'Not ready');
+  if (cordoned) return badge('bad', 'Cordoned');
+  const isTainted = taints.some((taint) => !taint.includes('PreferNoSchedule'));
+  return isTainted ? badge('warn', 'Only for pods that tolerate its taints') : badge('good', 'Schedulable');
 }

@@ -3,11 +3,12 @@ import { legend } from '../charts.js';
 import { h } from '../dom.js';
 import { card, filter, heading, nothing, resourceTabs } from '../parts.js';
 import { path, to } from '../route.js';
-import { amount, count, percent, resourcesOf, title } from '../words.js';
+import { count, outOf, percent, resourcesOf, title } from '../words.js';
 import { domainsByNode, largestGangs, loadTiers } from './tiers.js';
 
 // The labels that clouds and operators name pools by, the likeliest first.
 const GROUPINGS = [/node-?pool|agentpool|node-?group|(^|[/.-])pool$/, /instance-type$/, /\/zone$/];
+const LONGEST_NAME = 16;
 const HEATS = [
   ['heat-0', 'idle'],
   ['heat-1', 'to 25%'],
@@ -39,6 +40,8 @@ export async function nodes({ parameters, summary }) {
   const groupOf = (node) => (tier ? domains.get(node.name) : Object.values(node.labels)[0]) ?? '';
   const groups = [...Map.groupBy(found, groupOf)];
   groups.sort(([a], [b]) => !a - !b || a.localeCompare(b, 'en', { numeric: true }));
+  const lacks = ([, members]) => !members.some((node) => node.allocatable[resource]);
+  groups.sort((a, b) => lacks(a) - lacks(b));
   const size = found.length > 1500 ? 'small' : found.length > 60 ? 'medium' : 'large';
   const unnamed = by === '-' ? 'All nodes' : tier ? 'In no domain of this tier' : 'Without this label';
   const maps = groups.map(([value, members]) => group(value || unnamed, members, resource, size));
@@ -48,7 +51,7 @@ export async function nodes({ parameters, summary }) {
     h(
       'div.toolbar',
       resourceTabs(resource, resources),
-      legend([...HEATS, ['lacking', 'has none'], ['cordoned', 'cordoned']]),
+      legend([...HEATS, ['lacking', 'has none'], ['cordoned', 'cordoned'], ['unready', 'not ready']]),
     ),
     tiers.length > 0 && largestGangs(tiers, resource),
     found.length ? maps : card(null, null, nothing('No nodes', 'Nothing can be placed until the cluster has one.')),
@@ -58,26 +61,43 @@ export async function nodes({ parameters, summary }) {
 function group(text, members, resource, size) {
   const sum = (field) => members.reduce((total, node) => total + (node[field][resource] ?? 0), 0);
   const [used, whole] = [sum('used'), sum('allocatable')];
-  const figures = whole
-    ? [`${amount(resource, used)} of ${amount(resource, whole)}`, h('strong', percent(used, whole))]
-    : `no ${title(resource)}`;
+  const figures = whole ? [outOf(resource, used, whole), h('strong', percent(used, whole))] : `no ${title(resource)}`;
   members.sort((a, b) => !a.allocatable[resource] - !b.allocatable[resource]);
+  const shorten = shortener(members.map((node) => node.name));
   const cells = h(
     `div.cells.${size}`,
-    members.map((node, at) => cell(node, at, resource, size)),
+    members.map((node, at) => cell(node, at, resource, size, shorten)),
   );
   return card([text, h('span.faint', ` ${count(members.length, 'node')}`)], figures, cells);
 }
 
-function cell({ name, used, allocatable, cordoned }, at, resource, size) {
+// A long name loses the ending that all have, such as a domain, and then its beginning. Cloud names differ in between.
+function shortener(names) {
+  const split = (name) => name.split(/(?=[-.])/);
+  if (names.length > 60 || names.every((name) => name.length <= LONGEST_NAME)) return (name) => name;
+  const all = names.map(split);
+  const isShared = (back) => all.every((parts) => back < parts.length && parts.at(-back) === all[0].at(-back));
+  let tail = 0;
+  while (all.length > 1 && isShared(tail + 1)) tail++;
+  return (name) => {
+    const kept = split(name)
+      .slice(0, tail ? -tail : undefined)
+      .join('');
+    const end = kept.length > LONGEST_NAME ? `…${kept.slice(1 - LONGEST_NAME)}` : kept;
+    return tail ? `${end}…` : end;
+  };
+}
+
+function cell({ name, used, allocatable, cordoned, ready }, at, resource, size, shorten) {
   const [part, whole] = [used[resource] ?? 0, allocatable[resource] ?? 0];
-  const heat = !whole ? 'lacking' : `heat-${part >= whole ? 5 : Math.ceil((4 * part) / whole)}`;
-  const figures = whole ? `${amount(resource, part)} of ${amount(resource, whole)}` : 'none';
-  const about = `${name}: ${title(resource)} ${figures}${cordoned ? ', cordoned' : ''}`;
+  const heat = !ready ? 'unready' : !whole ? 'lacking' : `heat-${part >= whole ? 5 : Math.ceil((4 * part) / whole)}`;
+  const figures = whole ? outOf(resource, part, whole) : 'none';
+  const about = `${name}: ${title(resource)} ${figures}${cordoned ? ', cordoned' : ''}${ready ? '' : ', not ready'}`;
   return h(
     `a.${heat}${cordoned ? '.cordoned' : ''}`,
     { href: to(path('nodes', name)), title: about, 'aria-label': about, tabindex: at > 0 && '-1' },
-    size === 'large' && h('span', name),
-    size !== 'small' && whole > 0 && h('strong', percent(part, whole)),
+    size === 'large' && h('span', shorten(name)),
+    size === 'large' && !ready && h('strong', 'Not ready'),
+    size !== 'small' && ready && whole > 0 && h('strong', percent(part, whole)),
   );
 }

@@ -25,15 +25,16 @@ export async function overview({ summary }) {
   ];
 }
 
-function tiles({ nodes, cordoned, placedPods, waitingPods, waitingJobs, evictions, role }) {
+function tiles({ nodes, cordoned, notReady, placedPods, waitingPods, waitingJobs, evictions, role }) {
   const tile = (href, text, value, note) =>
     h('a.card.tile', { href }, h('span', text), h('strong', number(value)), h('span.faint', note));
+  const unready = notReady ? `, ${number(notReady)} not ready` : '';
   return h(
     'div.tiles',
-    tile(to('nodes'), 'Nodes', nodes, `${cordoned ? number(cordoned) : 'none'} cordoned`),
+    tile(to('nodes'), 'Nodes', nodes, `${cordoned ? number(cordoned) : 'none'} cordoned${unready}`),
     tile(to('pods', { state: 'Placed' }), 'Pods placed', placedPods, 'in Berth’s queues'),
     tile(to('waiting'), 'Pods waiting', waitingPods, `in ${count(waitingJobs, 'job')}`),
-    tile(to('evictions'), 'Evictions', evictions, role === 'Plan' ? 'in this plan' : 'recently'),
+    tile(to('evictions'), 'Evictions', evictions, role === 'Plan' ? 'in this plan' : 'since this instance started'),
   );
 }
 

@@ -22,80 +22,51 @@ import {
 } from '../parts.js';
 import { path } from '../route.js';
 import { amounts, count, number, score, sentence } from '../words.js';
-import { evictionTable } from './evictions.js';
+import { evictionsOf, onlyEvicted } from './evictions.js';
 import { stateBadge } from './pods.js';
+import { VERDICTS, obstacles, reasoning, verdictCard, victims } from './verdict.js';
 
 const PAGE = 15;
-const MOST_ROWS = 8;
 const COLOURS = 8;
 
-const VERDICTS = {
-  Fits: ['good', 'It fits'],
-  Preempts: ['info', 'It fits once others are evicted'],
-  Reserves: ['good', 'It starts after its placeholders, for which there is room'],
-  MustWait: ['warn', 'It must wait for other pods to end'],
-  Blocked: ['other', 'It is blocked by something other than room'],
-  NeverFits: ['bad', 'It can never fit this cluster as it is'],
-};
-
 export async function pod({ names, parameters: { q, offset }, summary }) {
-  const route = path('pods', ...names);
-  const [pod, found] = await Promise.all([get(route), get(`${route}/explanation`, { q, offset, limit: PAGE })]);
-  const { preemption, refusals, shields, ahead } = found;
-  const refusal = [
-    ['Nodes', (row) => number(row.nodes), 'number'],
-    ['Nearest miss', (row) => nodeLink(row.nearest), 'tight'],
-    ['Why', (row) => row.details.map((detail) => h('div', detail)), 'message.rest'],
-  ];
-  const shield = [
-    ['Pods', (row) => number(row.pods), 'number'],
-    ['Why', (row) => row.message, 'message.rest'],
-  ];
-  const line = [
-    ['Job', (row) => jobLink(row.job)],
-    ['Pods waiting', (row) => number(row.waiting), 'number'],
-  ];
+  const [route, subject] = [path('pods', ...names), { pod: names.join('/') }];
+  const pod = await get(route).catch((fault) => onlyEvicted(fault, subject, summary));
+  if (Array.isArray(pod)) return pod;
+  const [found, evictions] = await Promise.all([
+    get(`${route}/explanation`, { q, offset, limit: PAGE }),
+    evictionsOf(subject, summary),
+  ]);
   const isWaiting = pod.state === 'Waiting';
-  const obstacles = h(
-    'div.columns',
-    shortList('Why nodes refuse it', refusal, refusals),
-    isWaiting && shortList('Why it evicts nothing', shield, shields),
-    isWaiting && shortList('Ahead of it in the queue', line, ahead),
-  );
   const tally = `It fits ${number(found.feasible)} of ${count(found.total, 'node')}`;
   const scores = card(tally, filter('Filter nodes'), nodes(found), pager(found, PAGE));
   return [
     heading(name(pod.pod)),
-    h('div.columns.lead', verdict(pod, found), card('Pod', stateBadge(pod), details(pod, summary))),
-    isWaiting &&
-      preemption &&
-      card(['To run on ', nodeLink(preemption.node), ' it evicts'], null, evictionTable(preemption.evictions)),
-    isWaiting ? [obstacles, scores] : [scores, obstacles],
+    h('div.columns.lead', verdict(pod, found, summary), card('Pod', stateBadge(pod), details(pod, summary))),
+    evictions,
+    isWaiting ? [victims(found), obstacles(found, true), scores] : [scores, obstacles(found, false)],
   ];
 }
 
 // kube-scheduler's words are made to follow a count.
 const ofOneNode = (reason) => sentence(reason.replace(/^node\(s\) (were )?/, ''));
 
-function verdict(pod, { verdict, message, wait, boundTo, smallestChange }) {
-  const [tone, text] = VERDICTS[verdict];
-  const isForeign = !pod.job && pod.state === 'Waiting';
-  const headline = boundTo ? ['It is on ', nodeLink(boundTo)] : pod.state === 'Ended' ? 'It has ended' : text;
-  const isAcademic = pod.state !== 'Waiting';
-  return h(
-    `section.card.verdict.${isAcademic ? 'good' : tone}`,
-    h('h2', headline),
-    isForeign && h('p.faint', 'Another scheduler places this pod. This is how Berth sees it.'),
-    isAcademic && h('h3', `If it waited again now: ${text.toLowerCase()}`),
-    wait && wait.message !== message && h('p', wait.message),
-    !wait?.message.endsWith(` ${message}`) && h('p', message),
-    smallestChange.length > 0 && [
-      h('h3', 'What would help'),
-      h(
-        'ul',
-        smallestChange.map((step) => h('li', step)),
-      ),
-    ],
+function verdict(pod, found, summary) {
+  const node = nodeLink(found.boundTo);
+  const [tone, headline] = {
+    Waiting: VERDICTS[found.verdict],
+    Placed: ['good', ['It is on ', node]],
+    Leaving: ['warn', ['It is being deleted from ', node]],
+    Ended: ['plain', ['It has ended', found.boundTo && [', and was on ', node]]],
+  }[pod.state];
+  const isWaiting = pod.state === 'Waiting';
+  return verdictCard(
+    tone,
+    headline,
+    summary,
+    isWaiting && !pod.job && h('p.faint', 'Another scheduler places this pod. This is how Berth sees it.'),
+    !isWaiting && h('h3', `If it waited again now: ${VERDICTS[found.verdict][1].toLowerCase()}`),
+    reasoning(found),
   );
 }
 
@@ -108,11 +79,6 @@ const details = (pod, summary) =>
     ['Age', ago(pod.created, summary)],
     ['Labels', labels(pod.labels, 'pods')],
   ]);
-
-function shortList(text, columns, rows) {
-  const rest = rows.length > MOST_ROWS && h('p.note', `and ${number(rows.length - MOST_ROWS)} more`);
-  return rows.length > 0 && card(text, null, table(columns, rows.slice(0, MOST_ROWS)), rest);
-}
 
 function nodes({ nodes, best }) {
   if (!nodes.length) return nothing('The cluster has no nodes');

@@ -1,11 +1,13 @@
-import { all } from '../api.js';
+import { all, get } from '../api.js';
 import { queueBar, queueLegend } from '../charts.js';
 import { h } from '../dom.js';
 import { badge, card, chips, filter, heading, link, none, nothing, pager, resourceTabs, table } from '../parts.js';
 import { here, to } from '../route.js';
-import { amount, resourcesOf, title } from '../words.js';
+import { amount, number, resourcesOf, title } from '../words.js';
+import { jobTable } from './jobs.js';
 
 const PAGE = 200;
+const MOST_HOLDERS = 15;
 
 export async function queues({ parameters, summary }) {
   const { q, queue: top } = parameters;
@@ -26,7 +28,7 @@ export async function queues({ parameters, summary }) {
   const columns = [
     ['Queue', q ? (queue) => queueName(queue, queue.depth) : branch],
     [title(resource), (queue) => queueBar(queue, resource, summary.capacity), 'wide'],
-    ['Used', figure('used', 'pods', { state: 'Placed' }), 'number'],
+    ['Used', figure('used', 'jobs', { state: 'Placed', by: resource }), 'number'],
     ['Waiting', figure('waiting', 'waiting'), 'number'],
     ['Guaranteed', figure('guarantee'), 'number'],
     ['Share', figure('share'), 'number'],
@@ -39,6 +41,25 @@ export async function queues({ parameters, summary }) {
     heading('Queues', about, chips('queue'), filter('Filter queues')),
     h('div.toolbar', resourceTabs(resource, resources), queueLegend()),
     card(null, null, page.length ? table(columns, page) : nothing('No queues'), pager(paging, PAGE)),
+    top && (await holders({ queue: top, state: 'Placed', by: resource }, summary)),
+  ];
+}
+
+async function holders(choice, summary) {
+  const { items, total } = await get('jobs', { ...choice, limit: MOST_HOLDERS });
+  const rest = total > MOST_HOLDERS && link(to('jobs', choice), `All ${number(total)}`);
+  return total > 0 && card(`Jobs that hold its resources, by ${title(choice.by)}`, rest, jobTable(items, summary));
+}
+
+function standing({ used, share, limit }) {
+  const say = (tone, text, bounds, isPast) => {
+    const resources = resourcesOf(used).filter((each) => each in bounds && isPast(used[each], bounds[each]));
+    return resources.length > 0 && badge(tone, `${text}: ${resources.map(title).join(', ')}`);
+  };
+  return [
+    say('bad', 'Over limit', limit, (part, whole) => part > whole),
+    say('other', 'At limit', limit, (part, whole) => part === whole),
+    say('warn', 'Over share', share, (part, whole) => part > whole),
   ];
 }
 
@@ -56,11 +77,17 @@ function fold(queue, folded, offset) {
   const [next, isOpen] = [new Set(folded), !folded.has(queue.name)];
   next[isOpen ? 'add' : 'delete'](queue.name);
   const href = here({ folded: [...next].join(','), offset: offset || null });
-  return h('a.fold', { href, 'aria-expanded': `${isOpen}`, 'aria-label': `The queues below ${queue.name}` });
+  return h('a.fold', {
+    href,
+    'data-fold': queue.name,
+    'aria-expanded': `${isOpen}`,
+    'aria-label': `The queues below ${queue.name}`,
+  });
 }
 
 // Indented from `top`. A YuniKorn path leaves out what the rows above it have said.
-export function queueName({ name, parent, depth, leaf, closed }, top, toggle) {
+export function queueName(queue, top, toggle) {
+  const { name, parent, depth, leaf, closed } = queue;
   const short = depth > top && name.startsWith(`${parent}.`) ? name.slice(parent.length + 1) : name;
   return h(
     leaf ? 'div.branch' : 'div.branch.parent',
@@ -68,5 +95,6 @@ export function queueName({ name, parent, depth, leaf, closed }, top, toggle) {
     toggle,
     h('a', { href: to('queues', { queue: name }), title: name }, short),
     closed && badge('bad', 'Closed'),
+    standing(queue),
   );
 }

@@ -6,8 +6,7 @@ import {
   chips,
   filter,
   heading,
-  link,
-  name,
+  jobLink,
   none,
   nothing,
   pager,
@@ -16,7 +15,6 @@ import {
   table,
   tabs,
 } from '../parts.js';
-import { podPath, to } from '../route.js';
 import { REASONS, amounts, count, number } from '../words.js';
 
 export async function waiting({ parameters: { q, queue, reason, offset }, summary }) {
@@ -40,8 +38,8 @@ export async function waiting({ parameters: { q, queue, reason, offset }, summar
 }
 
 export function waitingTable(rows, summary) {
-  const job = ({ job, pod, pods, request }) => [
-    pod ? link(to(podPath(pod)), name(job)) : name(job),
+  const job = ({ job, pods, request }) => [
+    jobLink(job),
     h('div.detail', `${pods ? count(pods, 'pod') : 'No pods until it is admitted'} · ${amounts(request)}`),
   ];
   const columns = [

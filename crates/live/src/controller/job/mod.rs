@@ -33,6 +33,8 @@ struct Known {
     /// `None` for a Job of another scheduler's.
     json: Option<Arc<[u8]>>,
     memory: Memory,
+    /// The name of each evicted pod that has gone since its last turn, and why it was evicted.
+    evicted: Vec<(String, String)>,
 }
 
 /// A Job's key and UID.
@@ -71,14 +73,24 @@ impl Jobs {
         if !is_ours && earlier.is_none() {
             tracing::info!(job = %key, "leaving this Job alone; --scheduler-name {scheduler} would take it on");
         }
-        let memory = earlier.map(|earlier| earlier.memory).unwrap_or_default();
-        let known =
-            Known { uid: text("uid"), version: text("resourceVersion"), json: is_ours.then(|| json.into()), memory };
+        let (memory, evicted) = earlier.map(|earlier| (earlier.memory, earlier.evicted)).unwrap_or_default();
+        let known = Known {
+            uid: text("uid"),
+            version: text("resourceVersion"),
+            json: is_ours.then(|| json.into()),
+            memory,
+            evicted,
+        };
         self.jobs.insert(key.clone(), known);
     }
 
     pub fn hear_pod(&mut self, key: &Key, json: Option<&[u8]>, poke: &mut impl FnMut(Work)) {
-        self.pods.hear(key, json, poke, |pod: &Parts<Skipped, Value>| PodState::read(&pod.metadata, &pod.status));
+        let read = |pod: &Parts<Skipped, Value>| PodState::read(&pod.metadata, &pod.status);
+        if let Some(((job, _), PodState { name, disruption: Some(why), .. })) = self.pods.hear(key, json, poke, read)
+            && let Some(known) = self.jobs.get_mut(&job).filter(|known| json.is_none() && known.json.is_some())
+        {
+            known.evicted.push((name, why));
+        }
     }
 
     pub fn hear_group(&mut self, key: &Key, json: Option<&[u8]>, poke: &mut impl FnMut(Work)) {
@@ -109,6 +121,7 @@ impl Jobs {
             json: known.json.clone()?,
             pods: self.pods.of(&owner).cloned().collect(),
             group: self.groups.of(&owner).min_by_key(|group| &group.name).cloned(),
+            evicted: std::mem::take(&mut known.evicted),
             command,
             memory: Memory { uid: known.uid.clone(), ..std::mem::take(&mut known.memory) },
         })
@@ -122,13 +135,15 @@ impl Jobs {
 }
 
 impl<T: PartialEq> Owned<T> {
+    /// Returns what it replaces.
     fn hear<Spec, Status>(
         &mut self,
         key: &Key,
         json: Option<&[u8]>,
         poke: &mut impl FnMut(Work),
         read: impl Fn(&Parts<Spec, Status>) -> T,
-    ) where
+    ) -> Option<(Owner, T)>
+    where
         Parts<Spec, Status>: serde::de::DeserializeOwned,
     {
         let json = json.filter(|json| OWNED_BY_JOB.find(json).is_some());
@@ -144,6 +159,7 @@ impl<T: PartialEq> Owned<T> {
             self.by_job.entry(owner.clone()).or_default().insert(key.clone(), state);
             self.owners.insert(key.clone(), owner);
         }
+        before
     }
 
     fn remove(&mut self, key: &Key) -> Option<(Owner, T)> {

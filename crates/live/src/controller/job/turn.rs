@@ -29,6 +29,7 @@ pub(in crate::controller) struct Turn {
     pub(super) uid: Name,
     pub(super) json: Arc<[u8]>,
     pub(super) pods: Vec<PodState>,
+    pub(super) evicted: Vec<(String, String)>,
     pub(super) group: Option<GroupState>,
     pub(super) command: Option<Command>,
     pub(super) memory: Memory,
@@ -111,8 +112,13 @@ impl Turn {
         job.priorities = self.priorities(tools, &job).await?;
         self.forget_confirmed();
         let now = Timestamp::now();
-        let step =
-            job.step(&Observed { pods: &self.pods, group: self.group.as_ref(), command: self.command.as_ref(), now });
+        let step = job.step(&Observed {
+            pods: &self.pods,
+            evicted: &self.evicted,
+            group: self.group.as_ref(),
+            command: self.command.as_ref(),
+            now,
+        });
         let mut status = step.status;
         let wake = step.wake.map(|at| Duration::try_from(at.duration_since(now)).unwrap_or_default());
         // Making pods can take minutes behind a slow webhook, and the Job must not blame its queue meanwhile.

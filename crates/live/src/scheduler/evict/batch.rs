@@ -29,7 +29,7 @@ pub(super) struct Victim {
     /// The message of its condition and event. A placeholder gets neither.
     pub mark: Option<String>,
     /// With the victim's queue. `None` for one that an earlier leader decided.
-    pub eviction: Option<(Eviction, Option<Name>)>,
+    pub eviction: Option<(Eviction, Option<Name>, Option<GroupKey>)>,
     pub gang: Option<GroupKey>,
     /// Others of its gang are gone, so its eviction is never given up.
     pub is_owed: bool,

@@ -181,12 +181,12 @@ impl Evictor {
         let Some(message) = mark else { return };
         tracing::info!(%pod, "{message}");
         self.outside.events.warning(Subject::pod(&pod, &uid), "Preempted", &message);
-        let Some((eviction, queue)) = eviction else { return };
+        let Some((eviction, queue, job)) = eviction else { return };
         self.outside.metrics.evicted(eviction.reason);
         if state.evictions.len() == RECENT_EVICTIONS {
             state.evictions.pop_front();
         }
-        state.evictions.push_back(RecentEviction { at: clock::now(), eviction, queue });
+        state.evictions.push_back(RecentEviction { at: clock::now(), eviction, queue, job });
     }
 }
 
@@ -195,13 +195,14 @@ fn victim(eviction: Eviction, engine: &Engine) -> Victim {
     let mark = format!("{}{whom} ({}): {}", batch::MARK_PREFIX, eviction.reason.as_str(), eviction.message);
     let is_eviction = eviction.reason != EvictionReason::TakenOver;
     let queue: Option<Name> = engine.pod(&eviction.pod).and_then(|view| view.queue.cloned());
+    let job = engine.pod(&eviction.pod).and_then(|view| berth_objects::catalog::shown_job(&view));
     Victim {
         pod: eviction.pod.clone(),
         uid: eviction.uid.clone(),
         mark: is_eviction.then_some(mark),
         gang: engine.pod(&eviction.pod).filter(|_| is_eviction).and_then(|view| gang_of(engine, view)),
         is_owed: false,
-        eviction: Some((eviction, queue)),
+        eviction: Some((eviction, queue, job)),
     }
 }
 

@@ -216,6 +216,7 @@ impl World {
     fn settle(&mut self) {
         for _ in 0..200 {
             let observed = Observed {
+                evicted: &[],
                 pods: &self.pods,
                 group: self.group.as_ref(),
                 command: self.command.as_ref(),

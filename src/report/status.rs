@@ -1,0 +1,152 @@
+//! What the running scheduler has written on one job's objects, for someone who may read no others.
+
+use berth_engine::model::Key;
+use berth_engine::report::Reason;
+use berth_objects::catalog::job_of;
+use berth_objects::names::JOB_NAME;
+use berth_objects::{Object, Pod};
+use serde::Serialize;
+
+use super::json;
+
+/// Its fields mean what they do in an `Explanation`.
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct JobStatus {
+    /// Always true. It tells this from a full explanation.
+    pub from_status: bool,
+    #[serde(serialize_with = "json::key")]
+    pub job: Key,
+    #[serde(serialize_with = "json::optional_key")]
+    pub pod: Option<Key>,
+    pub verdict: Standing,
+    pub message: String,
+    pub wait: Option<Said>,
+    pub smallest_change: Vec<&'static str>,
+    pub pods: PodCounts,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub enum Standing {
+    /// For room or quota. Whether that will ever come cannot be told from here.
+    Waits,
+    Blocked,
+    /// No scheduler has written on it yet.
+    NotTried,
+    Admitted,
+    Placed,
+    Ended,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Said {
+    pub reason: String,
+    pub message: String,
+}
+
+#[derive(Debug, Default, Serialize)]
+pub struct PodCounts {
+    pub waiting: usize,
+    pub placed: usize,
+    pub ended: usize,
+}
+
+impl JobStatus {
+    /// `objects` are those of one namespace.
+    pub fn of_pod(objects: &[Object], name: &str) -> Option<Self> {
+        let pod = pods(objects).find(|pod| pod.model.key.name() == name)?;
+        Some(Self::new(job_of(pod).shown(), &[pod], None))
+    }
+
+    /// By the name of its PodGroup, its application, or what controls its pods or its PodGroup.
+    pub fn of_job(objects: &[Object], name: &str) -> Option<Self> {
+        let is_named = |object: &Object| object.owner().is_some_and(|owner| owner.name == name);
+        let group = objects.iter().find_map(|object| match object {
+            Object::PodGroup(group) if group.meta.key.name() == name || is_named(object) => Some(&**group),
+            _ => None,
+        });
+        let is_member = |pod: &&Pod| {
+            let job = job_of(pod).shown();
+            job.name() == name
+                || group.is_some_and(|group| group.meta.key == job)
+                || pod.facts.owner.as_ref().is_some_and(|owner| owner.name == name)
+                || pod.model.labels.get(JOB_NAME).is_some_and(|job| job == name)
+        };
+        let members = Vec::from_iter(pods(objects).filter(is_member));
+        let any = group.map(|group| &group.meta.key).or(members.first().map(|pod| &pod.model.key))?;
+        Some(Self::new(Key::new(any.namespace(), name), &members, group.map(|group| &group.value)))
+    }
+
+    fn new(job: Key, members: &[&Pod], group: Option<&berth_objects::PodGroup>) -> Self {
+        let (ended, live): (Vec<&Pod>, Vec<&Pod>) = members.iter().partition(|pod| pod.model.phase.is_finished());
+        let (placed, waiting): (Vec<&Pod>, Vec<&Pod>) = live.into_iter().partition(|pod| pod.model.node.is_some());
+        let first = waiting.iter().min_by_key(|pod| (pod.scheduled.is_none(), &pod.model.key));
+        let of_pod = first.and_then(|pod| pod.scheduled.as_ref()).map(|it| Said::new(&it.reason, &it.message));
+        let mut conditions = group.iter().flat_map(|group| &group.status.conditions);
+        let refusal = conditions.find(|condition| condition.r#type == "Unschedulable" && condition.status == "True");
+        let is_short = members.is_empty() || first.is_some();
+        let wait = of_pod.or(refusal.filter(|_| is_short).map(|it| Said::new(&it.reason, &it.message)));
+
+        let (verdict, message) = match &wait {
+            Some(said) if said.is_blocked() => (Standing::Blocked, said.message.as_str()),
+            Some(said) => (Standing::Waits, said.message.as_str()),
+            None if members.is_empty() && group.is_some_and(|group| group.status.phase == "Inqueue") => {
+                (Standing::Admitted, "its queue has admitted it, and it has no pods yet")
+            }
+            None if group.is_some_and(|group| group.status.phase == "Completed") => {
+                (Standing::Ended, "it has completed")
+            }
+            None if is_short => (Standing::NotTried, "check that a scheduler serves its schedulerName"),
+            None if placed.is_empty() => (Standing::Ended, "all of its pods have ended"),
+            None => (Standing::Placed, "no pod of it waits"),
+        };
+        Self {
+            from_status: true,
+            job,
+            pod: first.map(|pod| pod.model.key.clone()),
+            verdict,
+            message: message.to_owned(),
+            smallest_change: wait.iter().filter_map(Said::advice).collect(),
+            wait,
+            pods: PodCounts { waiting: waiting.len(), placed: placed.len(), ended: ended.len() },
+        }
+    }
+}
+
+impl Said {
+    /// Berth writes one word for both of the reasons that more nodes would lift.
+    fn new(reason: &str, message: &str) -> Self {
+        let reason = match reason {
+            "Unschedulable" | "NotEnoughResources" if message.starts_with("0/") => Reason::NoNodeFits.as_str(),
+            "Unschedulable" | "NotEnoughResources" => Reason::GangDoesNotFit.as_str(),
+            "SchedulingGated" => Reason::Gated.as_str(),
+            other => other,
+        };
+        Self { reason: reason.into(), message: message.into() }
+    }
+
+    fn known_reason(&self) -> Option<Reason> {
+        Reason::ALL.into_iter().find(|reason| reason.as_str() == self.reason)
+    }
+
+    fn is_blocked(&self) -> bool {
+        self.known_reason().is_none_or(|reason| reason < Reason::QueueLimit)
+    }
+
+    fn advice(&self) -> Option<&'static str> {
+        Some(match self.known_reason()? {
+            Reason::Gated => "have whatever set its scheduling gates remove them",
+            Reason::Unsupported => "take what Berth does not support out of the pod, or give it another scheduler",
+            Reason::QueueUnusable => "name an open leaf queue that takes your jobs",
+            Reason::GangIncomplete => "see why the rest of its gang is missing, or lower its minimum",
+            Reason::QueueLimit => "ask for less of what is over the limit, or ask for the limit to be raised",
+            Reason::RoomHeld => return None,
+            Reason::NoNodeFits => "ask for less of what the nodes lack, or loosen what rules them out",
+            Reason::GangDoesNotFit => "make the gang's minimum or its pods smaller",
+        })
+    }
+}
+
+fn pods(objects: &[Object]) -> impl Iterator<Item = &Pod> {
+    objects.iter().filter_map(|object| if let Object::Pod(pod) = object { Some(&**pod) } else { None })
+}

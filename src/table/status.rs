@@ -1,0 +1,31 @@
+use std::io;
+
+use super::page::{BAD, DOUBTFUL, FAINT, GOOD, PLAIN, Page};
+use super::words::number;
+use crate::report::{JobStatus, Standing};
+
+impl Page<'_> {
+    pub fn job_status(&mut self, status: &JobStatus) -> io::Result<()> {
+        let (style, verdict) = match status.verdict {
+            Standing::Waits => (DOUBTFUL, "waits"),
+            Standing::Blocked => (BAD, "is blocked, and not by a lack of room"),
+            Standing::NotTried => (DOUBTFUL, "has had no answer from a scheduler yet"),
+            Standing::Admitted => (GOOD, "is admitted"),
+            Standing::Placed => (GOOD, "is placed"),
+            Standing::Ended => (PLAIN, "has ended"),
+        };
+        let reason = status.wait.as_ref().map(|said| format!(" ({})", said.reason)).unwrap_or_default();
+        self.heading(style, &format!("{} {verdict}{reason}", status.job))?;
+        self.paragraph(2, PLAIN, &status.message)?;
+        let [waiting, placed, ended] = [status.pods.waiting, status.pods.placed, status.pods.ended].map(number);
+        self.paragraph(2, FAINT, &format!("Pods: {waiting} waiting, {placed} placed, {ended} ended"))?;
+        for step in &status.smallest_change {
+            self.heading(PLAIN, "What would help")?;
+            self.bullet(step)?;
+        }
+        let limits = "You may not read the whole cluster, so this is what the scheduler last wrote in your namespace. Its \
+                      figures may be old.";
+        writeln!(self.out)?;
+        self.paragraph(0, FAINT, limits)
+    }
+}
