@@ -4,7 +4,9 @@ use std::collections::BTreeSet;
 
 use berth_engine::Engine;
 use berth_engine::model::{Amount, Effect, Key, Node, PODS, Pod, Requirement, Test};
-use berth_engine::report::{Excess, NearestDomain, NoDomain, NoFit, NodeVerdict, QueueFault, Refusal, Wait};
+use berth_engine::report::{
+    Excess, NearestDomain, NoDomain, NoFit, NodeVerdict, PodState, PodView, QueueFault, Refusal, Wait,
+};
 use berth_objects::catalog::{is_in_a_fair_queue, is_over_the_max};
 use berth_objects::meant_by;
 
@@ -63,6 +65,11 @@ pub fn for_wait(wait: &Wait, engine: &Engine) -> Option<String> {
         Wait::KeptForNominee { pod, .. } => format!("delete pod {pod}, or add room for both"),
         Wait::GangDoesNotFit { group, sub_group, need, fit, pod, .. } => {
             let short = need.saturating_sub(*fit);
+            // A try stops at its first failure, which says nothing of the unlike pods that were to come.
+            if short > 1 && sub_group.is_none() && waiting_pods_unlike(pod, engine) > *fit as usize {
+                let request = &engine.pod(pod)?.pod.request.amounts;
+                return Some(format!("make room for pod {} ({request}); those after it were not tried", pod.name()));
+            }
             let room = make_room(short, pod, engine);
             match sub_group {
                 None if *fit > 0 => format!("{room}, or lower the minimum of {group} by {short}"),
@@ -90,6 +97,13 @@ fn for_domain(NoDomain { tier, need, pod, is_fixed, nearest, .. }: &NoDomain, en
         None if *is_fixed => format!("put the nodes of its running pods in one domain of {tier}, or restart the job"),
         None => format!("put nodes in a domain of {tier}"),
     }
+}
+
+/// How many of its group's waiting pods ask for something else.
+fn waiting_pods_unlike(pod: &Key, engine: &Engine) -> usize {
+    let Some(PodView { pod, group: Some(group), .. }) = engine.pod(pod) else { return 0 };
+    let waiting = engine.members(group).filter(|view| matches!(view.state, PodState::Waiting(_)));
+    waiting.filter(|view| view.pod.request.amounts != pod.request.amounts).count()
 }
 
 /// Why no queue takes the application of a pod that waits for this.

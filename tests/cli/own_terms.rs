@@ -98,3 +98,13 @@ fn groups_that_wait_for_admission_are_ahead_of_one_another_by_age() {
     ];
     assert_eq!(summary(&explain("podgroup/a", &cluster)["ahead"], &["job"]), ["z"]);
 }
+
+#[test]
+fn small_pods_are_not_blamed_for_a_large_one_that_finds_no_node() {
+    let task =
+        |name, replicas, cpu| json!({"name": name, "replicas": replicas, "template": {"spec": pod("", cpu)["spec"]}});
+    let gang = job("j", 1, "1").with_spec(json!({"tasks": [task("a", 2, "12"), task("b", 11, "1")]}));
+    let advice =
+        explain("job/j", &[node("n1", "16"), node("n2", "8"), node("n3", "8"), gang])["smallestChange"][0].take();
+    assert!(advice.as_str().unwrap().starts_with("make room for pod j-a-1 (cpu 12);"), "{advice}");
+}
