@@ -18,8 +18,8 @@ pub fn run() {
     println!("| load | jobs | CPU, a job | times plan's CPU | peak MiB | plan's peak MiB |");
     println!("|---|---|---|---|---|---|");
     // Past 100%, the backlog grows for as long as jobs come.
-    for load in [0.85, 1.2] {
-        for jobs in [10_000, 100_000] {
+    for (load, sizes) in [(0.85, [10_000, 100_000]), (1.2, [1_000, 10_000])] {
+        for jobs in sizes {
             let input = input_file(Format::Json, &|emit| generate(jobs, load, emit));
             let [plan, replay] = ["plan", "replay"].map(|command| Run::of(&[command], input.path()));
             assert!(replay.plan.pending.is_empty());
@@ -45,11 +45,12 @@ fn generate(jobs: u32, load: f64, emit: &mut dyn FnMut(Value)) {
         second -= mean_gap * (1.0 - random.f64()).ln();
         let length = format!("{:.0}s", 1.0 - MEAN_SECONDS * (1.0 - random.f64()).ln());
         let (name, created) = (format!("job-{job}"), format_time(Time(second as i64 * 1000)));
+        let created = json!({"metadata": {"creationTimestamp": created}});
         let (pods, cores) = SIZES[random.usize(..SIZES.len())];
-        emit(pod_group(&name, json!({"minMember": pods})).created_at(&created));
+        emit(pod_group(&name, json!({"minMember": pods})).with(created.clone()));
         for index in 0..pods {
             let member = pod(&format!("{name}-{index}"), &cores.to_string()).in_group(&name);
-            emit(member.created_at(&created).annotated("berth/duration", &length));
+            emit(member.with(created.clone()).annotated("berth/duration", &length));
         }
     }
 }
