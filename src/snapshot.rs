@@ -6,14 +6,15 @@
 use std::io::{self, Write};
 
 use berth_engine::model::{Key, Name};
-use berth_objects::config::{ConfigMapNames, Dialect, Discovery, is_volcano};
-use berth_objects::names::{DISCOVERY_KEY, SETTINGS_KEY, SETTINGS_MAP, TASK_GROUPS, VOLCANO_KEY};
+use berth_objects::config::{CardResources, ConfigMapNames, Dialect, Discovery, is_volcano};
+use berth_objects::names::{DISCOVERY_KEY, SETTINGS_KEY, SETTINGS_MAP, TASK_GROUPS, VGPU_CONFIG_KEY, VOLCANO_KEY};
 use berth_objects::{Diagnostic, Kind, SNAPSHOT_VERSION, snapshot_item};
 use serde_json::{Map, Value, json};
 
 /// The plugins whose arguments Berth reads. Another's, such as `extender`'s URL, may hold a password.
-const TUNABLE_PLUGINS: [&str; 8] = [
+const TUNABLE_PLUGINS: [&str; 9] = [
     "binpack",
+    "deviceshare",
     "network-topology-aware",
     "nodegroup",
     "nodeorder",
@@ -86,6 +87,10 @@ pub fn shareable(kind: Kind, json: &[u8], volcano_config_map: &Key) -> Result<Va
             let invalid = |_| Diagnostic::in_field("data", format!("its {DISCOVERY_KEY} is invalid"));
             *text = Discovery::cut_down(text).map_err(invalid)?;
         }
+        if let Some(Value::String(text)) = item.get_mut("data").and_then(|data| data.get_mut(VGPU_CONFIG_KEY)) {
+            let invalid = |_| Diagnostic::in_field("data", format!("its {VGPU_CONFIG_KEY} is invalid"));
+            *text = CardResources::cut_down(text).map_err(invalid)?;
+        }
     }
     let annotations = item.pointer_mut("/metadata/annotations");
     if let Some(Value::String(groups)) = annotations.and_then(|all| all.get_mut(TASK_GROUPS)) {
@@ -102,7 +107,8 @@ pub fn keep_only_configuration(config_maps: &mut [Value]) {
         for part in ["data", "binaryData"] {
             keep(map.get_mut(part), |key| {
                 let key = key.strip_suffix(".gz").filter(|_| part != "data").unwrap_or(key);
-                let is_text = key == VOLCANO_KEY || key == DISCOVERY_KEY || (key == SETTINGS_KEY && has_settings);
+                let is_text = [VOLCANO_KEY, DISCOVERY_KEY, VGPU_CONFIG_KEY].contains(&key)
+                    || (key == SETTINGS_KEY && has_settings);
                 (is_text && part == "data")
                     || YUNIKORN_SETTINGS.contains(&key)
                     || queue_files.iter().any(|file| file == key)

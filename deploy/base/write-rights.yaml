@@ -20,6 +20,13 @@ rules:
   - apiGroups: [""]
     resources: [persistentvolumeclaims, persistentvolumes]
     verbs: [get, patch]
+  # To allocate devices. Only a claim for an extended resource is ever created or deleted.
+  - apiGroups: [resource.k8s.io]
+    resources: [resourceclaims]
+    verbs: [get, patch, create, delete]
+  - apiGroups: [resource.k8s.io]
+    resources: [resourceclaims/status, resourceclaims/binding]
+    verbs: [patch]
   # A PodGroup's status is in the object itself or in a subresource, as its definition has it.
   - apiGroups: [scheduling.volcano.sh]
     resources: [podgroups, podgroups/status, queues/status]

@@ -10,7 +10,12 @@ rules:
   - apiGroups: [""]
     resources: [configmaps]
     resourceNames:
-      [berth-settings, volcano-controller-configmap, volcano-scheduler-configmap, yunikorn-configs, yunikorn-defaults]
+      - berth-settings
+      - volcano-controller-configmap
+      - volcano-scheduler-configmap
+      - volcano-vgpu-device-config
+      - yunikorn-configs
+      - yunikorn-defaults
     verbs: [list, watch]
   - apiGroups: [apps]
     resources: [daemonsets, replicasets, statefulsets]
@@ -20,6 +25,9 @@ rules:
     verbs: [list, watch]
   - apiGroups: [policy]
     resources: [poddisruptionbudgets]
+    verbs: [list, watch]
+  - apiGroups: [resource.k8s.io]
+    resources: [deviceclasses, devicetaintrules, resourceclaims, resourceslices]
     verbs: [list, watch]
   - apiGroups: [scheduling.k8s.io]
     resources: [podgroups, priorityclasses]

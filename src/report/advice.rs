@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use berth_engine::Engine;
 use berth_engine::model::{Amount, Effect, Key, Node, PODS, Pod, Requirement, Test};
 use berth_engine::report::{
-    Excess, NearestDomain, NoDomain, NoFit, NodeVerdict, PodState, PodView, QueueFault, Refusal, Wait,
+    Excess, NearestDomain, NoDevices, NoDomain, NoFit, NodeVerdict, PodState, PodView, QueueFault, Refusal, Wait,
 };
 use berth_objects::catalog::{is_in_a_fair_queue, is_over_the_max};
 use berth_objects::meant_by;
@@ -228,6 +228,14 @@ fn for_refusal(refusal: &Refusal, pod: &Pod, node: &Node) -> String {
         Refusal::PodAffinity => format!("start the pods that its required affinity names beside node {name}"),
         Refusal::PodAntiAffinity => "make its required pod anti-affinity a preference, or add a node".into(),
         Refusal::OthersAntiAffinity => format!("end the pods whose anti-affinity keeps it off node {name}"),
+        Refusal::Devices(cause) => match &**cause {
+            NoDevices::Limit(excess) => for_limit(excess),
+            NoDevices::Fault(fault) => format!("mend its claims: {fault}"),
+            NoDevices::Elsewhere => "make room on a node that can reach the devices of its allocated claim".into(),
+            NoDevices::Cards(_) => format!("ask for a smaller share, or free a card of node {name} ({cause})"),
+            _ if cause.is_permanent() => format!("ask for devices that node {name} has ({cause})"),
+            _ => format!("ask for fewer devices, or free some on node {name} ({cause})"),
+        },
         Refusal::Reserved(group) => format!("give it a higher priority than {group}"),
     }
 }

@@ -193,7 +193,7 @@ impl Totals {
             queues: plan.queues.clone(),
         };
         for view in engine.nodes().filter(|view| !view.node.cordoned) {
-            let idle = gpus(&view.node.allocatable).saturating_sub(gpus(&view.used)).max(0);
+            let idle = gpus(&view.allocatable).saturating_sub(gpus(&view.used)).max(0);
             totals.open_nodes += 1;
             totals.idle_gpus = totals.idle_gpus.saturating_add(idle);
             if occupied.contains(&view.node.name) {

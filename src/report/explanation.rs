@@ -162,7 +162,7 @@ impl Explanation {
             pod: Some(pod.clone()),
             job: job_of(&view).map(Text),
             queue: view.queue.cloned(),
-            request: Amounts(view.pod.request.amounts.clone()),
+            request: Amounts(engine.request_with_devices(&view.pod.key)),
             bound_to: match view.state {
                 PodState::Placed(node) | PodState::Leaving(node) => Some(node.clone()),
                 _ => view.pod.node.clone(),

@@ -87,6 +87,7 @@ pub fn detail(refusal: &Refusal) -> String {
         Refusal::NodeGroupLimit(excess) => excess.to_string(),
         Refusal::Headroom(resource) => format!("keeps its cpu and memory for idle {resource}"),
         Refusal::AttachLimit => "can attach no more volumes".into(),
+        Refusal::Devices(cause) => cause.to_string(),
         Refusal::Reserved(group) => format!("held for {group}"),
         other => other.to_string().trim_start_matches("node(s) ").into(),
     }

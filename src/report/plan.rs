@@ -6,7 +6,7 @@ use berth_engine::{Engine, report};
 use berth_objects::catalog::Catalog;
 use serde::Serialize;
 
-use super::{Difference, EmptyGroups, Queue, Skipped, Spread, Text, json};
+use super::{Difference, EmptyGroups, PodDevice, Queue, Skipped, Spread, Text, json};
 
 /// Where a cluster settles.
 #[derive(Debug, Serialize)]
@@ -56,6 +56,8 @@ pub struct Placement {
     #[serde(serialize_with = "json::key")]
     pub pod: Key,
     pub node: Name,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub devices: Vec<PodDevice>,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -142,7 +144,8 @@ impl Plan {
             set_apart(&mut outcome, &mut placeholders);
         }
         let nodes_evaluated = engine.stats().nodes_evaluated;
-        let placements: Vec<_> = outcome.placements.into_iter().map(|(pod, node)| Placement { pod, node }).collect();
+        let placement = |(pod, node)| Placement { devices: PodDevice::all_of(engine, &pod), pod, node };
+        let placements: Vec<_> = outcome.placements.into_iter().map(placement).collect();
         let groups = EmptyGroups::settled(&empty_groups, engine, catalog);
         Self {
             domains: Spread::of_placed(engine, &placements),

@@ -7,6 +7,7 @@
 //! ```
 
 pub mod cluster;
+mod devices;
 pub mod input;
 pub mod new_nodes;
 pub mod replay;

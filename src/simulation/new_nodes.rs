@@ -5,11 +5,12 @@ use std::mem::ManuallyDrop;
 use std::path::PathBuf;
 use std::str::FromStr;
 
+use berth_engine::model::devices::ResourceSlice;
 use berth_engine::model::{HOSTNAME_LABEL, Key, Name, Node};
-use berth_objects::{Kind, Object, Reading, Source};
+use berth_objects::{Kind, Named, Object, Reading, Source};
 use foldhash::HashSet;
 
-use super::PlanInput;
+use super::{PlanInput, devices};
 use crate::failure::BadInput;
 use crate::report::{EmptyGroup, NodesNeeded, Plan};
 use crate::terminal::{self, Progress};
@@ -29,6 +30,7 @@ struct Shape {
     node: Node,
     /// Its CSINode.
     attach_limits: Option<Object>,
+    slices: Vec<Named<ResourceSlice>>,
 }
 
 /// What is left over in a plan.
@@ -150,6 +152,8 @@ impl PlanInput {
                 limits.meta.key = Key::new("", &node.name);
                 self.input.objects.push(Object::CsiNode(limits));
             }
+            let copies = shape.slices.iter().map(|slice| devices::copy_slice(slice, &shape.node.name, &node.name));
+            self.input.objects.extend(copies.map(|copy| Object::ResourceSlice(Box::new(copy))));
         }
         self.input.add_nodes(nodes).map_err(BadInput::error)
     }
@@ -158,7 +162,7 @@ impl PlanInput {
 impl Shape {
     fn among(objects: &[Object], node: &Node) -> Self {
         let limits = objects.iter().find(|object| object.kind() == Kind::CsiNode && object.key().name() == node.name);
-        Self { node: node.clone(), attach_limits: limits.cloned() }
+        Self { node: node.clone(), attach_limits: limits.cloned(), slices: devices::own_slices(objects, &node.name) }
     }
 }
 
@@ -175,6 +179,7 @@ fn fresh_copy(like: &Node, name: Name) -> Node {
         cordoned: false,
         features: like.features.clone(),
         allocatable: like.allocatable.clone(),
+        cards: like.cards.clone(),
         images: Vec::new(),
     }
 }

@@ -4,8 +4,8 @@ use berth_engine::model::{Key, Name, Node, Phase};
 use berth_objects::Object;
 use foldhash::HashSet;
 
-use super::PlanInput;
 use super::selector::NodeChoice;
+use super::{PlanInput, devices};
 use crate::failure::BadInput;
 use crate::report::{Drained, Fate};
 
@@ -28,6 +28,7 @@ impl PlanInput {
             }
         }
         let mut drained = Vec::new();
+        let mut claims = HashSet::default();
         self.input.objects.retain_mut(|object| {
             let Object::Pod(pod) = object else { return true };
             let is_live = !pod.model.phase.is_finished() && pod.model.deleted_by.is_none();
@@ -44,9 +45,13 @@ impl PlanInput {
                 (model.phase, model.created) = (Phase::Pending, self.now);
                 Fate::OtherScheduler
             };
+            if fate != Fate::Stays {
+                claims.extend(devices::give_up_devices(&mut pod.model));
+            }
             drained.push(Drained { pod: pod.model.key.clone(), node, fate, to: None });
             fate != Fate::Lost
         });
+        devices::deallocate(&mut self.input.objects, claims);
         drained.sort_by(|a, b| a.pod.cmp(&b.pod));
         Ok(drained)
     }

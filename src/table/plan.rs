@@ -6,7 +6,7 @@ use super::grid::Column::{Left, Right};
 use super::grid::{Cell, Grid};
 use super::page::{BAD, DOUBTFUL, FAINT, GOOD, PLAIN, Page};
 use super::words::{count, number};
-use crate::report::{EmptyGroups, Outcome, Placeholder, PlaceholderState, Plan, Roster, Spread};
+use crate::report::{EmptyGroups, Outcome, Placeholder, PlaceholderState, Placement, Plan, Roster, Spread};
 
 impl Page<'_> {
     pub fn plan(&mut self, plan: &Plan, roster: &Roster) -> io::Result<()> {
@@ -23,6 +23,7 @@ impl Page<'_> {
         let EmptyGroups { admitted_groups, pending_groups } = &plan.groups;
         self.empty_groups(GOOD, "Admitted", admitted_groups)?;
         self.empty_groups(DOUBTFUL, "Pending", pending_groups)?;
+        self.devices(placements)?;
         self.spreads(&plan.domains)?;
         self.placeholders(&plan.reservations)?;
         self.queues(&plan.queues)?;
@@ -41,6 +42,26 @@ impl Page<'_> {
         let group = pending_groups.first().map(|each| format!("podgroup/{}", each.group.0));
         let Some(first) = pod.or(group) else { return Ok(()) };
         self.paragraph(0, FAINT, &format!("For what would help, run `berth explain {first}` on the same input."))
+    }
+
+    fn devices(&mut self, placements: &[Placement]) -> io::Result<()> {
+        let with_devices: Vec<&Placement> = placements.iter().filter(|each| !each.devices.is_empty()).collect();
+        if with_devices.is_empty() {
+            return Ok(());
+        }
+        let (shown, rest) = self.split(&with_devices, 10);
+        let mut grid = Grid::new([Left("POD"), Left("NODE"), Left("DEVICES")]);
+        for Placement { pod, node, devices } in shown {
+            let (named, others) = self.split(devices, 4);
+            let mut devices = named.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ");
+            if !others.is_empty() {
+                devices += &format!(" and {} more", number(others.len()));
+            }
+            grid.row([pod.to_string(), node.to_string(), devices].map(Cell::plain), None);
+        }
+        self.heading(PLAIN, "Devices")?;
+        grid.print(self)?;
+        self.left_out(rest.len(), "pods")
     }
 
     fn spreads(&mut self, spreads: &[Spread]) -> io::Result<()> {

@@ -8,6 +8,7 @@ mod backlog;
 mod check;
 mod configuration;
 mod conformance;
+mod devices;
 mod explain;
 mod live;
 mod migration;

@@ -5,7 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::berth::{NOW, Run, berth, berth_on, check_each, data_files, items};
 
@@ -16,6 +16,10 @@ struct Expectation {
     /// `PATTERN` or `PATTERN on NODE`, with how many. No other pod may be placed.
     placed: BTreeMap<String, usize>,
     evicted: BTreeMap<String, usize>,
+    /// `PATTERN on CARD MEMORY CORES`, with how many such shares. No other may be given.
+    shares: BTreeMap<String, usize>,
+    /// `PATTERN on POOL/DEVICE`, with how many such devices its claims have.
+    devices: BTreeMap<String, usize>,
     /// The reason of each such pod that waits.
     pending: BTreeMap<String, String>,
     /// Words that its message must hold.
@@ -44,16 +48,38 @@ fn is_named(rule: &str, item: &Value) -> bool {
         && node.is_none_or(|node| item["node"].as_str().is_some_and(|it| matches(node, it)))
 }
 
+/// Adds `shares` and `devices`, whose items look like placements.
+fn with_lists_of_devices(plan: &Value) -> Value {
+    let (mut shares, mut devices) = (Vec::new(), Vec::new());
+    for placement in items(&plan["placements"]) {
+        for device in placement["devices"].as_array().into_iter().flatten() {
+            let name = device["device"].as_str().unwrap();
+            let (list, place) = match device["pool"].as_str() {
+                Some(pool) => (&mut devices, format!("{pool}/{name}")),
+                None => (&mut shares, format!("{name} {} {}", device["memory"], device["cores"])),
+            };
+            list.push(json!({"pod": placement["pod"], "node": place}));
+        }
+    }
+    berth_testkit::merged(plan.clone(), json!({"shares": shares, "devices": devices}))
+}
+
 impl Expectation {
     fn faults(&self, plan: &Value) -> Vec<String> {
         let mut faults = Vec::new();
+        let plan = &with_lists_of_devices(plan);
         let named = |list: &str, rule: &str| Vec::from_iter(items(&plan[list]).iter().filter(|it| is_named(rule, it)));
-        for (list, rules) in [("placements", &self.placed), ("evictions", &self.evicted)] {
+        for (list, rules) in [
+            ("placements", &self.placed),
+            ("evictions", &self.evicted),
+            ("shares", &self.shares),
+            ("devices", &self.devices),
+        ] {
             for (rule, &count) in rules.iter().filter(|(rule, count)| named(list, rule).len() != **count) {
                 faults.push(format!("{list} has {} of '{rule}', not {count}", named(list, rule).len()));
             }
             let others = items(&plan[list]).iter().filter(|item| !rules.keys().any(|rule| is_named(rule, item)));
-            faults.extend(others.map(|item| format!("{list} also has {item}")));
+            faults.extend(others.filter(|_| list != "devices").map(|item| format!("{list} also has {item}")));
         }
         let is_split = |rule: &&String| !named("placements", rule).is_empty() && !named("pending", rule).is_empty();
         faults.extend(self.whole.iter().filter(is_split).map(|rule| format!("only part of '{rule}' is placed")));

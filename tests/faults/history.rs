@@ -1,10 +1,11 @@
-//! Every version of every pod and of the Lease, in the order in which the API server stored them.
+//! Every version of every pod, of every device claim and of the Lease, in the order in which the API server stored them.
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, Weak};
 use std::thread::{self, sleep};
 use std::time::{Duration, Instant};
 
+use berth_testkit::devices::{CLAIMS, allocated, reserved_for};
 use berth_testkit::{Api, Failure, wait_until};
 use serde_json::Value;
 
@@ -16,7 +17,7 @@ pub const LEASES: &str = "/apis/coordination.k8s.io/v1/namespaces/kube-system/le
 /// Of an instance's Leases, the one that it takes first.
 pub const LEASE: &str = "berth-berth";
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Pod {
     pub name: String,
     pub uid: String,
@@ -26,6 +27,7 @@ pub struct Pod {
     pub minimum: i64,
     pub size: i64,
     pub cores: i64,
+    pub has_claim: bool,
     pub priority: i64,
     pub node: Option<String>,
     pub nominated: Option<String>,
@@ -39,6 +41,15 @@ pub struct Pod {
 }
 
 #[derive(Clone, Debug)]
+pub struct Claim {
+    pub uid: String,
+    /// `NODE/DEVICE`.
+    pub devices: Vec<String>,
+    /// The UIDs of its pods.
+    pub reserved_for: Vec<String>,
+}
+
+#[derive(Clone, Debug)]
 pub struct Lease {
     /// The name of the instance, or empty.
     pub holder: String,
@@ -49,7 +60,8 @@ pub struct Lease {
 #[derive(Clone, Debug)]
 pub enum Record {
     Pod(Box<Pod>),
-    /// With the pod's UID.
+    Claim(Claim),
+    /// With the UID of the pod or claim.
     Gone(String),
     Lease(Lease),
 }
@@ -75,6 +87,7 @@ fn record_of_pod(object: &Value) -> Record {
         minimum: number(&meta["labels"]["minimum"]),
         size: number(&meta["labels"]["size"]),
         cores: number(&spec["containers"][0]["resources"]["requests"]["cpu"]),
+        has_claim: spec["resourceClaims"].is_array(),
         priority: spec["priority"].as_i64().unwrap_or(0),
         node: owned(&spec["nodeName"]),
         nominated: owned(&status["nominatedNodeName"]),
@@ -84,6 +97,10 @@ fn record_of_pod(object: &Value) -> Record {
         sent_by: text(&meta["annotations"][SENT_BY]).into(),
         is_overdue: meta["annotations"][OVERDUE] == "true",
     }))
+}
+
+fn record_of_claim(object: &Value) -> Record {
+    Record::Claim(Claim { uid: uid(object), devices: allocated(object), reserved_for: reserved_for(object, "uid") })
 }
 
 fn record_of_lease(object: &Value) -> Record {
@@ -213,6 +230,7 @@ impl Recorder {
 
 pub struct History {
     pods: Arc<Recorder>,
+    claims: Arc<Recorder>,
     lease: Arc<Recorder>,
 }
 
@@ -220,6 +238,7 @@ impl History {
     pub fn start(api: &Api) -> Self {
         Self {
             pods: Recorder::start(api, format!("{PODS}?"), record_of_pod),
+            claims: Recorder::start(api, format!("{CLAIMS}?"), record_of_claim),
             lease: Recorder::start(api, format!("{LEASES}?fieldSelector=metadata.name%3D{LEASE}&"), record_of_lease),
         }
     }
@@ -227,6 +246,11 @@ impl History {
     pub fn pods(&self) -> Vec<Pod> {
         let pod = |record| if let Record::Pod(pod) = record { Some(*pod) } else { None };
         self.pods.current().into_iter().filter_map(pod).collect()
+    }
+
+    pub fn claims(&self) -> Vec<Claim> {
+        let claim = |record| if let Record::Claim(claim) = record { Some(claim) } else { None };
+        self.claims.current().into_iter().filter_map(claim).collect()
     }
 
     pub fn holder(&self) -> String {
@@ -252,7 +276,7 @@ impl History {
 
     /// All of it, up to the present.
     pub fn events(&self) -> Vec<Event> {
-        let mut events = [self.pods.caught_up(), self.lease.caught_up()].concat();
+        let mut events = [self.pods.caught_up(), self.claims.caught_up(), self.lease.caught_up()].concat();
         events.sort_by_key(|event| event.revision);
         events
     }

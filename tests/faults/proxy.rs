@@ -33,6 +33,8 @@ pub enum Mishap {
 /// A kind of request to catch an instance in the middle of.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Step {
+    AddFinalizer,
+    Allocate,
     Bind,
     MarkVictim,
     DeleteVictim,
@@ -265,6 +267,8 @@ impl Request {
     fn step(&self) -> Option<Step> {
         match self.method.as_str() {
             "POST" if self.path.ends_with("/binding") => Some(Step::Bind),
+            "PATCH" if self.path.contains("/resourceclaims/") && self.path.ends_with("/status") => Some(Step::Allocate),
+            "PATCH" if self.path.contains("/resourceclaims/") => Some(Step::AddFinalizer),
             "PATCH" if String::from_utf8_lossy(&self.body).contains("DisruptionTarget") => Some(Step::MarkVictim),
             "DELETE" if String::from_utf8_lossy(&self.body).contains("dryRun") => None,
             "DELETE" if self.path.contains("/pods/") => Some(Step::DeleteVictim),

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use berth_testkit::{
-    Cluster, With, command, crds, merged, namespace, node, path_of, pod, pod_group, priority_class, queue,
+    Cluster, With, command, crds, devices, merged, namespace, node, path_of, pod, pod_group, priority_class, queue,
     volcano_config, wait_until, yaml,
 };
 use serde_json::{Value, json};
@@ -16,7 +16,8 @@ const QUEUES: &str = "/apis/scheduling.volcano.sh/v1beta1/queues";
 
 #[test]
 fn each_overlay_grants_what_berth_uses_and_no_more() {
-    let Some(cluster) = Cluster::start() else { return };
+    let gates = "--feature-gates=DRADeviceTaints=true,DRAExtendedResource=true";
+    let Some(cluster) = Cluster::start_with(&[gates, "--runtime-config=resource.k8s.io/v1alpha3=true"]) else { return };
     let _kubelet = cluster.kubelet();
     cluster.install_crds(&crds());
     cluster.define("scheduling.x-k8s.io/v1alpha1", "PodGroup");
@@ -45,6 +46,7 @@ fn each_overlay_grants_what_berth_uses_and_no_more() {
     cluster.kubectl(&["delete", "--wait=false", "-k", &folder("shadow")], "");
     schedule_and_evict(&cluster);
     settle_volumes(&cluster);
+    claim_an_extended_resource(&cluster);
     reserve_for_a_task_group(&cluster, "berth");
     // Berth's own definition of a PodGroup has no status subresource.
     compare(&base, &["patch scheduling.volcano.sh/podgroups/status".to_owned()].into());
@@ -106,6 +108,8 @@ fn compare(installation: &Installation, excused: &BTreeSet<String>) {
     let mut expected = &granted(installation) - excused;
     // This server has no such resource. `native_gangs` uses these rights on a stand-in.
     expected.retain(|right| !right.contains(" scheduling.k8s.io/podgroups"));
+    // Only since Kubernetes 1.36 does a write of an allocation need it.
+    expected.retain(|right| !right.ends_with("/resourceclaims/binding"));
     let mut last = BTreeSet::new();
     wait_until("every right to be used", || {
         let controls = installation.proxy.controls();
@@ -142,6 +146,25 @@ fn schedule_and_evict(cluster: &Cluster) {
     cluster.create(&merged(pod("urgent", "2"), json!({"spec": {"priorityClassName": "high"}})));
     wait_until("urgent to be bound", || cluster.node_of("urgent").is_some());
     wait_until("an event", || cluster.events_of("victim").iter().any(|event| event["reason"] == "Preempted"));
+}
+
+/// A claim of the wrong size is in its place, as an earlier try may leave one.
+fn claim_an_extended_resource(cluster: &Cluster) {
+    let container = json!({"name": "main", "image": "work", "resources": {"limits": {"example.com/gpu": 1}}});
+    let gated = json!({"containers": [container], "schedulingGates": [{"name": "later"}]});
+    let created = cluster.create(&pod("extended", "1").with_spec(gated));
+    let uid = text(&created["metadata"]["uid"]);
+    let owner = json!({"apiVersion": "v1", "kind": "Pod", "name": "extended", "uid": uid, "controller": true});
+    let left_over = devices::claim(&format!("extended-extended-resources-{}", &uid[..5]), json!({"count": 2}));
+    cluster.create(&left_over.with(
+        json!({"metadata": {"ownerReferences": [owner], "finalizers": ["resource.kubernetes.io/delete-protection"]}}),
+    ));
+    cluster.create_all(&[
+        devices::class().with_spec(json!({"extendedResourceName": "example.com/gpu"})),
+        devices::slice("n1", 1),
+    ]);
+    cluster.patch(&path_of(&created), json!({"spec": {"schedulingGates": null}}));
+    wait_until("the pod with an extended resource to be bound", || cluster.node_of("extended").is_some());
 }
 
 fn settle_volumes(cluster: &Cluster) {

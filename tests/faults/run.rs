@@ -8,11 +8,12 @@ use std::{env, fs};
 use berth_testkit::{Cluster, wait_for, wait_until};
 use fastrand::Rng;
 
+use crate::checker::claims::leaks;
 use crate::checker::{BINDS_IN_FLIGHT, judge, unfinished_business};
 use crate::history::History;
 use crate::install::{Installation, Instance};
 use crate::proxy::{Mishap, Step, Trap};
-use crate::workload::{Workload, furnish};
+use crate::workload::{Scarce, Workload, furnish};
 
 const ROUND: Duration = Duration::from_millis(100);
 /// How long a trap waits for its write, and how long the network misbehaves.
@@ -49,12 +50,17 @@ const FAULTS: [Fault; 8] = [
 
 #[test]
 fn nothing_is_overfilled_or_left_behind_under_volcano() {
-    fault_run("volcano");
+    fault_run("volcano", Scarce::Cores);
 }
 
 #[test]
 fn nothing_is_overfilled_or_left_behind_under_yunikorn() {
-    fault_run("yunikorn");
+    fault_run("yunikorn", Scarce::Cores);
+}
+
+#[test]
+fn no_device_is_given_twice_or_leaked() {
+    fault_run("volcano", Scarce::Devices);
 }
 
 fn setting(name: &str, default: u64) -> u64 {
@@ -78,11 +84,12 @@ impl Drop for Lowered<'_> {
     }
 }
 
-fn fault_run(dialect: &str) {
+fn fault_run(dialect: &str, scarce: Scarce) {
     let Some(cluster) = Cluster::start() else { return };
     let (seed, length) = (setting("BERTH_FAULTS_SEED", 1), Duration::from_secs(setting("BERTH_FAULTS_SECONDS", 0)));
-    furnish(&cluster, dialect);
+    furnish(&cluster, dialect, scarce);
     let history = History::start(&cluster);
+    let _manager = (scarce == Scarce::Devices).then(|| cluster.controller_manager(&["resourceclaim-controller"]));
     let mut run = Run {
         cluster: &cluster,
         installation: Installation::apply(&cluster, dialect, seed),
@@ -98,7 +105,7 @@ fn fault_run(dialect: &str) {
     thread::scope(|scope| {
         let _lowered = Lowered(&is_open);
         scope.spawn(|| {
-            let mut workload = Workload::new(&cluster, seed);
+            let mut workload = Workload::new(&cluster, scarce, seed);
             while is_open.load(Relaxed) {
                 if is_churning.load(Relaxed) {
                     workload.churn();
@@ -109,10 +116,13 @@ fn fault_run(dialect: &str) {
         });
         let start = Instant::now();
         wait_until("the first eviction", || history.pods().iter().any(|pod| pod.evicted_for.is_some()));
-        let mut faults = FAULTS;
+        let mut faults = FAULTS.to_vec();
+        if scarce == Scarce::Devices {
+            faults.extend([Fault::Kill(Step::AddFinalizer), Fault::Kill(Step::Allocate)]);
+        }
         loop {
             run.dice.shuffle(&mut faults);
-            for fault in faults {
+            for &fault in &faults {
                 println!("{dialect}, seed {seed}, at {:.0?}: {fault:?}", start.elapsed());
                 run.inflict(fault);
                 // Without a calm between, little would be running for the next fault to disturb.
@@ -127,11 +137,14 @@ fn fault_run(dialect: &str) {
         let start = Instant::now();
         run.leader();
         allow(TIME_TO_SETTLE, || {
-            is_idle.load(Relaxed) && history.silence() > SPELL / 2 && unfinished_business(&history.pods()).is_empty()
+            is_idle.load(Relaxed)
+                && history.silence() > SPELL / 2
+                && unfinished_business(&history.pods()).is_empty()
+                && leaks(&history.claims(), &history.pods()).is_empty()
         });
         println!("waited {:.0?} for the cluster to settle", start.elapsed());
     });
-    run.conclude(&format!("{dialect}-{seed}"));
+    run.conclude(&format!("{dialect}-{scarce:?}-{seed}"));
 }
 
 struct Run<'a> {

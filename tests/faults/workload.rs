@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use std::thread;
 
 use berth_testkit::{
-    Api, Cluster, collection, crds, merged, namespace, node, path_of, pod, pod_group, priority_class, queue,
+    Api, Cluster, collection, crds, devices, merged, namespace, node, path_of, pod, pod_group, priority_class, queue,
     volcano_config, yunikorn_config,
 };
 use fastrand::Rng;
@@ -29,19 +29,33 @@ tiers:
 - plugins: [{name: drf}, {name: predicates}, {name: capacity}, {name: nodeorder}]
 ";
 
+/// What nodes run out of.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Scarce {
+    Cores,
+    /// They have cores to spare, and each pod claims a device for each of its own. So the same sums must hold.
+    Devices,
+}
+
 /// Creates the nodes and queues. `dialect` is `volcano` or `yunikorn`.
-pub fn furnish(cluster: &Cluster, dialect: &str) {
+pub fn furnish(cluster: &Cluster, dialect: &str, scarce: Scarce) {
     cluster.install_crds(&crds());
     for name in node_names() {
-        cluster.create(&node(&name, &NODE_CORES.to_string()));
+        match scarce {
+            Scarce::Cores => cluster.create_all(&[node(&name, &NODE_CORES.to_string())]),
+            Scarce::Devices => cluster.create_all(&[node(&name, "64"), devices::slice(&name, NODE_CORES as usize)]),
+        }
+    }
+    if scarce == Scarce::Devices {
+        cluster.create(&devices::class());
+        cluster.create_all(&[1, 2, 3, 4].map(|count| devices::template(&format!("gpus-{count}"), count)));
     }
     cluster.create_all(&PRIORITIES.map(|(name, value)| priority_class(name, value)));
     if dialect == "volcano" {
         cluster.create_all(&[namespace("volcano-system"), volcano_config(VOLCANO)]);
-        return cluster
-            .create_all(&QUEUES.map(|(name, due, limit)| {
-                queue(name, json!({"deserved": {"cpu": due}, "capability": {"cpu": limit}}))
-            }));
+        let resource = if scarce == Scarce::Cores { "cpu".into() } else { format!("deviceclass/{}", devices::DRIVER) };
+        let terms = |due, limit| json!({"deserved": {&resource: due}, "capability": {&resource: limit}});
+        return cluster.create_all(&QUEUES.map(|(name, due, limit)| queue(name, terms(due, limit))));
     }
     let queues = QUEUES.map(|(name, due, limit)| {
         let resources = json!({"guaranteed": {"vcore": due}, "max": {"vcore": limit}});
@@ -108,6 +122,7 @@ struct Submitted {
 
 pub struct Workload {
     api: Api,
+    scarce: Scarce,
     /// Apart, so that a seed gives the same jobs however the rounds fall.
     job_dice: Rng,
     kubelet_dice: Rng,
@@ -117,9 +132,17 @@ pub struct Workload {
 }
 
 impl Workload {
-    pub fn new(api: &Api, seed: u64) -> Self {
+    pub fn new(api: &Api, scarce: Scarce, seed: u64) -> Self {
         let [job_dice, kubelet_dice] = [seed, !seed].map(Rng::with_seed);
-        Self { api: api.clone(), job_dice, kubelet_dice, submitted: 0, jobs: BTreeMap::new(), ended: Vec::new() }
+        Self {
+            api: api.clone(),
+            scarce,
+            job_dice,
+            kubelet_dice,
+            submitted: 0,
+            jobs: BTreeMap::new(),
+            ended: Vec::new(),
+        }
     }
 
     /// Ends the jobs whose time is up, whether they ran or not, and submits others.
@@ -144,7 +167,11 @@ impl Workload {
             *has_group = *has_group || call("POST", &collection(&job.group()), &job.group());
             // An evicted pod comes back under its old name.
             let is_missing = |index: &i64| pods.iter().all(|pod| pod.name != format!("{}-{index}", job.name));
-            writes.extend((0..job.size).filter(is_missing).map(|index| ("POST", PODS.to_owned(), job.pod(index))));
+            let pod = |index| match self.scarce {
+                Scarce::Cores => job.pod(index),
+                Scarce::Devices => devices::with_template(job.pod(index), &format!("gpus-{}", job.cores)),
+            };
+            writes.extend((0..job.size).filter(is_missing).map(|index| ("POST", PODS.to_owned(), pod(index))));
         }
         for pod in pods {
             let (path, same) = (format!("{PODS}/{}", pod.name), json!({"uid": pod.uid}));

@@ -3,8 +3,10 @@
 
 mod binding;
 mod bursts;
+mod cards;
 mod coscheduling;
 mod credentials;
+mod devices;
 mod eviction;
 mod harness;
 mod lease;

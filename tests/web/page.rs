@@ -151,3 +151,18 @@ fn nodes_are_grouped_by_domain_beside_the_largest_gang_of_each_tier() {
     browser.wait_to_see(".card:has(.cells)", "block-1 3 nodes");
     assert_eq!(browser.complaints, Vec::<Value>::new());
 }
+
+#[test]
+fn a_node_lists_its_devices_and_cards_with_the_pods_that_hold_them() {
+    let Some(mut browser) = Browser::start() else { return };
+    let (claims, cards) = (Dashboard::plan(&example("devices")), Dashboard::plan(&example("shared-gpus")));
+    browser.open(&format!("http://{}/#/nodes/small", claims.address));
+    browser.wait_to_see("main", "2 devices");
+    assert!(browser.text("main").contains("In use") && browser.text("main").contains("Idle"));
+    browser.click("default/notebook");
+    browser.wait_to_see("main", "gpu-0 of gpu.example.com, by claim default/notebook-");
+
+    browser.open(&format!("http://{}/#/nodes/t4", cards.address));
+    browser.wait_to_see("main", "12,000 of 16,384");
+    assert_eq!(browser.complaints, Vec::<Value>::new());
+}

@@ -61,6 +61,11 @@ impl ResourceNames {
         self.name(resource).contains('/')
     }
 
+    /// It stands for the devices of a DeviceClass.
+    pub fn counts_a_class(&self, resource: Resource) -> bool {
+        self.name(resource).starts_with(model::devices::CLASS_RESOURCE_PREFIX)
+    }
+
     pub fn all(&self) -> impl Iterator<Item = Resource> + use<> {
         (0..self.names.len() as u32).map(Resource)
     }

@@ -32,7 +32,7 @@ macro_rules! ids {
 }
 
 ids!(NodeId, PodId, GroupId, SubGroupId, QueueId, QuotaId, BudgetId);
-ids!(ShapeId, ConstraintSetId, LabelSetId, SelectorId, TermId);
+ids!(ShapeId, ConstraintSetId, LabelSetId, SelectorId, TermId, ClaimId);
 
 /// Entries to a page.
 const PAGE: usize = 64;

@@ -52,3 +52,19 @@ pub const YUNIKORN_KEY: &str = "queues.yaml";
 pub const SETTINGS_NAMESPACE: &str = "berth-system";
 pub const SETTINGS_MAP: &str = "berth-settings";
 pub const SETTINGS_KEY: &str = "settings.yaml";
+
+/// On a node: the cards that Volcano's vGPU agent has found.
+pub const VGPU_REGISTER: &str = "volcano.sh/node-vgpu-register";
+/// On a pod: its shares of cards, and those of them that the agent has yet to hand over.
+pub const VGPU_SHARES: &str = "volcano.sh/vgpu-ids-new";
+pub const VGPU_SHARES_TO_HAND_OVER: &str = "volcano.sh/devices-to-allocate";
+/// By these the agent finds the pod that its kubelet asks about: of those that name its node, the earliest.
+pub const VGPU_NODE: &str = "volcano.sh/vgpu-node";
+pub const VGPU_TIME: &str = "volcano.sh/vgpu-time";
+pub const VGPU_BIND_TIME: &str = "volcano.sh/bind-time";
+pub const VGPU_BIND_PHASE: &str = "volcano.sh/bind-phase";
+pub const VGPU_MODE: &str = "volcano.sh/vgpu-mode";
+pub const VGPU_GROUP_POLICY: &str = "volcano.sh/vgpu-podgroup-policy";
+pub const VGPU_CONFIG_NAMESPACE: &str = "kube-system";
+pub const VGPU_CONFIG_MAP: &str = "volcano-vgpu-device-config";
+pub const VGPU_CONFIG_KEY: &str = "device-config.yaml";

@@ -6,6 +6,7 @@ use std::ops::Add;
 use std::str::FromStr;
 
 use berth_engine::model::{Amount, CPU, Resources};
+use berth_quantity::{LARGEST, UNIT};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::de::{self, Deserializer, Visitor};
 use serde::{Deserialize, Serialize, Serializer};
@@ -13,9 +14,6 @@ use serde_json::Value;
 
 use crate::wire::Quantities;
 use crate::{Diagnostic, json};
-
-const UNIT: u128 = 1000;
-const LARGEST: u128 = i64::MAX as u128 * UNIT;
 
 /// A quantity as the API server stores it: rounded away from zero to a thousandth, and no larger than 2⁶³ − 1.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -36,6 +34,11 @@ impl Quantity {
     /// In thousandths, rounded away from zero.
     pub fn millis(self) -> i64 {
         self.in_steps_of(1)
+    }
+
+    /// In thousandths, however large.
+    pub(crate) fn exact(self) -> i128 {
+        self.millis
     }
 
     /// As the model counts `resource`, which may be a quota's key such as `requests.cpu`.
@@ -84,60 +87,9 @@ impl FromStr for Quantity {
     type Err = NotAQuantity;
 
     fn from_str(text: &str) -> Result<Self, NotAQuantity> {
-        fn digits(text: &str) -> (&str, &str) {
-            text.split_at(text.bytes().take_while(u8::is_ascii_digit).count())
-        }
-        let refuse = || NotAQuantity(text.chars().take(40).collect());
-        let signed = text.trim();
-        let (whole, rest) = digits(signed.strip_prefix(['+', '-']).unwrap_or(signed));
-        let (fraction, suffix) = rest.strip_prefix('.').map_or(("", rest), digits);
-        let (twos, tens) = scale(suffix).filter(|_| !signed.is_empty()).ok_or_else(refuse)?;
-        let size = millis(whole, fraction, twos, tens) as i128;
-        Ok(Self { millis: if signed.starts_with('-') { -size } else { size } })
+        let millis = berth_quantity::parse(text).ok_or_else(|| NotAQuantity(text.chars().take(40).collect()))?;
+        Ok(Self { millis })
     }
-}
-
-/// The powers of two and of ten that a suffix stands for.
-fn scale(suffix: &str) -> Option<(u32, i32)> {
-    Some(match suffix {
-        "" => (0, 0),
-        "n" => (0, -9),
-        "u" => (0, -6),
-        "m" => (0, -3),
-        "k" => (0, 3),
-        "M" => (0, 6),
-        "G" => (0, 9),
-        "T" => (0, 12),
-        "P" => (0, 15),
-        "E" => (0, 18),
-        "Ki" => (10, 0),
-        "Mi" => (20, 0),
-        "Gi" => (30, 0),
-        "Ti" => (40, 0),
-        "Pi" => (50, 0),
-        "Ei" => (60, 0),
-        _ => (0, suffix.strip_prefix(['e', 'E'])?.parse().ok()?),
-    })
-}
-
-/// `whole.fraction` × 2^`twos` × 10^`tens` in thousandths, rounded up. It is exact for any number of digits.
-fn millis(whole: &str, fraction: &str, twos: u32, tens: i32) -> u128 {
-    let digits = whole.bytes().chain(fraction.bytes()).map(|digit| u128::from(digit - b'0'));
-    let count = (whole.len() + fraction.len()) as i64;
-    let point = whole.len() as i64 + i64::from(tens) + 3;
-    let above = point.clamp(0, count) as usize;
-
-    let zeros = (point - count).clamp(0, 38) as u32;
-    let integer = digits.clone().take(above).fold(0u128, |sum, digit| sum.saturating_mul(10).saturating_add(digit));
-    let integer = integer.saturating_mul(10u128.pow(zeros)).saturating_mul(1 << twos);
-
-    // Long multiplication of what lies below the point, from its last digit up.
-    let below = digits.rev().take(count as usize - above).chain(std::iter::repeat_n(0, (-point).clamp(0, 20) as usize));
-    let (carry, inexact) = below.fold((0, false), |(carry, inexact), digit| {
-        let product = (digit << twos) + carry;
-        (product / 10, inexact || !product.is_multiple_of(10))
-    });
-    integer.saturating_add(carry + u128::from(inexact)).min(LARGEST)
 }
 
 /// Nothing that Berth reads may be negative.

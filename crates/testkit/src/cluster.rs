@@ -21,6 +21,7 @@ pub struct Cluster {
     etcd_port: u16,
     port: u16,
     token: String,
+    server_flags: Vec<String>,
     files: AtomicUsize,
     dir: TempDir,
 }
@@ -46,6 +47,11 @@ fn command(name: &str) -> Command {
 impl Cluster {
     /// `None`, having said that the test is skipped, where the programs are missing.
     pub fn start() -> Option<Self> {
+        Self::start_with(&[])
+    }
+
+    /// The same, with more flags for the API server.
+    pub fn start_with(server_flags: &[&str]) -> Option<Self> {
         if let Some(missing) = PROGRAMS.into_iter().find(|name| program(name).is_none()) {
             skip(&format!("{missing} is neither in K8S_BIN nor on the PATH"));
             return None;
@@ -76,7 +82,8 @@ impl Cluster {
             dir.path().join("etcd-server.log"),
         );
         let (api, server, files) = (Api::new(port, &token), Mutex::default(), AtomicUsize::default());
-        let cluster = Self { api, server, _etcd: etcd, etcd_port, port, token, files, dir };
+        let server_flags = server_flags.iter().map(ToString::to_string).collect();
+        let cluster = Self { api, server, _etcd: etcd, etcd_port, port, token, server_flags, files, dir };
         cluster.start_api_server();
         let admin = cluster.kubeconfig_with(port, json!({"token": cluster.token}));
         fs::rename(admin, cluster.kubeconfig()).expect("a writable folder");
@@ -107,7 +114,7 @@ impl Cluster {
 
     fn run_api_server(&self, port: u16, etcd_port: u16, flags: &[&str]) -> ApiServer {
         let mut server = Process::start(
-            command("kube-apiserver").current_dir(&self.dir).args(flags).args([
+            command("kube-apiserver").current_dir(&self.dir).args(flags).args(&self.server_flags).args([
                 &format!("--etcd-servers=http://127.0.0.1:{etcd_port}"),
                 &format!("--secure-port={port}"),
                 "--bind-address=127.0.0.1",
@@ -287,6 +294,7 @@ impl Cluster {
     pub fn controller_manager(&self, controllers: &[&str]) -> Process {
         let mut manager = command("kube-controller-manager");
         manager.args(["--secure-port=0", "--leader-elect=false", &format!("--controllers={}", controllers.join(","))]);
+        manager.args(["--kube-api-qps=500", "--kube-api-burst=500"]);
         manager.arg("--flex-volume-plugin-dir").arg(self.dir().join("plugins"));
         self.spawn("kube-controller-manager", manager.arg("--kubeconfig").arg(self.kubeconfig()))
     }

@@ -21,6 +21,8 @@
 //! assert_eq!(wait_for("a to be bound", || cluster.node_of("a")), "n1");
 //! ```
 
+pub mod devices;
+
 mod api;
 mod binary;
 mod browser;

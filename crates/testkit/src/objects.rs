@@ -1,18 +1,21 @@
 use serde_json::{Value, json};
 
 const SCHEDULING: &str = "scheduling.volcano.sh/v1beta1";
-const CLUSTER_SCOPED: [&str; 18] = [
+const CLUSTER_SCOPED: [&str; 21] = [
     "CSIDriver",
     "CSINode",
     "ClusterRole",
     "ClusterRoleBinding",
     "CustomResourceDefinition",
+    "DeviceClass",
+    "DeviceTaintRule",
     "HyperNode",
     "Namespace",
     "Node",
     "PersistentVolume",
     "PriorityClass",
     "Queue",
+    "ResourceSlice",
     "RuntimeClass",
     "StorageClass",
     "Topology",

@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 
 use super::list::{Filter, Page, accepts, text};
 use super::{LabelMap, Stamp};
-use crate::report::{Amounts, Explanation, Fit, NodeVerdict, Text};
+use crate::report::{Amounts, Explanation, Fit, NodeVerdict, PodDevice, Text};
 use crate::web::cluster_view::{Pod, State};
 use crate::web::dashboard::Dashboard;
 use crate::web::reply::{Fault, Reply, json};
@@ -26,6 +26,8 @@ struct Row<'a> {
     priority: Option<i32>,
     placeholder: bool,
     request: Amounts,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    devices: &'a [PodDevice],
     created: Stamp,
     labels: LabelMap<'a>,
 }
@@ -42,6 +44,7 @@ impl<'a> Row<'a> {
             priority: pod.spec.member.as_ref().map(|member| member.priority),
             placeholder: pod.is_placeholder(),
             request: Amounts(pod.spec.request.amounts.clone()),
+            devices: &pod.devices,
             created: Stamp(pod.spec.created),
             labels: LabelMap(&pod.spec.labels, None),
         }

@@ -6,8 +6,9 @@ mod jobs;
 mod waiting;
 
 use berth_engine::Engine;
+use berth_engine::model::devices::Card;
 use berth_engine::model::{self, GroupKey, GroupKind, Key, Name, Policy, Resources, Time};
-use berth_engine::report::{HierarchyView, PodState, PodView, Reason};
+use berth_engine::report::{CardLoad, DeviceView, HierarchyView, PodState, PodView, Reason};
 use berth_objects::catalog::Standing;
 use berth_objects::config::Dialect;
 use foldhash::{HashMap, HashSet};
@@ -17,7 +18,7 @@ pub use self::domains::Domain;
 pub use self::jobs::Job;
 pub use self::waiting::Waiting;
 use super::source::{Evicted, Role, Sight};
-use crate::report::{self, EmptyGroup, Lines, job_of, stood_in_for};
+use crate::report::{self, EmptyGroup, Lines, PodDevice, job_of, stood_in_for};
 
 pub struct ClusterView {
     /// When it was last known to be current.
@@ -63,6 +64,8 @@ pub struct Node {
     pub allocatable: Resources,
     pub used: Resources,
     pub reserved_for: Option<GroupKey>,
+    pub devices: Vec<DeviceView>,
+    pub cards: Vec<(Card, CardLoad)>,
 }
 
 pub struct Pod {
@@ -75,6 +78,7 @@ pub struct Pod {
     pub queue: Option<Name>,
     /// Its YuniKorn application, where that is not its group.
     pub application: Option<Name>,
+    pub devices: Vec<PodDevice>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -124,14 +128,16 @@ impl ClusterView {
             taints: view.node.taints.clone(),
             cordoned: view.node.cordoned,
             is_ready: !view.node.is_unready(),
-            allocatable: view.node.allocatable.clone(),
+            cards: view.node.cards.iter().cloned().zip(view.card_loads.iter().copied()).collect(),
+            devices: engine.devices_on(&view.node.name),
             reserved_for: view.reserved_for.cloned(),
+            allocatable: view.allocatable,
             used: view.used,
         });
         let pods = engine.pods().map(|view| {
             let is_apart = dialect == Dialect::YuniKorn && view.group.is_some_and(|group| !is_application(group));
             let application = is_apart.then(|| catalog.application_of(&view.pod.key)).flatten();
-            Pod::new(view, application.map(|application| application.id.clone()))
+            Pod::new(view, application.map(|application| application.id.clone()), engine)
         });
         let applications = catalog.applications().map(|view| {
             let (user, groups, rejection) = (view.user.clone(), view.groups.to_vec(), view.rejection.cloned());
@@ -225,7 +231,7 @@ impl Node {
 }
 
 impl Pod {
-    fn new(view: PodView<'_>, application: Option<Name>) -> Self {
+    fn new(view: PodView<'_>, application: Option<Name>, engine: &Engine) -> Self {
         let (state, node, reason) = match view.state {
             PodState::Waiting(reason) => (State::Waiting, None, reason),
             PodState::Nominated(_) => (State::Waiting, None, Some(Reason::RoomHeld)),
@@ -234,7 +240,8 @@ impl Pod {
             PodState::Ended => (State::Ended, None, None),
         };
         let (group, queue) = (view.group.cloned(), view.queue.cloned());
-        Self { spec: view.pod.clone(), state, node, reason, group, queue, application }
+        let devices = if node.is_some() { PodDevice::all_of(engine, &view.pod.key) } else { Vec::new() };
+        Self { spec: view.pod.clone(), state, node, reason, group, queue, application, devices }
     }
 
     pub fn job(&self) -> Option<GroupKey> {

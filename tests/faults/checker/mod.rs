@@ -1,10 +1,12 @@
 //! Judges a history by plain sums over whole cores. It uses nothing of Berth's.
 
+pub mod claims;
 mod planted;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
 
+use self::claims::Claims;
 use crate::history::{Event, Lease, Pod, Record};
 use crate::workload::{NODE_CORES, QUEUES, node_names};
 
@@ -13,7 +15,7 @@ pub const BINDS_IN_FLIGHT: u32 = 3;
 /// Freed room is kept for at least a minute.
 const ROOM_KEPT: Duration = Duration::from_secs(50);
 
-/// Each names the node, queue, instance or job.
+/// Each names the node, queue, instance, job, pod or device.
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Violation {
     OverfullNode(String),
@@ -24,6 +26,9 @@ pub enum Violation {
     TookLeaseEarly(String),
     PartialGang(String),
     WaitsDespiteRoom(String),
+    DeviceGivenTwice(String),
+    BoundWithoutDevices(String),
+    LeakedDevice(String),
 }
 
 #[derive(Debug, Default)]
@@ -31,6 +36,7 @@ pub struct Verdict {
     /// With the revision at which each was first seen.
     pub violations: BTreeMap<Violation, u64>,
     pub binds: u32,
+    pub binds_with_devices: u32,
     /// Those that landed after their deadline, or after their sender had lost the Lease.
     pub late_binds: u32,
     /// The binds that left a node or queue overfull, where it would not have been but for late ones.
@@ -62,6 +68,7 @@ struct Replay {
     pods: BTreeMap<String, Pod>,
     bound_late: BTreeSet<String>,
     marked_at: BTreeMap<String, u64>,
+    claims: Claims,
     lease: Option<Lease>,
     /// By instance, since it last held the Lease.
     late_binds: BTreeMap<String, u32>,
@@ -86,11 +93,16 @@ pub fn judge(events: &[Event]) -> Verdict {
         match record {
             Record::Lease(lease) => replay.take_lease(lease),
             Record::Pod(pod) => replay.take_pod(pod, *seen),
-            Record::Gone(uid) => drop(replay.pods.remove(uid)),
+            Record::Claim(claim) => replay.claims.put(claim).into_iter().for_each(|violation| replay.report(violation)),
+            Record::Gone(uid) => {
+                replay.pods.remove(uid);
+                replay.claims.remove(uid);
+            }
         }
     }
     let pods: Vec<Pod> = replay.pods.values().cloned().collect();
-    unfinished_business(&pods).into_iter().for_each(|violation| replay.report(violation));
+    let left_over = unfinished_business(&pods).into_iter().chain(replay.claims.leaks(&pods));
+    left_over.for_each(|violation| replay.report(violation));
     replay.verdict
 }
 
@@ -138,7 +150,10 @@ impl Replay {
             self.bound_late.insert(pod.uid.clone());
             // It may have taken room that was kept for another.
             self.provided.clear();
+        } else if let Some(violation) = self.claims.check_bind(pod, node) {
+            self.report(violation);
         }
+        self.verdict.binds_with_devices += u32::from(pod.has_claim);
         let count = self.late_binds.entry(pod.sent_by.clone()).or_default();
         *count += u32::from(is_deposed);
         if *count > BINDS_IN_FLIGHT {

@@ -7,7 +7,7 @@ use super::Violation::*;
 use super::{BINDS_IN_FLIGHT, judge};
 use crate::history::{History, LEASE, LEASES, PODS};
 use crate::proxy::SENT_BY;
-use crate::workload::{Job, furnish};
+use crate::workload::{Job, Scarce, furnish};
 
 struct Rogue<'a>(&'a Cluster);
 
@@ -58,7 +58,7 @@ impl Rogue<'_> {
 #[test]
 fn each_planted_fault_is_caught_and_nothing_else() {
     let Some(cluster) = Cluster::start() else { return };
-    furnish(&cluster, "volcano");
+    furnish(&cluster, "volcano", Scarce::Cores);
     let (history, rogue) = (History::start(&cluster), Rogue(&cluster));
     cluster.create(&json!({
         "apiVersion": "coordination.k8s.io/v1", "kind": "Lease", "metadata": {"name": LEASE, "namespace": "kube-system"},

@@ -7,7 +7,7 @@ use crate::place::{self, Attempt, Unit};
 
 pub enum Refused {
     NoRoom,
-    /// It has room, but would break the spread of a nominated pod, or count on that pod for its own.
+    /// It has room, but would break the spread of a nominated pod, or count on that pod for its own or for a claim.
     ForNominee,
 }
 

@@ -20,6 +20,9 @@ pub fn diagnose(planner: &mut Planner, txn: &mut Txn, id: PodId, detail: Detail)
         (None, PodStatus::Nominated(node)) => return Some(Wait::Nominated { node: txn.node_name(node).clone() }),
         (None, _) => {}
     }
+    if let Some(what) = txn.shape(id).devices.as_ref().and_then(|demand| demand.unsupported()) {
+        return Some(Wait::Unsupported(what.clone()));
+    }
     // Only `explain` asks about a bound pod. Placeholders are taken over one by one, which the rest do not miss.
     let is_bound_placeholder = txn.groups[group].is_placeholders() && (pod.spec.node.is_some() || pod.is_assumed());
     let obstacle = readiness::missing_action(txn, id)
@@ -80,7 +83,12 @@ fn lack_of_room(planner: &mut Planner, txn: &mut Txn, pod: PodId, group: GroupId
         return wait;
     }
     let wait = try_turn(planner, txn, &unit, detail);
-    planner.failures.waits.insert(signature, (wait.clone(), detail));
+    // Like pods have claims of other names, which such a fault may quote.
+    let names_a_claim =
+        txn.shape(pod).devices.is_some() && matches!(&wait, Wait::NoNodeFits(it) if it.everywhere.is_some());
+    if !names_a_claim {
+        planner.failures.waits.insert(signature, (wait.clone(), detail));
+    }
     wait
 }
 

@@ -147,15 +147,19 @@ pub fn in_the_way_of_binding(txn: &mut Txn, unit: &Unit, pods: &[PodId]) -> Opti
     counted_on_by(txn, pods).or_else(|| skewed_by(txn, unit, pods))
 }
 
-/// A nomination without which the hard spread of these pods would not hold. That pod may never be bound.
+/// A nomination without which the hard spread of these pods would not hold, or their queue could not pay for a claim
+/// that they share with it. That pod may never be bound.
 fn counted_on_by(txn: &mut Txn, pods: &[PodId]) -> Option<(PodId, Placement)> {
     let spreads = pods.iter().flat_map(|&pod| &txn.constraint_set(pod).spread);
     let selectors: HashSet<SelectorId> =
         spreads.filter(|(spread, _)| spread.hard).map(|&(_, selector)| selector).collect();
-    if selectors.is_empty() {
+    let sharers: HashSet<PodId> = pods.iter().flat_map(|&pod| txn.devices.sharers_with(pod)).collect();
+    if selectors.is_empty() && sharers.is_empty() {
         return None;
     }
-    let counted = txn.nominees_where(|nominee| txn.selectors_of(nominee).iter().any(|each| selectors.contains(each)));
+    let counted = txn.nominees_where(|nominee| {
+        sharers.contains(&nominee) || txn.selectors_of(nominee).iter().any(|each| selectors.contains(each))
+    });
     let first = counted.first()?.clone();
     let placements = place::placements_of(txn, pods);
     let mut trial = txn.nested();

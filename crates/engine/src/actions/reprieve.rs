@@ -45,7 +45,11 @@ impl Started {
         }
         self.pods.push(pod);
         let constraints = cluster.constraint_set(pod);
-        if constraints.relies_on_others() || !constraints.terms.is_empty() || !constraints.pvcs.is_empty() {
+        if constraints.relies_on_others()
+            || !constraints.terms.is_empty()
+            || !constraints.pvcs.is_empty()
+            || cluster.has_far_reaching_claims(pod)
+        {
             self.far_reaching.push(pod);
         }
     }
@@ -76,7 +80,7 @@ impl Started {
         pods.copied().filter(|&pod| self.contains(cluster, pod) && cluster.pods[pod].is_placed_or_nominated())
     }
 
-    /// Those that a victim could be in the way of, were it back on its node.
+    /// Those that a victim could be in the way of, now that it is back on its node.
     fn near(&self, cluster: &Cluster, victim: PodId, placement: &Placement, found: &mut Vec<PodId>) {
         found.extend(
             self.on_nodes(cluster, cluster.nodes[placement.node].residents.iter().map(|resident| &resident.pod)),
@@ -87,6 +91,11 @@ impl Started {
         if !cluster.selectors_of(victim).is_empty() || !cluster.constraint_set(victim).pvcs.is_empty() {
             let related = self.far_reaching.iter().filter(|&&pod| counts(cluster, pod, victim) || shares_a_pvc(pod));
             found.extend(self.on_nodes(cluster, related));
+        }
+        if cluster.has_far_reaching_claims(victim) {
+            found.extend(
+                self.on_nodes(cluster, self.far_reaching.iter().filter(|&&pod| cluster.has_device_conflict(pod))),
+            );
         }
         // Pods of its own group may have started in another domain.
         if let Some((_, group)) = cluster.group_of(victim).filter(|(_, group)| group.has_hard_limit()) {
@@ -130,9 +139,9 @@ fn counts(cluster: &Cluster, pod: PodId, other: PodId) -> bool {
 fn put_back(txn: &mut Txn, victims: &[(PodId, Placement)], started: &Started, most: usize) -> Option<Vec<PodId>> {
     let mut suspects = Vec::new();
     for (victim, placement) in victims {
-        started.near(txn, *victim, placement, &mut suspects);
         suspects.extend(started.sharing_a_limit(txn, *victim, most.saturating_add(1)));
         txn.place(*victim, placement.clone());
+        started.near(txn, *victim, placement, &mut suspects);
     }
     suspects.sort_unstable_by_key(|pod| Reverse(started.positions[pod]));
     suspects.dedup();
@@ -140,9 +149,13 @@ fn put_back(txn: &mut Txn, victims: &[(PodId, Placement)], started: &Started, mo
     let mut misfits = Vec::new();
     for pod in suspects {
         let Some(node) = txn.pods[pod].status().node() else { continue };
+        let has_lost_its_devices = txn.has_device_conflict(pod);
         let mut trial = txn.nested();
         trial.lift(pod);
-        if !limits::may_keep_pod(&trial, pod) || place::placement_on(&trial, pod, node).is_none() {
+        if has_lost_its_devices
+            || !limits::may_keep_pod(&trial, pod)
+            || place::placement_on(&trial, pod, node).is_none()
+        {
             trial.commit();
             misfits.push(pod);
         }

@@ -22,8 +22,9 @@ pub fn expected_to_go(cluster: &Cluster) -> Vec<(PodId, NodeId)> {
     pods.filter_map(|pod| Some((pod, cluster.pods[pod].status().node()?))).collect()
 }
 
-/// Takes those pods away.
+/// Takes those pods away, and the claims that such pods have left behind.
 pub fn lift(txn: &mut Txn) {
+    txn.lift_draining_claims();
     for (pod, _) in expected_to_go(txn) {
         txn.lift(pod);
     }

@@ -63,12 +63,14 @@ impl Cluster {
     }
 
     fn replace_node(&mut self, id: NodeId, spec: Node, present: bool) {
+        self.forget_device_room(id);
         self.count_usable_room(id, -1);
         self.nodes.replace(id, spec, present, &mut self.resources);
+        self.reload_cards(id);
         self.count_usable_room(id, 1);
     }
 
-    fn count_usable_room(&mut self, id: NodeId, sign: i32) {
+    pub(super) fn count_usable_room(&mut self, id: NodeId, sign: i32) {
         if self.nodes[id].is_usable() {
             let allocatable = self.nodes[id].allocatable.iter().collect();
             self.nodes.usable.add(&allocatable, sign);
@@ -89,6 +91,7 @@ impl Cluster {
                 self.charge_queues_for_pod(self.groups[group].pods[position], 1);
             }
         }
+        self.recharge_queues_for_devices();
     }
 
     fn count_pod(&mut self, id: PodId, sign: i32) {
@@ -179,6 +182,10 @@ impl Cluster {
         self.storage.count_users(&constraint_set.pvcs, node_id, sign);
         if let Some(assigned) = &pod.assigned {
             self.storage.count_choices(&assigned.volumes, sign);
+        }
+        if shape.devices.is_some() {
+            self.count_claims(id, sign);
+            self.count_shares(id, node_id, sign);
         }
         self.nodes.note_change(node_id);
     }

@@ -171,6 +171,7 @@ impl Cluster {
             entry.deadline = retry_at;
             entry.spec.bound_at = None;
         });
+        self.review_claims_of(pod);
         self.nominations.victims.remove(&pod);
         self.follow_status(pod, PodStatus::Waiting, self.pods[pod].spec.nominated.is_some());
         self.nodes.drop_if_unused(node);

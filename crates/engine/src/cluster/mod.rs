@@ -4,6 +4,7 @@
 //! pod ─┬─ status ────── node             room, ports, residents
 //!      ├─ shape ─────── constraint set   its request, and its constraints
 //!      ├─ label set ─── selector         its labels, and who asks about them: terms and budgets
+//!      ├─ claims ────── inventory        the devices that it holds
 //!      ├─ sub-group … its parents
 //!      └─ group ──┬──── queue … root
 //!                 └──── quota
@@ -15,6 +16,7 @@
 mod accounts;
 mod attachments;
 mod budgets;
+mod devices;
 mod domain_sums;
 mod domain_tree;
 mod free_room;
@@ -39,6 +41,7 @@ mod sub_groups;
 mod transaction;
 
 pub use accounts::{Account, QueueUsage};
+pub use devices::{AssignedDevices, ClaimEntry, ClaimKind, DeviceDemand, Mix, at_site, charge_of};
 pub use domain_sums::DomainSums;
 pub use domain_tree::{DomainId, DomainTree};
 pub use free_room::Terminating;
@@ -61,6 +64,7 @@ use foldhash::HashMap;
 
 use self::accounts::Quotas;
 use self::budgets::Budgets;
+use self::devices::Devices;
 use self::groups::Groups;
 use self::lifecycle::Nominations;
 use self::namespace_quotas::NamespaceQuotas;
@@ -90,6 +94,7 @@ pub struct Cluster {
     pub shapes: PodShapes,
     pub selector_index: SelectorIndex,
     pub storage: Storage,
+    pub devices: Devices,
     pub budgets: Budgets,
     pub groups: Groups,
     pub queues: Queues,

@@ -4,6 +4,7 @@ use std::cell::OnceCell;
 use std::hash::BuildHasher;
 use std::ops::{Index, IndexMut};
 
+use berth_devices::cards::Load;
 use foldhash::HashMap;
 
 use super::free_room::FreeRoomCache;
@@ -11,7 +12,7 @@ use super::images::Images;
 use super::{NodeTable, Seniority};
 use crate::amounts::{Amounts, Resource, ResourceNames, Size, Totals};
 use crate::arena::{Arena, GroupId, LabelSetId, NodeId, PodId, QueueId, ShapeId};
-use crate::model::{HostPort, Name, Node};
+use crate::model::{HostPort, Name, Node, Resources};
 use crate::report::Protection;
 
 /// What a search reads comes first, and stays there, so that it spans as few cache lines as it can.
@@ -36,6 +37,12 @@ pub struct NodeEntry {
     pub ports: Vec<HostPort>,
     /// The part of `used` that is terminating.
     pub terminating: Totals,
+    /// The part of `allocatable` that counts devices, and is not in the node's own object.
+    pub device_room: Resources,
+    /// For each of its cards.
+    pub card_loads: Vec<Load>,
+    /// With `gpuPacking`, how much others need its GPUs.
+    pub gpu_price: f64,
     /// Only the name is set while the node is not `present`.
     pub spec: Node,
 }
@@ -74,6 +81,16 @@ impl NodeEntry {
         need.iter().all(|(resource, amount)| amount <= self.free(resource))
     }
 
+    pub fn allocatable_by_name(&self) -> Resources {
+        let mut all = self.spec.allocatable.clone();
+        all.add(&self.device_room, 1);
+        all
+    }
+
+    pub fn card_position(&self, id: &str) -> Option<usize> {
+        self.spec.cards.iter().position(|card| card.id == id)
+    }
+
     pub fn could_hold(&self, need: &Amounts) -> bool {
         need.iter().all(|(resource, amount)| amount <= self.allocatable.get(resource))
     }
@@ -104,6 +121,10 @@ pub struct Nodes {
 impl Nodes {
     pub fn find(&self, name: &str) -> Option<NodeId> {
         self.ids.get(name).copied()
+    }
+
+    pub fn get(&self, id: NodeId) -> Option<&NodeEntry> {
+        self.entries.get(id)
     }
 
     #[inline]
@@ -152,24 +173,39 @@ impl Nodes {
     }
 
     pub(super) fn replace(&mut self, id: NodeId, spec: Node, present: bool, resources: &mut ResourceNames) {
-        let node = &mut self.entries[id];
         // A node that is not present has nothing allocatable.
-        for (allocatable, sign) in [(&node.spec.allocatable, -1), (&spec.allocatable, 1)] {
+        let old = self.entries[id].spec.allocatable.clone();
+        self.replace_allocatable(id, &old, &spec.allocatable, resources);
+        let node = &mut self.entries[id];
+        node.takes_pods = present && !spec.cordoned && !spec.is_unready();
+        self.images.replace(&node.spec, &spec);
+        node.spec = spec;
+        node.present = present;
+        self.table.take();
+    }
+
+    pub(super) fn replace_device_room(&mut self, id: NodeId, room: Resources, resources: &mut ResourceNames) {
+        let old = std::mem::replace(&mut self.entries[id].device_room, room.clone());
+        self.replace_allocatable(id, &old, &room, resources);
+    }
+
+    fn replace_allocatable(&mut self, id: NodeId, old: &Resources, new: &Resources, resources: &mut ResourceNames) {
+        let node = &mut self.entries[id];
+        for (allocatable, sign) in [(old, -1), (new, 1)].into_iter().filter(|(amounts, _)| !amounts.is_empty()) {
             let amounts = resources.need(allocatable);
             node.allocatable.add(&amounts, sign);
             self.capacity.add(&amounts, sign);
             let hash = self.hasher.hash_one(allocatable);
             node.fingerprint = node.fingerprint.wrapping_add(hash.wrapping_mul(sign as u64));
         }
-        node.takes_pods = present && !spec.cordoned && !spec.is_unready();
-        self.images.replace(&node.spec, &spec);
-        node.spec = spec;
-        node.present = present;
+        self.note_new_capacity(resources);
+    }
+
+    pub(super) fn note_new_capacity(&mut self, resources: &ResourceNames) {
         let price = |total: i64| (Size::WHOLE.part(total), total);
         self.prices.clear();
         self.prices.extend(resources.all().map(|resource| price(self.capacity.get(resource))));
         self.epoch += 1;
-        self.table.take();
     }
 
     /// For an edit that changes nothing but the images.

@@ -7,9 +7,9 @@ use std::sync::Arc;
 use foldhash::HashSet;
 use hashbrown::HashTable;
 
-use super::{Assigned, Cluster, Placement};
+use super::{Assigned, Cluster, DeviceDemand, Placement};
 use crate::arena::{Arena, GroupId, LabelSetId, NodeId, PodId, ShapeId, SubGroupId};
-use crate::model::{Key, Member, Pod, SubGroup, Time};
+use crate::model::{Key, Member, Pod, Shared, SubGroup, Time};
 use crate::report::Reason;
 
 /// Where a pod is in its life. Every sum in the cluster follows from this.
@@ -241,7 +241,7 @@ fn widen(hash: u32) -> u64 {
 
 impl Cluster {
     pub fn add_pod(&mut self, spec: Pod) -> PodId {
-        let Links { shape, label_set, group } = self.link(&spec, None);
+        let Links { shape, label_set, group } = self.link(&spec, self.devices.demand_of(&spec, None), None);
         let status = self.reported_status(&spec);
         let is_nominated = group.is_some() && spec.nominated.is_some();
         let id = self.pods.insert(PodEntry {
@@ -259,7 +259,9 @@ impl Cluster {
             deadline: spec.deleted_by.unwrap_or(Time(i64::MIN)),
             spec,
         });
+        self.devices.mix.new_pods += 1;
         self.join_group(id);
+        self.link_claims(id);
         self.charge_pod(id, 1);
         self.count_mounts(id, 1);
         if is_nominated {
@@ -272,7 +274,10 @@ impl Cluster {
     pub fn update_pod(&mut self, id: PodId, spec: Pod) {
         let old_links = self.pods[id].links();
         let old_status = self.pods[id].status;
-        let links = self.link(&spec, old_links.group);
+        let is_being_bound = self.pods[id].is_assumed() && spec.node.is_none();
+        let devices =
+            if is_being_bound { self.shape(id).devices.clone() } else { self.devices.demand_of(&spec, Some(id)) };
+        let links = self.link(&spec, devices, old_links.group);
         let status = match (self.reported_status(&spec), old_status) {
             (PodStatus::Waiting, PodStatus::Placed(_) | PodStatus::Terminating(_)) if self.pods[id].is_assumed() => {
                 old_status
@@ -306,6 +311,7 @@ impl Cluster {
         if changes_group {
             self.join_group(id);
         }
+        self.link_claims(id);
         self.charge_pod(id, 1);
         self.count_mounts(id, 1);
 
@@ -323,6 +329,7 @@ impl Cluster {
         self.refusals.forget_pod(id);
         self.count_mounts(id, -1);
         self.charge_pod(id, -1);
+        self.unlink_claims(id);
         self.leave_group(id);
         self.pods.set_reason(id, None);
         let entry = self.pods.remove(id);
@@ -340,8 +347,8 @@ impl Cluster {
         }
     }
 
-    fn link(&mut self, spec: &Pod, current_group: Option<GroupId>) -> Links {
-        let shape = self.shapes.acquire(spec, &mut self.resources, &mut self.selector_index);
+    fn link(&mut self, spec: &Pod, devices: Option<Shared<DeviceDemand>>, current_group: Option<GroupId>) -> Links {
+        let shape = self.shapes.acquire(spec, devices, &mut self.resources, &mut self.selector_index);
         let label_set = self.selector_index.acquire_label_set(spec.key.namespace(), &spec.labels);
         Links { shape, label_set, group: self.group_for(spec, shape, current_group) }
     }

@@ -3,7 +3,7 @@
 use std::hash::BuildHasher;
 use std::ops::{Index, IndexMut};
 
-use super::SelectorIndex;
+use super::{DeviceDemand, SelectorIndex};
 use crate::amounts::{Amounts, Resource, ResourceNames};
 use crate::arena::{ConstraintSetId, Interner, SelectorId, ShapeId, TermId};
 use crate::model::{
@@ -50,6 +50,8 @@ pub struct PodShape {
     pub need: Amounts,
     pub scoring: [i64; 2],
     pub constraint_set: ConstraintSetId,
+    /// `None` if its pods have nothing to do with devices.
+    pub devices: Option<Shared<DeviceDemand>>,
     /// What one of its pods adds to a node's fingerprint.
     pub fingerprint: u64,
     /// Unlike its id, this is never given to another shape.
@@ -68,17 +70,25 @@ impl PodShape {
     }
 }
 
+type ShapeKey = (ConstraintSetId, Shared<Request>, Option<Shared<DeviceDemand>>);
+
 #[derive(Default)]
 pub struct PodShapes {
     /// Spread constraints count pods in their owner's namespace, so the key of a constraint set that has them holds it.
     constraint_sets: Interner<ConstraintSetId, (Shared<Constraints>, Name), ConstraintSet>,
-    shapes: Interner<ShapeId, (ConstraintSetId, Shared<Request>), PodShape>,
+    shapes: Interner<ShapeId, ShapeKey, PodShape>,
     hasher: foldhash::quality::RandomState,
     serial: u64,
 }
 
 impl PodShapes {
-    pub fn acquire(&mut self, pod: &Pod, resources: &mut ResourceNames, selector_index: &mut SelectorIndex) -> ShapeId {
+    pub fn acquire(
+        &mut self,
+        pod: &Pod,
+        devices: Option<Shared<DeviceDemand>>,
+        resources: &mut ResourceNames,
+        selector_index: &mut SelectorIndex,
+    ) -> ShapeId {
         let spreads = !pod.constraints.spread.is_empty() || pod.constraints.siblings.is_some();
         let namespace = if spreads { pod.key.namespace() } else { "" };
         let latest = self.constraint_sets.share_latest(|key| key.0 == pod.constraints && key.1 == namespace);
@@ -89,17 +99,27 @@ impl PodShapes {
                 self.constraint_sets.insert(key, constraint_set)
             })
         });
-        if let Some(shape) = self.shapes.share_latest(|key| key.0 == constraint_set && key.1 == pod.request) {
+        if let Some(shape) =
+            self.shapes.share_latest(|key| key.0 == constraint_set && key.1 == pod.request && key.2 == devices)
+        {
             return shape;
         }
-        let key = (constraint_set, pod.request.clone());
+        let key = (constraint_set, pod.request.clone(), devices.clone());
         self.shapes.share(&key).unwrap_or_else(|| {
             let without_pvcs = (!pod.constraints.pvcs.is_empty()).then(|| {
                 let constraints =
                     Constraints { pvcs: Vec::new(), ephemeral_pvcs: Vec::new(), ..(*pod.constraints).clone() };
-                self.acquire(&Pod { constraints: Shared::new(constraints), ..pod.clone() }, resources, selector_index)
+                self.acquire(
+                    &Pod { constraints: Shared::new(constraints), ..pod.clone() },
+                    devices.clone(),
+                    resources,
+                    selector_index,
+                )
             });
-            let asked = resources.need(&pod.request.amounts);
+            let asked = match &devices {
+                None => resources.need(&pod.request.amounts),
+                Some(devices) => resources.need(&devices.added_to(&pod.request.amounts)),
+            };
             self.serial += 1;
             let shape = PodShape {
                 need: asked
@@ -109,7 +129,8 @@ impl PodShapes {
                     .collect(),
                 scoring: [pod.request.scoring_cpu.max(0), pod.request.scoring_memory.max(0)],
                 constraint_set,
-                fingerprint: self.hasher.hash_one(&pod.request),
+                fingerprint: self.hasher.hash_one((&pod.request, &devices)),
+                devices,
                 serial: self.serial,
                 without_pvcs,
                 waiting: 0,

@@ -3,7 +3,7 @@
 use std::ops::Deref;
 use std::sync::Arc;
 
-use super::{Cluster, PodStatus};
+use super::{AssignedDevices, Cluster, PodStatus};
 use crate::arena::{NodeId, PodId};
 use crate::model::Key;
 use crate::report::VolumeStep;
@@ -21,6 +21,7 @@ pub struct Placement {
 pub struct Assigned {
     /// One for each of its PVCs that has no volume yet.
     pub volumes: Vec<VolumeChoice>,
+    pub devices: AssignedDevices,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -45,11 +46,13 @@ pub struct Txn<'a> {
     /// Where its own moves start in the undo log.
     start: usize,
     is_outermost: bool,
+    /// It has had draining claims count as deallocated. That ends with it, committed or not.
+    has_ended_draining: bool,
 }
 
 impl Cluster {
     pub fn transaction(&mut self) -> Txn<'_> {
-        Txn { cluster: self, start: 0, is_outermost: true }
+        Txn { cluster: self, start: 0, is_outermost: true, has_ended_draining: false }
     }
 
     /// Keeps a pod's [`Assigned`] while it is off its node, for when it is put back.
@@ -65,7 +68,12 @@ impl Cluster {
 impl Txn<'_> {
     /// A trial within this transaction.
     pub fn nested(&mut self) -> Txn<'_> {
-        Txn { start: self.cluster.undo_log.len(), cluster: self.cluster, is_outermost: false }
+        Txn {
+            start: self.cluster.undo_log.len(),
+            cluster: self.cluster,
+            is_outermost: false,
+            has_ended_draining: false,
+        }
     }
 
     /// Keeps the moves. Those of a nested transaction become its parent's, and are still undone with it.
@@ -108,6 +116,11 @@ impl Txn<'_> {
         for pod in pods {
             self.lift(pod);
         }
+    }
+
+    /// Frees the devices of the claims whose pods have gone, as kube-controller-manager is about to.
+    pub fn lift_draining_claims(&mut self) {
+        self.has_ended_draining |= !self.cluster.set_draining_over(true);
     }
 
     /// Takes a pod off its node as if it had been evicted and had gone.
@@ -160,6 +173,9 @@ impl Drop for Txn<'_> {
             && let Some(Move { pod, status, assigned }) = self.cluster.undo_log.pop()
         {
             self.cluster.move_pod(pod, status, assigned);
+        }
+        if self.has_ended_draining {
+            self.cluster.set_draining_over(false);
         }
     }
 }

@@ -2,6 +2,7 @@
 
 use foldhash::HashSet;
 
+use super::devices::{card_step, claim_steps};
 use super::stalemate::Stalemates;
 use crate::actions::reprieve::Started;
 use crate::arena::{IdSet, PodId};
@@ -170,8 +171,8 @@ impl Draft {
     }
 }
 
-fn binding(cluster: &Cluster, pod: PodId) -> Option<Binding> {
-    let pod = &cluster.pods[pod];
+fn binding(cluster: &Cluster, id: PodId) -> Option<Binding> {
+    let pod = &cluster.pods[id];
     let placement = pod.placement()?;
     let steps = placement.assigned.iter().flat_map(|assigned| &assigned.volumes).map(|choice| &choice.step);
     Some(Binding {
@@ -179,6 +180,8 @@ fn binding(cluster: &Cluster, pod: PodId) -> Option<Binding> {
         uid: pod.spec.uid.clone(),
         node: cluster.node_name(placement.node).clone(),
         volumes: steps.filter(|step| cluster.storage.is_pending(&step.claim)).cloned().collect(),
+        claims: claim_steps(cluster, id),
+        cards: card_step(cluster, id),
     })
 }
 

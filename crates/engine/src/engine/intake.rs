@@ -11,7 +11,7 @@ use crate::model::{Change, Group, GroupKey, Key, Name, Pod};
 #[derive(Clone, Copy)]
 enum Helps {
     Nobody,
-    /// Those that wait for quota, for admission or for a volume.
+    /// Those that wait for quota, for admission, for a volume or for a device.
     Some,
     Anyone,
 }
@@ -30,6 +30,7 @@ impl Engine {
             Helps::Some => self.scheduling_queue.open_quota(),
             Helps::Anyone => self.scheduling_queue.wake_all(),
         }
+        self.follow_claims();
         self.planner.forget_cluster();
     }
 
@@ -74,6 +75,7 @@ impl Engine {
             }
             Change::NamespaceQuota(key, left) => Helps::Some.only_if(cluster.namespace_quotas.put(key, left)),
             Change::Storage(change) => Helps::Some.only_if(cluster.storage.apply(*change)),
+            Change::Devices(change) => Helps::Some.only_if(cluster.apply_device_change(*change)),
             Change::BindFailed { pod, uid, retry_at } => {
                 let Some(pod) = self.find_pod(&pod, &uid).filter(|&pod| self.cluster.pods[pod].is_assumed()) else {
                     return Helps::Nobody;
@@ -178,7 +180,7 @@ impl Engine {
         }
     }
 
-    fn wake_for(&mut self, id: PodId) {
+    pub(super) fn wake_for(&mut self, id: PodId) {
         let pod = &self.cluster.pods[id];
         let Some(group) = pod.group else { return };
         if pod.status() == PodStatus::Waiting {

@@ -3,6 +3,7 @@
 mod admit;
 mod commit;
 mod cycle;
+mod devices;
 mod domain_views;
 mod draft;
 mod intake;
@@ -64,6 +65,7 @@ impl Engine {
             return Decisions::default();
         }
         self.cluster.now = now;
+        self.catch_up_with_devices();
         let mut groups = IdSet::default();
         let work_limit = self.planner.search_work() + MAX_WORK_PER_DRAFT;
         for cycle in 1..=MAX_CYCLES_PER_DRAFT {
@@ -95,6 +97,7 @@ impl Engine {
     pub fn settle(&mut self, now: Time) -> Outcome {
         self.cluster.now = now;
         self.remove_terminating_pods(None);
+        self.catch_up_with_devices();
         let mut idle_cycles = 0;
         while self.scheduling_queue.is_due(&self.cluster, now) && idle_cycles < MAX_IDLE_CYCLES {
             let before = (self.draft.count_binds(), self.draft.room_version);
@@ -140,6 +143,7 @@ impl Engine {
     /// Brings the queue tree and the shares up to date, and decides nothing. An instance that does not call `decide`
     /// calls this before it reads [`Self::queues`] or [`Self::groups`].
     pub fn refresh(&mut self) {
+        self.catch_up_with_devices();
         self.cycle().refresh();
     }
 
@@ -161,6 +165,7 @@ impl Engine {
         if self.cluster.options.skip_delays {
             // Offline no cycle has run, so admissions, nominations and reservations are settled as one would settle them.
             self.remove_terminating_pods(Some(pod));
+            self.catch_up_with_devices();
             for group in self.cycle().open() {
                 self.scheduling_queue.wake(group);
             }

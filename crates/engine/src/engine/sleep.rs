@@ -126,5 +126,8 @@ fn is_stopped_by_nodes_alone(cluster: &Cluster, unit: &Unit) -> bool {
     is_within_limits
         && !has_fixed_domain
         && cluster.queues[unit.queue].node_group_limits.is_empty()
-        && unit.pods.iter().all(|&pod| cluster.constraint_set(pod).pvcs.is_empty())
+        && unit
+            .pods
+            .iter()
+            .all(|&pod| cluster.constraint_set(pod).pvcs.is_empty() && cluster.shape(pod).devices.is_none())
 }

@@ -67,6 +67,8 @@ impl Engine {
         let node = &self.cluster.nodes[id];
         NodeView {
             node: &node.spec,
+            allocatable: node.allocatable_by_name(),
+            card_loads: &node.card_loads,
             used: cluster.resources.resources(node.used.iter()),
             reserved_for: node.reserved_for.map(|group| &cluster.groups[group].key),
         }

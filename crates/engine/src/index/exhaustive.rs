@@ -24,7 +24,7 @@ pub fn survey(pod: PodContext) -> (Vec<NodeVerdict>, Option<NodeId>) {
         refusals.extend(prepared.refusals(cluster, index));
         if refusals.is_empty() {
             let values = relative.node_values(cluster, index);
-            feasible.push(Contender::new(index, 1, values, fixed.total(node), load.total(node)));
+            feasible.push(Contender::new(index, 1, values, fixed.total(node), load.total(cluster, node)));
         }
         verdicts.push(NodeVerdict { name: node.spec.name.clone(), refusals, scores: Vec::new(), total: 0.0 });
     }
@@ -32,7 +32,7 @@ pub fn survey(pod: PodContext) -> (Vec<NodeVerdict>, Option<NodeId>) {
     relative.score(cluster, &prepared.counters, &mut feasible);
     for contender in &feasible {
         let node = &cluster.nodes[table.id(contender.index)];
-        let scores = contender.relative_by_name().chain(load.by_name(node)).chain(fixed.by_name(node));
+        let scores = contender.relative_by_name().chain(load.by_name(cluster, node)).chain(fixed.by_name(node));
         let verdict = &mut verdicts[contender.index.get()];
         verdict.scores =
             scores.filter(|&(_, score)| score != Score::ZERO).map(|(name, score)| (name, score.points())).collect();

@@ -130,6 +130,7 @@ fn entry(cluster: &Cluster, index: NodeIndex) -> &NodeEntry {
 fn reads_the_same(a: &Refusal, b: &Refusal) -> bool {
     match (a, b) {
         (Refusal::Insufficient { resource: a, .. }, Refusal::Insufficient { resource: b, .. }) => a == b,
+        (Refusal::Devices(a), Refusal::Devices(b)) => a.summary() == b.summary(),
         (Refusal::Headroom(_) | Refusal::Other { .. }, _) => a == b,
         _ => std::mem::discriminant(a) == std::mem::discriminant(b),
     }

@@ -1,5 +1,7 @@
 //! What the engine is told: plain values that know nothing of Kubernetes' wire format or of either dialect.
 
+pub mod devices;
+
 mod group;
 mod names;
 mod node;
@@ -49,6 +51,7 @@ pub enum Change {
     /// What a ResourceQuota has left (`hard` less `used`), under the quota's own keys.
     NamespaceQuota(Key, Option<Resources>),
     Storage(Box<StorageChange>),
+    Devices(Box<devices::DeviceChange>),
     /// A bind is known not to have happened. The room is given back, and the pod backs off until `retry_at`.
     BindFailed {
         pod: Key,

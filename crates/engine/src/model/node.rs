@@ -1,5 +1,6 @@
 use std::fmt;
 
+use super::devices::Card;
 use super::{Labels, Name, Resources};
 
 pub const HOSTNAME_LABEL: &str = "kubernetes.io/hostname";
@@ -16,15 +17,23 @@ pub struct Node {
     pub features: Vec<Name>,
     /// Includes `pods`: a node without it holds none.
     pub allocatable: Resources,
+    /// Those that a vGPU agent shares out.
+    pub cards: Vec<Card>,
     /// Each name of each image on the node, with its size in bytes.
     pub images: Vec<(Name, i64)>,
 }
 
 impl Node {
     pub fn equals_but_for_images(&self, other: &Self) -> bool {
-        let Self { name, labels, taints, cordoned, features, allocatable, images: _ } = self;
+        let Self { name, labels, taints, cordoned, features, allocatable, cards, images: _ } = self;
         (name, labels, taints) == (&other.name, &other.labels, &other.taints)
             && (cordoned, features, allocatable) == (&other.cordoned, &other.features, &other.allocatable)
+            && *cards == other.cards
+    }
+
+    /// Whether its kubelet has any of a resource.
+    pub fn offers(&self, resource: &str) -> bool {
+        self.allocatable.get(resource) > Some(0)
     }
 
     /// Kubernetes has tainted it because its kubelet is not ready, or cannot be reached.

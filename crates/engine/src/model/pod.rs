@@ -1,3 +1,6 @@
+use std::sync::Arc;
+
+use super::devices::PodDevices;
 use super::{
     Key, LabelSelector, Labels, Membership, Name, NodeSelector, NodeTerm, PodSelector, Resources, Shared, SubGroupPath,
     Time, Toleration,
@@ -12,6 +15,8 @@ pub struct Pod {
     pub labels: Labels,
     pub request: Shared<Request>,
     pub constraints: Shared<Constraints>,
+    /// `None` if it has no claim and no share of a card.
+    pub devices: Option<Arc<PodDevices>>,
     pub phase: Phase,
     pub node: Option<Name>,
     /// When it was bound, where that is known.

@@ -1,5 +1,6 @@
 use std::time::Duration;
 
+use super::devices::CardSharing;
 use super::{DomainPacking, Name, ResourceStrategy, TopologyRequest};
 
 /// What both configuration dialects compile to, beside the queue tree.
@@ -52,6 +53,7 @@ pub struct Filters {
     pub volume_zone: bool,
     pub volume_limits: bool,
     pub headroom: Vec<Headroom>,
+    pub card_sharing: Option<CardSharing>,
 }
 
 impl Default for Filters {
@@ -66,6 +68,7 @@ impl Default for Filters {
             volume_zone: true,
             volume_limits: true,
             headroom: Vec::new(),
+            card_sharing: None,
         }
     }
 }
@@ -88,6 +91,19 @@ pub struct Scores {
     pub scarcity: Option<Scarcity>,
     pub node_sort: Option<NodeSort>,
     pub domain_packing: Option<DomainPacking>,
+    /// The weight of `deviceshare`'s score.
+    pub card_weight: i32,
+    pub gpu_packing: bool,
+}
+
+impl Scores {
+    /// Turns `gpuPacking` on, in place of the scores that follow from a node's load.
+    pub fn pack_gpus(&mut self) {
+        self.node_order = NodeOrder { least_requested: 0, most_requested: 0, balanced_resource: 0, ..self.node_order };
+        (self.binpack, self.strategy, self.node_sort) = (None, None, None);
+        self.card_weight = 0;
+        self.gpu_packing = true;
+    }
 }
 
 /// The weights of kube-scheduler's scores.

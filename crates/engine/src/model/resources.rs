@@ -98,8 +98,10 @@ impl fmt::Display for Amount<'_> {
         ];
         let Self(resource, amount) = *self;
         let is_cpu = resource == CPU || resource.ends_with(".cpu");
-        let is_bytes =
-            resource.ends_with(MEMORY) || resource.ends_with("storage") || resource.starts_with("hugepages-");
+        // A card's memory is counted in mebibytes, or in multiples of them.
+        let is_memory = (resource.ends_with(MEMORY) && !resource.ends_with("vgpu-memory"))
+            || resource.contains("memory.deviceclass/");
+        let is_bytes = is_memory || resource.ends_with("storage") || resource.starts_with("hugepages-");
         let units: &[(i64, &str)] = match amount {
             0 => &[],
             _ if is_cpu => &[(1000, ""), (1, "m")],

@@ -107,7 +107,10 @@ impl Members {
             constraints.spread.iter().filter(|(spread, selector)| spread.hard && self.matched.contains(selector));
         let repulsions = self_repelling_keys(cluster, pod).filter(|key| !table.topology(key).is_per_node());
         let has_affinity = constraints.affinity.is_some_and(|selector| self.matched.contains(&selector));
-        !has_affinity && constraints.pvcs.is_empty() && spreads.count() + repulsions.count() <= most_rules
+        !has_affinity
+            && constraints.pvcs.is_empty()
+            && !cluster.has_far_reaching_claims(pod)
+            && spreads.count() + repulsions.count() <= most_rules
     }
 
     /// For each kind, the nodes of a scope that pass its node filters and could hold one of its pods, by name.

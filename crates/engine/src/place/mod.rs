@@ -3,6 +3,7 @@
 //! All of it happens in the caller's transaction. A success leaves the pods placed there, and a failure leaves no trace.
 
 mod choice;
+mod devices;
 mod domains;
 mod gang;
 mod members;
@@ -23,9 +24,10 @@ use self::domains::SlotCache;
 use crate::arena::PodId;
 use crate::cluster::{Cluster, Placement, Txn};
 use crate::index::{Index, Scope};
+use crate::plugins::devices::Allowance;
 use crate::plugins::{PodContext, PreparedPod, Reservations};
 use crate::queue::limits::{self, Request};
-use crate::report::{NoDomain, NoFit, Refusal, Wait};
+use crate::report::{NoAllocation, NoDevices, NoDomain, NoFit, Refusal, Wait};
 
 /// How a unit is to be placed. The default is how a cycle binds one.
 #[derive(Clone, Default)]
@@ -65,7 +67,7 @@ pub struct Cause {
     pub pod: PodId,
     /// How many of the unit's pods had been placed before it.
     pub placed: u32,
-    /// A limit that more nodes would not lift.
+    /// What more nodes would not change: a limit, or a device that Berth cannot allocate.
     pub over_limit: Option<Wait>,
     pub nodes: NoFit,
 }
@@ -114,7 +116,7 @@ impl Placer {
         attempt: &Attempt,
         failure: &mut Failure,
     ) -> bool {
-        if self.place_pod(txn, pod, attempt) {
+        if self.place_pod(txn, pod, attempt) || devices::seat_beside_any_member(txn, unit, pod, attempt) {
             return true;
         }
         let placed = (txn.groups[unit.group].counts.secured() - failure.secured_before) as u32;
@@ -177,9 +179,33 @@ impl Placer {
         let pod = PodContext { cluster, id, reservations: attempt.reservations };
         let over_limit = Request::of_pod(cluster, id)
             .and_then(|request| limits::over_limit(cluster, request))
-            .or_else(|| self.over_node_group_limits(pod));
+            .or_else(|| self.over_node_group_limits(pod))
+            .or_else(|| self.obstacle_among_devices(pod));
         let nodes = if attempt.detail == Detail::Nodes { self.index.no_fit(pod) } else { NoFit::default() };
         Cause { pod: id, placed, over_limit, nodes }
+    }
+
+    /// That the pod needs something that Berth lacks, or that a node has devices for it which its queue cannot pay for.
+    fn obstacle_among_devices(&mut self, pod: PodContext) -> Option<Wait> {
+        let cluster = pod.cluster;
+        if let Some(what) = pod.devices()?.unsupported() {
+            return Some(Wait::Unsupported(what.clone()));
+        }
+        if Allowance::of(pod).is_unlimited() && !cluster.devices.inventory.has_unsupported_devices() {
+            return None;
+        }
+        let prepared = PreparedPod::new(pod);
+        let nodes = self.index.candidates(cluster, &prepared.node_query, &Scope::Cluster);
+        let obstacles = nodes.into_iter().filter_map(|node| {
+            let refusals = prepared.refusals(cluster, cluster.nodes.table().index(node));
+            let [Refusal::Devices(cause)] = &refusals[..] else { return None };
+            match &**cause {
+                NoDevices::Claims(NoAllocation::Unsupported(what)) => Some(Wait::Unsupported(what.clone())),
+                NoDevices::Limit(excess) => Some(Wait::OverLimit(excess.clone())),
+                _ => None,
+            }
+        });
+        obstacles.min_by_key(Wait::reason)
     }
 
     /// That every node which could hold the pod is in a node group where its queue is at its limit.

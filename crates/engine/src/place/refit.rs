@@ -2,6 +2,7 @@
 
 use foldhash::HashMap;
 
+use super::devices::place_with_former_devices;
 use crate::arena::{NodeId, PodId};
 use crate::cluster::{Cluster, Collective, Placement, Txn};
 use crate::plugins::{PodContext, PreparedPod, Reservations};
@@ -30,19 +31,19 @@ pub fn has_a_partner(txn: &mut Txn, pod: PodId) -> bool {
 
 /// Puts pods that start together back on their nodes. Returns those that a filter or a limit keeps off.
 pub fn place_again(txn: &mut Txn, placements: &[(PodId, Placement)]) -> Vec<PodId> {
-    let mut left_out: Vec<(PodId, NodeId)> = placements.iter().map(|(pod, placement)| (*pod, placement.node)).collect();
+    let mut left_out: Vec<&(PodId, Placement)> = placements.iter().collect();
     loop {
         let count_before = left_out.len();
-        left_out.retain(|&(pod, node)| {
-            let placement = if limits::may_keep_pod(txn, pod) { placement_on(txn, pod, node) } else { None };
+        left_out.retain(|&&(pod, ref former)| {
+            let placement = if limits::may_keep_pod(txn, pod) { placement_on(txn, pod, former.node) } else { None };
             let Some(placement) = placement else { return true };
-            txn.place(pod, placement);
+            place_with_former_devices(txn, pod, placement, former);
             false
         });
         // One that has just been placed may be what an earlier one's affinity or spread needed.
-        let may_help = left_out.iter().any(|&(pod, _)| txn.constraint_set(pod).relies_on_others());
+        let may_help = left_out.iter().any(|&&(pod, _)| txn.constraint_set(pod).relies_on_others());
         if left_out.len() == count_before || !may_help {
-            return left_out.into_iter().map(|(pod, _)| pod).collect();
+            return left_out.into_iter().map(|&(pod, _)| pod).collect();
         }
     }
 }

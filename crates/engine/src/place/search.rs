@@ -9,6 +9,7 @@ use std::sync::Arc;
 use foldhash::{HashMap, HashSet};
 use smallvec::SmallVec;
 
+use super::devices::seat_beside_members;
 use super::members::{Kind, Members};
 use super::{Attempt, Detail, Failure, Placer, PodList, Unit, fill};
 use crate::amounts::Resource;
@@ -183,6 +184,7 @@ impl<'a> Backtracking<'a> {
             attempt,
             order_matters: firsts().any(|pod| members.relies_on_members(cluster, pod))
                 || vie_for_volumes
+                || (levels.len() > 1 && firsts().any(|pod| cluster.has_far_reaching_claims(pod)))
                 || !cluster.policy.filters.headroom.is_empty(),
             tried: HashSet::default(),
             open_to: (!has_node_group_limits && !firsts().any(has_filters)).then_some(open_to),
@@ -219,6 +221,7 @@ impl<'a> Backtracking<'a> {
         let Some(pod) = self.next_pod(txn, level) else { return Outcome::NoWay };
         let prepared = PreparedPod::new(PodContext { cluster: txn, id: pod, reservations: self.attempt.reservations });
         self.work += COST_OF_A_MOVE + prepared.counters.occupied_nodes() as u64;
+        let has_devices = txn.shape(pod).devices.is_some();
         let mut tried_nodes = HashSet::default();
         for position in first_position..self.levels[level].nodes.len() {
             self.work += 1;
@@ -228,10 +231,12 @@ impl<'a> Backtracking<'a> {
             let node = self.levels[level].nodes[position];
             let index = txn.nodes.table().index(node);
             let is_in_its_domain = prepared.node_query.domain_limits.iter().all(|limit| limit.allows(index));
-            if !is_in_its_domain
-                || !prepared.has_room(txn, index, &txn.nodes[node])
-                || !prepared.passes_counters(txn, index)
-            {
+            let has_room = is_in_its_domain && prepared.has_room(txn, index, &txn.nodes[node]);
+            let may_share_out_anew = has_devices && is_in_its_domain && txn.nodes[node].has_room(&prepared.need);
+            if may_share_out_anew {
+                self.work += COST_OF_A_MOVE;
+            }
+            if !(has_room || may_share_out_anew) || !prepared.passes_counters(txn, index) {
                 continue;
             }
             if !self.order_matters && !self.could_suffice(txn, level, position) {
@@ -244,7 +249,11 @@ impl<'a> Backtracking<'a> {
             }
 
             let mut trial = txn.nested();
-            trial.place(pod, prepared.placement(&trial, index));
+            if has_room {
+                trial.place(pod, prepared.placement(&trial, index));
+            } else if !seat_beside_members(&mut trial, self.unit, pod, node, self.attempt) {
+                continue;
+            }
             self.work += COST_OF_A_MOVE;
             self.placed.push(pod);
             self.levels[level].placed += 1;

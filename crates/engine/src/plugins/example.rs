@@ -58,7 +58,7 @@ impl LoadScore for FewestPods {
         is_licensed(pod.constraints()).then_some(Self)
     }
 
-    fn score(&self, node: &NodeEntry) -> Score {
+    fn score(&self, _: &Cluster, node: &NodeEntry) -> Score {
         Score::weighted((100 - 20 * node.residents.len() as i64).max(0), 1)
     }
 

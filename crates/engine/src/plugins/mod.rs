@@ -4,11 +4,13 @@
 //! |---|---|---|
 //! | `node_filters` | The node's own object | Drops nodes as a set, once for all pods with equal tolerations and selectors |
 //! | `filters` | The pods on the node, or [`Counters`] of pods by domain | Checks a node again when its pods change |
+//! | `devices` | What the filters and scores of devices have in common | |
 //! | `scores` | See there | Treats each kind of score in its own way |
 //!
 //! Amounts are no plugin. Nearly every pod has them and nothing else, so they are checked inline.
 
 mod counters;
+pub mod devices;
 #[cfg(test)]
 pub mod example;
 mod filters;
@@ -23,7 +25,7 @@ pub use prepared::PreparedPod;
 
 use crate::amounts::Amounts;
 use crate::arena::{NodeId, PodId, TermId};
-use crate::cluster::{Cluster, ConstraintSet, Counted, NodeEntry, NodeIndex, NodeTable, QueueEntry};
+use crate::cluster::{Cluster, ConstraintSet, Counted, DeviceDemand, NodeEntry, NodeIndex, NodeTable, QueueEntry};
 use crate::model::Constraints;
 
 /// Whether the nodes that are reserved for overdue groups are closed to a pod.
@@ -49,6 +51,11 @@ impl<'a> PodContext<'a> {
 
     pub fn constraints(self) -> &'a Constraints {
         &self.cluster.pods[self.id].spec.constraints
+    }
+
+    #[inline]
+    pub fn devices(self) -> Option<&'a DeviceDemand> {
+        self.cluster.shape(self.id).devices.as_deref()
     }
 
     pub fn constraint_set(self) -> &'a ConstraintSet {

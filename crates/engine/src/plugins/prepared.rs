@@ -27,6 +27,8 @@ pub struct PreparedPod {
     /// How many of them come before the check of amounts.
     before_resources: usize,
     needs_only_amounts: bool,
+    /// Then it is their filter that tells of too few devices of a class.
+    has_claims: bool,
 }
 
 impl PreparedPod {
@@ -38,6 +40,7 @@ impl PreparedPod {
             filters: Vec::new(),
             before_resources: 0,
             needs_only_amounts: true,
+            has_claims: pod.devices().is_some_and(|demand| !demand.claims.is_empty()),
         };
         prepared.add_filters(pod, BEFORE_RESOURCES);
         prepared.before_resources = prepared.filters.len();
@@ -155,6 +158,8 @@ impl PreparedPod {
     fn shortages(&self, node: NodeContext) -> impl Iterator<Item = Refusal> {
         let entry = node.entry();
         let short = self.need.iter().filter(|&(resource, wanted)| wanted > entry.free(resource));
+        let short =
+            short.filter(move |&(resource, _)| !self.has_claims || !node.cluster.resources.counts_a_class(resource));
         short.map(move |(resource, _)| self.shortage(node.cluster, entry, resource))
     }
 
@@ -168,9 +173,9 @@ impl PreparedPod {
         }
     }
 
-    /// No filter of its comes before the check of amounts.
+    /// A node that is short of an amount says so, before any filter has its say.
     pub fn checks_amounts_first(&self) -> bool {
-        self.before_resources == 0
+        self.before_resources == 0 && !self.has_claims
     }
 
     #[inline]

@@ -12,6 +12,8 @@ use super::rights::Rights;
 use super::shortfall::PerGap;
 use crate::arena::{GroupId, NodeId, QueueId, SelectorId, ShapeId, SubGroupId};
 use crate::cluster::{Cluster, Resident, Txn};
+use crate::model::Key;
+use crate::model::devices::Share;
 
 /// What becomes of the preemptor once a set that closes every gap has gone.
 pub enum Verdict {
@@ -240,6 +242,8 @@ pub struct VictimKind<'a> {
     /// With its sub-group and its role there.
     gang: Option<(Option<GroupId>, Option<SubGroupId>, &'a str)>,
     selectors: &'a [SelectorId],
+    /// The first claim of its own, and the shares by which it has devices.
+    devices: Option<(Option<&'a Key>, &'a [Share])>,
 }
 
 impl<'a> VictimKind<'a> {
@@ -251,6 +255,10 @@ impl<'a> VictimKind<'a> {
             importance: Importance::of(cluster, pod),
             gang: pod.in_gang.then(|| (pod.group, cluster.pods[pod.pod].sub_group, cluster.pods[pod.pod].role())),
             selectors: cluster.selector_index.selectors_of(pod.label_set),
+            devices: cluster.shapes[pod.shape].devices.as_ref().map(|_| {
+                let mut claims = cluster.devices.allocations_of(pod.pod).map(|(claim, _)| claim);
+                (claims.find(|claim| !claim.is_shared()).map(|claim| &claim.key), cluster.shares_of(pod.pod))
+            }),
         }
     }
 }

@@ -30,6 +30,8 @@ const STEPS: usize = 100_000;
 const MOVES_WITH_FEW_OFFERS: u64 = 40_000;
 const MOVES_WITH_MANY_OFFERS: u64 = 5_000;
 const FEW_OFFERS: usize = 24;
+/// Moving a pod with devices takes as long as this many more moves.
+const EXTRA_MOVES_FOR_DEVICES: u64 = 4;
 /// Domains are tried until this many pods have been, in all.
 pub(super) const MAX_PODS_IN_DOMAINS: usize = 4_000;
 
@@ -269,11 +271,12 @@ impl UnitSearch<'_> {
         let rights = self.rights;
         let contest = rights.widest_contest();
         let problem = Problem { rights, contest: &contest, to_beat: best.as_ref().map(|best| best.cost), steps: STEPS };
+        let has_devices = self.unit.pods.iter().any(|&pod| txn.shape(pod).devices.is_some());
+        let extra_work = if has_devices { EXTRA_MOVES_FOR_DEVICES * place::COST_OF_A_MOVE } else { 0 };
         let found = cover.solve(txn, problem, |txn, set| {
-            let work_before = self.placer.search_work;
-            let Some(left) = moves_left.checked_sub((set.len() + self.unit.pods.len()) as u64) else {
-                return Verdict::Stop;
-            };
+            let (work_before, moves) = (self.placer.search_work, (set.len() + self.unit.pods.len()) as u64);
+            let Some(left) = moves_left.checked_sub(moves) else { return Verdict::Stop };
+            self.placer.search_work += moves * extra_work;
             let way = self.way_with(txn, set.iter().map(|bundle| bundle.victims.clone()).collect());
             moves_left = left.saturating_sub((self.placer.search_work - work_before) / place::COST_OF_A_MOVE);
             let Some((cost, way)) = way.and_then(|way| Some((self.cost_if_allowed(txn, &way)?, way))) else {

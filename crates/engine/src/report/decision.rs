@@ -1,4 +1,4 @@
-use super::Reason;
+use super::{CardStep, ClaimStep, Reason};
 use crate::model::{Key, Name};
 
 /// What a cycle has decided. The engine takes all of it as done until a change says otherwise.
@@ -33,13 +33,15 @@ pub struct NewReason {
     pub reason: Reason,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Binding {
     pub pod: Key,
     pub uid: Name,
     pub node: Name,
     /// What must be done, and seen to finish, before any pod of its plan is bound.
     pub volumes: Vec<VolumeStep>,
+    pub claims: Vec<ClaimStep>,
+    pub cards: Option<Box<CardStep>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

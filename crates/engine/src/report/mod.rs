@@ -1,6 +1,7 @@
 //! What the engine tells: decisions, the reasons for them, and views of its state.
 
 mod decision;
+mod devices;
 mod domains;
 mod explanation;
 mod refusal;
@@ -8,6 +9,7 @@ mod view;
 mod wait;
 
 pub use decision::*;
+pub use devices::*;
 pub use domains::*;
 pub use explanation::*;
 pub use refusal::*;

@@ -1,6 +1,6 @@
 use std::fmt;
 
-use super::Excess;
+use super::{Excess, NoDevices};
 use crate::model::{GroupKey, Name, PODS, Taint};
 
 /// Why one node cannot take one pod, in the order of the filters. Its `Display` is kube-scheduler's wording.
@@ -46,6 +46,7 @@ pub enum Refusal {
     PodAffinity,
     PodAntiAffinity,
     OthersAntiAffinity,
+    Devices(Box<NoDevices>),
     /// The node is held for an overdue group.
     Reserved(GroupKey),
     /// From a filter that has no numbers to give, and so needs no variant of its own.
@@ -66,6 +67,7 @@ impl Refusal {
             Self::VolumeAffinity | Self::VolumeZone | Self::SpreadLabel(_) => true,
             Self::FeatureMissing(_) | Self::DriverMissing(_) | Self::InNoDomain(_) => true,
             Self::NodeGroupLimit(excess) => excess.wanted > excess.limit,
+            Self::Devices(cause) => cause.is_permanent(),
             Self::Other { is_permanent, .. } => *is_permanent,
             _ => false,
         }
@@ -107,6 +109,7 @@ impl fmt::Display for Refusal {
             Self::PodAffinity => "node(s) didn't match pod affinity rules",
             Self::PodAntiAffinity => "node(s) didn't match pod anti-affinity rules",
             Self::OthersAntiAffinity => "node(s) didn't satisfy existing pods anti-affinity rules",
+            Self::Devices(cause) => cause.summary(),
             Self::Reserved(group) => return write!(f, "node(s) were held for {group}"),
         })
     }

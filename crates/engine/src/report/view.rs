@@ -1,4 +1,4 @@
-use super::{Reason, Wait};
+use super::{CardLoad, Reason, Wait};
 use crate::model::{Group, GroupKey, Name, Node, Pod, Queue, Resources};
 
 /// A queue with its accounts, which include the queues below it and `pods`.
@@ -20,6 +20,10 @@ pub struct QueueView<'a> {
 #[derive(Clone, Debug)]
 pub struct NodeView<'a> {
     pub node: &'a Node,
+    /// Its own, and how many devices of each class it has.
+    pub allocatable: Resources,
+    /// For each of its cards.
+    pub card_loads: &'a [CardLoad],
     /// By all pods, foreign and nominated ones too, `pods` included.
     pub used: Resources,
     pub reserved_for: Option<&'a GroupKey>,

@@ -2,6 +2,7 @@
 //! that `random` and `small` make, and `transcript` prints one that fails. The rest pin behaviour with them.
 
 mod backlog;
+mod devices;
 mod domain_properties;
 mod domains;
 mod eviction_properties;

@@ -2,7 +2,7 @@ use std::fmt;
 
 use berth_engine::model::Key;
 use berth_objects::Kind;
-use berth_objects::names::{DISCOVERY_MAP_SUFFIX, SETTINGS_MAP};
+use berth_objects::names::{DISCOVERY_MAP_SUFFIX, SETTINGS_MAP, VGPU_CONFIG_MAP};
 
 /// A collection on the API server, across all namespaces, or one object of it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -24,6 +24,7 @@ impl Resource {
     pub(crate) const CONFIG_MAPS: Self = Self::new("v1", "ConfigMap", "configmaps");
     pub(crate) const CLAIMS: Self = Self::new("v1", "PersistentVolumeClaim", "persistentvolumeclaims");
     pub(crate) const VOLUMES: Self = Self::new("v1", "PersistentVolume", "persistentvolumes");
+    pub(crate) const RESOURCE_CLAIMS: Self = Self::new("resource.k8s.io/v1", "ResourceClaim", "resourceclaims");
     pub(crate) const LEASES: Self = Self::new("coordination.k8s.io/v1", "Lease", "leases");
     pub(crate) const POD_GROUPS: Self = Self::new("scheduling.volcano.sh/v1beta1", "PodGroup", "podgroups");
     pub(crate) const NATIVE_POD_GROUPS: Self = Self::new("scheduling.k8s.io/v1beta1", "PodGroup", "podgroups");
@@ -94,6 +95,9 @@ impl Resource {
             Kind::VolumeAttachment => "does not count a volume that stays attached to a node after its pod has gone",
             Kind::NativePodGroup | Kind::CoschedulingPodGroup => "leaves the pods that name one waiting",
             Kind::HyperNode | Kind::KueueTopology | Kind::KaiTopology => "knows none of their domains",
+            Kind::DeviceTaintRule => "may allocate a device that a rule has tainted",
+            kind if kind.is_of_devices() => "leaves the pods that need devices waiting",
+            Kind::ConfigMap if self.only?.name() == VGPU_CONFIG_MAP => "knows vGPU resources only by their usual names",
             Kind::ConfigMap if self.only?.name() == SETTINGS_MAP => "does without the settings there",
             Kind::ConfigMap if self.only?.name().ends_with(DISCOVERY_MAP_SUFFIX) => "knows none of its domains",
             _ => return None,

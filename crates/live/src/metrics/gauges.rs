@@ -188,15 +188,15 @@ fn yunikorn(sheet: &mut Sheet, engine: &Engine, queues: &[QueueView]) {
             sheet.add("yunikorn_queue_app", HELP, &[("queue", queue), state], 1.0);
         }
     }
-    let mut nodes_by_tenth: BTreeMap<&Name, [u32; 10]> = BTreeMap::new();
+    let mut nodes_by_tenth: BTreeMap<Name, [u32; 10]> = BTreeMap::new();
     for view in engine.nodes() {
-        for (resource, total) in view.node.allocatable.iter().filter(|&(_, total)| total > 0) {
+        for (resource, total) in view.allocatable.iter().filter(|&(_, total)| total > 0) {
             let tenths = (10.0 * view.used.get(resource).unwrap_or(0) as f64 / total as f64).ceil() as usize;
-            nodes_by_tenth.entry(resource).or_default()[tenths.clamp(1, 10) - 1] += 1;
+            nodes_by_tenth.entry(resource.clone()).or_default()[tenths.clamp(1, 10) - 1] += 1;
         }
     }
     for (resource, counts) in nodes_by_tenth {
-        let resource = spelled(resource).replace(|letter: char| !letter.is_ascii_alphanumeric(), "_");
+        let resource = spelled(&resource).replace(|letter: char| !letter.is_ascii_alphanumeric(), "_");
         for (tenth, nodes) in counts.into_iter().enumerate() {
             let range = if tenth == 0 { "[0,10%]".to_owned() } else { format!("({tenth}0%,{}0%]", tenth + 1) };
             sheet.add(

@@ -44,13 +44,13 @@ impl Configurations {
 enum Part {
     Scheduler(Dialect),
     BerthSettings,
-    /// It is never refused: what is wrong in it is a warning.
-    Discovery,
+    /// That of topology discovery or of the vGPU agent. It is never refused: what is wrong in it is a warning.
+    Supplement,
 }
 
 impl Part {
     const ALL: [Self; 4] =
-        [Self::Scheduler(Dialect::Volcano), Self::Scheduler(Dialect::YuniKorn), Self::BerthSettings, Self::Discovery];
+        [Self::Scheduler(Dialect::Volcano), Self::Scheduler(Dialect::YuniKorn), Self::BerthSettings, Self::Supplement];
 
     fn of(map: &Key, settings: &Settings) -> Self {
         let names = &settings.catalog.config_maps;
@@ -58,8 +58,8 @@ impl Part {
             Self::Scheduler(Dialect::Volcano)
         } else if *map == ConfigMapNames::settings() {
             Self::BerthSettings
-        } else if *map == names.discovery() {
-            Self::Discovery
+        } else if *map == names.discovery() || *map == ConfigMapNames::devices() {
+            Self::Supplement
         } else {
             Self::Scheduler(Dialect::YuniKorn)
         }
@@ -69,7 +69,7 @@ impl Part {
         match self {
             Self::Scheduler(dialect) => catalog.config_fault(dialect),
             Self::BerthSettings => catalog.settings_fault(),
-            Self::Discovery => None,
+            Self::Supplement => None,
         }
     }
 

@@ -45,7 +45,9 @@ impl Scheduler {
         self.warn_of(kind, &item.key, warning.map(|warning| warning.to_string()));
         match &object {
             Object::Pod(pod) => {
-                if self.state.catalog.serves(&pod.facts.scheduler_name) {
+                let is_own = self.state.catalog.serves(&pod.facts.scheduler_name);
+                self.binder.agents.observe(pod, is_own);
+                if is_own {
                     self.evictor.observe(pod, &item.json);
                     self.statuses.pods.observe(pod, resource_version);
                 } else {
@@ -57,6 +59,8 @@ impl Scheduler {
                 self.statuses.native_groups.observe(gang, item.api_version, resource_version);
             }
             Object::Queue(queue) => self.statuses.queues.observe(queue, resource_version),
+            Object::DeviceClass(_) => self.binder.claims.observe_class(&item.key, Some(&item.json)),
+            Object::ResourceClaim(claim) => self.binder.claims.observe(item, &claim.value, &resource_version),
             Object::ConfigMap(_) => return self.take_config_map(item.key.clone(), Some(object)),
             _ => {}
         }
@@ -69,9 +73,12 @@ impl Scheduler {
         match kind {
             Kind::ConfigMap => return self.take_config_map(key, None),
             Kind::Pod => {
+                self.binder.agents.forget(&key);
                 self.evictor.forget(&key);
                 self.statuses.pods.forget(&key);
             }
+            Kind::DeviceClass => self.binder.claims.observe_class(&key, None),
+            Kind::ResourceClaim => self.binder.claims.forget(&key),
             Kind::PodGroup => self.statuses.groups.forget(&key),
             Kind::NativePodGroup => self.statuses.native_groups.forget(&key),
             Kind::Queue => self.statuses.queues.forget(&key),

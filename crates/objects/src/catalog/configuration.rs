@@ -1,5 +1,6 @@
 //! Which configuration is in force, and what follows when it changes.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use berth_engine::model::{Change, Key, Policy, TopologyRequest, TopologySource};
@@ -8,12 +9,15 @@ use super::settings::SettingsSlot;
 use super::{Catalog, Sink, Warnings};
 use crate::config::volcano::Volcano;
 use crate::config::yunikorn::YuniKorn;
-use crate::config::{Config, Dialect, MapData, Rules, Sources};
+use crate::config::{CardResources, Config, Dialect, MapData, Rules, Sources};
+use crate::names::VGPU_CONFIG_MAP;
 use crate::{BareConfiguration, ConfigMap, Diagnostic, Named};
 
 pub struct Configuration {
     pub sources: Sources,
     pub settings: SettingsSlot,
+    /// Every ConfigMap that may be the vGPU agent's.
+    pub device_maps: BTreeMap<Key, CardResources>,
     slots: [Slot; 2],
     /// The built-in one where there is none.
     pub volcano: Arc<Volcano>,
@@ -40,6 +44,7 @@ impl Default for Configuration {
         Self {
             sources: Sources::default(),
             settings: SettingsSlot::default(),
+            device_maps: BTreeMap::new(),
             slots: Default::default(),
             volcano,
             yunikorn: None,
@@ -57,15 +62,32 @@ impl Configuration {
 
     pub fn policy(&self) -> Policy {
         let volcano = &self.volcano.policy;
-        let policy = match &self.yunikorn {
+        let mut policy = match &self.yunikorn {
             None => volcano.clone(),
             Some(yunikorn) if self.slots[Dialect::Volcano as usize].in_force.is_none() => yunikorn.policy.clone(),
             Some(yunikorn) => {
                 Policy { filters: volcano.filters.clone(), scores: volcano.scores.clone(), ..yunikorn.policy.clone() }
             }
         };
+        if let Some(sharing) = &mut policy.filters.card_sharing {
+            sharing.memory_resource = self.card_resources().memory.clone();
+        }
+        if self.settings.in_force.gpu_packing {
+            policy.scores.pack_gpus();
+        }
         let has_topology = !self.settings.in_force.topology.is_empty();
         Policy { default_topology: has_topology.then(|| TopologyRequest::soft(TopologySource::Settings)), ..policy }
+    }
+
+    /// As the ConfigMap that `deviceshare` names has them. A manifest may leave its namespace to kubectl.
+    pub fn card_resources(&self) -> &CardResources {
+        static DEFAULT: CardResources = CardResources::DEFAULT;
+        let named = self.volcano.device_map.as_ref();
+        let of_that_name = || {
+            let name = named.map_or(VGPU_CONFIG_MAP, Key::name);
+            self.device_maps.iter().find(|(key, _)| key.name() == name).map(|(_, names)| names)
+        };
+        named.and_then(|key| self.device_maps.get(key)).or_else(of_that_name).unwrap_or(&DEFAULT)
     }
 
     /// Whether nodes are scored by how evenly they spread pods.
@@ -165,12 +187,14 @@ impl Catalog {
             return self.put_settings_map(meta.key, &map, sink);
         }
         self.put_discovery_map(&meta.key, Some(&map), sink);
+        self.put_device_map(&meta.key, Some(&map), sink);
         if self.configuration.sources.add_map(meta.key, map) { self.reconfigure(sink) } else { Ok(()) }
     }
 
     pub(super) fn remove_config_map(&mut self, key: &Key, sink: Sink) {
         self.remove_settings_map(key, sink);
         self.put_discovery_map(key, None, sink);
+        self.put_device_map(key, None, sink);
         if self.configuration.sources.remove_map(key) {
             self.reconfigure_or_warn(sink);
         }

@@ -111,6 +111,9 @@ impl Catalog {
                 None => {}
             }
         }
+        if !entry.pod.facts.extended_limits.is_empty() {
+            self.add_cards(&entry.pod, &mut model);
+        }
         sink(Change::Pod(model));
     }
 

@@ -16,6 +16,7 @@
 //! then *settled*, which emits their groups and frees the empty ones.
 
 mod applications;
+mod cards;
 mod classes;
 mod configuration;
 mod constraints;
@@ -39,6 +40,7 @@ mod tests;
 mod volcano_queues;
 mod yunikorn_queues;
 
+use berth_engine::model::devices::DeviceChange;
 use berth_engine::model::{Change, Key, Labels, Name, StorageChange};
 use foldhash::HashMap;
 
@@ -180,6 +182,7 @@ impl Catalog {
     /// Adds or replaces an object. An error is a bad configuration, which leaves the old one in force.
     pub fn apply(&mut self, object: Object, sink: &mut impl FnMut(Change)) -> Result<(), Diagnostic> {
         let storage = |change| Change::Storage(Box::new(change));
+        let devices = |change| Change::Devices(Box::new(change));
         let name = |key: &Key| Name::from(key.name());
         match object {
             Object::Pod(pod) => self.put_pod(pod, sink),
@@ -227,6 +230,14 @@ impl Catalog {
             Object::PersistentVolumeClaim(claim) => {
                 sink(storage(StorageChange::Pvc(claim.meta.key, Some(claim.value))));
             }
+            Object::DeviceClass(class) => sink(devices(DeviceChange::Class(name(&class.meta.key), Some(class.value)))),
+            Object::DeviceTaintRule(rule) => sink(devices(DeviceChange::TaintRule(name(&rule.meta.key), rule.value))),
+            Object::ResourceSlice(slice) => {
+                sink(devices(DeviceChange::Slice(name(&slice.meta.key), Some(slice.value))))
+            }
+            Object::ResourceClaim(claim) => sink(devices(DeviceChange::Claim(claim.meta.key, Some(claim.value)))),
+            // Only the claims that are made from it count.
+            Object::ResourceClaimTemplate(_) => {}
             // Admission has already written these into the pods.
             Object::RuntimeClass(_) | Object::LimitRange(_) => {}
             // Its PodGroup and its pods say all that matters.
@@ -237,6 +248,7 @@ impl Catalog {
 
     pub fn remove(&mut self, kind: Kind, key: &Key, sink: &mut impl FnMut(Change)) {
         let storage = |change| Change::Storage(Box::new(change));
+        let devices = |change| Change::Devices(Box::new(change));
         let name = Name::from(key.name());
         match kind {
             Kind::Pod => self.remove_pod(key, sink),
@@ -266,7 +278,11 @@ impl Catalog {
             Kind::VolumeAttachment => sink(storage(StorageChange::Attachment(name, None))),
             Kind::PersistentVolume => sink(storage(StorageChange::Volume(name, None))),
             Kind::PersistentVolumeClaim => sink(storage(StorageChange::Pvc(key.clone(), None))),
-            Kind::RuntimeClass | Kind::LimitRange | Kind::VolcanoJob => {}
+            Kind::DeviceClass => sink(devices(DeviceChange::Class(name, None))),
+            Kind::DeviceTaintRule => sink(devices(DeviceChange::TaintRule(name, None))),
+            Kind::ResourceSlice => sink(devices(DeviceChange::Slice(name, None))),
+            Kind::ResourceClaim => sink(devices(DeviceChange::Claim(key.clone(), None))),
+            Kind::RuntimeClass | Kind::LimitRange | Kind::VolcanoJob | Kind::ResourceClaimTemplate => {}
         }
     }
 

@@ -4,8 +4,8 @@ use berth_engine::model::Key;
 
 use super::Dialect;
 use crate::names::{
-    DISCOVERY_MAP_SUFFIX, SETTINGS_MAP, SETTINGS_NAMESPACE, VOLCANO_MAP, VOLCANO_NAMESPACE, YUNIKORN_DEFAULTS,
-    YUNIKORN_MAP, YUNIKORN_NAMESPACE,
+    DISCOVERY_MAP_SUFFIX, SETTINGS_MAP, SETTINGS_NAMESPACE, VGPU_CONFIG_MAP, VGPU_CONFIG_NAMESPACE, VOLCANO_MAP,
+    VOLCANO_NAMESPACE, YUNIKORN_DEFAULTS, YUNIKORN_MAP, YUNIKORN_NAMESPACE,
 };
 
 /// The ConfigMaps that flags name, in place of those of a default installation.
@@ -47,11 +47,16 @@ impl ConfigMapNames {
         Key::new(SETTINGS_NAMESPACE, SETTINGS_MAP)
     }
 
+    /// That of Volcano's vGPU agent.
+    pub fn devices() -> Key {
+        Key::new(VGPU_CONFIG_NAMESPACE, VGPU_CONFIG_MAP)
+    }
+
     /// All that are read on a cluster.
     pub fn keys(&self) -> Vec<Key> {
         let mut keys = vec![self.main(Dialect::Volcano), self.yunikorn_defaults(), self.main(Dialect::YuniKorn)];
         keys.dedup();
-        for other in [self.discovery(), Self::settings()] {
+        for other in [self.discovery(), Self::settings(), Self::devices()] {
             if !keys.contains(&other) {
                 keys.push(other);
             }

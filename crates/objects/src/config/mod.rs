@@ -8,6 +8,7 @@
 //! discovery   the node labels that Volcano's controller would make HyperNodes from
 //! ```
 
+mod card_resources;
 mod config_maps;
 mod discovery;
 mod settings;
@@ -23,6 +24,7 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
+pub use card_resources::CardResources;
 pub use config_maps::ConfigMapNames;
 pub use discovery::Discovery;
 pub use settings::BerthSettings;

@@ -9,8 +9,8 @@ use crate::Diagnostic;
 use crate::levels::levels;
 use crate::names::{SETTINGS_KEY, SETTINGS_MAP};
 
-const KEYS: &[&str] = &["topology"];
-const NOT_YET_SUPPORTED: &[&str] = &["gpuPacking", "minRuntime", "reserveAfter", "usageHalfLife"];
+const KEYS: &[&str] = &["gpuPacking", "topology"];
+const NOT_YET_SUPPORTED: &[&str] = &["minRuntime", "reserveAfter", "usageHalfLife"];
 
 /// Each is off by default.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -20,6 +20,8 @@ pub struct BerthSettings {
     pub warnings: Vec<Diagnostic>,
     /// Node labels as tiers, widest first.
     pub topology: Vec<Level>,
+    /// Nodes and cards are chosen so as to strand the least GPU.
+    pub gpu_packing: bool,
 }
 
 impl BerthSettings {
@@ -71,6 +73,7 @@ impl BerthSettings {
         }
         Ok(Self {
             topology: topology(document.get("topology")).map_err(|note| note.context("topology"))?,
+            gpu_packing: document.get("gpuPacking").flag().map_err(|note| note.context("gpuPacking"))? == Some(true),
             ..Self::default()
         })
     }

@@ -4,6 +4,7 @@ use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD;
 use berth_engine::model::{Allowance, Budget, Effect, Node, PODS, Portion, Resources, Taint};
 
+use super::devices::cards;
 use super::{constraints, selector};
 use crate::json::Field;
 use crate::wire::{self, IntOrString};
@@ -32,6 +33,7 @@ pub(super) fn node(doc: &wire::Node, at: &Field<'_>) -> Node {
         cordoned: doc.spec.unschedulable,
         features: doc.status.declared_features.clone(),
         allocatable,
+        cards: cards::of_node(&doc.metadata, at),
         images: images.flat_map(|it| it.names.iter().map(|name| (name.clone(), it.size_bytes.max(0)))).collect(),
     }
 }

@@ -12,6 +12,7 @@
 mod admission;
 mod cluster;
 mod constraints;
+mod devices;
 mod gang;
 mod pod;
 mod request;
@@ -251,6 +252,21 @@ impl Reader<'_, '_> {
                     self.decoder.pvc(&doc.metadata, &doc.spec, &doc.status.phase, at)
                 })
             }
+            Kind::DeviceClass => named!(self, DeviceClass, |doc: wire::DeviceClass| {
+                devices::class(&doc.spec, self.decoder.created(&doc.metadata), at)
+            }),
+            Kind::DeviceTaintRule => {
+                named!(self, DeviceTaintRule, |doc: wire::DeviceTaintRule| devices::taint_rule(&doc.spec, at))
+            }
+            Kind::ResourceSlice => {
+                named!(self, ResourceSlice, |doc: wire::ResourceSlice| devices::slice::slice(&doc.spec, at))
+            }
+            Kind::ResourceClaim => named!(self, ResourceClaim, |doc: wire::ResourceClaim| {
+                devices::claim::claim(&doc, self.decoder.key(self.kind, &doc.metadata).namespace(), at)
+            }),
+            Kind::ResourceClaimTemplate => named!(self, ResourceClaimTemplate, |doc: wire::ResourceClaimTemplate| {
+                devices::claim::template(&doc.spec, at)
+            }),
             Kind::Deployment | Kind::ReplicaSet | Kind::StatefulSet | Kind::DaemonSet | Kind::BatchJob => {
                 named!(self, Workload, |doc: wire::Workload| self.decoder.workload(self.kind, &doc, at))
             }
@@ -277,6 +293,7 @@ impl Reader<'_, '_> {
 
     /// Parses what can be parsed: a field that cannot is noted as invalid, and read as empty.
     fn parse<T: DeserializeOwned>(&self) -> Result<T, Diagnostic> {
+        self.findings.borrow_mut().unknown_fields = self.kind.is_of_devices().then(Vec::new);
         let first = match json::parse_noting(self.json, self.findings) {
             Ok(parsed) => return Ok(parsed),
             Err(problem) => problem,

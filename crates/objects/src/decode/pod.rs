@@ -1,9 +1,12 @@
 use std::hash::Hash;
+use std::sync::Arc;
 
-use berth_engine::model::{self, Constraints, Key, Labels, Name, Phase, Request, Shared, Test};
+use berth_engine::model::devices::PodDevices;
+use berth_engine::model::{self, Constraints, Key, Labels, Name, Phase, Request, Resources, Shared, Test};
 use foldhash::HashSet;
 
 use super::constraints::{self, Subject};
+use super::devices::{cards, claim};
 use super::request::{Demand, EXCESSIVE};
 use super::{Decoder, annotation, cluster, controller};
 use crate::json::Field;
@@ -105,6 +108,7 @@ impl Decoder<'_> {
             root.key("metadata").key("annotations").key(DURATION).invalid(problem);
         }
         let (started_at, finished_at) = if phase.is_finished() { status.span_of_containers() } else { (None, None) };
+        let devices = devices(doc, key.namespace(), root);
         let facts = self.facts(doc, &constraints, at);
         let present = |name: &Name| (!name.is_empty()).then(|| name.clone());
         let (bound, waiting) = match status.condition("PodScheduled") {
@@ -119,6 +123,7 @@ impl Decoder<'_> {
                 labels: self.pools.labels.share(metadata.labels.to_labels()),
                 request: self.pools.requests.share(request.unwrap_or_default()),
                 constraints: self.pools.constraints.share(constraints),
+                devices,
                 phase,
                 node: present(&spec.node_name),
                 bound_at: bound.or(status.start_time).map(|stamp| stamp.0).or(started_at),
@@ -153,6 +158,7 @@ impl Decoder<'_> {
             native_group: native_group.filter(|name| !name.is_empty()).cloned(),
             gates: spec.scheduling_gates.iter().map(|gate| gate.name.clone()).collect(),
             unsupported: None,
+            extended_limits: extended_limits(spec),
             grace_seconds: spec.termination_grace_period_seconds.map_or(30, |it| it.clamp(0, u32::MAX.into()) as u32),
             limit_seconds: spec.active_deadline_seconds.and_then(|it| it.try_into().ok()).filter(|&it| it > 0),
         };
@@ -183,6 +189,29 @@ impl Decoder<'_> {
     }
 }
 
+fn devices(doc: &wire::Pod, namespace: &str, root: &Field<'_>) -> Option<Arc<PodDevices>> {
+    let extended_claim = &doc.status.extended_resource_claim_status.resource_claim_name;
+    let devices = PodDevices {
+        claims: claim::of_pod(doc, namespace, &root.key("spec")),
+        extended_claim: (!extended_claim.is_empty()).then(|| Key::new(namespace, extended_claim)),
+        cards: None,
+        // Those that a failed bind has left on a pod hold nothing.
+        shares: if doc.spec.node_name.is_empty() { Vec::new() } else { cards::of_pod(&doc.metadata, root) },
+    };
+    (devices != PodDevices::default()).then(|| Arc::new(devices))
+}
+
+fn extended_limits(spec: &wire::PodSpec) -> Vec<Resources> {
+    fn stated(container: &wire::Container) -> impl Iterator<Item = (&Name, i64)> {
+        let all = container.resources.requests.iter().chain(container.resources.limits.iter());
+        all.filter(|(resource, _)| resource.contains('/')).map(|(resource, quantity)| (resource, quantity.units()))
+    }
+    if spec.containers.iter().flat_map(stated).next().is_none() {
+        return Vec::new();
+    }
+    spec.containers.iter().map(|container| stated(container).collect()).collect()
+}
+
 /// The one node that a required affinity names, as the DaemonSet controller writes it.
 pub(crate) fn pinned_node(constraints: &Constraints) -> Option<&Name> {
     let mut names = constraints.required_nodes.as_ref()?.0.iter().map(|term| {
@@ -204,9 +233,6 @@ fn unsupported(spec: &wire::PodSpec, at: &Field<'_>) -> Option<Name> {
     }
     if let Some(problem) = at.fault() {
         return Some(problem.to_string().into());
-    }
-    if let Some(claim) = spec.resource_claims.first() {
-        return Some(format!("it has the device claim {}, and Berth does not allocate devices", claim.name).into());
     }
     // Kubernetes keeps two pods with one such disk off the same node.
     let disk = spec

@@ -7,6 +7,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::{Decoder, Reader};
+use crate::names::VGPU_REGISTER;
 use crate::volcano::{HyperNodeSpec, PodGroupSpec, PodGroupStatus, QueueSpec, QueueStatus};
 use crate::{Diagnostic, Kind, wire};
 
@@ -20,7 +21,7 @@ pub fn snapshot_item(kind: Kind, json: &[u8]) -> Result<Value, Diagnostic> {
     let reader = Reader { decoder: &mut Decoder::default(), kind, json, findings, identity: wire::Metadata::default() };
     let mut item = match kind {
         Kind::Pod => reader.rewrite(trim_pod),
-        Kind::Node => reader.rewrite(|node: &mut wire::Node| node.metadata.annotations = Default::default()),
+        Kind::Node => reader.rewrite(trim_node),
         Kind::DaemonSet => reader.keep::<wire::Workload>(),
         Kind::Deployment | Kind::ReplicaSet | Kind::StatefulSet | Kind::BatchJob => {
             reader.rewrite(|workload: &mut wire::Workload| {
@@ -45,6 +46,13 @@ pub fn snapshot_item(kind: Kind, json: &[u8]) -> Result<Value, Diagnostic> {
         Kind::CsiStorageCapacity => reader.keep::<wire::StorageCapacity>(),
         Kind::PersistentVolume => reader.keep::<wire::Volume>(),
         Kind::PersistentVolumeClaim => reader.keep::<wire::Pvc>(),
+        Kind::DeviceClass => reader.rewrite(|class: &mut wire::DeviceClass| class.spec.config.clear()),
+        Kind::DeviceTaintRule => reader.keep::<wire::DeviceTaintRule>(),
+        Kind::ResourceSlice => reader.keep::<wire::ResourceSlice>(),
+        Kind::ResourceClaim => reader.rewrite(|claim: &mut wire::ResourceClaim| claim.spec.devices.config.clear()),
+        Kind::ResourceClaimTemplate => {
+            reader.rewrite(|template: &mut wire::ResourceClaimTemplate| template.spec.spec.devices.config.clear())
+        }
         Kind::Queue => reader.keep::<wire::Document<QueueSpec, QueueStatus>>(),
         Kind::PodGroup => reader.keep::<wire::Document<PodGroupSpec, PodGroupStatus>>(),
         Kind::NativePodGroup => reader.keep::<wire::NativePodGroup>(),
@@ -53,8 +61,11 @@ pub fn snapshot_item(kind: Kind, json: &[u8]) -> Result<Value, Diagnostic> {
     item["apiVersion"] = kind.api_version().into();
     item["kind"] = kind.name().into();
     // A field that could not be read is gone from the item, which must not then pass for sound.
-    if let Some(problem) = findings.borrow().invalid.first() {
-        item["metadata"]["annotations"][super::UNREADABLE_ANNOTATION] = problem.field.as_str().into();
+    let findings = findings.borrow();
+    let lost =
+        findings.invalid.iter().map(|problem| &problem.field).chain(findings.unknown_fields.iter().flatten()).next();
+    if let Some(field) = lost {
+        item["metadata"]["annotations"][super::UNREADABLE_ANNOTATION] = field.as_str().into();
     }
     Ok(item)
 }
@@ -68,6 +79,13 @@ impl Reader<'_, '_> {
         let mut doc = self.parse()?;
         edit(&mut doc);
         serde_json::to_value(doc).map_err(|error| Diagnostic::new(error.to_string()))
+    }
+}
+
+fn trim_node(node: &mut wire::Node) {
+    let annotations = std::mem::take(&mut node.metadata.annotations);
+    if let Some(cards) = annotations.0.get(VGPU_REGISTER) {
+        node.metadata.annotations.0.set(VGPU_REGISTER, cards.clone());
     }
 }
 

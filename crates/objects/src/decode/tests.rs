@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 use crate::read::tests::input;
 use crate::{Decoder, Kind, Object, Pod, decode, snapshot_item};
 
+mod devices;
 mod newer_fields;
 
 fn manifest(spec: &str) -> String {
@@ -148,7 +149,6 @@ fn an_image_with_no_tag_is_the_latest() {
 #[test]
 fn a_pod_that_needs_what_berth_lacks_says_what() {
     for (field, expected) in [
-        ("resourceClaims: [{name: gpu}]", "device claim gpu"),
         ("tolerations: [{key: k, operator: Lt, value: '1'}]", "tolerations[0].operator"),
         ("workloadRef: {name: w}", "gang API"),
         ("schedulingGroup: {}", "gang API"),

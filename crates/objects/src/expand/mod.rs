@@ -1,6 +1,7 @@
 //! The pods that controllers would make for the workloads in a file, less those that the input already has.
 //!
 //! ```text
+//! claims     the claims that their templates give
 //! existing   which pods each workload has
 //! replicas   Deployments, ReplicaSets, StatefulSets and batch Jobs
 //! daemon     DaemonSets
@@ -8,6 +9,7 @@
 //! operators  the jobs of Kubeflow, Ray, Spark and their like
 //! ```
 
+mod claims;
 mod daemon;
 mod existing;
 mod operators;
@@ -24,6 +26,7 @@ use crate::decode::describe;
 use crate::limits::{EXPANDED_OBJECTS, TEMPLATE_BYTES};
 use crate::read::{Notices, Origin};
 use crate::{Decoder, Diagnostic, Kind, Meta, Named, Object, OperatorKind, Pod, Skipped, Workload, wire};
+pub(crate) use claims::make_claims;
 use existing::ExistingPods;
 pub(crate) use operators::OPERATORS_SCHEDULER;
 pub use operators::OperatorJob;
@@ -185,7 +188,7 @@ impl<'a> Controller<'a> {
 /// How many objects each pod of a template counts as.
 fn template_cost(template: &wire::PodTemplate) -> u64 {
     let ephemeral = template.spec.volumes.iter().filter(|volume| volume.ephemeral.is_some()).count();
-    1 + json_bytes(template) / TEMPLATE_BYTES + ephemeral as u64
+    1 + json_bytes(template) / TEMPLATE_BYTES + (ephemeral + template.spec.resource_claims.len()) as u64
 }
 
 fn json_bytes(value: &impl Serialize) -> u64 {

@@ -17,6 +17,8 @@ pub(crate) struct Findings {
     pub doubtful: Vec<Diagnostic>,
     /// Whether to look for near misses, which takes time.
     pub proofread: bool,
+    /// Set for a kind that must not pass over any field of its spec: those that Berth does not read.
+    pub unknown_fields: Option<Vec<String>>,
     /// The field at which deserializing gave up.
     pub(super) failed_at: Option<String>,
 }
@@ -24,6 +26,10 @@ pub(crate) struct Findings {
 impl Findings {
     pub fn proofreading() -> Self {
         Self { proofread: true, ..Self::default() }
+    }
+
+    pub(super) fn looks_at_keys(&self) -> bool {
+        self.proofread || self.unknown_fields.is_some()
     }
 }
 
@@ -121,6 +127,27 @@ impl<'a> Field<'a> {
     pub fn fault(&self) -> Option<Diagnostic> {
         let findings = self.findings.borrow();
         findings.invalid.first().or(findings.unknown.first()).cloned()
+    }
+
+    pub fn take_unknown_fields(&self) -> Vec<String> {
+        self.findings.borrow_mut().unknown_fields.take().unwrap_or_default()
+    }
+
+    /// Notes that this field is not read, if it is in a spec where that matters.
+    pub(super) fn pass_over(&self) {
+        if let Some(fields) = &mut self.findings.borrow_mut().unknown_fields
+            && self.is_in_spec()
+        {
+            fields.push(self.to_string());
+        }
+    }
+
+    fn is_in_spec(&self) -> bool {
+        match self.step {
+            Step::Root => false,
+            Step::Key(Field { step: Step::Root, .. }, key) => key == "spec",
+            Step::Key(parent, _) | Step::Index(parent, _) => parent.is_in_spec(),
+        }
     }
 
     pub fn is_object_invalid(&self) -> bool {

@@ -25,9 +25,6 @@ const SCHEDULING_FIELDS: [&str; 15] = [
 
 /// Notes a key that is none of `fields`, if it seems meant for one.
 pub(super) fn check_key(at: &Field<'_>, key: &str, fields: &[&str]) {
-    if fields.contains(&key) {
-        return;
-    }
     if let Some(meant) = typo::closest(key, fields.iter().copied(), Vocabulary::Partial) {
         at.doubt(format!("is no field, and is ignored; did you mean {meant}?"));
     } else if !key.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_./$".contains(&byte)) {

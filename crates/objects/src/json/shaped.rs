@@ -190,7 +190,7 @@ impl<'de, V: Visitor<'de>> Visitor<'de> for Check<'_, V> {
 
     fn visit_map<A: MapAccess<'de>>(self, inner: A) -> Result<V::Value, A::Error> {
         let fields = match self.shape {
-            Shape::Struct(fields) if self.at.findings.borrow().proofread => Some(fields),
+            Shape::Struct(fields) if self.at.findings.borrow().looks_at_keys() => Some(fields),
             Shape::Any | Shape::Map | Shape::Struct(_) => None,
             shape => return Err(shape.refuse("an object")),
         };
@@ -268,8 +268,11 @@ impl<'de, A: MapAccess<'de>> MapAccess<'de> for Entries<'_, 'de, A> {
 
     fn next_key_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>, A::Error> {
         let Some(Text(key)) = self.inner.next_key()? else { return Ok(None) };
-        if let Some(fields) = self.fields {
-            proofread::check_key(&self.at.key(&key), &key, fields);
+        if let Some(fields) = self.fields.filter(|fields| !fields.contains(&&*key)) {
+            self.at.key(&key).pass_over();
+            if self.at.findings.borrow().proofread {
+                proofread::check_key(&self.at.key(&key), &key, fields);
+            }
         }
         self.key = key;
         let key = seed.deserialize(CowStrDeserializer::new(self.key.clone()))?;

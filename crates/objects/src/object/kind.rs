@@ -51,6 +51,11 @@ kinds! {
     VolumeAttachment = "storage.k8s.io/v1" "VolumeAttachment" "volumeattachments" false,
     PersistentVolume = "v1" "PersistentVolume" "persistentvolumes" false,
     PersistentVolumeClaim = "v1" "PersistentVolumeClaim" "persistentvolumeclaims" true,
+    DeviceClass = "resource.k8s.io/v1" "DeviceClass" "deviceclasses" false,
+    DeviceTaintRule = "resource.k8s.io/v1" "DeviceTaintRule" "devicetaintrules" false,
+    ResourceSlice = "resource.k8s.io/v1" "ResourceSlice" "resourceslices" false,
+    ResourceClaim = "resource.k8s.io/v1" "ResourceClaim" "resourceclaims" true,
+    ResourceClaimTemplate = "resource.k8s.io/v1" "ResourceClaimTemplate" "resourceclaimtemplates" true,
     PodDisruptionBudget = "policy/v1" "PodDisruptionBudget" "poddisruptionbudgets" true,
     Service = "v1" "Service" "services" true,
     Deployment = "apps/v1" "Deployment" "deployments" true,
@@ -77,6 +82,8 @@ impl Kind {
         match self {
             Self::NativePodGroup => &["scheduling.k8s.io/v1alpha3", "scheduling.k8s.io/v1alpha2"],
             Self::KueueTopology => &["kueue.x-k8s.io/v1beta1", "kueue.x-k8s.io/v1alpha1"],
+            Self::DeviceTaintRule => &["resource.k8s.io/v1beta2", "resource.k8s.io/v1alpha3"],
+            _ if self.is_of_devices() => &["resource.k8s.io/v1beta2", "resource.k8s.io/v1beta1"],
             _ => &[],
         }
     }
@@ -84,10 +91,16 @@ impl Kind {
     /// A cluster may come to serve it late, or never.
     pub fn is_optional(self) -> bool {
         self.group().ends_with(".volcano.sh")
+            || self.is_of_devices()
             || matches!(
                 self,
                 Self::NativePodGroup | Self::CoschedulingPodGroup | Self::KueueTopology | Self::KaiTopology
             )
+    }
+
+    /// It belongs to Dynamic Resource Allocation.
+    pub fn is_of_devices(self) -> bool {
+        (Self::DeviceClass..=Self::ResourceClaimTemplate).contains(&self)
     }
 
     /// What the engine calls the group that an object of this kind declares.

@@ -7,6 +7,7 @@ pub mod volcano;
 
 use std::collections::BTreeMap;
 
+use berth_engine::model::devices::{DeviceClass, ResourceClaim, ResourceSlice, TaintRule};
 use berth_engine::model::{
     self, Budget, Key, LabelSelector, Labels, Name, Pvc, Resources, StorageCapacity, Time, Toleration, Volume,
 };
@@ -36,6 +37,13 @@ pub enum Object {
     CsiStorageCapacity(Box<Named<StorageCapacity>>),
     PersistentVolume(Box<Named<Volume>>),
     PersistentVolumeClaim(Box<Named<Pvc>>),
+    DeviceClass(Box<Named<DeviceClass>>),
+    /// `None` if it selects no device.
+    DeviceTaintRule(Box<Named<Option<TaintRule>>>),
+    ResourceSlice(Box<Named<ResourceSlice>>),
+    ResourceClaim(Box<Named<ResourceClaim>>),
+    /// The claim that would be made from it.
+    ResourceClaimTemplate(Box<Named<ResourceClaim>>),
     PodDisruptionBudget(Box<Named<Budget>>),
     /// Its selector. An empty one selects nothing.
     Service(Box<Named<Labels>>),
@@ -92,6 +100,7 @@ pub fn is_scheduling_annotation(key: &str) -> bool {
                     || matches!(name, "workload" | "role-hash" | "pod-index-offset" | "pod-group-pod-index-label")
             }
             "kai.scheduler" => name.starts_with("topology") || name.starts_with("segment-"),
+            "nvidia.com" => matches!(name, "use-gputype" | "nouse-gputype"),
             "pv.kubernetes.io" => name == "bind-completed",
             "volume.kubernetes.io" => name == "selected-node",
             "volume.beta.kubernetes.io" => name == "storage-class",
@@ -177,7 +186,8 @@ macro_rules! with_meta {
         with_meta!(@ $object, $named => $other, $pod => $for_pod;
             ConfigMap Namespace PriorityClass RuntimeClass LimitRange ResourceQuota Node StorageClass CsiDriver CsiNode
             CsiStorageCapacity PersistentVolume PersistentVolumeClaim PodDisruptionBudget Service Workload Queue
-            VolcanoJob PodGroup Gang VolumeAttachment HyperNode Topology)
+            VolcanoJob PodGroup Gang VolumeAttachment HyperNode Topology
+            DeviceClass DeviceTaintRule ResourceSlice ResourceClaim ResourceClaimTemplate)
     };
     (@ $object:expr, $named:ident => $other:expr, $pod:ident => $for_pod:expr; $($variant:ident)*) => {
         match $object {
@@ -206,6 +216,11 @@ impl Object {
             Self::VolumeAttachment(_) => Kind::VolumeAttachment,
             Self::PersistentVolume(_) => Kind::PersistentVolume,
             Self::PersistentVolumeClaim(_) => Kind::PersistentVolumeClaim,
+            Self::DeviceClass(_) => Kind::DeviceClass,
+            Self::DeviceTaintRule(_) => Kind::DeviceTaintRule,
+            Self::ResourceSlice(_) => Kind::ResourceSlice,
+            Self::ResourceClaim(_) => Kind::ResourceClaim,
+            Self::ResourceClaimTemplate(_) => Kind::ResourceClaimTemplate,
             Self::PodDisruptionBudget(_) => Kind::PodDisruptionBudget,
             Self::Service(_) => Kind::Service,
             Self::Workload(workload) => workload.value.kind,

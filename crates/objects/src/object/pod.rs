@@ -1,4 +1,4 @@
-use berth_engine::model::{self, Labels, Name, Shared, Time};
+use berth_engine::model::{self, Labels, Name, Resources, Shared, Time};
 
 use super::{Kind, Owner};
 
@@ -48,6 +48,8 @@ pub struct Facts {
     pub gates: Vec<Name>,
     /// A sentence on what it needs that Berth lacks, or on the part of it that could not be read.
     pub unsupported: Option<Name>,
+    /// Each container's limits on extended resources. Empty if none has any.
+    pub extended_limits: Vec<Resources>,
     /// A DaemonSet's pod, pinned to one node by its required affinity.
     pub is_daemon_pod: bool,
     /// `terminationGracePeriodSeconds`.

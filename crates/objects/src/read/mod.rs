@@ -28,7 +28,7 @@ use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 
 use crate::decode::{Admission, describe};
-use crate::expand::{Expander, Expansion, OPERATORS_SCHEDULER};
+use crate::expand::{Expander, Expansion, OPERATORS_SCHEDULER, make_claims};
 use crate::{BareConfiguration, Decoder, Diagnostic, Facts, Kind, Meta, Named, Object, OperatorJob};
 use file::File;
 pub(crate) use file::Origin;
@@ -134,6 +134,7 @@ pub fn read_texts(
     skipped.extend(unread);
     skipped.sort();
     objects.extend(made.into_iter().chain(terms.found.into_iter().map(|found| found.object)));
+    make_claims(&mut objects);
     sort_for_feeding(&mut objects);
 
     let has_nodes = check_nodes(&objects, &mut notices);
@@ -171,6 +172,7 @@ impl Input {
         let made = Expander::new(&self.objects, decoder, &mut Notices::default()).daemons_on(&nodes);
         let added = made.map(|made| {
             self.objects.extend(made);
+            make_claims(&mut self.objects);
             self.objects.extend(nodes.into_iter().map(|value| {
                 let (key, labels) = (Key::new("", &value.name), value.labels.clone());
                 Object::Node(Box::new(Named {

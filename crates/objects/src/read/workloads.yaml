@@ -46,3 +46,33 @@ items:
   kind: Job
   metadata: {name: v}
   spec: {minAvailable: 2, plugins: {pytorch: []}, tasks: [{name: master, replicas: 1, template: *template}, {name: worker, replicas: 2, template: *template}]}
+- apiVersion: resource.k8s.io/v1
+  kind: DeviceClass
+  metadata: {name: gpu}
+  spec: {extendedResourceName: x.io/gpu, selectors: [{cel: {expression: "device.driver == 'x.io'"}}]}
+- apiVersion: resource.k8s.io/v1
+  kind: DeviceTaintRule
+  metadata: {name: repair}
+  spec: {deviceSelector: {driver: x.io, device: d1}, taint: {key: repair, effect: NoSchedule}}
+- apiVersion: resource.k8s.io/v1
+  kind: ResourceSlice
+  metadata: {name: n1}
+  spec:
+    driver: x.io
+    allNodes: true
+    pool: {name: n1, generation: 1, resourceSliceCount: 1}
+    sharedCounters: [{name: card, counters: {slices: {value: 2}}}]
+    devices:
+      - name: d0
+        allowMultipleAllocations: true
+        attributes: {root: {int: 0}}
+        capacity: {memory: {value: 8Gi, requestPolicy: {default: 1Gi, validRange: {min: 1Gi, step: 1Gi}}}}
+        consumesCounters: [{counterSet: card, counters: {slices: {value: 1}}}]
+- apiVersion: resource.k8s.io/v1
+  kind: ResourceClaimTemplate
+  metadata: {name: gpu}
+  spec:
+    spec:
+      devices:
+        requests: [{name: gpu, exactly: {deviceClassName: gpu, count: 1, capacity: {requests: {memory: 2Gi}}}}]
+        constraints: [{matchAttribute: x.io/root}]

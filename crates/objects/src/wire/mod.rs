@@ -18,6 +18,7 @@ macro_rules! api_structs {
 pub(crate) use api_structs;
 
 mod cluster;
+mod devices;
 mod gang;
 mod pod;
 mod scalar;
@@ -28,6 +29,7 @@ mod workload;
 use berth_engine::model::Name;
 
 pub use cluster::*;
+pub use devices::*;
 pub use gang::*;
 pub use pod::*;
 pub use scalar::*;

@@ -29,9 +29,24 @@ api_structs! {
         pub preemption_policy: Name,
         pub termination_grace_period_seconds: Option<i64>,
         pub active_deadline_seconds: Option<i64>,
-        pub resource_claims: Vec<Entry>,
+        pub resource_claims: Vec<PodClaim>,
         pub workload_ref: Option<Present>,
         pub scheduling_group: Option<SchedulingGroup>,
+    }
+
+    pub struct PodClaim {
+        pub name: Name,
+        pub resource_claim_name: Name,
+        pub resource_claim_template_name: Name,
+    }
+
+    pub struct PodClaimStatus {
+        pub name: Name,
+        pub resource_claim_name: Name,
+    }
+
+    pub struct ExtendedClaimStatus {
+        pub resource_claim_name: Name,
     }
 
     pub struct SchedulingGroup {
@@ -154,6 +169,8 @@ api_structs! {
         pub conditions: Vec<PodCondition>,
         pub container_statuses: Vec<ContainerStatus>,
         pub init_container_statuses: Vec<ContainerStatus>,
+        pub resource_claim_statuses: Vec<PodClaimStatus>,
+        pub extended_resource_claim_status: ExtendedClaimStatus,
         pub resources: Requirements,
         pub allocated_resources: Quantities,
     }

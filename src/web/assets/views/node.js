@@ -1,9 +1,9 @@
 import { PAGE, get } from '../api.js';
 import { meters } from '../charts.js';
 import { h } from '../dom.js';
-import { badge, card, facts, heading, jobLink, labels, none, nothing, pager } from '../parts.js';
+import { badge, card, facts, heading, jobLink, labels, none, nothing, pager, podLink, table } from '../parts.js';
 import { path } from '../route.js';
-import { count } from '../words.js';
+import { count, number } from '../words.js';
 import { podTable } from './pods.js';
 
 export async function node({ names: [name], parameters: { offset }, summary }) {
@@ -25,6 +25,7 @@ export async function node({ names: [name], parameters: { offset }, summary }) {
   return [
     heading(name),
     h('div.columns', card('Requested', null, meters(node.used, node.allocatable)), card('Node', state(node), details)),
+    node.devices && card(count(node.devices.length, 'device'), null, deviceTable(node.devices)),
     card(count(pods.total, 'pod'), null, residents, pager(pods)),
   ];
 }
@@ -35,4 +36,31 @@ function state({ ready, cordoned, taints }) {
   if (cordoned) return badge('bad', 'Cordoned');
   const isTainted = taints.some((taint) => !taint.includes('PreferNoSchedule'));
   return isTainted ? badge('warn', 'Only for pods that tolerate its taints') : badge('good', 'Schedulable');
+}
+
+/**
+ * @typedef {{model: string, healthy: boolean, memory: number, memoryUsed: number, coresUsed: number}} Card
+ * @typedef {{name: string, inUse: boolean, pods: string[], card?: Card}} Device
+ */
+
+/** @param {Device} device */
+function deviceBadge({ inUse, card }) {
+  if (card && !card.healthy) return badge('bad', 'Unhealthy');
+  return inUse ? badge('info', 'In use') : badge('good', 'Idle');
+}
+
+/** @param {Device[]} devices */
+function deviceTable(devices) {
+  const ofCards = [
+    ['Model', ({ card }) => card?.model ?? none()],
+    ['Memory', ({ card }) => (card ? `${number(card.memoryUsed)} of ${number(card.memory)}` : none()), 'number'],
+    ['Cores', ({ card }) => (card ? `${card.coresUsed}%` : none()), 'number'],
+  ];
+  const columns = [
+    ['Device', (row) => row.name, 'tight'],
+    ['State', deviceBadge, 'tight'],
+    ...(devices.some((device) => device.card) ? ofCards : []),
+    ['Pods', (row) => (row.pods.length ? row.pods.map((pod) => h('div', podLink(pod))) : none()), 'rest'],
+  ];
+  return table(columns, devices);
 }

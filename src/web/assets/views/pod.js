@@ -70,11 +70,16 @@ function verdict(pod, found, summary) {
   );
 }
 
+/** @param {{device: string, driver?: string, claim?: string, memory?: number, cores?: number}} granted */
+const deviceText = ({ device, driver, claim, memory, cores }) =>
+  claim ? `${device} of ${driver}, by claim ${claim}` : `${device}: memory ${number(memory)}, cores ${cores}%`;
+
 const details = (pod, summary) =>
   facts([
     ['Job', pod.job ? jobLink(pod.job) : 'another scheduler’s'],
     ['Queue', queueLink(pod.queue)],
     ['Request', amounts(pod.request)],
+    ...(pod.devices ? [['Devices', pod.devices.map((device) => h('div', deviceText(device)))]] : []),
     ['Priority', pod.priority === null ? none() : number(pod.priority)],
     ['Age', ago(pod.created, summary)],
     ['Labels', labels(pod.labels, 'pods')],

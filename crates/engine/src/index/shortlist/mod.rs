@@ -320,7 +320,11 @@ impl Shortlist {
         let node = workspace.node(index);
         workspace.scored += 1;
         let has_room = self.pod.prepared.has_room(workspace.cluster, index, node);
-        has_room.then(|| Entry { load: self.pod.load.total(node), index: Reverse(index), version: node.version })
+        has_room.then(|| Entry {
+            load: self.pod.load.total(workspace.cluster, node),
+            index: Reverse(index),
+            version: node.version,
+        })
     }
 
     /// The same, for a node that belongs in its cell's own band.

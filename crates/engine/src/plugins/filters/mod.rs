@@ -1,6 +1,7 @@
 //! The filters that read pods: those on the node, or counters of those in its domain.
 
 mod attach_limits;
+mod device_claims;
 mod driver_installed;
 mod headroom;
 mod host_ports;
@@ -10,6 +11,7 @@ mod node_reservation;
 mod pod_affinity;
 mod pod_anti_affinity;
 mod read_write_once_pod;
+mod shared_cards;
 mod topology_spread;
 mod volume_affinity;
 mod volume_binding;
@@ -42,6 +44,8 @@ pub(super) const AFTER_RESOURCES: &[Registration] = &[
     register::<pod_affinity::PodAffinity>(),
     register::<pod_anti_affinity::OwnAntiAffinity>(),
     register::<pod_anti_affinity::OthersAntiAffinity>(),
+    register::<device_claims::DeviceClaims>(),
+    register::<shared_cards::SharedCards>(),
     register::<node_reservation::NodeReservation>(),
     #[cfg(test)]
     register::<super::example::Licences>(),

@@ -4,7 +4,7 @@
 use super::load::used_fraction;
 use super::{KernelTerms, LoadScore, Score, clamp_weight};
 use crate::amounts::Resource;
-use crate::cluster::NodeEntry;
+use crate::cluster::{Cluster, NodeEntry};
 use crate::plugins::PodContext;
 
 pub struct BalancedResource {
@@ -21,7 +21,7 @@ impl LoadScore for BalancedResource {
         (weight != 0 && (cpu > 0 || memory > 0 || gpus > 0)).then_some(Self { weight, cpu, memory, gpus })
     }
 
-    fn score(&self, node: &NodeEntry) -> Score {
+    fn score(&self, _: &Cluster, node: &NodeEntry) -> Score {
         let cpu = used_fraction(node, Resource::CPU, self.cpu);
         let memory = used_fraction(node, Resource::MEMORY, self.memory);
         let gpus = if self.gpus > 0 { used_fraction(node, Resource::GPU, self.gpus) } else { None };

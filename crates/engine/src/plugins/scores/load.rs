@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use super::{LOAD_SCORES, Score, clamp_weight};
 use crate::amounts::{Amounts, Resource};
-use crate::cluster::NodeEntry;
+use crate::cluster::{Cluster, NodeEntry};
 use crate::plugins::PodContext;
 
 pub trait LoadScore: Send {
@@ -13,8 +13,8 @@ pub trait LoadScore: Send {
     where
         Self: Sized;
 
-    /// With the pod added to a node that has room for it. It may read nothing beyond that node.
-    fn score(&self, node: &NodeEntry) -> Score;
+    /// With the pod added to a node that has room for it. It may read nothing beyond that node and its devices.
+    fn score(&self, cluster: &Cluster, node: &NodeEntry) -> Score;
 
     /// No node scores more.
     fn max(&self) -> Score;
@@ -61,12 +61,12 @@ impl LoadScorer {
     }
 
     #[inline]
-    pub fn total(&self, node: &NodeEntry) -> Score {
-        self.scores.iter().map(|(_, score)| score.score(node)).sum()
+    pub fn total(&self, cluster: &Cluster, node: &NodeEntry) -> Score {
+        self.scores.iter().map(|(_, score)| score.score(cluster, node)).sum()
     }
 
-    pub fn by_name(&self, node: &NodeEntry) -> impl Iterator<Item = (&'static str, Score)> {
-        self.scores.iter().map(|(name, score)| (*name, score.score(node)))
+    pub fn by_name(&self, cluster: &Cluster, node: &NodeEntry) -> impl Iterator<Item = (&'static str, Score)> {
+        self.scores.iter().map(|(name, score)| (*name, score.score(cluster, node)))
     }
 
     /// No node's total is above this.

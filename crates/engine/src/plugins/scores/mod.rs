@@ -10,8 +10,11 @@
 
 mod balanced_resource;
 mod binpack;
+mod device_claims;
+mod device_share;
 mod domain_packing;
 mod fixed;
+mod gpu_packing;
 mod image_locality;
 mod load;
 mod node_affinity;
@@ -40,6 +43,9 @@ const LOAD_SCORES: &[load::Registration] = &[
     load::register::<binpack::Binpack>("binpack"),
     load::register::<resource_strategy_fit::ResourceStrategyFit>("resource-strategy-fit"),
     load::register::<node_sort_policy::NodeSortPolicy>("nodesortpolicy"),
+    load::register::<device_claims::DeviceClaims>("dynamicresources"),
+    load::register::<device_share::DeviceShare>("deviceshare"),
+    load::register::<gpu_packing::GpuPacking>("gpupacking"),
     #[cfg(test)]
     load::register::<super::example::FewestPods>("fewestpods"),
 ];

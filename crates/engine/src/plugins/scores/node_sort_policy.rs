@@ -47,7 +47,7 @@ impl LoadScore for NodeSortPolicy {
         Self::of(pod.cluster)
     }
 
-    fn score(&self, node: &NodeEntry) -> Score {
+    fn score(&self, _: &Cluster, node: &NodeEntry) -> Score {
         Score::of(self.points(node))
     }
 

@@ -2,7 +2,7 @@
 
 use super::{KernelTerms, LoadScore, Score, clamp_weight};
 use crate::amounts::Resource;
-use crate::cluster::NodeEntry;
+use crate::cluster::{Cluster, NodeEntry};
 use crate::plugins::PodContext;
 
 pub type LeastRequested = Requested<false>;
@@ -32,7 +32,7 @@ impl<const MOST: bool> LoadScore for Requested<MOST> {
         (weight != 0).then(|| Self { weight, request: pod.cluster.shape(pod.id).scoring })
     }
 
-    fn score(&self, node: &NodeEntry) -> Score {
+    fn score(&self, _: &Cluster, node: &NodeEntry) -> Score {
         let mean = match (self.percent(node, Resource::CPU), self.percent(node, Resource::MEMORY)) {
             (Some(cpu), Some(memory)) => (cpu + memory) / 2,
             (cpu, memory) => cpu.or(memory).unwrap_or(0),

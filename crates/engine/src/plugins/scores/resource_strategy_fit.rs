@@ -2,7 +2,7 @@
 
 use super::load::{Part, WeightedMean};
 use super::{KernelTerms, LoadScore, Score};
-use crate::cluster::NodeEntry;
+use crate::cluster::{Cluster, NodeEntry};
 use crate::model::{Name, ResourceStrategy};
 use crate::plugins::PodContext;
 
@@ -19,7 +19,7 @@ impl LoadScore for ResourceStrategyFit {
         WeightedMean::new(pod.need(), settings.weight, part_of).map(Self)
     }
 
-    fn score(&self, node: &NodeEntry) -> Score {
+    fn score(&self, _: &Cluster, node: &NodeEntry) -> Score {
         self.0.score(node)
     }
 

@@ -1,13 +1,15 @@
 //! Carries bindings from the engine to the API server.
 //!
 //! ```text
-//! accept ─> volumes ─> queue ─> request ─> bound, or left to the watch
-//!              └─────────┴─> recalled └─> refused: the room is given back, and the pod rests
+//! accept ─> claims ─> volumes ─> queue ─> cards ─> request ─> bound, or left to the watch
+//!              └─────────┴─────────┴─> recalled       └─> refused: the room is given back, and the pod rests
 //! ```
 //!
 //! The engine decides much faster than the server binds, so a turn may queue for a while. Until its first binding is
 //! sent it can be recalled whole, and is if the cluster changes under it.
 
+mod cards;
+mod claims;
 mod priority;
 mod queue;
 mod request;
@@ -16,12 +18,14 @@ mod volumes;
 use std::time::Duration;
 
 use berth_engine::Engine;
-use berth_engine::model::{Change, GroupKey, Key, Name, Node, StorageChange};
+use berth_engine::model::{Change, GroupKey, Key, Name, Node, Reference, StorageChange};
 use berth_engine::report::{Binding, Eviction, Plan, PodState};
 use foldhash::{HashMap, HashSet};
 use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 
+use self::cards::Agents;
+use self::claims::Claims;
 use self::priority::Priorities;
 use self::queue::BindQueue;
 use self::request::Verdict;
@@ -49,8 +53,10 @@ impl Turn {
 
 pub(super) struct Binder {
     outside: Outside,
+    pub claims: Claims,
     volumes: Volumes,
-    /// Turns whose gang's minimum still waits for volumes.
+    pub agents: Agents,
+    /// Turns whose gang's minimum still waits for devices or volumes.
     parked: Vec<Turn>,
     queue: BindQueue,
     /// Each ends with its pod, unless that was refused.
@@ -78,6 +84,8 @@ impl Binder {
     pub fn new(outside: Outside) -> Self {
         let (refusal_sender, refusal_receiver) = mpsc::unbounded_channel();
         Self {
+            claims: Claims::new(outside.clone()),
+            agents: Agents::default(),
             volumes: Volumes::new(outside.clone()),
             outside,
             parked: Vec::new(),
@@ -94,7 +102,10 @@ impl Binder {
 
     /// No turn is partly sent.
     pub fn is_idle(&self) -> bool {
-        !self.queue.is_partway_through_a_turn() && self.requests.is_empty()
+        !self.queue.is_partway_through_a_turn()
+            && self.requests.is_empty()
+            && self.claims.is_idle()
+            && self.agents.is_idle()
     }
 
     /// As many requests are in flight as may be.
@@ -108,7 +119,9 @@ impl Binder {
         tokio::select! {
             Some(Ok(settled)) = self.requests.join_next(), if awaits_answers => self.forget_refusals(settled),
             Some(refusal) = self.refusal_receiver.recv() => self.refused.push(refusal),
+            () = self.claims.progress() => {}
             () = self.volumes.progress() => {}
+            () = clock::sleep_until(self.agents.next_deadline()) => self.refused.extend(self.agents.take_overdue()),
         }
     }
 
@@ -119,36 +132,73 @@ impl Binder {
     }
 
     /// Takes the bindings of a cycle, plan by plan.
-    pub fn accept(&mut self, plans: Vec<Plan>, engine: &Engine) {
+    pub fn accept(&mut self, plans: Vec<Plan>, engine: &mut Engine) {
         let mut priorities = Priorities::default();
-        for Plan { binds: bindings, .. } in plans {
+        let turn_of = |Plan { binds: bindings, .. }| {
             let group = bindings.first().and_then(|first| engine.pod(&first.pod)?.group.cloned());
-            let turn = Turn { priority: priorities.of(&bindings, engine), bindings, group };
-            if turn.bindings.iter().any(|binding| !binding.volumes.is_empty()) {
-                self.volumes.prepare(turn);
-            } else {
+            Turn { priority: priorities.of(&bindings, engine), bindings, group }
+        };
+        for turn in plans.into_iter().map(turn_of).collect::<Vec<_>>() {
+            if turn.bindings.iter().any(|binding| !binding.claims.is_empty()) {
+                self.claims.prepare(turn, engine);
+            } else if let Some(turn) = self.prepare_volumes(turn) {
                 self.enqueue(turn, engine);
             }
         }
+        self.claims.sweep(engine);
+    }
+
+    /// Gives back a turn that needs none.
+    fn prepare_volumes(&mut self, turn: Turn) -> Option<Turn> {
+        if turn.bindings.iter().all(|binding| binding.volumes.is_empty()) {
+            return Some(turn);
+        }
+        self.volumes.prepare(turn);
+        None
     }
 
     fn enqueue(&mut self, turn: Turn, engine: &Engine) {
-        if turn.group.as_ref().is_some_and(|group| self.volumes.holds_up(group)) {
+        if turn.group.as_ref().is_some_and(|group| self.claims.holds_up(group) || self.volumes.holds_up(group)) {
             self.parked.push(turn);
         } else {
             self.queue.push(turn, engine);
         }
     }
 
+    /// With the pods that its node's vGPU agent must first be made to pass over.
+    fn next_to_send(&mut self, may_begin_turns: bool, engine: &Engine) -> Option<(Binding, Vec<Reference>)> {
+        let is_wanted = |binding: &Binding| {
+            engine.pod(&binding.pod).is_some_and(|view| {
+                view.pod.uid == binding.uid && view.pod.node.is_none() && view.pod.deleted_by.is_none()
+            })
+        };
+        loop {
+            if let Some(next) = self.agents.next(is_wanted) {
+                return Some(next);
+            }
+            match self.queue.pop(may_begin_turns)? {
+                binding if cards::needs_agent(&binding) => self.agents.line_up(binding),
+                binding => return Some((binding, Vec::new())),
+            }
+        }
+    }
+
     /// Keeps the requests in flight at their limit. A turn that has begun is always finished.
     pub fn send(&mut self, may_begin_turns: bool, engine: &Engine) {
+        if may_begin_turns {
+            self.claims.start_jobs();
+        }
         while !self.is_saturated()
-            && let Some(binding) = self.queue.pop(may_begin_turns)
+            && let Some((binding, misleading)) = self.next_to_send(may_begin_turns, engine)
         {
             let created = engine.pod(&binding.pod).map(|view| view.pod.created);
             let (outside, refusals) = (self.outside.clone(), self.refusal_sender.clone());
             self.requests.spawn(async move {
-                match request::bind(&outside, &binding, created).await {
+                let verdict = match cards::retire(&outside.client, &misleading).await {
+                    Ok(()) => request::bind(&outside, &binding, created).await,
+                    Err(message) => Verdict::Refused(message),
+                };
+                match verdict {
                     Verdict::Settled => Some(binding.pod),
                     Verdict::Refused(message) => {
                         let _ = refusals.send((binding, message));
@@ -173,7 +223,7 @@ impl Binder {
             }
             _ => {}
         }
-        if self.unsent().next().is_none() {
+        if self.unsent().next().is_none() && self.agents.is_idle() {
             return;
         }
         let Disturbance { changed_nodes, joined_nodes, lost_pods } = &mut self.disturbance;
@@ -215,9 +265,10 @@ impl Binder {
         // One time for all, so that the pods of a gang that were refused together are tried again together.
         let now = clock::now();
         for (Binding { pod, node, .. }, _) in &refused {
+            self.agents.forget_unbound(pod, engine);
             engine.apply(Change::NodeRefused { pod: pod.clone(), node: node.clone(), at: now });
         }
-        self.settle_volumes(engine, &mut refused);
+        self.settle_preparations(engine, &mut refused);
         self.recall_disturbed(engine);
         let rest = |(Binding { pod, uid, .. }, message): (Binding, String)| {
             engine.pod(&pod).filter(|view| view.pod.uid == uid)?;
@@ -232,8 +283,12 @@ impl Binder {
         refused.into_iter().filter_map(rest).collect()
     }
 
-    fn settle_volumes(&mut self, engine: &mut Engine, refused: &mut Vec<(Binding, String)>) {
-        let finished = self.volumes.finished();
+    fn settle_preparations(&mut self, engine: &mut Engine, refused: &mut Vec<(Binding, String)>) {
+        let mut finished = self.volumes.finished();
+        for (turn, outcome) in self.claims.finished(engine) {
+            let turn = if outcome.is_ok() { self.prepare_volumes(turn) } else { Some(turn) };
+            finished.extend(turn.map(|turn| (turn, outcome)));
+        }
         if finished.is_empty() {
             return;
         }
@@ -265,9 +320,13 @@ impl Binder {
         let Disturbance { changed_nodes: mut nodes, joined_nodes, lost_pods } = std::mem::take(&mut self.disturbance);
         nodes.extend(joined_nodes.into_iter().filter(|name| {
             engine.node(name).is_some_and(|view| {
-                view.used.iter().any(|(resource, used)| used > view.node.allocatable.get(resource).unwrap_or(0))
+                view.used.iter().any(|(resource, used)| used > view.allocatable.get(resource).unwrap_or(0))
             })
         }));
+        for node in &nodes {
+            let bindings = self.agents.take_line(node).into();
+            self.give_back(Turn { bindings, group: None, priority: 0 }, engine);
+        }
         if !(nodes.is_empty() && lost_pods.is_empty()) {
             let is_hit = |binding: &Binding| nodes.contains(&binding.node) || lost_pods.contains(&binding.pod);
             self.recall(engine, |turn| turn.bindings.iter().any(is_hit));
@@ -291,7 +350,7 @@ impl Binder {
     }
 
     fn unsent(&self) -> impl Iterator<Item = &Turn> {
-        self.queue.turns().chain(&self.parked).chain(self.volumes.turns())
+        self.queue.turns().chain(&self.parked).chain(self.claims.turns()).chain(self.volumes.turns())
     }
 
     /// Has these unsent turns decided again, and with a gang's minimum the rest of the gang.
@@ -301,6 +360,7 @@ impl Binder {
         let falls = |turn: &Turn| is_hit(turn) || turn.group.as_ref().is_some_and(|group| gangs.contains(group));
         let mut recalled = self.queue.recall(falls);
         recalled.extend(self.parked.extract_if(.., |turn| falls(turn)));
+        recalled.extend(self.claims.abandon(falls));
         recalled.extend(self.volumes.abandon(falls));
         for turn in recalled {
             self.give_back(turn, engine);
@@ -317,6 +377,6 @@ impl Binder {
 
 /// Images come and go all the time, and only bear on scores.
 fn admits_the_same(old: &Node, new: &Node) -> bool {
-    (&old.labels, &old.taints, old.cordoned, &old.features, &old.allocatable)
-        == (&new.labels, &new.taints, new.cordoned, &new.features, &new.allocatable)
+    (&old.labels, &old.taints, old.cordoned, &old.features, &old.allocatable, &old.cards)
+        == (&new.labels, &new.taints, new.cordoned, &new.features, &new.allocatable, &new.cards)
 }

@@ -116,8 +116,7 @@ mod tests {
     use super::*;
 
     fn turn(group: &str, priority: i32, pods: &[&str]) -> Turn {
-        let binding =
-            |pod: &&str| Binding { pod: Key::new("ns", pod), uid: "".into(), node: "n".into(), volumes: Vec::new() };
+        let binding = |pod: &&str| Binding { pod: Key::new("ns", pod), node: "n".into(), ..Binding::default() };
         let group = GroupKey { key: Key::new("ns", group), kind: GroupKind::PodGroup };
         Turn { bindings: pods.iter().map(binding).collect(), group: Some(group), priority }
     }

@@ -3,6 +3,7 @@ use berth_engine::report::Binding;
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep, sleep_until};
 
+use super::cards;
 use crate::api::{ApiError, Client, Resource, Verb, WRITE_TIMEOUT};
 use crate::clock;
 use crate::events::Subject;
@@ -50,10 +51,13 @@ pub(super) async fn bind(outside: &Outside, binding: &Binding, created: Option<T
 /// Repeating a bind is safe: it names the same node and UID, and the server binds a pod only once.
 async fn try_until_known(client: &Client, binding: &Binding) -> Fate {
     let path = format!("{}/binding", Resource::PODS.path(&binding.pod));
-    let body = json!({
+    let mut body = json!({
         "metadata": {"name": binding.pod.name(), "uid": binding.uid},
         "target": {"kind": "Node", "name": binding.node},
     });
+    if let Some(step) = &binding.cards {
+        body["metadata"]["annotations"] = cards::annotations(step, &binding.node);
+    }
     let (mut failures, mut server_errors) = (0, 0);
     // Until when an attempt that got no final answer may still take effect.
     let mut doubt = None;

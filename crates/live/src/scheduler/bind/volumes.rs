@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use berth_engine::Engine;
 use berth_engine::model::{GroupKey, Key, Name, Pvc};
-use berth_engine::report::VolumeStep;
+use berth_engine::report::{Refusal, VolumeStep};
 use berth_objects::names::SELECTED_NODE;
 use foldhash::{HashMap, HashSet};
 use serde_json::{Value, json};
@@ -168,9 +168,11 @@ impl Volumes {
 
 /// A claim may end up with a volume that its pod's node cannot reach, and minutes may have passed.
 pub(super) fn still_fits(turn: &Turn, engine: &mut Engine) -> bool {
+    // Its claims are reserved by now, so it would find its own devices taken.
+    let is_of_devices = |refusal: &Refusal| matches!(refusal, Refusal::Devices(_));
     turn.bindings.iter().filter(|binding| !binding.volumes.is_empty()).all(|binding| {
         let nodes = engine.explain(&binding.pod, clock::now()).map(|explanation| explanation.nodes).unwrap_or_default();
-        nodes.iter().any(|verdict| verdict.name == binding.node && verdict.refusals.is_empty())
+        nodes.iter().any(|verdict| verdict.name == binding.node && verdict.refusals.iter().all(is_of_devices))
     })
 }
 

@@ -9,7 +9,7 @@ pub(super) mod tests;
 use std::time::Duration;
 
 use berth_engine::model::{
-    Admission, BestEffort, EvictionPolicy, GroupOrder, Policy, QueueOrder, Reclaim, Scores, Sharing,
+    Admission, BestEffort, EvictionPolicy, GroupOrder, Key, Policy, QueueOrder, Reclaim, Scores, Sharing,
 };
 
 pub use self::nodes::MAX_WEIGHT;
@@ -39,6 +39,8 @@ pub struct Volcano {
     pub limits: bool,
     pub sla: Option<Sla>,
     pub node_groups: Option<NodeGroups>,
+    /// The ConfigMap of the vGPU agent, where `deviceshare` is on.
+    pub device_map: Option<Key>,
 }
 
 /// Where a queue's parent comes from.
@@ -284,6 +286,7 @@ impl Volcano {
             }
             "predicates" => nodes::predicates(plugin, &mut self.policy.filters),
             "nodeorder" => nodes::node_order(plugin, &mut self.policy.scores),
+            "deviceshare" => self.device_map = nodes::device_share(plugin, &mut self.policy, findings),
             "binpack" => nodes::binpack(plugin, &mut self.policy.scores, findings),
             "network-topology-aware" => nodes::domain_packing(plugin, &mut self.policy.scores),
             "resource-strategy-fit" => nodes::strategy_fit(plugin, &mut self.policy, findings),

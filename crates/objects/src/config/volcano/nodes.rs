@@ -1,13 +1,14 @@
 //! The plugins that filter and score nodes.
 
+use berth_engine::model::devices::{CardOrder, CardSharing};
 use berth_engine::model::{
-    Binpack, CPU, DomainPacking, Filters, GPU, Headroom, MEMORY, Name, NodeOrder, Policy, ResourceStrategy, Scarcity,
-    Scores, StrategyFit,
+    Binpack, CPU, DomainPacking, Filters, GPU, Headroom, Key, MEMORY, Name, NodeOrder, Policy, ResourceStrategy,
+    Scarcity, Scores, StrategyFit,
 };
 
 use super::arguments::Arguments;
 use super::plugin::Plugin;
-use crate::config::Findings;
+use crate::config::{CardResources, ConfigMapNames, Findings};
 
 /// No sum of scores overflows with weights up to this.
 pub const MAX_WEIGHT: i32 = 1_000_000;
@@ -60,6 +61,42 @@ pub fn binpack(plugin: &mut Plugin, scores: &mut Scores, findings: &mut Findings
         }
         scores.binpack = Some(Binpack { weight, resources });
     }
+}
+
+/// Returns the agent's ConfigMap, if cards are shared.
+pub fn device_share(plugin: &mut Plugin, policy: &mut Policy, findings: &mut Findings) -> Option<Key> {
+    let arguments = &mut plugin.arguments;
+    let is_enabled = arguments.flag("deviceshare.VGPUEnable", false);
+    let order = arguments.parsed("deviceshare.SchedulePolicy", "binpack or spread", |policy| match policy {
+        "binpack" => Some(CardOrder::Binpack),
+        "spread" => Some(CardOrder::Spread),
+        _ => None,
+    });
+    let weight = score_weight(arguments, "deviceshare.ScheduleWeight", 0);
+    for older in ["deviceshare.GPUSharingEnable", "deviceshare.GPUNumberEnable"] {
+        if arguments.flag(older, false) {
+            arguments.reject(older, "pods that need the older gpu-share wait as Unsupported");
+        }
+    }
+    if arguments.flag("deviceshare.NodeLockEnable", false) {
+        arguments.reject("deviceshare.NodeLockEnable", "Berth needs no lock to hand the agent one pod at a time");
+    }
+    let usual = ConfigMapNames::devices();
+    let namespace = arguments.parsed("deviceshare.KnownGeometriesCMNamespace", "a namespace", Some);
+    let name = arguments.parsed("deviceshare.KnownGeometriesCMName", "a name", Some);
+    let device_map = Key::new(namespace.unwrap_or(usual.namespace()), name.unwrap_or(usual.name()));
+    if !is_enabled {
+        return None;
+    }
+    if device_map != usual {
+        let message = format!(
+            "plugin deviceshare: on a cluster Berth reads the resources' names only from {usual}, not {device_map}"
+        );
+        findings.warn(plugin.line, message);
+    }
+    policy.filters.card_sharing = Some(CardSharing { order, memory_resource: CardResources::DEFAULT.memory });
+    policy.scores.card_weight = if plugin.switch("enableNodeOrder") { weight } else { 0 };
+    Some(device_map)
 }
 
 pub fn domain_packing(plugin: &mut Plugin, scores: &mut Scores) {

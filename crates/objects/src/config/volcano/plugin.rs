@@ -7,10 +7,11 @@ use crate::config::Findings;
 use crate::config::yaml::Yaml;
 use crate::typo::did_you_mean;
 
-const SUPPORTED: [&str; 16] = [
+const SUPPORTED: [&str; 17] = [
     "binpack",
     "capacity",
     "conformance",
+    "deviceshare",
     "drf",
     "gang",
     "network-topology-aware",
@@ -27,9 +28,8 @@ const SUPPORTED: [&str; 16] = [
 ];
 
 /// Volcano's other plugins, each with what a user loses.
-const UNSUPPORTED: [(&str, &str); 8] = [
+const UNSUPPORTED: [(&str, &str); 7] = [
     ("cdp", "pods may be evicted during their cooldown time"),
-    ("deviceshare", "devices count only as plain extended resources"),
     ("extender", "no extender is called"),
     ("numa-aware", "pods with a strict NUMA topology policy wait"),
     ("rescheduling", "running pods are never moved"),

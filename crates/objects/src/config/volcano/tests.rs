@@ -49,7 +49,7 @@ fn warnings(text: &str) -> Vec<String> {
 #[test]
 fn every_supported_plugin_reaches_the_policy_without_a_warning() {
     assert_each_holds(&warnings(EVERYTHING), &[]);
-    let Volcano { policy, group_order, parentage, limits, sla, node_groups } = read(EVERYTHING);
+    let Volcano { policy, group_order, parentage, limits, sla, node_groups, device_map: _ } = read(EVERYTHING);
     assert_eq!(group_order, [GroupOrder::Deadline, GroupOrder::Priority, GroupOrder::DominantShare]);
     assert_eq!(
         (parentage, limits, policy.sharing),
@@ -70,6 +70,8 @@ fn every_supported_plugin_reaches_the_policy_without_a_warning() {
     assert_eq!(policy.filters.headroom, [Headroom { resource: gpu(), millicores: 4000.0, bytes: 1e9 }]);
     let row = ResourceStrategy { resource: "nvidia.com/*".into(), pack: true, weight: 2 };
     let scores = Scores {
+        card_weight: 0,
+        gpu_packing: false,
         domain_packing: None,
         node_order: NodeOrder { least_requested: 0, most_requested: 5, ..NodeOrder::DEFAULT },
         binpack: Some(Binpack { weight: 10, resources: vec![("cpu".into(), 3), ("memory".into(), 1), (gpu(), 8)] }),

@@ -1,0 +1,1 @@
+gpuPacking: true
