@@ -18,6 +18,10 @@ spec:
         apiVersions: ["*"]
         resources: [cronjobs, jobs]
         operations: [CREATE, UPDATE]
+      - apiGroups: [flow.volcano.sh]
+        apiVersions: ["*"]
+        resources: [jobtemplates]
+        operations: [CREATE, UPDATE]
   matchConditions:
     # These make pods from the templates that this policy has checked. Add an operator only if you trust everyone who
     # can write its resources, or if something else checks those.
@@ -56,7 +60,7 @@ spec:
           request.resource.resource == 'cronjobs' ? it.?spec.?jobTemplate.orValue(null) : it
         ).map(it, it == null ? dyn([]) :
           request.resource.resource == 'pods' ? dyn([it]) :
-          (request.resource.group == 'batch.volcano.sh' ? dyn(it.?spec.?tasks.orValue([])) : dyn([it.?spec.orValue({})]))
+          (request.resource.group.endsWith('.volcano.sh') ? dyn(it.?spec.?tasks.orValue([])) : dyn([it.?spec.orValue({})]))
             .map(holder, holder.?template.orValue({})))
     - name: values
       expression: >-

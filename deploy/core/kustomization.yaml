@@ -7,5 +7,5 @@ resources:
   - deployment.yaml
 images:
   - name: berth
-    newName: berth # Name the image that you built from the Dockerfile.
+    newName: berth # Name the image that you pushed with scripts/image.
     newTag: 0.1.0

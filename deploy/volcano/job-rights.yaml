@@ -1,11 +1,26 @@
-# For the controllers of Volcano's Jobs and Commands. With --no-job-controller, none of it is needed.
+# For the controllers of Volcano's Jobs, CronJobs, JobFlows and Commands. With --no-job-controller, none of it is needed.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata: {name: berth-jobs}
 rules:
   - apiGroups: [batch.volcano.sh]
     resources: [jobs]
-    verbs: [get, list, watch, patch, delete]
+    verbs: [get, list, watch, create, patch, delete]
+  - apiGroups: [batch.volcano.sh]
+    resources: [cronjobs]
+    verbs: [get, list, watch]
+  - apiGroups: [batch.volcano.sh]
+    resources: [cronjobs/status]
+    verbs: [patch]
+  - apiGroups: [flow.volcano.sh]
+    resources: [jobflows]
+    verbs: [get, list, watch]
+  - apiGroups: [flow.volcano.sh]
+    resources: [jobflows/status]
+    verbs: [patch]
+  - apiGroups: [flow.volcano.sh]
+    resources: [jobtemplates]
+    verbs: [get]
   # Some clusters ask for the second of whoever sets blockOwnerDeletion.
   - apiGroups: [batch.volcano.sh]
     resources: [jobs/status, jobs/finalizers]

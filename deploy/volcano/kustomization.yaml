@@ -4,6 +4,8 @@ kind: Kustomization
 resources:
   - ../base
   - job-rights.yaml
+  - job-policy.yaml
+  - queue-policy.yaml
 patches:
   # It keeps the name berth too, so that the old replicas and the new contend for one Lease during the rollout.
   - target: {kind: Deployment}

@@ -16,8 +16,6 @@ pub const MUTATING_WEBHOOKS: Resource =
     Resource::new(ADMISSION, "MutatingWebhookConfiguration", "mutatingwebhookconfigurations");
 pub const VALIDATING_WEBHOOKS: Resource =
     Resource::new(ADMISSION, "ValidatingWebhookConfiguration", "validatingwebhookconfigurations");
-pub const CRON_JOBS: Resource = Resource::new("batch.volcano.sh/v1alpha1", "CronJob", "cronjobs");
-pub const JOB_FLOWS: Resource = Resource::new("flow.volcano.sh/v1alpha1", "JobFlow", "jobflows");
 pub const HYPER_NODES: Resource = Resource::new("topology.volcano.sh/v1alpha1", "HyperNode", "hypernodes");
 pub const COLOCATIONS: Resource =
     Resource::new("config.volcano.sh/v1alpha1", "ColocationConfiguration", "colocationconfigurations");
@@ -51,7 +49,14 @@ impl Inventory {
         })?;
         inventory.warnings.extend(left_out);
 
-        let resources = [MUTATING_WEBHOOKS, VALIDATING_WEBHOOKS, CRON_JOBS, JOB_FLOWS, HYPER_NODES, COLOCATIONS];
+        let resources = [
+            MUTATING_WEBHOOKS,
+            VALIDATING_WEBHOOKS,
+            Resource::CRON_JOBS,
+            Resource::JOB_FLOWS,
+            HYPER_NODES,
+            COLOCATIONS,
+        ];
         let listed =
             berth_live::read_cluster(target, resources.map(|resource| (resource, resource)), |resource, page| {
                 inventory.others.extend(page.into_iter().map(|item| (resource, item.key, document(&item.json))));

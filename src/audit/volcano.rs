@@ -11,9 +11,7 @@ use berth_objects::names::DISCOVERY_SOURCE;
 use serde_json::Value;
 
 use super::component::Component;
-use super::inventory::{
-    COLOCATIONS, CRON_JOBS, HYPER_NODES, Inventory, JOB_FLOWS, MUTATING_WEBHOOKS, VALIDATING_WEBHOOKS,
-};
+use super::inventory::{COLOCATIONS, HYPER_NODES, Inventory, MUTATING_WEBHOOKS, VALIDATING_WEBHOOKS};
 use super::{Switch, items, some_of, text};
 use crate::report::Finding;
 
@@ -135,11 +133,15 @@ fn check_orphans(switch: &Switch, inventory: &Inventory) -> Vec<Finding> {
         (!keys.is_empty()).then(|| format!("Volcano {} {}", resource.kind, some_of(keys)))
     };
     let mut findings = Vec::new();
-    if let Some(subject) = subject(CRON_JOBS, &|cron_job| cron_job["spec"]["suspend"] != true) {
-        findings.push(Finding::blocker(subject, "nothing would start Jobs on its schedule", KEEP_CONTROLLERS));
+    let is_left_out = |cron_job: &Value| {
+        cron_job["spec"]["suspend"] != true && !switch.serves(Job::scheduler_of(&cron_job["spec"]["jobTemplate"]))
+    };
+    if let Some(subject) = subject(Resource::CRON_JOBS, &is_left_out) {
+        let message = "its Jobs name a scheduler that Berth would not serve, so nothing would start them";
+        findings.push(Finding::blocker(subject, message, KEEP_CONTROLLERS));
     }
     let has_not_ended = |flow: &Value| !matches!(text(&flow["status"]["state"]["phase"]), "Succeed" | "Failed");
-    if let Some(subject) = subject(JOB_FLOWS, &has_not_ended) {
+    if let Some(subject) = subject(Resource::JOB_FLOWS, &has_not_ended).filter(|_| !switch.serves("volcano")) {
         findings.push(Finding::blocker(subject, "nothing would start its next Jobs", KEEP_CONTROLLERS));
     }
     let reads_discovery = inventory.config_maps.contains_key(&switch.options.config_maps.discovery());

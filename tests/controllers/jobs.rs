@@ -68,7 +68,7 @@ fn jobs_run_their_course() {
         scaling_changes_pods_group_and_hosts,
         a_task_waits_for_the_one_it_depends_on,
         claims_are_made_or_waited_for,
-        a_plugin_that_berth_lacks_creates_nothing,
+        too_many_replicas_create_nothing,
         an_invalid_template_creates_nothing,
         an_invalid_job_runs_once_it_is_fixed,
         a_missing_queue_is_waited_for,
@@ -216,10 +216,10 @@ fn assert_nothing_was_made(story: &Story) {
     }
 }
 
-fn a_plugin_that_berth_lacks_creates_nothing(story: &Story) {
-    story.submit("{plugins: {ray: [], svc: []}, tasks: [{name: head, replicas: 1}]}");
+fn too_many_replicas_create_nothing(story: &Story) {
+    story.submit("{plugins: {svc: []}, tasks: [{name: head, replicas: 150001}]}");
     story.expect("{state: {phase: Pending, reason: Unsupported}}");
-    assert!(story.event("Unsupported").contains("plugin ray"));
+    assert!(story.event("Unsupported").contains("at most 150000"));
     assert_nothing_was_made(story);
 }
 

@@ -6,6 +6,7 @@
 mod commands;
 mod definitions;
 mod jobs;
+mod makers;
 mod placeholders;
 mod stage;
 mod webhooks;

@@ -91,7 +91,8 @@ impl Story<'_> {
     /// Of `pods`, `jobs/j` and so on, in the story's namespace.
     pub fn path(&self, rest: &str) -> String {
         let group = match rest.split('/').next().unwrap() {
-            "jobs" => "apis/batch.volcano.sh/v1alpha1",
+            "jobs" | "cronjobs" => "apis/batch.volcano.sh/v1alpha1",
+            "jobflows" => "apis/flow.volcano.sh/v1alpha1",
             "podgroups" => "apis/scheduling.volcano.sh/v1beta1",
             "commands" => "apis/bus.volcano.sh/v1alpha1",
             "networkpolicies" => "apis/networking.k8s.io/v1",

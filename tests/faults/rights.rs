@@ -64,6 +64,7 @@ fn each_overlay_grants_what_berth_uses_and_no_more() {
     wait_until("Volcano's pod to be bound", || cluster.node_of("left-waiting").is_some());
     run_a_job(&cluster);
     obey_commands(&cluster);
+    make_jobs(&cluster);
     let mut excused = granted(&base);
     // Only the admission plugin OwnerReferencesPermissionEnforcement asks for it.
     excused.insert("update batch.volcano.sh/jobs/finalizers".into());
@@ -253,4 +254,32 @@ fn obey_commands(cluster: &Cluster) {
     cluster.create(&command("AbortJob", "Job", "missing"));
     wait_for_field(cluster, &format!("{QUEUES}/bench"), "/status/state", "Closed");
     wait_until("the Commands to be done", || cluster.list("/apis/bus.volcano.sh/v1alpha1/commands").is_empty());
+}
+
+fn make_jobs(cluster: &Cluster) {
+    cluster.create_all(&yaml(
+        r#"
+apiVersion: flow.volcano.sh/v1alpha1
+kind: JobTemplate
+metadata: {name: first}
+spec: {tasks: [{name: main, replicas: 1, template: {spec: {containers: [{name: main, image: work}]}}}]}
+---
+apiVersion: flow.volcano.sh/v1alpha1
+kind: JobFlow
+metadata: {name: flow}
+spec: {flows: [{name: first}]}
+---
+apiVersion: batch.volcano.sh/v1alpha1
+kind: CronJob
+metadata: {name: yearly}
+spec:
+  schedule: "@yearly"
+  jobTemplate:
+    spec: {tasks: [{name: main, replicas: 1, template: {spec: {containers: [{name: main, image: work}]}}}]}
+"#,
+    ));
+    let cron_job = "/apis/batch.volcano.sh/v1alpha1/namespaces/default/cronjobs/yearly";
+    cluster.patch_status(cron_job, json!({"lastScheduleTime": "2020-01-01T00:00:00Z"}));
+    wait_for_field(cluster, cron_job, "/status/active/0/kind", "Job");
+    wait_until("the flow's first pod", || cluster.pod("flow-first-main-0").is_some());
 }

@@ -8,6 +8,8 @@ use schemars::transform::RecursiveTransform;
 use schemars::{JsonSchema, Schema};
 use serde_json::{Value, json};
 
+use crate::job::makers::cron_job::CronJob;
+use crate::job::makers::job_flow::{self, JobFlow, JobTemplate};
 use crate::job::{self, Command};
 use crate::json::append;
 use crate::volcano::HyperNode;
@@ -16,9 +18,18 @@ use crate::{Kind, PodGroup, Queue};
 /// The API server prices a rule by the longest list that it could meet, so the rules on tasks need a bound.
 const MAX_TASKS: u32 = 512;
 
-/// Queue, PodGroup, Job, Command and HyperNode, as a YAML stream.
+/// Queue, PodGroup, Job, Command, HyperNode, CronJob, JobFlow and JobTemplate, as a YAML stream.
 pub fn definitions() -> Result<String, impl std::error::Error + Send + Sync + 'static> {
-    serde_saphyr::to_string_multiple(&[queue(), pod_group(), job(), command(), hyper_node()])
+    serde_saphyr::to_string_multiple(&[
+        queue(),
+        pod_group(),
+        job(),
+        command(),
+        hyper_node(),
+        cron_job(),
+        job_flow(),
+        job_template(),
+    ])
 }
 
 fn queue() -> Value {
@@ -125,6 +136,29 @@ fn hyper_node() -> Value {
     let mut hyper_node = definition(Kind::HyperNode.api_version(), "HyperNode", &["hn"], schema, version);
     hyper_node["spec"]["scope"] = "Cluster".into();
     hyper_node
+}
+
+fn cron_job() -> Value {
+    let version = json!({
+        "subresources": {"status": {}},
+        "additionalPrinterColumns": [
+            column("SCHEDULE", "string", ".spec.schedule"),
+            column("LAST SCHEDULE", "date", ".status.lastScheduleTime"),
+            column("AGE", "date", ".metadata.creationTimestamp"),
+        ],
+    });
+    definition(job::API_VERSION, "CronJob", &["cronvcjob", "cronvj"], schema::<CronJob>(), version)
+}
+
+fn job_flow() -> Value {
+    let columns =
+        [column("STATUS", "string", ".status.state.phase"), column("AGE", "date", ".metadata.creationTimestamp")];
+    let version = json!({"subresources": {"status": {}}, "additionalPrinterColumns": columns});
+    definition(job_flow::API_VERSION, "JobFlow", &["jf"], schema::<JobFlow>(), version)
+}
+
+fn job_template() -> Value {
+    definition(job_flow::API_VERSION, "JobTemplate", &["jt"], schema::<JobTemplate>(), json!({}))
 }
 
 fn definition(api_version: &str, kind: &str, short_names: &[&str], mut schema: Value, mut version: Value) -> Value {

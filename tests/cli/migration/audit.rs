@@ -98,10 +98,14 @@ fn running_work_that_berth_could_not_start_again_blocks() {
         with_plugin("done").with(json!({"status": {"state": {"phase": "Completed"}}})),
         job("elsewhere", 1, "1").with_spec(json!({"schedulerName": "default-scheduler"})),
     ]);
-    peers::add_custom_object(&cluster, "batch.volcano.sh", "CronJob", "nightly", json!({}));
-    peers::add_custom_object(&cluster, "flow.volcano.sh", "JobFlow", "pipeline", json!({}));
+    let cron_job = |name: &str, scheduler: &str| {
+        json!({"apiVersion": "batch.volcano.sh/v1alpha1", "kind": "CronJob", "metadata": {"name": name},
+            "spec": {"schedule": "@daily", "jobTemplate": {"spec": {"schedulerName": scheduler}}}})
+    };
+    cluster.create_all(&[cron_job("served", "volcano"), cron_job("nightly", "default-scheduler")]);
+    cluster.create(&json!({"apiVersion": "flow.volcano.sh/v1alpha1", "kind": "JobFlow", "metadata": {"name": "flow"}}));
 
-    let orphans = ["CronJob default/nightly", "JobFlow default/pipeline", "Volcano Job default/elsewhere"];
+    let orphans = ["CronJob default/nightly", "Volcano Job default/elsewhere"];
     let pods = [r#""Pod default/numa""#, "tier pod, which no topology", "Pod default/gated"];
     assert_blockers(&cluster, "", &[&orphans[..], &pods, &["Volcano Job default/plugged"]].concat());
     assert_blockers(&cluster, "--no-job-controller", &pods);
@@ -171,7 +175,7 @@ fn volcanos_flags_are_found_in_a_shell_script_and_berth_may_not_keep_to_fewer_no
 #[test]
 fn a_reader_needs_no_right_to_what_is_undefined_and_is_warned_without_volume_attachments() {
     let Some(cluster) = Cluster::start() else { return };
-    cluster.install_crds(&crds());
+    cluster.define("batch.volcano.sh/v1alpha1", "Job");
     let groups = [
         "",
         "apps",
@@ -207,7 +211,7 @@ fn a_reader_needs_no_right_to_what_is_undefined_and_is_warned_without_volume_att
         let warnings = stderr(&run(command).success());
         assert!(warnings.contains("grant the rights to list and watch volumeattachments"), "{command}: {warnings}");
     }
-    peers::add_custom_object(&cluster, "batch.volcano.sh", "CronJob", "nightly", json!({}));
+    cluster.define("batch.volcano.sh/v1alpha1", "CronJob");
     wait_until("the audit to need CronJobs", || stderr(&run("check --live")).contains("cannot list cronjobs"));
 }
 

@@ -1,6 +1,6 @@
 //! What each peer's Helm chart installs, cut down to the names, labels and flags that Berth and its guide rely on.
 
-use berth_testkit::{Cluster, With, config_map, namespace};
+use berth_testkit::{Cluster, config_map, namespace};
 use serde_json::{Value, json};
 
 /// Its pods have the same labels as it has.
@@ -58,22 +58,4 @@ pub fn add_volcanos_pod_webhook(cluster: &Cluster) {
         "metadata": {"name": "volcano-admission-service-pods-mutate"}, "webhooks": [webhook],
     });
     cluster.kubectl(&["create", "-f", "-"], &configuration.to_string());
-}
-
-/// Defines one of the kinds that Berth has no controller for, and makes an object of it.
-pub fn add_custom_object(cluster: &Cluster, group: &str, kind: &str, name: &str, fields: Value) {
-    let plural = format!("{}s", kind.to_lowercase());
-    let schema = json!({"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}});
-    let definition = json!({
-        "apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition",
-        "metadata": {"name": format!("{plural}.{group}")},
-        "spec": {
-            "group": group, "scope": "Namespaced", "names": {"kind": kind, "plural": plural},
-            "versions": [{"name": "v1alpha1", "served": true, "storage": true, "schema": schema}],
-        },
-    });
-    cluster.install_crds(&definition.to_string());
-    cluster.create(
-        &json!({"apiVersion": format!("{group}/v1alpha1"), "kind": kind, "metadata": {"name": name}}).with(fields),
-    );
 }

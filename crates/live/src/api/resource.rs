@@ -31,6 +31,8 @@ impl Resource {
     pub(crate) const QUEUES: Self = Self::new("scheduling.volcano.sh/v1beta1", "Queue", "queues");
     pub(crate) const JOBS: Self = Self::new("batch.volcano.sh/v1alpha1", "Job", "jobs");
     pub(crate) const COMMANDS: Self = Self::new("bus.volcano.sh/v1alpha1", "Command", "commands");
+    pub const CRON_JOBS: Self = Self::new("batch.volcano.sh/v1alpha1", "CronJob", "cronjobs");
+    pub const JOB_FLOWS: Self = Self::new("flow.volcano.sh/v1alpha1", "JobFlow", "jobflows");
 
     pub const fn new(api_version: &'static str, kind: &'static str, plural: &'static str) -> Self {
         Self { api_version, kind, plural, read_as: None, only: None, namespace: "" }
@@ -102,7 +104,17 @@ impl Resource {
             Kind::ConfigMap if self.only?.name().ends_with(DISCOVERY_MAP_SUFFIX) => "knows none of its domains",
             _ => return None,
         };
-        Some(format!("grant the rights to list and watch {self}: until then Berth {risk}"))
+        Some(self.warning(risk))
+    }
+
+    /// The same for a watch, which a controller can do without too.
+    pub(crate) fn warning_if_watch_is_forbidden(&self) -> Option<String> {
+        let makes_jobs = [Self::CRON_JOBS, Self::JOB_FLOWS].contains(self);
+        if makes_jobs { Some(self.warning("makes no Jobs for them")) } else { self.warning_if_forbidden() }
+    }
+
+    fn warning(&self, risk: &str) -> String {
+        format!("grant the rights to list and watch {self}: until then Berth {risk}")
     }
 }
 

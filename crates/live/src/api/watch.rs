@@ -131,7 +131,7 @@ impl Watch {
                 }
             }
             match error.code() {
-                Some(403) if let Some(warning) = self.resource.warning_if_forbidden() => {
+                Some(403) if let Some(warning) = self.resource.warning_if_watch_is_forbidden() => {
                     if !std::mem::replace(&mut has_warned, true) {
                         tracing::warn!("{warning}");
                     }

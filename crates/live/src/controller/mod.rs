@@ -1,4 +1,5 @@
-//! The controllers that run beside the scheduler: Volcano's Jobs, Commands for Queues, and YuniKorn's placeholders.
+//! The controllers that run beside the scheduler: Volcano's Jobs, CronJobs and JobFlows, Commands for Queues, and
+//! YuniKorn's placeholders.
 //!
 //! ```text
 //! watches ──► Jobs, Queues, Applications ──► WorkQueue ──► a task for each piece of work ──► API server
@@ -9,6 +10,7 @@
 
 mod command;
 mod job;
+mod makers;
 mod placeholders;
 mod queue;
 mod work_queue;
@@ -25,6 +27,7 @@ use crate::api::{Client, Resource, WatchEvent};
 use crate::events::Events;
 use crate::handle::Handle;
 use command::Commands;
+use makers::{MadeJobs, Maker};
 use work_queue::{Next, WorkQueue};
 
 /// How many Jobs and applications are worked on at once.
@@ -52,6 +55,7 @@ pub(crate) struct Context {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 enum Work {
     Job(Key),
+    Maker(Maker, Key),
     Queues,
     Application(Name),
 }
@@ -59,6 +63,8 @@ enum Work {
 /// What a task hands back, for the next one on the same work.
 enum Memory {
     Job(Key, job::Memory),
+    /// A turn that stored its status.
+    Maker(makers::Turn),
     Application(Name, placeholders::Memory),
     None,
 }
@@ -78,6 +84,8 @@ enum Source {
     Queues,
     Jobs,
     Commands,
+    CronJobs,
+    JobFlows,
 }
 
 struct Controllers {
@@ -85,8 +93,9 @@ struct Controllers {
     scheduler_names: Vec<Name>,
     job_controller: bool,
     /// By [`Source`]. Nothing is decided from a view that may have a gap.
-    current: [bool; 5],
+    current: [bool; 7],
     jobs: job::Jobs,
+    made_jobs: MadeJobs,
     commands: Commands,
     queues: queue::Queues,
     applications: placeholders::Applications,
@@ -98,6 +107,7 @@ pub(crate) async fn run(context: Context) {
     let Context { client, events, scheduler, mut leading, mut pods, mut pod_groups, mut queues, .. } = context;
     let watch = |resource| if context.job_controller { client.watch(resource) } else { mpsc::channel(1).1 };
     let (mut jobs, mut commands) = (watch(Resource::JOBS), watch(Resource::COMMANDS));
+    let (mut cron_jobs, mut job_flows) = (watch(Resource::CRON_JOBS), watch(Resource::JOB_FLOWS));
     if !context.job_controller {
         tracing::info!(
             "leaving Volcano's Jobs and Commands alone; without --no-job-controller Berth would take them on"
@@ -107,8 +117,9 @@ pub(crate) async fn run(context: Context) {
         tools: Arc::new(Tools { client, events, scheduler, placeholder_image: context.placeholder_image }),
         scheduler_names: context.scheduler_names,
         job_controller: context.job_controller,
-        current: [false; 5],
+        current: [false; 7],
         jobs: job::Jobs::default(),
+        made_jobs: MadeJobs::default(),
         commands: Commands::default(),
         queues: queue::Queues::default(),
         applications: placeholders::Applications::default(),
@@ -132,6 +143,8 @@ pub(crate) async fn run(context: Context) {
             Some(event) = queues.recv() => all.hear(Source::Queues, event),
             Some(event) = jobs.recv() => all.hear(Source::Jobs, event),
             Some(event) = commands.recv() => all.hear(Source::Commands, event),
+            Some(event) = cron_jobs.recv() => all.hear(Source::CronJobs, event),
+            Some(event) = job_flows.recv() => all.hear(Source::JobFlows, event),
             Some(Ok((work, next, memory))) = all.tasks.join_next() => all.finish(work, next, memory),
             Ok(()) = leading.changed() => {}
             Some(()) = async { sleep_until(alarm?).await; Some(()) } => {}
@@ -165,7 +178,12 @@ impl Controllers {
                 self.queues.hear_group(key, json, &mut poke);
             }
             Source::Queues => self.queues.hear_queue(key, json, &mut poke),
-            Source::Jobs => self.jobs.hear_job(key, json, &self.scheduler_names, &mut poke),
+            Source::Jobs => {
+                self.jobs.hear_job(key, json, &self.scheduler_names, &mut poke);
+                self.made_jobs.hear_job(key, json, &mut poke);
+            }
+            Source::CronJobs => poke(Work::Maker(Maker::CronJob, key.clone())),
+            Source::JobFlows => poke(Work::Maker(Maker::JobFlow, key.clone())),
             Source::Commands => self.commands.hear(key, json, &mut poke),
         }
     }
@@ -176,6 +194,7 @@ impl Controllers {
             let Some(work) = self.work_queue.take_due() else { return self.work_queue.earliest() };
             let needs: &[Source] = match work {
                 Work::Job(_) => &[Source::Jobs, Source::Pods, Source::PodGroups],
+                Work::Maker(..) => &[Source::Jobs],
                 Work::Queues => &[Source::Queues, Source::PodGroups],
                 Work::Application(_) => &[Source::Pods],
             };
@@ -207,6 +226,15 @@ impl Controllers {
                 }
                 (None, _) => self.work_queue.finish(work, Next::Idle),
             },
+            Work::Maker(maker, key) => {
+                let turn = self.made_jobs.turn(maker, &key, &self.scheduler_names);
+                self.tasks.spawn(async move {
+                    match turn.take(&tools).await {
+                        Ok(next) => (work, next, Memory::Maker(turn)),
+                        Err(error) => (work, Next::failed(&error), Memory::None),
+                    }
+                });
+            }
             Work::Queues => {
                 let effects = self.queues.step(command.as_ref());
                 self.tasks
@@ -226,6 +254,7 @@ impl Controllers {
         match memory {
             Memory::Job(key, memory) => self.jobs.remember(&key, memory),
             Memory::Application(id, memory) => self.applications.remember(&id, memory),
+            Memory::Maker(turn) => self.made_jobs.note_stored(&turn),
             Memory::None => {}
         }
         self.work_queue.finish(work, next);

@@ -147,8 +147,14 @@ impl HyperNodes {
         let counts = |(_, it): &(&Name, &HyperNode)| with_those_made_from_labels || !it.is_made_from_labels;
         let mut ordered: Vec<_> = self.by_name.iter().filter(counts).collect();
         ordered.sort_by_key(|(_, hyper_node)| hyper_node.tier());
-        let mut forest =
-            Forest { all: self, warnings, built: Vec::new(), positions: HashMap::default(), homes: HashMap::default() };
+        let mut forest = Forest {
+            all: self,
+            warnings,
+            built: Vec::new(),
+            positions: HashMap::default(),
+            homes: HashMap::default(),
+            named_as_members: ordered.iter().flat_map(|(_, hyper_node)| &hyper_node.members.children).collect(),
+        };
         for (name, hyper_node) in ordered {
             forest.add(name, hyper_node);
         }
@@ -178,6 +184,7 @@ struct Forest<'a> {
     positions: HashMap<&'a Name, usize>,
     /// The domain that lists each node.
     homes: HashMap<&'a Name, usize>,
+    named_as_members: HashSet<&'a Name>,
 }
 
 struct Built {
@@ -185,6 +192,8 @@ struct Built {
     parent: Option<usize>,
     /// Its own level and those below it.
     levels: usize,
+    /// With those of the domains below it.
+    node_count: usize,
 }
 
 impl<'a> Forest<'a> {
@@ -202,18 +211,21 @@ impl<'a> Forest<'a> {
             self.warnings.about(Kind::HyperNode, &key, fault);
         }
 
-        let mut levels = 1;
         for child in &hyper_node.members.children {
             match self.position_of_child(child, &domain) {
-                Ok(child) => {
-                    self.built[child].parent = Some(position);
-                    levels = levels.max(self.built[child].levels + 1);
-                    domain.children.push(child);
-                }
+                Ok(child) => domain.children.push(child),
                 Err(fault) => {
                     self.warnings.about(Kind::HyperNode, &key, format!("its member {child} is left out: {fault}"))
                 }
             }
+        }
+
+        domain.children.extend(self.selected_whole(hyper_node));
+        let (mut levels, mut node_count) = (1, 0);
+        for &child in &domain.children {
+            self.built[child].parent = Some(position);
+            levels = levels.max(self.built[child].levels + 1);
+            node_count += self.built[child].node_count;
         }
 
         let mut taken = Vec::new();
@@ -232,7 +244,24 @@ impl<'a> Forest<'a> {
             self.warnings.about(Kind::HyperNode, &key, message);
         }
         self.positions.insert(name, position);
-        self.built.push(Built { domain, parent: None, levels });
+        self.built.push(Built { node_count: node_count + domain.nodes.len(), domain, parent: None, levels });
+    }
+
+    /// The lower domains that no HyperNode names as a member, and all of whose nodes this one selects.
+    fn selected_whole(&self, hyper_node: &HyperNode) -> Vec<usize> {
+        let mut selected_by_top: BTreeMap<usize, usize> = BTreeMap::new();
+        for &home in hyper_node.nodes.iter().filter_map(|node| self.homes.get(node)) {
+            let top = std::iter::successors(Some(home), |&position| self.built[position].parent).last();
+            *selected_by_top.entry(top.unwrap_or(home)).or_default() += 1;
+        }
+        selected_by_top.retain(|&top, selected| {
+            let Built { domain, levels, node_count, .. } = &self.built[top];
+            selected == node_count
+                && domain.tier < hyper_node.tier()
+                && *levels < MAX_TOPOLOGY_DEPTH
+                && !self.named_as_members.contains(&domain.name)
+        });
+        selected_by_top.into_keys().collect()
     }
 
     /// Every cycle has a member whose tier is not below its parent's, so none gets in.

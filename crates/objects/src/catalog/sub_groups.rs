@@ -126,7 +126,7 @@ impl Subject<'_> {
             layers.extend(self.segment_layer()?);
         }
         for (size, topology) in layers {
-            let name = format_smolstr!("slice {} of {}", self.rank_in_pod_set()? / size, self.pod_set_name());
+            let name = format_smolstr!("slice {} of {}", self.rank_in_pod_set(size)? / size, self.pod_set_name());
             path.push(SubGroup { name, policy: None, size, topology });
         }
 
@@ -235,10 +235,23 @@ impl Subject<'_> {
         size.ok_or_else(|| format_smolstr!("it needs the annotation {key}, with a number of pods"))
     }
 
-    fn rank_in_pod_set(&self) -> Result<u32, Name> {
-        let offset = self.annotation("kueue.x-k8s.io/pod-index-offset").and_then(|text| text.parse().ok());
-        let rank = self.marks.rank(self.pod, self.owner).and_then(|rank| rank.checked_sub(offset.unwrap_or(0)));
+    fn rank_in_pod_set(&self, slice_size: u32) -> Result<u32, Name> {
+        let offset = self.number("kueue.x-k8s.io/pod-index-offset").unwrap_or(self.follows_a_leader(slice_size).into());
+        let rank = self.marks.rank(self.pod, self.owner).and_then(|rank| rank.checked_sub(offset));
         rank.ok_or_else(|| "its slice is not known, since it has no rank, such as a Job's completion index".into())
+    }
+
+    /// Whether it is a LeaderWorkerSet's worker whose leader, of rank 0, is in another pod set.
+    fn follows_a_leader(&self, slice_size: u32) -> bool {
+        let is_worker = self.label("leaderworkerset.sigs.k8s.io/worker-index").is_some_and(|index| index != "0");
+        let only_workers_divide =
+            self.number("leaderworkerset.sigs.k8s.io/size").is_some_and(|all| all % slice_size == 1);
+        let is_sliced_by_kueue = [SLICE_TOPOLOGY, SLICE_LAYERS].iter().any(|key| self.annotation(key).is_some());
+        is_worker && is_sliced_by_kueue && (self.annotation(KUEUE_GROUP).is_some() || only_workers_divide)
+    }
+
+    fn number(&self, key: &str) -> Option<u32> {
+        self.annotation(key)?.parse().ok()
     }
 
     fn annotation(&self, key: &str) -> Option<&Name> {

@@ -4,9 +4,13 @@
 //! JSON ──► Job (spec: its types, defaults and rules)
 //!           ├─► its PodGroup, pods and plugins' objects, as JSON   (group, pod, plugin)
 //!           └─► with its pods: what to do next                     (lifecycle, policy)
+//!
+//! CronJob, JobFlow ──► the Jobs to create and delete                (makers)
 //! ```
 //!
 //! `plan` calls [`Job::expand`]; the live controller carries out [`Job::step`], which makes the same objects.
+
+pub mod makers;
 
 mod group;
 mod lifecycle;
@@ -106,11 +110,7 @@ impl Job {
     /// Why Berth cannot run this Job, valid though it is.
     pub fn unsupported(&self) -> Option<String> {
         let (name, replicas) = (&self.meta.name, self.replicas());
-        match &self.plugins.lacking {
-            Some(plugin) => Some(format!("Job {name} uses the plugin {plugin}, which Berth does not have")),
-            None => (replicas > MAX_PODS)
-                .then(|| format!("Job {name} has {replicas} replicas; Berth runs at most {MAX_PODS}")),
-        }
+        (replicas > MAX_PODS).then(|| format!("Job {name} has {replicas} replicas; Berth runs at most {MAX_PODS}"))
     }
 
     /// The first pod of each task that has any.

@@ -103,6 +103,7 @@ impl Job {
     pub fn pod(&self, slot: Slot, group: &str) -> Value {
         let mut pod = self.pod_without_environment(slot, group);
         self.set_environment(slot, &mut pod["spec"]);
+        self.set_hccl_rank(slot, &mut pod);
         pod
     }
 

@@ -96,7 +96,7 @@ pub struct JobSpec {
     /// What to do on an event in any task. A task's own policies come first.
     #[serde(default)]
     pub policies: Vec<Policy>,
-    /// Arguments by plugin: env, svc, ssh, pytorch, mpi or tensorflow.
+    /// Arguments by plugin: env, svc, ssh, pytorch, mpi, tensorflow, ray or hcclrank.
     #[serde(default)]
     pub plugins: BTreeMap<String, Vec<String>>,
     /// Claims to mount in every container.
@@ -293,7 +293,9 @@ impl JobSpec {
         if self.min_available == 0 {
             self.min_available = u32::try_from(self.task_minimums()).unwrap_or(u32::MAX);
         }
-        for (plugin, needs) in [("tensorflow", "svc"), ("pytorch", "svc"), ("mpi", "svc"), ("mpi", "ssh")] {
+        for (plugin, needs) in
+            [("tensorflow", "svc"), ("pytorch", "svc"), ("mpi", "svc"), ("mpi", "ssh"), ("ray", "svc")]
+        {
             if self.plugins.contains_key(plugin) {
                 self.plugins.entry(needs.into()).or_default();
             }

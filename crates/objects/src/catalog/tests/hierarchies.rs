@@ -228,3 +228,17 @@ fn a_request_is_served_by_its_own_api_first_and_by_every_fabric_there() {
         assert!(!needs_none.names_what_is_missing(&[]), "{needs_none}");
     }
 }
+
+#[test]
+fn a_hyper_node_that_selects_all_the_nodes_of_a_lower_one_contains_it() {
+    let world = World::with([
+        node("a1", "a"),
+        node("a2", "a"),
+        node("b1", "b"),
+        node("c1", "c"),
+        hyper_node("rack-a", 1, &["=a"]),
+        hyper_node("rack-b", 1, &["=b"]),
+        hyper_node("spine", 2, &["/1$", "a2"]),
+    ]);
+    assert_eq!(shown(&world), ["rack-a: a1 a2", "rack-b: b1", "spine: rack-a rack-b c1"]);
+}

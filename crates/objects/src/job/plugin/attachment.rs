@@ -1,4 +1,4 @@
-//! The objects that a Job's pods rely on: claims, and those of the `svc` and `ssh` plugins.
+//! The objects that a Job's pods rely on: claims, and those of the `svc`, `ray` and `ssh` plugins.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -85,6 +85,7 @@ impl Job {
                 json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": self.host_files()}),
             ));
         }
+        all.extend(self.plugins.ray.as_ref().map(|ray| Attachment::Service(ray.head_service(self))));
         if let Some(ssh) = &self.plugins.ssh {
             let mut config = String::from("StrictHostKeyChecking no\nUserKnownHostsFile /dev/null\n");
             for host in self.spec.tasks.iter().flat_map(|task| self.hosts(task)) {

@@ -2,6 +2,7 @@
 
 mod arguments;
 mod attachment;
+mod ray;
 
 use serde_json::{Map, Value, json};
 
@@ -13,6 +14,7 @@ use super::spec::{JobSpec, Task};
 use crate::Diagnostic;
 use crate::json::append;
 use arguments::Arguments;
+use ray::Ray;
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Plugins {
@@ -22,8 +24,9 @@ pub(super) struct Plugins {
     pytorch: Option<PyTorch>,
     mpi: Option<Roles>,
     tensorflow: Option<TensorFlow>,
-    /// One that Volcano has and Berth does not.
-    pub lacking: Option<String>,
+    ray: Option<Ray>,
+    /// The names of the master task and the worker task.
+    hccl_rank: Option<(String, String)>,
     /// Sentences on the arguments that have no effect.
     pub ignored: Vec<String>,
 }
@@ -110,12 +113,13 @@ impl Plugins {
                     let roles = ["ps", "worker", "chief", "evaluator"].map(|role| (role, given.text(role, role)));
                     plugins.tensorflow = Some(TensorFlow { roles, port: given.number("port", 2222) });
                 }
-                "ray" | "hcclrank" => {
-                    plugins.lacking = Some(name.clone());
-                    continue;
+                "ray" => plugins.ray = Some(Ray::parse(&mut given, spec)?),
+                "hcclrank" => {
+                    plugins.hccl_rank = Some((given.text("master", "master"), given.text("worker", "worker")))
                 }
                 _ => {
-                    let message = "there is no such plugin; Berth has env, svc, ssh, pytorch, mpi and tensorflow";
+                    let message =
+                        "there is no such plugin; they are env, svc, ssh, pytorch, mpi, tensorflow, ray and hcclrank";
                     return Err(Diagnostic::in_field(format!("spec.plugins.{name}"), message));
                 }
             }
@@ -140,13 +144,16 @@ impl Job {
     pub(super) fn wire_plugins(&self, slot: Slot, spec: &mut Value) {
         let plugins = &self.plugins;
         if let Some((pytorch, master)) = self.pytorch() {
-            open_port(spec, "pytorchjob-port", pytorch.roles.port);
+            containers(spec, MAIN).for_each(|container| open_port(container, "pytorchjob-port", pytorch.roles.port));
             if pytorch.wait && self.task_at(slot).name == pytorch.roles.worker {
                 append(spec, "initContainers", wait_for(&master, pytorch));
             }
         }
         if let Some(mpi) = &plugins.mpi {
-            open_port(spec, "mpijob-port", mpi.port);
+            containers(spec, MAIN).for_each(|container| open_port(container, "mpijob-port", mpi.port));
+        }
+        if let Some(ray) = &plugins.ray {
+            ray.wire(self, slot, spec);
         }
         if plugins.svc.is_some() {
             set_if_unset(spec, "hostname", &self.pod_name(slot));
@@ -207,6 +214,24 @@ impl Job {
         }
     }
 
+    /// For Ascend's collective library. A `RANK` in the environment comes first, so that must be set already.
+    pub(super) fn set_hccl_rank(&self, slot: Slot, pod: &mut Value) {
+        let Some((master, worker)) = &self.plugins.hccl_rank else { return };
+        let masters = self.spec.task(master).map_or(0, |task| u64::from(task.replicas));
+        let by_position = match &self.task_at(slot).name {
+            task if task == master => Some(u64::from(slot.index)),
+            task if task == worker => Some(masters + u64::from(slot.index)),
+            _ => None,
+        };
+        let environments =
+            pod["spec"]["containers"].as_array().into_iter().flatten().filter_map(|it| it["env"].as_array());
+        let ranks = environments.flatten().filter(|variable| variable["name"] == "RANK");
+        let given = ranks.filter_map(|variable| variable["value"].as_str()).next().map(str::to_owned);
+        if let Some(rank) = given.or(by_position.map(|rank| rank.to_string())) {
+            set_if_unset(&mut pod["metadata"]["annotations"], "hccl/rankIndex", &rank);
+        }
+    }
+
     /// The plugin and its master's address. It does nothing without a master task.
     fn pytorch(&self) -> Option<(&PyTorch, String)> {
         let pytorch = self.plugins.pytorch.as_ref()?;
@@ -252,11 +277,9 @@ fn variables_of(task: &Task) -> [String; 2] {
     ["HOSTS", "NUM"].map(|what| format!("VC_{}_{what}", task.name.replace('-', "_").to_uppercase()))
 }
 
-fn open_port(spec: &mut Value, name: &str, port: u16) {
-    for container in containers(spec, MAIN) {
-        if !container["ports"].as_array().into_iter().flatten().any(|open| open["containerPort"] == port) {
-            append(container, "ports", json!({"name": name, "containerPort": port}));
-        }
+fn open_port(container: &mut Value, name: &str, port: u16) {
+    if !container["ports"].as_array().into_iter().flatten().any(|open| open["containerPort"] == port) {
+        append(container, "ports", json!({"name": name, "containerPort": port}));
     }
 }
 

@@ -101,3 +101,34 @@ fn a_new_claims_name_never_changes() {
     let claims = job("{volumes: [{mountPath: /a, volumeClaim: {}}], tasks: [{replicas: 1}]}").expand(&[]).claims;
     assert_eq!(claims[0]["metadata"]["name"], "j-pvc-c014bb71df6e");
 }
+
+/// The pod of this name, as the controller creates it.
+fn pod_named(job: &Job, name: &str) -> Value {
+    job.pod(job.slot_of(name).unwrap(), "group")
+}
+
+#[test]
+fn ray_starts_a_head_and_joins_the_workers_to_it() {
+    let job = job("{plugins: {ray: [--headContainer=c, --workerContainer=c, --port=7000]},
+        tasks: [{name: head, replicas: 1}, {name: worker, replicas: 2}, {name: client, replicas: 1}]}");
+    let container = |pod| pod_named(&job, pod)["spec"]["containers"][0].take();
+    assert_eq!(
+        container("j-head-0")["command"][2],
+        "ray start --head --block --dashboard-host=0.0.0.0 --port=7000 --dashboard-port=8265 --ray-client-server-port=10001"
+    );
+    assert_eq!(container("j-head-0")["ports"][0], json!({"name": "gcs", "containerPort": 7000}));
+    assert_eq!(container("j-worker-1")["command"], json!(["sh", "-c", "ray start --block --address=j-head-0.j:7000"]));
+    assert_eq!(container("j-client-0")["command"], Value::Null);
+    let Some(crate::job::Attachment::Service(service)) = job.plugin_objects().pop() else { panic!() };
+    assert_eq!(service["metadata"]["name"], "j-head-svc");
+    assert_eq!(service["spec"]["selector"]["volcano.sh/task-spec"], "head");
+}
+
+#[test]
+fn hcclrank_numbers_masters_and_then_workers_unless_a_rank_is_given() {
+    let job = job("{plugins: {hcclrank: []}, tasks: [{name: master, replicas: 2}, {name: worker, replicas: 2},
+        {name: other, replicas: 1},
+        {name: given, replicas: 1, template: {spec: {containers: [{name: c, env: [{name: RANK, value: '9'}]}]}}}]}");
+    let rank = |pod| pod_named(&job, pod)["metadata"]["annotations"]["hccl/rankIndex"].take();
+    assert_eq!(json!(["j-master-1", "j-worker-1", "j-other-0", "j-given-0"].map(rank)), json!(["1", "3", null, "9"]));
+}

@@ -36,6 +36,7 @@ fn a_job_that_the_webhook_would_deny_is_refused_by_field() {
         (with("minAvailable: 2"), "spec.minAvailable"),
         (with("minSuccess: 0"), "spec.minSuccess"),
         (with("plugins: {sshd: []}"), "spec.plugins.sshd"),
+        (with("plugins: {ray: null}"), "spec.plugins.ray"),
         (with("plugins: {mpi: []}"), "spec.plugins.mpi"),
         (with("policies: [{action: AbortJob}]"), "spec.policies[0]"),
         (with("policies: [{action: AbortJob, event: PodFailed, exitCode: 1}]"), "spec.policies[0]"),
@@ -78,12 +79,6 @@ fn a_job_that_the_webhook_would_deny_is_refused_by_field() {
             "{spec}"
         );
     }
-}
-
-#[test]
-fn a_plugin_that_berth_lacks_is_valid_but_unsupported() {
-    let job = job("{plugins: {ray: null}, tasks: [{replicas: 1}]}");
-    assert!(job.expand(&[]).unsupported.unwrap().contains("ray"));
 }
 
 #[test]
