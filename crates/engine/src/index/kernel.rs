@@ -158,8 +158,8 @@ pub fn find_room(bound: &Bound, layout: &Layout, sure: &mut [Block], in_doubt: &
         for (amount, of_resource) in &columns {
             let rows = of_resource.used[word * WORD..].iter().zip(&of_resource.unit[word * WORD..]);
             for (fullest, (used, unit)) in fullest.iter_mut().zip(rows) {
-                let fraction = used + amount * unit;
-                *fullest = if fraction > *fullest { fraction } else { *fullest };
+                // A comparison here becomes a masked store, which is several times slower on AMD's processors.
+                *fullest = fullest.max(used + amount * unit);
             }
         }
         let below = |limit: f32| {
