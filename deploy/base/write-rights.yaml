@@ -51,10 +51,10 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata: {name: berth-lease, namespace: kube-system}
 rules:
-  # One for each --scheduler-name.
+  # One for each --scheduler-name, and one that stores the past use of queues.
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
-    resourceNames: [berth-berth, berth-volcano, berth-yunikorn]
+    resourceNames: [berth-usage-history, berth-berth, berth-volcano, berth-yunikorn]
     verbs: [get, update]
   # RBAC cannot limit a create by name.
   - apiGroups: [coordination.k8s.io]

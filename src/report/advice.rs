@@ -4,9 +4,7 @@ use std::collections::BTreeSet;
 
 use berth_engine::Engine;
 use berth_engine::model::{Amount, Effect, Key, Node, PODS, Pod, Requirement, Test};
-use berth_engine::report::{
-    Excess, NearestDomain, NoDevices, NoDomain, NoFit, NodeVerdict, PodState, PodView, QueueFault, Refusal, Wait,
-};
+use berth_engine::report::{Excess, NearestDomain, NoDevices, NoDomain, NoFit, NodeVerdict, QueueFault, Refusal, Wait};
 use berth_objects::catalog::{is_in_a_fair_queue, is_over_the_max};
 use berth_objects::meant_by;
 
@@ -17,6 +15,7 @@ pub fn for_wait(wait: &Wait, engine: &Engine) -> Option<String> {
     Some(match wait {
         Wait::Gated { gates } => format!("remove the scheduling gates: {gates}"),
         Wait::Unsupported(_) => "take what Berth does not support out of the pod, or give it another scheduler".into(),
+        Wait::UnknownTopology(_) => "name a topology and a tier that the cluster has, or define them".into(),
         Wait::Rejected(why) if is_over_the_max(why) => {
             "shrink its task groups to that limit, or raise the limit".into()
         }
@@ -63,14 +62,10 @@ pub fn for_wait(wait: &Wait, engine: &Engine) -> Option<String> {
             format!("give it a higher priority than {group}")
         }
         Wait::KeptForNominee { pod, .. } => format!("delete pod {pod}, or add room for both"),
-        Wait::GangDoesNotFit { group, sub_group, need, fit, pod, .. } => {
+        Wait::GangDoesNotFit { group, sub_group, need, fit, leftovers, .. } => {
             let short = need.saturating_sub(*fit);
-            // A try stops at its first failure, which says nothing of the unlike pods that were to come.
-            if short > 1 && sub_group.is_none() && waiting_pods_unlike(pod, engine) > *fit as usize {
-                let request = &engine.pod(pod)?.pod.request.amounts;
-                return Some(format!("make room for pod {} ({request}); those after it were not tried", pod.name()));
-            }
-            let room = make_room(short, pod, engine);
+            let kinds: Vec<String> = leftovers.iter().map(|(pod, count)| more_pods(*count, pod, engine)).collect();
+            let room = format!("make room for {}", kinds.join(" and "));
             match sub_group {
                 None if *fit > 0 => format!("{room}, or lower the minimum of {group} by {short}"),
                 _ => room,
@@ -81,29 +76,27 @@ pub fn for_wait(wait: &Wait, engine: &Engine) -> Option<String> {
     })
 }
 
-fn make_room(count: u32, pod: &Key, engine: &Engine) -> String {
+fn more_pods(count: u32, pod: &Key, engine: &Engine) -> String {
     let request = engine.pod(pod).map(|view| &view.pod.request.amounts).filter(|amounts| !amounts.is_empty());
     let size = request.map_or(String::new(), |amounts| format!(" ({amounts})"));
     let pods = if count == 1 { "pod" } else { "pods" };
-    format!("make room for {count} more {pods} like {}{size}", pod.name())
+    format!("{count} more {pods} like {}{size}", pod.name())
 }
 
 fn for_domain(NoDomain { tier, need, pod, is_fixed, nearest, .. }: &NoDomain, engine: &Engine) -> String {
     match nearest {
-        Some(NearestDomain { name, fit, refused, .. }) => {
-            let pod = refused.as_ref().map_or(pod, |(refused, _)| refused);
-            format!("in {name}, {}", make_room(need.saturating_sub(*fit), pod, engine))
+        Some(NearestDomain { name, fit, refused, is_too_small, nodes_ruled_out, .. }) => {
+            let pods =
+                more_pods(need.saturating_sub(*fit), refused.as_ref().map_or(pod, |(refused, _)| refused), engine);
+            match (is_too_small, nodes_ruled_out) {
+                (false, _) => format!("in {name}, make room for {pods}"),
+                (true, 0) => format!("add nodes to {name} for {pods}, or allow a wider domain"),
+                (true, _) => format!("let {pods} use the nodes of {name} that their taints, labels or cordon rule out"),
+            }
         }
         None if *is_fixed => format!("put the nodes of its running pods in one domain of {tier}, or restart the job"),
         None => format!("put nodes in a domain of {tier}"),
     }
-}
-
-/// How many of its group's waiting pods ask for something else.
-fn waiting_pods_unlike(pod: &Key, engine: &Engine) -> usize {
-    let Some(PodView { pod, group: Some(group), .. }) = engine.pod(pod) else { return 0 };
-    let waiting = engine.members(group).filter(|view| matches!(view.state, PodState::Waiting(_)));
-    waiting.filter(|view| view.pod.request.amounts != pod.request.amounts).count()
 }
 
 /// Why no queue takes the application of a pod that waits for this.

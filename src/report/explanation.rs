@@ -298,6 +298,7 @@ fn smallest_change(
     let for_wait = found.wait.as_ref().and_then(|wait| advice::for_wait(wait, engine));
     match &found.no_fit {
         _ if matches!(found.wait, Some(Wait::Nominated { .. })) => Vec::new(),
+        _ if matches!(found.wait, Some(Wait::UnknownTopology(_))) => for_wait.into_iter().collect(),
         Some(no_fit) if is_kept => advice::for_nodes(no_fit, nearest, pod, engine),
         Some(no_fit) if is_gang && !lacks_only_room => advice::for_nodes(no_fit, nearest, pod, engine),
         Some(no_fit) if !is_gang => {

@@ -106,5 +106,6 @@ fn small_pods_are_not_blamed_for_a_large_one_that_finds_no_node() {
     let gang = job("j", 1, "1").with_spec(json!({"tasks": [task("a", 2, "12"), task("b", 11, "1")]}));
     let advice =
         explain("job/j", &[node("n1", "16"), node("n2", "8"), node("n3", "8"), gang])["smallestChange"][0].take();
-    assert!(advice.as_str().unwrap().starts_with("make room for pod j-a-1 (cpu 12);"), "{advice}");
+    let advice = advice.as_str().unwrap();
+    assert!(advice.starts_with("make room for 1 more pod like j-a-") && advice.ends_with("by 1"), "{advice}");
 }

@@ -24,10 +24,10 @@ fn discovery() -> Value {
 
 #[test]
 fn check_takes_settings_bare_or_in_their_config_map_and_volcanos_discovery() {
-    let text = "topology: [rack]\nminRuntime: 10m";
+    let text = "topology: [rack]\nminRunTime: 10m";
     for (input, dialect, warning) in [
-        (text.to_owned(), "Berth", "`minRuntime` is not supported yet"),
-        (settings(text).to_string(), "Berth", "`minRuntime` is not supported yet"),
+        (text.to_owned(), "Berth", "did you mean `minRuntime`?"),
+        (settings(text).to_string(), "Berth", "did you mean `minRuntime`?"),
         (discovery().to_string(), "Volcano controller", "source `ufm`"),
     ] {
         let found = berth("check -").write_stdin(input).json();

@@ -55,7 +55,7 @@ fn values_reach_the_objects_as_text() {
     let flags = ["--scheduler-name=batch", "--settings=/etc/berth/settings.yaml", "--hold-time=1h"];
     assert!(pod_spec["containers"][0]["args"].as_array().unwrap().ends_with(&flags.map(Value::from)));
     assert_eq!(pod_spec["volumes"][0]["configMap"]["name"], find(&objects, "ConfigMap")["metadata"]["name"]);
-    assert_eq!(find(&objects, "Role")["rules"][0]["resourceNames"][3], "berth-batch");
+    assert_eq!(find(&objects, "Role")["rules"][0]["resourceNames"][4], "berth-batch");
     let external_users = &find(&objects, "ValidatingAdmissionPolicy")["spec"]["variables"][0];
     assert_eq!(external_users["expression"], "r'^portal: #\\d$,^airflow$'");
     assert!(!json!(objects).to_string().contains("berth-system"));

@@ -21,4 +21,5 @@ mod settings;
 mod shadow;
 mod startup;
 mod status;
+mod usage;
 mod volumes;

@@ -39,7 +39,7 @@ fn their_file_is_followed() {
     fs::write(&file, "topology: [rack, rack]").unwrap();
     assert!(wait_for_event(&cluster, "berth-berth", "InvalidConfig").contains("rack is listed twice"));
 
-    fs::write(&file, "topology: [block, rack]\nusageHalfLife: 1h").unwrap();
-    wait_until("the new settings to be in force", || berth.log().contains("`usageHalfLife` is not supported yet"));
+    fs::write(&file, "topology: [block, rack]\nhalfLife: 1h").unwrap();
+    wait_until("the new settings to be in force", || berth.log().contains("unknown key `halfLife`"));
     berth.wait_for_metric("berth_config_valid", 1.0);
 }

@@ -23,6 +23,7 @@ mod scheduler;
 mod service;
 mod settings;
 mod snapshot;
+mod usage_store;
 
 pub use api::{ApiError, ConnectError, Item, Resource, Target};
 pub use clock::now;

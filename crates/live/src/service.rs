@@ -21,6 +21,7 @@ use crate::events::Events;
 use crate::lease::Election;
 use crate::metrics::{Metrics, MetricsFormat};
 use crate::scheduler::{CarryOver, Input, Outside, Scheduler};
+use crate::usage_store;
 use crate::{ConnectError, Handle, Mode, Role, Settings, controller};
 
 /// Everything that a decision depends on.
@@ -219,8 +220,13 @@ impl Term {
             tasks.spawn(background_client.clone().warm_up());
             let (leading_sender, leading) = watch::channel(false);
             let mut role = role.clone();
+            let usage = usage_store::run(background_client.clone(), handle.clone(), settings.lease_namespace.clone());
             controllers.spawn(async move {
-                leading_sender.send_replace(role.wait_for(|&role| role == Role::Leader).await.is_ok());
+                let leads = role.wait_for(|&role| role == Role::Leader).await.is_ok();
+                leading_sender.send_replace(leads);
+                if leads {
+                    usage.await;
+                }
                 leading_sender.closed().await;
             });
             controllers.spawn(controller::run(Context {

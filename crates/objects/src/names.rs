@@ -11,6 +11,7 @@ pub const VOLCANO_QUEUE: &str = "scheduling.volcano.sh/queue-name";
 /// The same, as the Job controller and KubeRay write it.
 pub const JOB_QUEUE: &str = "volcano.sh/queue-name";
 pub const JOB_SET_INDEX: &str = "jobset.sigs.k8s.io/job-index";
+pub const COOLDOWN: &str = "volcano.sh/cooldown-time";
 pub const PREEMPTABLE: &str = "volcano.sh/preemptable";
 pub const NUMA_POLICY: &str = "volcano.sh/numa-topology-policy";
 /// On a HyperNode that Volcano's controller made: how it discovered that, such as `label` or `ufm`.

@@ -5,6 +5,7 @@ mod manifests;
 mod model;
 mod past;
 mod report;
+mod time;
 
 use berth_engine::model::Time;
 use berth_objects::{format_time, parse_time};

@@ -5,7 +5,7 @@ use crate::amounts::Amounts;
 use crate::arena::{GroupId, NodeId, PodId};
 use crate::cluster::{Cluster, Collective, Placement, PodStatus, Txn};
 use crate::model::Blocked;
-use crate::place::{Attempt, Cause, Detail, Failure, SchedulingSignature, Unit};
+use crate::place::{self, Attempt, Cause, Detail, Failure, SchedulingSignature, Unit};
 use crate::plugins::{PodContext, Reservations};
 use crate::queue::{admission, guarantees, limits, readiness};
 use crate::report::{Excess, Wait};
@@ -122,23 +122,49 @@ pub(super) fn try_turn(planner: &mut Planner, txn: &mut Txn, unit: &Unit, detail
     if let Some(no_domain) = no_domain {
         return Wait::NoDomainFits(no_domain);
     }
-    let group = &txn.groups[unit.group];
     match cause.map(|cause| *cause) {
         Some(Cause { pod, .. }) if !unit.is_gang && detail == Detail::Nodes => {
             let pod = PodContext { cluster: txn, id: pod, reservations: Reservations::Obey };
             Wait::NoNodeFits(planner.placer.index.no_fit(pod))
         }
         Some(Cause { nodes, .. }) if !unit.is_gang => Wait::NoNodeFits(nodes),
-        Some(Cause { pod, placed, nodes, .. }) => Wait::GangDoesNotFit {
-            group: group.key.clone(),
-            sub_group: unit.gang.and_then(|gang| txn.sub_group_name(gang)),
-            need: unit.first_choice.len() as u32,
-            fit: placed,
-            pod: txn.pods[pod].spec.key.clone(),
-            nodes,
-            gave_up,
-        },
-        None => group.pods.iter().find_map(|&pod| readiness::missing_action(txn, pod)).unwrap_or(Wait::NextCycle),
+        Some(cause) => gang_does_not_fit(planner, txn, unit, cause, gave_up, detail),
+        None => txn.groups[unit.group]
+            .pods
+            .iter()
+            .find_map(|&pod| readiness::missing_action(txn, pod))
+            .unwrap_or(Wait::NextCycle),
+    }
+}
+
+fn gang_does_not_fit(
+    planner: &mut Planner,
+    txn: &mut Txn,
+    unit: &Unit,
+    cause: Cause,
+    gave_up: bool,
+    detail: Detail,
+) -> Wait {
+    let need = unit.first_choice.len() as u32;
+    let Cause { pod, placed, nodes, .. } = cause;
+    let mut leftovers = vec![(pod, need.saturating_sub(placed))];
+    if detail == Detail::Nodes && place::has_unlike_pods(txn, unit) {
+        let pods = planner.placer.leftovers(txn, unit);
+        let like_pods = pods.chunk_by(|&a, &b| txn.pods[a].shape == txn.pods[b].shape);
+        let by_kind: Vec<(PodId, u32)> = like_pods.map(|pods| (pods[0], pods.len() as u32)).collect();
+        if !by_kind.is_empty() {
+            leftovers = by_kind;
+        }
+    }
+    Wait::GangDoesNotFit {
+        group: txn.groups[unit.group].key.clone(),
+        sub_group: unit.gang.and_then(|gang| txn.sub_group_name(gang)),
+        need,
+        fit: need.saturating_sub(leftovers.iter().map(|&(_, count)| count).sum()).max(placed),
+        pod: txn.pods[pod].spec.key.clone(),
+        nodes,
+        leftovers: leftovers.into_iter().map(|(pod, count)| (txn.pods[pod].spec.key.clone(), count)).collect(),
+        gave_up,
     }
 }
 

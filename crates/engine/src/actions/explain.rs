@@ -5,7 +5,7 @@ use crate::arena::{GroupId, PodId};
 use crate::cluster::{Cluster, Counted, Fabric, PodStatus, Txn};
 use crate::index;
 use crate::model::GroupKey;
-use crate::place::{Attempt, Detail, Members, Unit};
+use crate::place::{Attempt, Detail, Unit};
 use crate::plugins::{PodContext, Reservations};
 use crate::preempt::{Rights, protections};
 use crate::queue::admission::{self, Verdict};
@@ -122,7 +122,7 @@ fn is_over_a_limit_alone(cluster: &Cluster, unit: &Unit) -> bool {
 
 /// Whether it surely would not fit, whichever other pods ended.
 fn fits_no_empty_cluster(planner: &mut Planner, txn: &mut Txn, unit: &Unit) -> bool {
-    if unit.is_gang && !Members::of(txn, unit).have_slots_on_empty_nodes(txn, &mut planner.placer.index, unit) {
+    if unit.is_gang && !planner.placer.could_hold_on_empty_nodes(txn, unit) {
         return true;
     }
     let others = txn.pods.iter().filter(|(_, pod)| {

@@ -61,6 +61,14 @@ impl Counts {
     }
 }
 
+/// Why a gang's waiting pods claim no share.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Standstill {
+    TooFewPods,
+    /// The nodes could not hold its minimum even if they were empty, so no promise to it could be kept either.
+    TooFewNodes,
+}
+
 /// A cycle passes over every waiting group several times. What those passes read comes first, and stays there.
 #[repr(C)]
 pub struct GroupEntry {
@@ -89,8 +97,8 @@ pub struct GroupEntry {
     pub(super) promise_sums: Option<Box<PromiseSums>>,
     /// It was admitted though the cluster is too small for it. `None` until that has been judged, as after a restart.
     pub oversized: Option<bool>,
-    /// The pods of its minimum ask for more than all the nodes have, so no promise to it could be kept.
-    pub exceeds_cluster: bool,
+    /// Set for a gang that no pod's end could start.
+    pub standstill: Option<Standstill>,
     /// No nodes are reserved for it before then.
     pub no_reservation_before: Time,
     /// These remember [`Self::most_senior_placed`] and [`Self::lowest_on_nodes`] until one of its pods on a node changes.
@@ -116,7 +124,7 @@ impl GroupEntry {
             used: Totals::default(),
             promise_sums: None,
             oversized: None,
-            exceeds_cluster: false,
+            standstill: None,
             admitted: false,
             started: false,
             ran: false,
@@ -417,6 +425,10 @@ impl Cluster {
         if !admitted {
             self.namespace_quotas.count(&group.key.key, None);
         }
+    }
+
+    pub fn set_standstill(&mut self, id: GroupId, standstill: Option<Standstill>) {
+        self.recharge_group(id, |cluster| cluster.groups[id].standstill = standstill);
     }
 
     pub fn set_oversized(&mut self, id: GroupId, oversized: bool) {

@@ -216,7 +216,7 @@ impl Cluster {
         let Some(leaf) = group.queue else { return };
         let need = &self.shapes[pod.shape].need;
         if pod.status == PodStatus::Waiting {
-            let claims_share = pod.can_be_tried() && !pod.impossible;
+            let claims_share = pod.can_be_tried() && !pod.impossible && group.standstill.is_none();
             self.queues.along_path(leaf, |queue| {
                 queue.usage.waiting.add(need, sign);
                 if !claims_share {

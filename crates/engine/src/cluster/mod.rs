@@ -38,14 +38,16 @@ mod selectors;
 mod shapes;
 mod storage;
 mod sub_groups;
+mod timing;
 mod transaction;
+mod usage_history;
 
 pub use accounts::{Account, QueueUsage};
 pub use devices::{AssignedDevices, ClaimEntry, ClaimKind, DeviceDemand, Mix, at_site, charge_of};
 pub use domain_sums::DomainSums;
 pub use domain_tree::{DomainId, DomainTree};
 pub use free_room::Terminating;
-pub use groups::{Counts, GroupEntry};
+pub use groups::{Counts, GroupEntry, Standstill};
 pub use images::Holders;
 pub use near_nodes::{Anchors, anchors_of_labels, anchors_of_terms};
 pub use network::{Closeness, DomainLimit, Fabric};
@@ -53,7 +55,7 @@ pub use node_table::{Domain, NodeIndex, NodeSet, NodeTable, SpreadNodes, Topolog
 pub use nodes::{NodeEntry, Resident};
 pub use pods::{PodEntry, PodStatus, Seniority};
 pub use queues::QueueEntry;
-pub use reservations::NodeReservation;
+pub use reservations::{HeldNodes, NodeReservation};
 pub use selectors::Counted;
 pub use shapes::{ConstraintSet, NodeRules, PodShape};
 pub use storage::{MAX_INTERCHANGEABLE_PVCS, PvcState};
@@ -77,6 +79,7 @@ use self::selectors::SelectorIndex;
 use self::shapes::PodShapes;
 use self::storage::Storage;
 use self::transaction::Move;
+use self::usage_history::PastUse;
 use crate::amounts::{Amounts, ResourceNames, Size};
 use crate::arena::{GroupId, NodeId, PodId, QueueId, SelectorId};
 use crate::model::{GroupKey, Name, Options, Policy, Time};
@@ -101,6 +104,9 @@ pub struct Cluster {
     pub quotas: Quotas,
     pub namespace_quotas: NamespaceQuotas,
     pub refusals: Refusals,
+    /// False only if no pod has a time limit, which spares reservations the search for their start.
+    pub may_have_time_limits: bool,
+    past_use: PastUse,
     nominations: Nominations,
     /// At most one for each queue, oldest first.
     reservations: Vec<NodeReservation>,

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use smallvec::SmallVec;
 
-use super::{Cluster, Collective, DomainId, DomainSums, DomainTree, NodeIndex, NodeSet};
+use super::{Cluster, Collective, DomainId, DomainSums, DomainTree, GroupEntry, NodeIndex, NodeSet};
 use crate::amounts::Resource;
 use crate::arena::PodId;
 use crate::model::{Domains, Hierarchy, Level, Tier, TopologyRequest, TopologySource};
@@ -211,10 +211,17 @@ impl Cluster {
         let group = &self.groups[collective.group];
         let request = match collective.sub_group {
             Some(sub_group) => group.sub_group(sub_group).spec.topology.as_ref(),
-            None if group.requests().next().is_some() => group.topology().map(|request| &**request),
-            None => self.policy.default_topology.as_ref().filter(|_| group.is_gang()),
+            None => group.topology().map(|request| &**request).or_else(|| self.default_topology_of(group)),
         };
         Some(self.closeness(request?)).filter(|closeness| closeness.is_hard() || !closeness.fabrics.is_empty())
+    }
+
+    /// A sub-group that has all of a gang's pods asks for the gang.
+    fn default_topology_of(&self, group: &GroupEntry) -> Option<&TopologyRequest> {
+        let default = self.policy.default_topology.as_ref().filter(|_| group.is_gang())?;
+        let mut sub_groups = group.sub_groups_of(&self.pods[*group.pods.first()?]);
+        let has_asked = sub_groups.any(|(_, each)| each.spec.topology.is_some() && each.pods.len() == group.pods.len());
+        (!has_asked).then_some(default)
     }
 
     /// Those of its pods that are bound or nominated, each with its node.

@@ -1,8 +1,7 @@
 //! What admission has promised a declared group, as its pods come and go.
 
-use super::{Cluster, GroupEntry};
+use super::{GroupEntry, Standstill};
 use crate::amounts::{Amounts, Resource, Totals};
-use crate::arena::GroupId;
 
 /// The sums that only a group with `minResources` needs.
 #[derive(Default)]
@@ -32,7 +31,11 @@ impl Promise {
 impl GroupEntry {
     pub fn promise(&self) -> Promise {
         let mut promise = Promise::default();
-        if !self.admitted || self.is_hopeless() || self.exceeds_cluster || self.is_finished() {
+        if !self.admitted
+            || self.is_hopeless()
+            || self.standstill == Some(Standstill::TooFewNodes)
+            || self.is_finished()
+        {
             return promise;
         }
         // Pods that have succeeded do not come back, so a group that they leave short is owed only what it uses.
@@ -69,13 +72,5 @@ impl GroupEntry {
     /// It was let in though the cluster is too small, has begun, and is still short of its `minResources`.
     pub fn is_oversized_on_nodes(&self) -> bool {
         self.oversized == Some(true) && self.counts.on_nodes() > 0 && self.promise().is_unfilled()
-    }
-}
-
-impl Cluster {
-    pub fn set_exceeds_cluster(&mut self, group: GroupId, exceeds: bool) {
-        self.charge_group(group, -1);
-        self.groups[group].exceeds_cluster = exceeds;
-        self.charge_group(group, 1);
     }
 }

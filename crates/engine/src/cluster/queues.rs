@@ -39,6 +39,8 @@ pub struct QueueEntry {
     pub account: Account,
     pub usage: QueueUsage,
     pub share: Share,
+    /// Its part of its siblings' past use, over its part of their weights. It is 1 if that was fair, and 0 with no history.
+    pub overuse: f64,
     pub node_groups: Option<Shared<NodeGroupRules>>,
     pub node_group_limits: Vec<(Name, Amounts)>,
     /// Since when it has been over its limit.
@@ -208,6 +210,7 @@ impl Queues {
             account: Account { label: format!("queue {name}").into(), ..Account::default() },
             usage: QueueUsage::default(),
             share: Share::default(),
+            overuse: 0.0,
             node_groups: None,
             node_group_limits: Vec::new(),
             over_since: None,

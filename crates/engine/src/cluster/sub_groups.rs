@@ -29,12 +29,13 @@ pub struct SubGroupEntry {
 
 impl SubGroupEntry {
     pub fn size(&self) -> i32 {
-        super::groups::count(self.spec.size)
+        let size = super::groups::count(self.spec.size);
+        if self.spec.may_be_short { size.min(self.pods.len() as i32) } else { size }
     }
 
     /// One pod alone is not enough to start it.
     pub fn is_gang(&self) -> bool {
-        self.size() > 1
+        self.spec.size > 1
     }
 
     /// Its next pods must be placed together.

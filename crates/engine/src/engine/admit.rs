@@ -7,7 +7,7 @@ use foldhash::HashSet;
 use super::cycle::Cycle;
 use crate::actions::reserve;
 use crate::arena::{GroupId, PodId, QueueId};
-use crate::cluster::NodeReservation;
+use crate::cluster::{NodeReservation, Standstill};
 use crate::place::{Attempt, Unit};
 use crate::queue::admission::{self, Verdict};
 use crate::queue::job_order::{JobOrder, SortKey};
@@ -23,7 +23,6 @@ impl Cycle<'_> {
         let mut applicants = Vec::new();
         let mut sort_keys = Vec::new();
         for &id in groups {
-            self.review_gang_size(id);
             let group = &self.cluster.groups[id];
             let Some(queue) = group.queue else { continue };
             if !group.admitted && readiness::fault(self.cluster, id).is_none() {
@@ -46,23 +45,26 @@ impl Cycle<'_> {
         }
     }
 
-    /// A gang that is larger than the cluster still waits for nodes, but stands in no other group's way.
-    fn review_gang_size(&mut self, id: GroupId) {
-        let cluster = &*self.cluster;
-        let group = &cluster.groups[id];
-        if !group.asks_for_a_promise() {
-            return;
-        }
-        let is_beyond_capacity = |(resource, amount)| amount > cluster.nodes.capacity.get(resource);
-        let exceeds = group.is_forming() && group.minimum.iter().any(is_beyond_capacity) && {
-            let waiting: Vec<PodId> =
-                group.pods.iter().copied().filter(|&pod| cluster.pods[pod].can_be_tried()).collect();
-            Unit::new(cluster, id, &waiting).least_need(cluster).iter().any(is_beyond_capacity)
-        };
-        if exceeds != group.exceeds_cluster {
-            self.cluster.set_exceeds_cluster(id, exceeds);
+    /// A gang that no pod's end could start still waits, but stands in no other group's way.
+    pub(super) fn review_standstill(&mut self, id: GroupId) {
+        let group = &self.cluster.groups[id];
+        let waits_as_a_gang = group.counts.waiting > 0 && group.queue.is_some() && group.is_forming();
+        let standstill = if waits_as_a_gang { self.standstill_of(id) } else { None };
+        if standstill != self.cluster.groups[id].standstill {
+            self.cluster.set_standstill(id, standstill);
             self.scheduling_queue.open_quota();
         }
+    }
+
+    fn standstill_of(&mut self, id: GroupId) -> Option<Standstill> {
+        let cluster = &*self.cluster;
+        if readiness::lack_of_pods(cluster, id).is_some() {
+            return Some(Standstill::TooFewPods);
+        }
+        let pods = cluster.groups[id].pods.iter().copied();
+        let waiting: Vec<PodId> = pods.filter(|&pod| cluster.pods[pod].can_be_tried()).collect();
+        let unit = Unit::new(cluster, id, &waiting);
+        (!self.planner.placer.could_hold_on_empty_nodes(cluster, &unit)).then_some(Standstill::TooFewNodes)
     }
 
     /// The cluster may have grown since a group was admitted, and after a restart it is not known how it was.
@@ -96,10 +98,8 @@ impl Cycle<'_> {
     /// Ends the reservations that have lapsed or lost their point.
     pub(super) fn review_reservations(&mut self) {
         for reservation in self.cluster.reservations().to_vec() {
-            let has_lapsed = reservation.lapses_at <= self.cluster.now;
-            if !has_lapsed && self.renew(&reservation) {
-                self.scheduling_queue.wake_at(reservation.group, reservation.lapses_at);
-            } else {
+            let has_lapsed = reservation.lapses_at.is_some_and(|time| time <= self.cluster.now);
+            if has_lapsed || !self.renew(&reservation) {
                 let pause = if has_lapsed { self.cluster.options.hold_time } else { RESERVATION_PAUSE };
                 self.cluster.groups[reservation.group].no_reservation_before = self.cluster.now + pause;
                 self.release_reservation(reservation.group);
@@ -108,21 +108,33 @@ impl Cycle<'_> {
         }
     }
 
-    /// Returns whether the reservation is still of use. One of quota alone gets nodes once those are short too.
+    /// Returns whether the reservation is still of use.
     fn renew(&mut self, reservation: &NodeReservation) -> bool {
         let pods = reserve::next_turn(self.cluster, reservation.group, Some(&reservation.pod));
         let unit = Unit::new(self.cluster, reservation.group, &pods);
         if unit.queue != reservation.queue || !self.deserves_reservation(&unit) {
             return false;
         }
-        if !reservation.nodes.is_empty() {
-            return reserve::is_enough(self.planner, &mut self.cluster.transaction(), &unit, reservation);
-        }
-        let Some(nodes) = reserve::nodes_for(self.planner, &mut self.cluster.transaction(), &unit) else {
+        let Some(renewed) = reserve::renew(self.planner, &mut self.cluster.transaction(), &unit, reservation) else {
             return false;
         };
-        self.cluster.add_reserved_nodes(reservation.group, nodes);
+        // Nodes may have been given up, or may be lent for longer.
+        if renewed.held != reservation.held && (renewed.held.start.is_some() || reservation.held.start.is_some()) {
+            for &node in reservation.held.nodes.iter().chain(&renewed.held.nodes) {
+                self.scheduling_queue.open_node(node);
+            }
+            self.scheduling_queue.open_quota();
+        }
+        self.put_reservation(renewed);
         true
+    }
+
+    /// It is looked at again when it lapses, or when it should have started.
+    fn put_reservation(&mut self, reservation: NodeReservation) {
+        if let Some(time) = reservation.lapses_at.or(reservation.held.start) {
+            self.scheduling_queue.wake_at(reservation.group, time);
+        }
+        self.cluster.reserve(reservation);
     }
 
     /// Makes a reservation for each queue's oldest overdue group, unless that can start now.
@@ -130,7 +142,9 @@ impl Cycle<'_> {
         let mut served: HashSet<QueueId> = self.cluster.reservations().iter().map(|each| each.queue).collect();
         for &group in groups {
             let entry = &self.cluster.groups[group];
-            let Some(queue) = entry.queue.filter(|queue| entry.sla_wait.is_some() && !served.contains(queue)) else {
+            let Some(queue) =
+                entry.queue.filter(|queue| self.cluster.overdue_after(group).is_some() && !served.contains(queue))
+            else {
                 continue;
             };
             let lacks_room =
@@ -143,7 +157,7 @@ impl Cycle<'_> {
 
     /// Returns whether the group is overdue, and can either start now or has been given a reservation.
     fn reserve_for_next_turn(&mut self, group: GroupId) -> bool {
-        if self.cluster.groups[group].sla_wait.is_none() {
+        if self.cluster.overdue_after(group).is_none() {
             return false;
         }
         let pods = reserve::next_turn(self.cluster, group, None);
@@ -177,17 +191,17 @@ impl Cycle<'_> {
             self.scheduling_queue.wake_at(unit.group, retry_at);
             return false;
         };
-        self.scheduling_queue.wake_at(reservation.group, reservation.lapses_at);
-        self.cluster.reserve(reservation);
+        self.put_reservation(reservation);
         true
     }
 
     pub(super) fn release_reservation(&mut self, group: GroupId) {
         let Some(reservation) = self.cluster.release_reservation(group) else { return };
-        for node in reservation.nodes {
+        for node in reservation.held.nodes {
             self.scheduling_queue.open_node(node);
         }
         self.scheduling_queue.open_quota();
-        self.scheduling_queue.wake_oldest(reservation.queue);
+        // The oldest may be due the next reservation, so nobody younger gets a turn before the next cycle has seen to that.
+        self.is_cut_short |= self.scheduling_queue.wake_oldest(reservation.queue);
     }
 }

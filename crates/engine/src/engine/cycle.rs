@@ -1,6 +1,8 @@
 //! One cycle, over the groups that something has woken. Its larger steps are in `admit`, `turns` and `sleep`.
 //! `commit` makes plans real, and `retract` takes them back.
 
+use std::time::Duration;
+
 use foldhash::HashMap;
 
 use super::draft::Draft;
@@ -15,6 +17,9 @@ use crate::preempt::excess_over_limit;
 use crate::queue::{guarantees, shares};
 use crate::report::Stats;
 
+/// Minimum runtimes that end within this of each other wake the waiting groups once.
+const MINIMUM_RUNTIME_TICK: Duration = Duration::from_secs(5);
+
 pub struct Cycle<'a> {
     pub(super) cluster: &'a mut Cluster,
     pub(super) planner: &'a mut Planner,
@@ -23,6 +28,8 @@ pub struct Cycle<'a> {
     pub(super) stats: &'a mut Stats,
     /// No more turns are given out once the planner's searches have cost this much.
     pub(super) work_limit: u64,
+    /// Nor are any once this is set. The groups that are left get theirs in the next cycle.
+    pub(super) is_cut_short: bool,
     /// What the backlog is offered, if anything.
     pub(super) openings: Option<Openings>,
     /// The groups of the backlog that were woken for a turn.
@@ -52,6 +59,7 @@ impl<'a> Cycle<'a> {
             draft,
             stats,
             work_limit: u64::MAX,
+            is_cut_short: false,
             openings: None,
             woken: Vec::new(),
             lowest_awake: HashMap::default(),
@@ -76,6 +84,7 @@ impl<'a> Cycle<'a> {
         groups.append(&mut self.woken);
         self.redeem_nominations();
         self.time_out_gangs(&groups);
+        self.await_minimum_runtimes();
         self.planner.forget_cluster();
         for &group in &groups {
             self.put_to_sleep(group);
@@ -85,7 +94,7 @@ impl<'a> Cycle<'a> {
 
     #[inline]
     pub(super) fn is_work_spent(&self) -> bool {
-        self.planner.search_work() >= self.work_limit
+        self.is_cut_short || self.planner.search_work() >= self.work_limit
     }
 
     /// All that comes before the first placement. Returns the groups that are awake, by age and then name.
@@ -98,6 +107,8 @@ impl<'a> Cycle<'a> {
             self.review_progress(group);
         }
         self.review_reservations();
+        // Whoever that woke is in this cycle after all.
+        self.is_cut_short = false;
         let (mut groups, mut openings) = self.scheduling_queue.take_awake(self.cluster);
         if let Some(openings) = &mut openings {
             openings.cycle = self.stats.cycles;
@@ -134,7 +145,11 @@ impl<'a> Cycle<'a> {
         for pod in self.scheduling_queue.untriaged.take() {
             self.triage(pod);
         }
+        for group in self.scheduling_queue.awake(self.cluster) {
+            self.review_standstill(group);
+        }
 
+        self.cluster.tilt_queues();
         let shares_changed = shares::share_out(self.cluster);
         let cluster = &*self.cluster;
         let reclaims = cluster.policy.eviction.reclaim == Some(Reclaim::Share);
@@ -253,6 +268,19 @@ impl<'a> Cycle<'a> {
             } else {
                 self.scheduling_queue.wake_at(group, due);
             }
+        }
+    }
+
+    /// A pod that has failed may be able to evict once another has had its minimum runtime.
+    fn await_minimum_runtimes(&mut self) {
+        let cluster = &*self.cluster;
+        if !cluster.has_minimum_runtimes() || self.failed.is_empty() {
+            return;
+        }
+        let residents = cluster.nodes.present().flat_map(|(_, node)| &node.residents);
+        let evictable = residents.filter(|pod| pod.protection.is_none());
+        if let Some(end) = evictable.filter_map(|pod| cluster.end_of_minimum_runtime(pod.pod)).min() {
+            self.scheduling_queue.wake_all_at(end.max(cluster.now + MINIMUM_RUNTIME_TICK));
         }
     }
 

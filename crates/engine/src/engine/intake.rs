@@ -3,6 +3,7 @@
 use smallvec::SmallVec;
 
 use super::Engine;
+use super::scheduling_queue::REVIEW_DELAY;
 use crate::arena::{GroupId, PodId, SelectorId};
 use crate::cluster::{Cluster, GroupEntry, PodStatus};
 use crate::model::{Change, Group, GroupKey, Key, Name, Pod};
@@ -108,6 +109,7 @@ impl Engine {
     }
 
     fn put_pod(&mut self, spec: Pod) -> Helps {
+        self.cluster.may_have_time_limits |= spec.member.as_ref().is_some_and(|member| member.timing.is_some());
         let known = self.cluster.pods.find(&spec.key);
         if let Some(id) = known.filter(|&id| self.cluster.pods[id].spec.uid == spec.uid) {
             return self.update_pod(id, spec);
@@ -193,6 +195,10 @@ impl Engine {
     fn wake_for_arrival(&mut self, pod: PodId) {
         if self.cluster.pods[pod].status().node().is_some() {
             self.scheduling_queue.note_new_counts(self.cluster.selectors_of(pod));
+            // It may also have put a queue above its share: its own, or any other if it is foreign.
+            if self.cluster.policy.eviction.reclaim.is_some() {
+                self.scheduling_queue.review_at(self.cluster.now + REVIEW_DELAY);
+            }
         }
     }
 

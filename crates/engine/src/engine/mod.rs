@@ -22,7 +22,7 @@ use self::scheduling_queue::SchedulingQueue;
 use crate::actions::{Planner, diagnose, explain};
 use crate::arena::{GroupId, IdSet, PodId};
 use crate::cluster::Cluster;
-use crate::model::{Change, Key, Options, Policy, Time};
+use crate::model::{Change, Key, Options, Policy, Time, UsageHistory};
 use crate::place::Detail;
 use crate::report::{Decisions, Explanation, NewReason, Outcome, Stats, Wait};
 
@@ -61,6 +61,7 @@ impl Engine {
 
     /// Runs a cycle, and more while they change who gets what room. With nothing new since the last, it costs nothing.
     pub fn decide(&mut self, now: Time) -> Decisions {
+        self.cluster.account_for_use(now);
         if !self.scheduling_queue.is_due(&self.cluster, now) {
             return Decisions::default();
         }
@@ -82,6 +83,7 @@ impl Engine {
                 break;
             }
         }
+        self.cluster.account_for_use(now);
         self.cluster.remember_evictions(self.draft.victims());
         let mut groups = groups.take();
         self.cluster.sort_by_age(&mut groups);
@@ -201,6 +203,18 @@ impl Engine {
             }
         }
         new_reasons
+    }
+
+    /// Up to this moment. `None` unless the policy has a half-life.
+    pub fn usage_history(&mut self, now: Time) -> Option<&UsageHistory> {
+        self.cluster.account_for_use(now);
+        self.cluster.policy.usage_half_life.map(|_| self.cluster.usage_history())
+    }
+
+    /// Adds the history that an earlier instance stored.
+    pub fn restore_usage(&mut self, stored: UsageHistory) {
+        self.cluster.restore_usage(stored);
+        self.scheduling_queue.open_quota();
     }
 
     pub fn policy(&self) -> &Policy {

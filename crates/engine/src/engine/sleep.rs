@@ -6,7 +6,7 @@ use super::cycle::Cycle;
 use super::scheduling_queue::{Sleep, Sleeper, Wants};
 use crate::arena::{GroupId, Id, PodId, SelectorId};
 use crate::cluster::{Cluster, GroupEntry, PodStatus};
-use crate::place::{Members, Unit};
+use crate::place::Unit;
 use crate::queue::{admission, limits, readiness};
 
 impl Cycle<'_> {
@@ -47,8 +47,7 @@ impl Cycle<'_> {
         readiness::line_up(cluster, id, &mut pods, |pod| !cluster.pods[pod].is_impossible());
         let Some(&first_pod) = pods.first() else { return Sleep::Deep };
         let unit = Unit::new(cluster, id, &pods);
-        let index = &mut self.planner.placer.index;
-        if unit.is_gang && !Members::of(cluster, &unit).have_slots_on_empty_nodes(cluster, index, &unit) {
+        if unit.is_gang && !self.planner.placer.could_hold_on_empty_nodes(cluster, &unit) {
             return Sleep::Deep;
         }
         if !pods.iter().all(|&pod| self.failed.contains(pod)) || !has_plain_rights(cluster, &unit) {

@@ -64,6 +64,14 @@ impl Scope {
         }
     }
 
+    pub fn nodes(&self, cluster: &Cluster) -> Vec<NodeId> {
+        let table = cluster.nodes.table();
+        match self {
+            Self::Cluster => table.ids().collect(),
+            Self::Nodes(nodes) => nodes.ones().map(|index| table.id(NodeIndex::at(index))).collect(),
+        }
+    }
+
     /// The nodes that are in both.
     pub fn and(&self, other: &Self) -> Self {
         match (self, other) {

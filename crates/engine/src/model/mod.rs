@@ -14,6 +14,7 @@ mod shared;
 mod storage;
 mod time;
 mod topology;
+mod usage;
 
 pub use group::*;
 pub use names::*;
@@ -27,6 +28,7 @@ pub use shared::*;
 pub use storage::*;
 pub use time::*;
 pub use topology::*;
+pub use usage::*;
 
 /// One change in the cluster. Changes come in any order, and may name things that have yet to arrive.
 ///

@@ -1,4 +1,5 @@
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::devices::PodDevices;
 use super::{
@@ -148,6 +149,19 @@ pub struct Member {
     pub is_daemon_pod: bool,
     /// `terminationGracePeriodSeconds`.
     pub grace_seconds: u32,
+    /// `None` if it has none of these.
+    pub timing: Option<Box<Timing>>,
+}
+
+/// How long a pod may run, and how long it is let run.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Timing {
+    /// Kubernetes ends it this long after it starts.
+    pub limit: Option<Duration>,
+    /// Kubernetes ends it by then, whenever it started: the deadline of its Job.
+    pub deadline: Option<Time>,
+    /// Its own minimum runtime, where [`super::EvictionPolicy::cooldowns`] is on.
+    pub cooldown: Option<Duration>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

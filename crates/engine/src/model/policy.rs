@@ -20,8 +20,12 @@ pub struct Policy {
     pub sharing: Sharing,
     pub queue_order: QueueOrder,
     pub eviction: EvictionPolicy,
-    /// For a gang that has no request, of its own or in any sub-group. It is soft.
+    /// For a gang that has no request of its own. It is soft.
     pub default_topology: Option<TopologyRequest>,
+    /// How long a group with no `sla_wait` of its own waits before room is reserved for it.
+    pub reserve_after: Option<Duration>,
+    /// Queues' past use counts, and is halved at this interval.
+    pub usage_half_life: Option<Duration>,
 }
 
 impl Default for Policy {
@@ -37,6 +41,8 @@ impl Default for Policy {
             queue_order: QueueOrder::Age,
             eviction: EvictionPolicy::default(),
             default_topology: None,
+            reserve_after: None,
+            usage_half_life: None,
         }
     }
 }
@@ -220,6 +226,10 @@ pub struct EvictionPolicy {
     pub gang_timeout: bool,
     /// No disruption budget may be broken: Volcano's `pdb`.
     pub strict_budgets: bool,
+    /// For this long after its bind, a pod is evicted neither by priority nor by reclaim.
+    pub min_runtime: Duration,
+    /// A pod may ask for longer: Volcano's `cdp`.
+    pub cooldowns: bool,
 }
 
 /// What a queue may take back from the others.

@@ -178,6 +178,8 @@ pub struct SubGroup {
     pub policy: Option<Name>,
     /// None of its pods starts unless this many do. At least 1, which is no limit.
     pub size: u32,
+    /// With fewer pods than that, it needs just all of them.
+    pub may_be_short: bool,
     /// For its own pods, within the domains of the group and of the steps before it.
     pub topology: Option<TopologyRequest>,
 }

@@ -6,15 +6,17 @@ mod choice;
 mod devices;
 mod domains;
 mod gang;
+mod leftovers;
 mod members;
 mod refit;
 mod search;
 mod signature;
 mod unit;
 
-pub use domains::{Clearing, SlotPrices};
+pub use domains::{Clearing, SlotPrices, add_slots};
 pub use gang::{fill, smallest_first};
-pub use members::{Kind, Members};
+pub use leftovers::has_unlike_pods;
+pub use members::{Confinement, Kind, Members};
 pub use refit::{by_turn, has_a_partner, lift_partial_sub_groups, nominate_again, place_again, placement_on};
 pub use search::COST_OF_A_MOVE;
 pub use signature::SchedulingSignature;
@@ -129,6 +131,13 @@ impl Placer {
     /// Whether the unit could be placed. It leaves no trace either way.
     pub fn would_fit(&mut self, txn: &mut Txn, unit: &Unit, attempt: &Attempt) -> bool {
         self.place(&mut txn.nested(), unit, attempt).is_ok()
+    }
+
+    /// False if a count shows that a gang would not fit, whichever pods ended.
+    pub fn could_hold_on_empty_nodes(&mut self, cluster: &Cluster, unit: &Unit) -> bool {
+        let is_within_capacity = |(resource, amount)| amount <= cluster.nodes.capacity.get(resource);
+        (unit.need.iter().all(is_within_capacity) || unit.least_need(cluster).iter().all(is_within_capacity))
+            && Members::of(cluster, unit).have_slots_on_empty_nodes(cluster, &mut self.index, unit)
     }
 
     /// Puts one pod on its best node, if its limits allow.

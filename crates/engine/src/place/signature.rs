@@ -35,6 +35,8 @@ pub struct PodSignature {
     never_preempts: bool,
     was_evicted_lately: bool,
     leaves_kept: bool,
+    /// How many reservations it would end in time for.
+    backfills: usize,
 }
 
 impl SchedulingSignature {
@@ -60,6 +62,9 @@ impl SchedulingSignature {
                 never_preempts: group.never_preempts() || pod.has(|member| member.never_preempts),
                 was_evicted_lately,
                 leaves_kept: limits::leaves_kept(group),
+                backfills: cluster
+                    .latest_end(id)
+                    .map_or(0, |end| cluster.reservations().iter().filter(|each| each.can_lend_until(end)).count()),
             }
         };
         if let (false, &[pod]) = (unit.is_gang, unit.pods) {

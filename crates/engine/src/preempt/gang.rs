@@ -15,7 +15,7 @@ use super::cover::{Cover, Offer, Problem, Verdict};
 use super::protection::objection_of_queue;
 use super::shortfall::{Gaps, PerGap};
 use super::unit::{UnitSearch, Way, asked_by_node};
-use crate::amounts::Totals;
+use crate::amounts::{Amounts, Totals};
 use crate::arena::{Id, NodeId, PodId, QueueId};
 use crate::cluster::{Cluster, Collective, Resident, Txn};
 use crate::index::Scope;
@@ -32,8 +32,6 @@ const MOVES_WITH_MANY_OFFERS: u64 = 5_000;
 const FEW_OFFERS: usize = 24;
 /// Moving a pod with devices takes as long as this many more moves.
 const EXTRA_MOVES_FOR_DEVICES: u64 = 4;
-/// Domains are tried until this many pods have been, in all.
-pub(super) const MAX_PODS_IN_DOMAINS: usize = 4_000;
 
 /// What each node would have free if every pod within the gang's reach were gone.
 struct Reach {
@@ -44,7 +42,7 @@ struct Reach {
 
 pub(super) struct Best {
     pub cost: Cost,
-    way: Way,
+    pub way: Way,
 }
 
 impl UnitSearch<'_> {
@@ -66,17 +64,7 @@ impl UnitSearch<'_> {
         let way = self.pod_by_pod(txn, |_, _| Scope::Cluster);
         self.keep_if_better(txn, way, &mut best);
         let confinements = members.confinements(txn, self.unit, &nodes, slots_on);
-        let pods_lacking = self.unit.pods_lacking(txn);
-        for confinement in confinements.iter().take(MAX_PODS_IN_DOMAINS.div_ceil(self.unit.pods.len())) {
-            if confinement.slots >= pods_lacking {
-                let scope_of = |cluster: &Cluster, pod| {
-                    if members.is_confined(cluster, pod) { confinement.scope.clone() } else { Scope::Cluster }
-                };
-                let way = self.pod_by_pod(txn, scope_of);
-                self.keep_if_better(txn, way, &mut best);
-            }
-        }
-
+        self.clear_confinements(txn, &members, confinements, &mut best);
         if txn.groups[self.unit.group].has_hard_limit() && !self.clear_domains(txn, &mut best) {
             return None;
         }
@@ -92,9 +80,12 @@ impl UnitSearch<'_> {
         let mut cover = self.offers(txn, &is_useful, has_filters, reach.pods, best.as_ref());
         self.search_sets(txn, &mut cover, &mut best);
         self.finder.trials += cover.trials;
-        let way = best?.way;
-        let closer = self.unit.may_have_topology(txn).then(|| self.way_with(txn, way.victims.clone())).flatten();
-        Some(closer.filter(|closer| self.cost_if_allowed(txn, closer).is_some()).unwrap_or(way))
+        if !self.unit.may_have_topology(txn) {
+            return Some(best?.way);
+        }
+        let way = self.draw_closer(txn, best?).way;
+        let in_rank_order = self.way_with(txn, way.victims.clone());
+        Some(in_rank_order.filter(|other| self.cost_if_allowed(txn, other).is_some()).unwrap_or(way))
     }
 
     fn reach(&self, cluster: &Cluster) -> Reach {
@@ -114,11 +105,34 @@ impl UnitSearch<'_> {
 
     /// Where the gang would go without these pods, if anywhere.
     pub(super) fn way_with(&mut self, txn: &mut Txn, all: Vec<Victims>) -> Option<Way> {
+        self.way_within(txn, all, Scope::Cluster)
+    }
+
+    /// A way with these victims that shares allow. The gang's best nodes may be short of a resource in which its queue is
+    /// past its share, and others not.
+    fn allowed_way_with(&mut self, txn: &mut Txn, all: Vec<Victims>) -> Option<Best> {
+        let way = self.way_with(txn, all)?;
+        if let Some(cost) = self.cost_if_allowed(txn, &way) {
+            return Some(Best { cost, way });
+        }
+        let is_past_share = |&(resource, _): &_| self.rights.contest(|each| each == resource).entitled_level.is_none();
+        let must_be_free: Amounts = self.unit.least_of_one_pod(txn).iter().filter(is_past_share).collect();
+        if must_be_free.is_empty() {
+            return None;
+        }
+        let uncontested = txn.nodes.present().filter(|(_, node)| node.has_room(&must_be_free));
+        let scope = Scope::of(txn, uncontested.map(|(node, _)| txn.nodes.table().index(node)));
+        self.placer.search_work += txn.nodes.span() as u64;
+        let way = self.way_within(txn, way.victims, scope)?;
+        Some(Best { cost: self.cost_if_allowed(txn, &way)?, way })
+    }
+
+    fn way_within(&mut self, txn: &mut Txn, all: Vec<Victims>, scope: Scope) -> Option<Way> {
         let mut trial = txn.nested();
         for victims in &all {
             victims.take(&mut trial);
         }
-        let placed = self.placer.place(&mut trial, self.unit, &Attempt::default()).ok()?;
+        let placed = self.placer.place(&mut trial, self.unit, &Attempt { scope, ..Attempt::default() }).ok()?;
         Some(Way { victims: all, placements: place::placements_of(&trial, &placed) })
     }
 
@@ -277,12 +291,12 @@ impl UnitSearch<'_> {
             let (work_before, moves) = (self.placer.search_work, (set.len() + self.unit.pods.len()) as u64);
             let Some(left) = moves_left.checked_sub(moves) else { return Verdict::Stop };
             self.placer.search_work += moves * extra_work;
-            let way = self.way_with(txn, set.iter().map(|bundle| bundle.victims.clone()).collect());
+            let found = self.allowed_way_with(txn, set.iter().map(|bundle| bundle.victims.clone()).collect());
             moves_left = left.saturating_sub((self.placer.search_work - work_before) / place::COST_OF_A_MOVE);
-            let Some((cost, way)) = way.and_then(|way| Some((self.cost_if_allowed(txn, &way)?, way))) else {
+            if found.is_none() {
                 return Verdict::NeedsMore;
-            };
-            *best = Some(Best { cost, way });
+            }
+            *best = found;
             Verdict::Works
         });
 

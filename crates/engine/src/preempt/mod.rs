@@ -13,7 +13,7 @@
 //! | `quota_candidates` | Which pods elsewhere would give quota? |
 //! | `select` | Which node and victims are best for one pod? |
 //! | `unit`, `gang` | Which are for a whole unit? |
-//! | `domains` | And for one with a hard topology? |
+//! | `domains` | And for one that must be, or would rather be, in one domain? |
 //! | `obstacles` | Why are there none? |
 //! | `quota` | Which bring a queue back under its limit? |
 

@@ -27,6 +27,7 @@ pub struct Rights {
     pub loss_measure: LossMeasure,
     /// Victims must be on the pod's node.
     pub local_only: bool,
+    spares_the_young: bool,
 }
 
 impl Rights {
@@ -86,6 +87,7 @@ impl Rights {
             entitlements,
             loss_measure,
             local_only: false,
+            spares_the_young: cluster.has_minimum_runtimes(),
         })
     }
 
@@ -100,6 +102,7 @@ impl Rights {
             entitlements: Entitlements::of(cluster, unit),
             loss_measure: LossMeasure::for_need(cluster, &unit.need),
             local_only: true,
+            spares_the_young: false,
         }
     }
 
@@ -126,7 +129,11 @@ impl Rights {
                 Err(protection) => return Some(protection),
             }
         };
-        (!is_low_enough).then_some(Protection::Priority)
+        if !is_low_enough {
+            return Some(Protection::Priority);
+        }
+        let is_young = self.spares_the_young && cluster.end_of_minimum_runtime(pod.pod).is_some();
+        is_young.then_some(Protection::MinimumRuntime)
     }
 
     /// False only if no pod of this queue and priority may be taken.

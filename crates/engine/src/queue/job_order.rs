@@ -223,6 +223,11 @@ impl JobOrder {
         let urgency = -self.lines[id.index()].priority;
         let ratio = |used: i64, of: f64| if of > 0.0 { used as f64 / of } else { f64::from(u8::from(used > 0)) };
         let [first, second, third] = match cluster.policy.queue_order {
+            _ if cluster.policy.usage_half_life.is_some() => {
+                let guarantees = queue.terms.guarantee.iter();
+                let is_owed = guarantees.map(|(resource, amount)| queue.active(resource) < amount).min() == Some(true);
+                [urgency, (!is_owed).into(), bits(queue.overuse)]
+            }
             QueueOrder::Age => [0; 3],
             QueueOrder::Share => {
                 let share = queue

@@ -36,7 +36,7 @@ fn unknown_topology(cluster: &Cluster, group: &GroupEntry) -> Option<Wait> {
     }
     let unknown = group.requests().filter(|request| cluster.closeness(request).is_unknown);
     let request = unknown.map(ToString::to_string).min()?;
-    Some(Wait::Unsupported(format!("it asks for {request}, and no topology of the cluster has that").into()))
+    Some(Wait::UnknownTopology(request.into()))
 }
 
 pub fn lack_of_pods(cluster: &Cluster, group: GroupId) -> Option<Wait> {

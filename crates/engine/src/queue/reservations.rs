@@ -7,6 +7,7 @@ use super::shares;
 use crate::amounts::Resource;
 use crate::arena::{GroupId, QueueId};
 use crate::cluster::{Cluster, NodeReservation};
+use crate::model::Time;
 
 /// What exempts a request from reservations. It is worked out once, since there may be one for every queue.
 pub struct Exemptions {
@@ -17,6 +18,7 @@ pub struct Exemptions {
     is_within_guarantee: bool,
     is_within_share: bool,
     has_unfilled_promise: bool,
+    latest_end: Option<Time>,
 }
 
 impl Exemptions {
@@ -32,11 +34,12 @@ impl Exemptions {
                 .is_some_and(|leaf| shares::is_within_guarantee(cluster, leaf, request.need)),
             is_within_share: group.queue.is_some_and(|leaf| shares::is_within_share(cluster, leaf, request.need)),
             has_unfilled_promise: !group.is_implied() && group.promise().is_unfilled(),
+            latest_end: request.pod.and_then(|pod| cluster.latest_end(pod)),
         }
     }
 
     /// A reservation never stands against a higher priority, a DaemonSet's pod, another queue within its guarantee, or
-    /// one within its share if its own queue would not be.
+    /// one within its share if its own queue would not be. Nor does it stand against a pod that must end before it starts.
     #[inline]
     pub fn cover(&self, cluster: &Cluster, reservation: &NodeReservation) -> bool {
         let holder_would_borrow = || !shares::is_within_share(cluster, reservation.queue, &reservation.need);
@@ -47,6 +50,7 @@ impl Exemptions {
         self.group == reservation.group
             || self.priority > reservation.priority
             || self.is_daemon_pod
+            || self.latest_end.is_some_and(|end| reservation.can_lend_until(end))
             || is_owed_the_room
             || was_promised_first
     }

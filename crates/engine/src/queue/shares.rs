@@ -100,7 +100,7 @@ fn divide(
                 .map_or(0, |(_, amounts)| amounts.get(resource));
             let cap = queue.demand(resource).saturating_add(extra).min(usable_by(cluster, id, resource));
             Demand {
-                weight: queue.spec.weight.max(1).into(),
+                weight: f64::from(queue.spec.weight.max(1)) * (-queue.overuse).exp2(),
                 floor: queue.terms.guarantee.get(resource) as f64,
                 cap: cap as f64,
             }

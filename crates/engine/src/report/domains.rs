@@ -25,6 +25,10 @@ pub struct NearestDomain {
     pub name: Name,
     /// How many of the pods found room there.
     pub fit: u32,
+    /// It could not hold them even if it were empty, and nor could any other that they may use.
+    pub is_too_small: bool,
+    /// How many of its nodes are closed to them by taints, labels or a cordon.
+    pub nodes_ruled_out: usize,
     /// By how much they want more than it has free. Empty where it has enough, but not in the right places.
     pub lacks: Resources,
     /// The first pod that found no node there, where more than amounts can be the cause.
@@ -69,17 +73,23 @@ impl fmt::Display for NoDomain {
             write!(f, "{sub_group} in ")?;
         }
         write!(f, "gang {group} needs one domain of {tier}")?;
-        let Some(NearestDomain { name, fit, lacks, refused, .. }) = &self.nearest else {
+        let Some(NearestDomain { name, fit, lacks, refused, is_too_small, nodes_ruled_out, .. }) = &self.nearest else {
             let why = if self.is_fixed { "its pods that run are in no one such domain" } else { "no node is in one" };
             return write!(f, ", and {why}");
         };
         match (self.gave_up, self.is_fixed) {
             (true, _) => write!(f, ", and the search for one gave up; its best try in {name} placed")?,
             (false, true) => write!(f, "; its pods that run are in {name}, which has room for")?,
+            (false, false) if *is_too_small => {
+                write!(f, ", and none is large enough; the nearest is {name}, with room for")?
+            }
             (false, false) => write!(f, ", and none has room; the nearest is {name}, with room for")?,
         }
         write!(f, " {fit} of the {need} pods that it lacks")?;
         match refused {
+            _ if *is_too_small && *nodes_ruled_out > 0 => {
+                write!(f, ", since taints, labels or a cordon rule out {nodes_ruled_out} of its nodes")
+            }
             _ if !lacks.is_empty() => write!(f, ", and short of {lacks}"),
             Some((pod, nodes)) => write!(f, "; for {}, {nodes}", pod.name()),
             None => f.write_str(", since the rest of its free room is in pieces that are too small"),

@@ -54,6 +54,8 @@ pub enum Wait {
         gates: Name,
     },
     Unsupported(Name),
+    /// The request, as text, names a tier or a hierarchy that does not exist.
+    UnknownTopology(Name),
     /// No queue would take its application.
     Rejected(Name),
     QueueUnusable {
@@ -123,7 +125,7 @@ pub enum Wait {
     /// Nothing stops it, but its turn has not come: it is new, or rests after a refused bind.
     NextCycle,
     NoNodeFits(NoFit),
-    /// In the best try, `fit` of the `need` pods that it lacks found a node, and `pod` was the next that did not.
+    /// In the best try, `fit` of the `need` pods that it lacks found a node. `nodes` are why `pod` did not, in its turn.
     GangDoesNotFit {
         group: GroupKey,
         /// Set if it is only this that must start whole.
@@ -132,6 +134,8 @@ pub enum Wait {
         fit: u32,
         pod: Key,
         nodes: NoFit,
+        /// Room for these would be enough: one pod of each kind, with how many.
+        leftovers: Vec<(Key, u32)>,
         /// The search ran out of work before it had tried every way.
         gave_up: bool,
     },
@@ -167,7 +171,7 @@ impl Wait {
     pub fn reason(&self) -> Reason {
         match self {
             Self::Gated { .. } => Reason::Gated,
-            Self::Unsupported(_) => Reason::Unsupported,
+            Self::Unsupported(_) | Self::UnknownTopology(_) => Reason::Unsupported,
             Self::Rejected(_) | Self::QueueUnusable { .. } => Reason::QueueUnusable,
             Self::GroupMissing(_)
             | Self::TooFewPods { .. }
@@ -197,6 +201,9 @@ impl fmt::Display for Wait {
         match self {
             Self::Gated { gates } => write!(f, "waiting for scheduling gates: {gates}"),
             Self::Unsupported(text) | Self::Rejected(text) => f.write_str(text),
+            Self::UnknownTopology(request) => {
+                write!(f, "it asks for {request}, and no topology of the cluster has that")
+            }
             Self::QueueUnusable { queue, fault } => match fault {
                 QueueFault::Missing => write!(f, "queue {queue} does not exist"),
                 QueueFault::Closed(closed) if closed == queue => write!(f, "queue {queue} is closed"),
@@ -244,7 +251,7 @@ impl fmt::Display for Wait {
             Self::NextCycle => f.write_str("there is room, and this pod waits for its turn"),
             Self::NoNodeFits(nodes) => nodes.fmt(f),
             Self::NoDomainFits(no_domain) => no_domain.fmt(f),
-            Self::GangDoesNotFit { group, sub_group, need, fit, pod, nodes, gave_up } => {
+            Self::GangDoesNotFit { group, sub_group, need, fit, pod, nodes, gave_up, .. } => {
                 let part = sub_group.as_ref().map_or(String::new(), |name| format!("{name} in "));
                 if *gave_up {
                     write!(f, "the search for a way to place {part}gang {group} gave up; its best try placed")?;

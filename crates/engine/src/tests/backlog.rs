@@ -175,3 +175,15 @@ fn a_new_image_on_a_node_wakes_nobody_and_counts_for_the_next_pod() {
     world.run();
     assert_eq!(["first", "second"].map(|pod| world.node_of(pod)), [Some("n1"), Some("n3")]);
 }
+
+#[test]
+fn a_foreign_pod_that_puts_a_queue_above_its_share_lets_another_reclaim() {
+    let mut world = reclaiming();
+    world.nodes([node("n", 2), node("m", 2)]);
+    world.pods(["a-0", "a-1"].map(|name| pod(name, 1).in_queue("a", None).on("n")));
+    world.pods([pod("b-0", 1).in_queue("b", None).only_on("n")]);
+    assert_eq!(world.run(), []);
+    assert_eq!(world.run_after(60), []);
+    world.pods([Pod { member: None, ..pod("foreign", 2).on("m") }]);
+    assert_eq!(world.run_after(10).len(), 1);
+}

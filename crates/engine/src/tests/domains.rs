@@ -67,11 +67,12 @@ pub fn any_gang(tape: &mut Tape, name: &str, most: usize) -> (Group, Vec<Pod>) {
                 name: format!("part {}", position / pods_per_part).into(),
                 policy: Some(name),
                 size,
+                may_be_short: false,
                 topology,
             });
             if slices.is_some() {
                 let name = format!("slice {}", position % pods_per_part / 2).into();
-                path.push(SubGroup { name, policy: None, size: 1, topology: slices.clone() });
+                path.push(SubGroup { name, policy: None, size: 1, may_be_short: false, topology: slices.clone() });
             }
         }
         let request = if rank < unusual_pods { unusual.clone() } else { usual.clone() };

@@ -154,3 +154,64 @@ fn a_pod_with_no_topology_keeps_out_of_a_whole_free_rack() {
     world.run();
     assert_eq!(world.node_of("second"), Some("b1"));
 }
+
+#[test]
+fn a_soft_gang_evicts_in_one_rack_where_that_loses_no_more() {
+    let mut world = racks(preempting(), &[2, 2]);
+    // The newest two are in different racks.
+    for (age, node) in ["a0", "b0", "a1", "b1"].into_iter().enumerate() {
+        world.pods([Pod { created: Time(age as i64), ..pod(&format!("on-{node}"), 1).on(node) }]);
+    }
+    let topology = Some(TopologyRequest::soft(TopologySource::Volcano));
+    submit(&mut world, Group { topology, priority: Some(1), ..gang("g", 2) }, 2);
+    let victims: Vec<String> = world.run().iter().map(|eviction| eviction.pod.name()[..4].to_owned()).collect();
+    assert_eq!(victims, ["on-b", "on-b"]);
+}
+
+#[test]
+fn a_master_that_is_unlike_its_workers_is_dealt_with_them() {
+    let mut world = racks(World::new(Policy::default()), &[3, 3, 2, 1]);
+    submit(&mut world, Group { topology: Some(within(2)), ..gang("g", 6) }, 6);
+    let mut amounts = cpu(1);
+    amounts.set(MEMORY, 1);
+    world.pods([Pod { request: request(amounts), ..world.pods[&key("g-0")].clone() }]);
+    world.run();
+    assert_eq!(racks_of(&world, "g", 6), "aaabbb");
+}
+
+#[test]
+fn a_driver_starts_where_its_unlike_workers_can_follow() {
+    let mut world = racks(World::new(Policy::default()), &[3]);
+    world.nodes([racked_node("b0", Some("one"), Some("b"), 5)]);
+    submit(&mut world, in_one_rack("g", 1), 3);
+    for worker in ["g-1", "g-2"] {
+        world.pods([Pod { request: request(cpu(2)), ..world.pods[&key(worker)].clone() }]);
+    }
+    world.run();
+    assert_eq!(racks_of(&world, "g", 3), "bbb");
+}
+
+#[test]
+fn the_settings_keep_sub_groups_that_have_their_own_limit_in_one_block() {
+    let default_topology = Some(TopologyRequest::soft(TopologySource::Settings));
+    let mut world = racks(World::new(Policy { default_topology, ..Policy::default() }), &[1]);
+    world.nodes([racked_node("b0", Some("two"), Some("b"), 1), racked_node("c0", Some("two"), Some("c"), 1)]);
+    submit(&mut world, gang("g", 2), 2);
+    for name in ["g-0", "g-1"] {
+        let own = SubGroup { name: name.into(), policy: None, size: 1, may_be_short: false, topology: Some(within(1)) };
+        world.pods([world.pods[&key(name)].clone().with(|member| member.sub_groups = vec![own.clone()].into())]);
+    }
+    world.run();
+    assert_eq!(racks_of(&world, "g", 2), "bc");
+}
+
+#[test]
+fn the_nearest_domain_is_one_that_could_hold_the_gang() {
+    let mut world = racks(World::new(Policy::default()), &[2, 3]);
+    world.pods(["b0", "b1"].map(|node| pod(&format!("on-{node}"), 1).on(node)));
+    submit(&mut world, in_one_rack("g", 3), 3);
+    submit(&mut world, in_one_rack("large", 4), 4);
+    world.run();
+    assert!(world.why("g-0").contains("none has room; the nearest is one/b, with room for 1 of the 3"));
+    assert!(world.why("large-0").contains("none is large enough"));
+}

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::time::Duration;
 
 use berth_engine::model::{Change, Key, Policy, TopologyRequest, TopologySource};
 
@@ -12,6 +13,9 @@ use crate::config::yunikorn::YuniKorn;
 use crate::config::{CardResources, Config, Dialect, MapData, Rules, Sources};
 use crate::names::VGPU_CONFIG_MAP;
 use crate::{BareConfiguration, ConfigMap, Diagnostic, Named};
+
+/// How long work waits under YuniKorn's configuration before nodes are held for it.
+const YUNIKORN_RESERVE_AFTER: Duration = Duration::from_mins(1);
 
 pub struct Configuration {
     pub sources: Sources,
@@ -75,6 +79,10 @@ impl Configuration {
         if self.settings.in_force.gpu_packing {
             policy.scores.pack_gpus();
         }
+        let settings = &self.settings.in_force;
+        policy.reserve_after = settings.reserve_after.or(self.yunikorn.as_ref().map(|_| YUNIKORN_RESERVE_AFTER));
+        policy.usage_half_life = settings.usage_half_life;
+        policy.eviction.min_runtime = settings.min_runtime;
         let has_topology = !self.settings.in_force.topology.is_empty();
         Policy { default_topology: has_topology.then(|| TopologyRequest::soft(TopologySource::Settings)), ..policy }
     }

@@ -64,6 +64,7 @@ pub struct Marks<'a> {
     pub task: Option<&'a Name>,
     pub task_priority: Option<&'a Name>,
     pub preemptable: Option<&'a Name>,
+    pub cooldown: Option<&'a Name>,
     /// It has an annotation that may ask for a topology.
     pub speaks_of_topology: bool,
     pub numa_policy: Option<&'a Name>,
@@ -95,6 +96,7 @@ impl<'a> Marks<'a> {
                 names::TASK => &mut marks.task,
                 names::JOB_QUEUE => &mut marks.job_queue,
                 names::PREEMPTABLE => &mut marks.preemptable,
+                names::COOLDOWN => &mut marks.cooldown,
                 names::COSCHEDULING_GROUP => &mut coscheduling_group,
                 names::APPLICATION => &mut marks.application[0],
                 "applicationId" => &mut marks.application[2],
@@ -125,6 +127,7 @@ impl<'a> Marks<'a> {
                 "volcano.sh/task-priority" => &mut marks.task_priority,
                 names::PREEMPTABLE => &mut marks.preemptable,
                 "kueue.x-k8s.io/pod-group-pod-index-label" => &mut marks.rank_label,
+                names::COOLDOWN if marks.cooldown.is_none() => &mut marks.cooldown,
                 names::NUMA_POLICY => &mut marks.numa_policy,
                 "volcano.sh/resource-strategy-scoring-type" => &mut marks.strategy_type,
                 "volcano.sh/resource-strategy-weight" => &mut marks.strategy_weights,

@@ -2,9 +2,11 @@
 
 use std::fmt;
 
+use std::time::Duration;
+
 use berth_engine::model::{
     Blocked, Change, DEFAULT_QUEUE, Exemption, GroupKey, GroupKind, ImpliedTerms, Key, Member, Membership, Name,
-    Shared, SubGroupPath, TopologyRequest,
+    Shared, SubGroupPath, Timing, TopologyRequest,
 };
 use smol_str::format_smolstr;
 
@@ -15,7 +17,7 @@ use super::namespace::{Namespace, OwnerTerms};
 use super::pods::{Entry, PodId};
 use super::sub_groups::{Closeness, Subject};
 use super::{Catalog, Sink, controller_groups};
-use crate::config::boolean;
+use crate::config::{boolean, duration};
 use crate::{Kind, Owner, Pod, PriorityClass};
 
 /// The values last made. Like pods come in runs, and the engine tells shared values alike by their address.
@@ -205,8 +207,17 @@ impl Catalog {
             },
             is_daemon_pod: facts.is_daemon_pod,
             grace_seconds: facts.grace_seconds,
+            timing: timing(facts.limit_seconds, marks, owner),
         }
     }
+}
+
+fn timing(limit_seconds: Option<u32>, marks: &Marks, owner: Option<&OwnerTerms>) -> Option<Box<Timing>> {
+    let of_job = owner.map(|owner| owner.timing).unwrap_or_default();
+    let own_limit = limit_seconds.map(|seconds| Duration::from_secs(seconds.into()));
+    let limit = own_limit.into_iter().chain(of_job.limit).min();
+    let timing = Timing { limit, deadline: of_job.deadline, cooldown: marks.cooldown.and_then(|text| duration(text)) };
+    (timing != Timing::default()).then(|| Box::new(timing))
 }
 
 /// The number that ends a name of the form `job-task-7`.

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use berth_engine::model::{Key, LabelSelector, Labels, Name, Shared, TopologyRequest};
+use berth_engine::model::{Key, LabelSelector, Labels, Name, Shared, Timing, TopologyRequest};
 use foldhash::HashMap;
 use smallvec::SmallVec;
 
@@ -39,6 +39,7 @@ pub struct OwnerTerms {
     pub topology_name: Option<Name>,
     /// For a Job of a JobSet: how many ranks each such Job has.
     pub ranks_in_job_set: Option<u32>,
+    pub timing: Timing,
 }
 
 /// Each selector is filed under one of its labels, so a pod's labels lead to the few that can match it.
@@ -191,6 +192,7 @@ impl Catalog {
                 topology: requests::of_kai_annotations(&meta.annotations),
                 topology_name: requests::value(&meta.annotations, requests::KAI_TOPOLOGY).cloned(),
                 ranks_in_job_set: meta.labels.get(JOB_SET_INDEX).map(|_| value.ranks),
+                timing: value.timing,
             }
         });
         let terms = terms.filter(|terms| *terms != OwnerTerms::default());

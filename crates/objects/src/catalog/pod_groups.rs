@@ -19,9 +19,6 @@ use crate::config::duration;
 use crate::names::{SCHEDULER_NAME, VOLCANO_QUEUE};
 use crate::{Gang, Kind, Meta, Named, Owner, Pod, PodGroup};
 
-/// How long work waits under YuniKorn's configuration before nodes are held for it.
-const YUNIKORN_SLA_WAIT: Duration = Duration::from_mins(1);
-
 #[derive(Default)]
 pub struct PodGroups {
     records: HashMap<GroupKey, Record>,
@@ -335,10 +332,8 @@ impl Catalog {
 
     /// How long work waits before it is overdue, given what it asks for itself.
     pub(super) fn sla_wait(&self, own: Option<Duration>) -> Option<Duration> {
-        match self.configuration.volcano_queues() {
-            Some(volcano) => volcano.sla.and_then(|sla| own.or(sla.sla_wait)),
-            None => Some(YUNIKORN_SLA_WAIT),
-        }
+        let sla = self.configuration.volcano_queues()?.sla?;
+        own.or(sla.sla_wait)
     }
 
     fn group(&self, record: &Record, Named { meta, value }: &Named<Definition>) -> Group {

@@ -63,6 +63,7 @@ impl Policy {
             name: format_smolstr!("sub-group {name}/{}", values.join("/")),
             policy: Some(name.clone()),
             size: *size,
+            may_be_short: false,
             topology: topology.clone(),
         })
     }
@@ -122,12 +123,14 @@ impl Subject<'_> {
             path.extend(self.pod_set()?);
             layers = self.slice_layers()?;
         }
+        // KAI's last segment has the pods that are left. Only a declared group's minimum says that they all exist.
+        let may_be_short = layers.is_empty() && self.group.is_some();
         if layers.is_empty() {
             layers.extend(self.segment_layer()?);
         }
         for (size, topology) in layers {
             let name = format_smolstr!("slice {} of {}", self.rank_in_pod_set(size)? / size, self.pod_set_name());
-            path.push(SubGroup { name, policy: None, size, topology });
+            path.push(SubGroup { name, policy: None, size, may_be_short, topology });
         }
 
         let is_hard = |part: &SubGroup| part.topology.as_ref().is_some_and(|it| it.required.is_some());
@@ -265,5 +268,5 @@ impl Subject<'_> {
 
 /// Pods that share a domain, however many they are.
 fn unsized_part(name: Name, topology: Option<TopologyRequest>) -> SubGroup {
-    SubGroup { name, policy: None, size: 1, topology }
+    SubGroup { name, policy: None, size: 1, may_be_short: false, topology }
 }

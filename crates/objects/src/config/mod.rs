@@ -257,10 +257,17 @@ pub fn check_one_per_dialect(configs: &[Config]) -> Result<(), String> {
 
 /// A duration above zero, in Go's syntax: `90s`, `1h30m`.
 pub(crate) fn duration(text: &str) -> Option<Duration> {
+    duration_or_zero(text).filter(|span| !span.is_zero())
+}
+
+fn duration_or_zero(text: &str) -> Option<Duration> {
+    if text == "0" {
+        return Some(Duration::ZERO);
+    }
     // jiff also reads `1 hour` and `PT1H`, which neither scheduler does.
     let is_go = text.chars().all(|c| c.is_ascii_digit() || ".+hmsunµ".contains(c)) && !text.contains("min");
     let span: jiff::SignedDuration = text.parse().ok().filter(|_| is_go)?;
-    Duration::try_from(span).ok().filter(|span| !span.is_zero())
+    Duration::try_from(span).ok()
 }
 
 /// A boolean as Go's `strconv` spells it.

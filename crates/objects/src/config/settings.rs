@@ -1,16 +1,17 @@
-//! Berth's own settings. To add one: a field, its name in `KEYS` in place of `NOT_YET_SUPPORTED`, and a line in `read`.
+//! Berth's own settings. To add one: a field, its name in `KEYS`, and a line in `read`.
+
+use std::time::Duration;
 
 use berth_engine::model::Level;
 
 use super::volcano::unknown_keys;
 use super::yaml::Yaml;
-use super::{Findings, MapData, Source, documents_of_file};
+use super::{Findings, MapData, Source, documents_of_file, duration_or_zero};
 use crate::Diagnostic;
 use crate::levels::levels;
 use crate::names::{SETTINGS_KEY, SETTINGS_MAP};
 
-const KEYS: &[&str] = &["gpuPacking", "topology"];
-const NOT_YET_SUPPORTED: &[&str] = &["minRuntime", "reserveAfter", "usageHalfLife"];
+const KEYS: &[&str] = &["gpuPacking", "minRuntime", "reserveAfter", "topology", "usageHalfLife"];
 
 /// Each is off by default.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -20,6 +21,9 @@ pub struct BerthSettings {
     pub warnings: Vec<Diagnostic>,
     /// Node labels as tiers, widest first.
     pub topology: Vec<Level>,
+    pub reserve_after: Option<Duration>,
+    pub min_runtime: Duration,
+    pub usage_half_life: Option<Duration>,
     /// Nodes and cards are chosen so as to strand the least GPU.
     pub gpu_packing: bool,
 }
@@ -41,7 +45,7 @@ impl BerthSettings {
     /// Those of any file, if it has some.
     pub fn find(origin: &str, text: &str) -> Result<Option<Self>, Diagnostic> {
         let documents = documents_of_file(origin, text)?;
-        let has_a_setting = |document: &Yaml| KEYS.iter().chain(NOT_YET_SUPPORTED).any(|key| document.has(key));
+        let has_a_setting = |document: &Yaml| KEYS.iter().any(|key| document.has(key));
         if documents.first().is_some_and(|first| !first.has("kind") && has_a_setting(first)) {
             return Self::bare(origin, text).map(Some);
         }
@@ -67,13 +71,14 @@ impl BerthSettings {
     }
 
     fn read(document: &Yaml, findings: &mut Findings) -> Result<Self, Diagnostic> {
-        unknown_keys(document, &[KEYS, NOT_YET_SUPPORTED].concat(), findings)?;
-        for entry in document.entries()?.iter().filter(|entry| NOT_YET_SUPPORTED.contains(&entry.key.as_str())) {
-            findings.warn(entry.line, format!("`{}` is not supported yet, and is ignored", entry.key));
-        }
+        unknown_keys(document, KEYS, findings)?;
+        let span = |key: &str| span(document.get(key)).map_err(|note| note.context(key));
         Ok(Self {
             topology: topology(document.get("topology")).map_err(|note| note.context("topology"))?,
             gpu_packing: document.get("gpuPacking").flag().map_err(|note| note.context("gpuPacking"))? == Some(true),
+            reserve_after: span("reserveAfter")?,
+            min_runtime: span("minRuntime")?.unwrap_or_default(),
+            usage_half_life: span("usageHalfLife")?.filter(|span| !span.is_zero()),
             ..Self::default()
         })
     }
@@ -85,4 +90,11 @@ fn topology(list: &Yaml) -> Result<Vec<Level>, Diagnostic> {
         return Ok(Vec::new());
     }
     levels(&labels).map_err(|fault| Diagnostic::on_line(list.line, fault))
+}
+
+fn span(value: &Yaml) -> Result<Option<Duration>, Diagnostic> {
+    if value.is_null() {
+        return Ok(None);
+    }
+    duration_or_zero(value.text()?).map(Some).ok_or_else(|| value.expected("a duration such as 0s, 10m or 168h"))
 }

@@ -1,6 +1,8 @@
 //! The objects that stand for many pods.
 
-use berth_engine::model::{Key, LabelSelector};
+use std::time::Duration;
+
+use berth_engine::model::{Key, LabelSelector, Timing};
 
 use super::{Decoder, selector, topology};
 use crate::json::Field;
@@ -39,7 +41,12 @@ impl Decoder<'_> {
         let expands =
             spec.template.is_some() && !at.is_object_invalid() && (self.admission.is_some() || kind == Kind::DaemonSet);
         let ranks = spec.completions.or(spec.parallelism).unwrap_or(1).max(1).unsigned_abs();
-        Workload { kind, selector, ranks, source: expands.then(|| Box::new(doc.clone())) }
+        // A Job's time runs from its own start, so none of its pods has more than all of it.
+        let limit = spec.active_deadline_seconds.and_then(|seconds| u32::try_from(seconds).ok()).filter(|&it| it > 0);
+        let limit = limit.map(|seconds| Duration::from_secs(seconds.into()));
+        let deadline = doc.status.start_time.zip(limit).filter(|_| !spec.suspend).map(|(start, limit)| start.0 + limit);
+        let timing = Timing { limit, deadline, cooldown: None };
+        Workload { kind, selector, ranks, timing, source: expands.then(|| Box::new(doc.clone())) }
     }
 
     /// Notes what would be found in each pod that `owner` makes from the template.

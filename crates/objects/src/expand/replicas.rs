@@ -86,7 +86,16 @@ impl Expander<'_, '_, '_> {
                 owner: Some(Owner { kind: Some(Kind::Deployment), name: key.name().into(), uid: uid.clone() }),
                 ..deployment.meta.clone()
             };
-            Named { meta, value: Workload { kind: Kind::ReplicaSet, selector: Some(selector), ranks: 1, source: None } }
+            Named {
+                meta,
+                value: Workload {
+                    kind: Kind::ReplicaSet,
+                    selector: Some(selector),
+                    ranks: 1,
+                    timing: Default::default(),
+                    source: None,
+                },
+            }
         });
         if let Some(hash) = set.meta.labels.get(TEMPLATE_HASH) {
             pod.metadata.labels.set(TEMPLATE_HASH, hash.clone());

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use super::Job;
 use super::spec::{ObjectMeta, Task};
 use crate::json::append;
-use crate::names::{JOB_NAME, NUMA_POLICY, POD_GROUP, PREEMPTABLE, TASK};
+use crate::names::{COOLDOWN, JOB_NAME, NUMA_POLICY, POD_GROUP, PREEMPTABLE, TASK};
 
 pub(super) const JOB_NAMESPACE: &str = "volcano.sh/job-namespace";
 pub(super) const PARTITION: &str = "volcano.sh/partition-id";
@@ -199,7 +199,7 @@ impl Job {
         if let Some(policy) = &task.topology_policy {
             set(annotation, NUMA_POLICY, policy);
         }
-        for key in [PREEMPTABLE, "volcano.sh/cooldown-time"] {
+        for key in [PREEMPTABLE, COOLDOWN] {
             job.annotation(key).into_iter().for_each(|value| set(annotation, key, value));
             job.label(key).into_iter().for_each(|value| set(label, key, value));
         }

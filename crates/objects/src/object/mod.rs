@@ -177,6 +177,8 @@ pub struct Workload {
     pub selector: Option<LabelSelector>,
     /// A batch Job's `completions`, or else its `parallelism`.
     pub ranks: u32,
+    /// By a batch Job's `activeDeadlineSeconds`.
+    pub timing: model::Timing,
     /// What its pods are made from. `None` where it has no template.
     pub(crate) source: Option<Box<crate::wire::Workload>>,
 }

@@ -1,6 +1,6 @@
 use berth_engine::model::Name;
 
-use super::{Document, LabelSelector, Nothing, PodSpec, Present, PvcTemplate};
+use super::{Document, LabelSelector, Nothing, PodSpec, Present, PvcTemplate, Stamp};
 
 /// The five built-in workloads differ so little that one shape reads them all.
 pub type Workload = Document<WorkloadSpec, WorkloadStatus>;
@@ -18,6 +18,7 @@ api_structs! {
         pub completions: Option<i32>,
         pub completion_mode: Name,
         pub suspend: bool,
+        pub active_deadline_seconds: Option<i64>,
         pub scheduling: Option<Present>,
     }
 
@@ -44,6 +45,7 @@ api_structs! {
 
     pub struct WorkloadStatus {
         pub succeeded: u32,
+        pub start_time: Option<Stamp>,
         pub conditions: Vec<Condition>,
     }
 

@@ -97,10 +97,13 @@ impl SchedulingQueue {
         self.alarm = Some(self.alarm.map_or(time, |alarm| alarm.min(time)));
     }
 
-    pub fn wake_oldest(&mut self, leaf: QueueId) {
-        for group in self.backlog.oldest(leaf, OLDEST_TO_WAKE) {
+    /// Returns whether the leaf had any in the backlog.
+    pub fn wake_oldest(&mut self, leaf: QueueId) -> bool {
+        let oldest = self.backlog.oldest(leaf, OLDEST_TO_WAKE);
+        for &group in &oldest {
             self.wake(group);
         }
+        !oldest.is_empty()
     }
 
     pub fn review_at(&mut self, time: Time) {
@@ -193,7 +196,7 @@ impl SchedulingQueue {
         }
         self.to_review.reverse();
         for leaf in self.backlog.leaves() {
-            let can_be_overdue = |group: GroupId| cluster.groups[group].sla_wait.is_some();
+            let can_be_overdue = |group: GroupId| cluster.overdue_after(group).is_some();
             if self.backlog.groups_of(leaf).any(can_be_overdue) {
                 self.wake_oldest(leaf);
             }

@@ -141,7 +141,7 @@ impl Openings {
                 || reservation.priority < wants.priority
                 || !cluster.groups[reservation.group].admitted
         });
-        self.nodes.iter().chain(reservations.flat_map(|reservation| &reservation.nodes)).copied()
+        self.nodes.iter().chain(reservations.flat_map(|reservation| &reservation.held.nodes)).copied()
     }
 
     fn may_reclaim(&self, cluster: &Cluster, leaf: QueueId, wants: &Wants, names_all: bool) -> bool {

@@ -1,8 +1,9 @@
-//! Chooses the domains in which to make room for a unit with hard limits, by eviction or by waiting for pods to end.
+//! Chooses the domains in which to make room for a unit with a topology, by eviction or by waiting for pods to end.
 //!
 //! The caller puts a price on each slot that a node has or could be given. A domain costs what its dearest needed slot
 //! does, and then as many slots as must be freed. That is an estimate, so the caller tries several choices.
 
+use std::collections::BTreeSet;
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -12,12 +13,12 @@ use super::Region;
 use super::part::{Demand, Part};
 use crate::amounts::{Resource, Totals};
 use crate::arena::{NodeId, PodId};
-use crate::cluster::{Cluster, DomainId, DomainTree};
+use crate::cluster::{Cluster, DomainId, DomainTree, Fabric, Placement};
 use crate::index::{Index, Scope};
 use crate::place::Unit;
 
 /// A node that claims to hold any number of pods must not fill the memory.
-const MAX_SLOTS_PER_NODE: i64 = 512;
+const MAX_SLOTS_PER_NODE: usize = 512;
 
 /// What it would take to give a node's room to a unit.
 pub trait SlotPrices {
@@ -40,6 +41,8 @@ pub struct Clearing<P: SlotPrices> {
 struct Appraiser<P: SlotPrices> {
     prices: P,
     scope: Scope,
+    /// The outermost part is to be in one domain of this tier, which is closer than its limit asks.
+    tier: Option<u32>,
     /// The price of each slot, the cheapest first. A slot that is free has none.
     slots: HashMap<Market, Vec<Option<P::Price>>>,
 }
@@ -68,12 +71,29 @@ impl<Price> DomainChoice<Price> {
 
 impl<P: SlotPrices> Clearing<P> {
     pub fn new(cluster: &Cluster, unit: &Unit, scope: &Scope, prices: P) -> Self {
-        let has_hard_limit = cluster.groups[unit.group].has_hard_limit();
         Self {
-            part: if has_hard_limit { Part::of(cluster, unit, &unit.first_choice) } else { None },
-            appraiser: Appraiser { prices, scope: scope.clone(), slots: HashMap::default() },
+            part: Part::of(cluster, unit, &unit.first_choice),
+            appraiser: Appraiser { prices, scope: scope.clone(), tier: None, slots: HashMap::default() },
             choices_made: 0,
         }
+    }
+
+    /// Starts again, with the domains of this tier.
+    pub fn narrow_to(&mut self, tier: u32) {
+        (self.appraiser.tier, self.choices_made) = (Some(tier), 0);
+    }
+
+    /// Those at which the unit would be closer than on these nodes, the lowest first.
+    pub fn tiers_below(&self, cluster: &Cluster, placements: &[(PodId, Placement)]) -> BTreeSet<u32> {
+        let Some(part) = &self.part else { return BTreeSet::new() };
+        let fabrics = || part.closeness.iter().flat_map(|closeness| &closeness.fabrics);
+        let nodes = || {
+            let to_come = placements.iter().map(|(_, placement)| cluster.nodes.table().index(placement.node));
+            cluster.located_pods(part.collective).map(|(_, node)| node).chain(to_come)
+        };
+        let spanned = fabrics().filter_map(|Fabric { tree, .. }| Some(tree[tree.common_domain(nodes())?].tier)).min();
+        let tiers = fabrics().flat_map(|Fabric { tree, .. }| tree.subtree(DomainId::ROOT).map(|each| tree[each].tier));
+        tiers.filter(|&tier| Some(tier) < spanned).collect()
     }
 
     pub fn next(&mut self, cluster: &Cluster, index: &mut Index) -> Option<DomainChoice<P::Price>> {
@@ -99,11 +119,12 @@ impl<P: SlotPrices> Appraiser<P> {
         within: &Region,
         choice: &mut DomainChoice<P::Price>,
     ) -> bool {
-        if !part.is_hard() {
+        let tier = self.tier.filter(|_| choice.to_skip.is_some());
+        if !part.is_hard() && tier.is_none() {
             return part.parts().all(|inner| self.choose(cluster, index, inner, within, choice));
         }
         let to_skip = choice.to_skip.take();
-        let domains = self.cheapest_first(cluster, index, part, within, choice);
+        let domains = self.cheapest_first(cluster, index, part, domains_for(cluster, part, within, tier), choice);
         for (dearest, tree, domain) in domains.into_iter().skip(to_skip.unwrap_or(0)) {
             let region = within.and(&tree, domain);
             if region.is_empty() {
@@ -133,25 +154,14 @@ impl<P: SlotPrices> Appraiser<P> {
         cluster: &Cluster,
         index: &mut Index,
         part: &Part,
-        within: &Region,
+        domains: Vec<(Arc<DomainTree>, DomainId)>,
         choice: &DomainChoice<P::Price>,
     ) -> Vec<(Option<P::Price>, Arc<DomainTree>, DomainId)> {
-        let Some(limit) = cluster.domain_limit(part.collective) else { return Vec::new() };
-        let mut priced = Vec::new();
-        for (position, fabric) in limit.closeness.fabrics.iter().enumerate() {
-            let tree = &fabric.tree;
-            let domains: Vec<DomainId> = match &limit.fixed {
-                Some(fixed) => fixed.iter().filter(|&&(each, _)| each == position).map(|&(_, domain)| domain).collect(),
-                None => fabric.widest_within(within.top_in(tree)).collect(),
-            };
-            for domain in domains {
-                let price = self.price(cluster, index, part, tree, domain, choice);
-                priced.extend(price.map(|price| (price, position, domain)));
-            }
-        }
-        priced.sort_unstable();
-        let tree = |fabric: usize| limit.closeness.fabrics[fabric].tree.clone();
-        priced.into_iter().map(|((dearest, ..), fabric, domain)| (dearest, tree(fabric), domain)).collect()
+        let with_price =
+            |(tree, domain)| Some((self.price(cluster, index, part, &tree, domain, choice)?, tree, domain));
+        let mut priced: Vec<_> = domains.into_iter().filter_map(with_price).collect();
+        priced.sort_by_key(|&(price, ..)| price);
+        priced.into_iter().map(|((dearest, ..), tree, domain)| (dearest, tree, domain)).collect()
     }
 
     /// The dearest slot, how many must be freed, and how many there are. `None` if there are too few.
@@ -172,7 +182,8 @@ impl<P: SlotPrices> Appraiser<P> {
                 let is_open = |node: &&_| self.scope.contains(**node) && candidates.nodes.contains(node.get());
                 let mut slots = Vec::new();
                 for &node in tree.nodes(domain).iter().filter(is_open) {
-                    add_slots(cluster, &self.prices, demand, cluster.nodes.table().id(node), &mut slots);
+                    let node = cluster.nodes.table().id(node);
+                    add_slots(cluster, &self.prices, node, |free| demand.slots(free) as usize, &mut slots);
                 }
                 slots.sort_unstable();
                 slots
@@ -186,15 +197,34 @@ impl<P: SlotPrices> Appraiser<P> {
     }
 }
 
+/// Those of one tier, or else the widest that the part's hard limit allows.
+fn domains_for(cluster: &Cluster, part: &Part, within: &Region, tier: Option<u32>) -> Vec<(Arc<DomainTree>, DomainId)> {
+    let mut domains = Vec::new();
+    for fabric in part.closeness.iter().flat_map(|closeness| &closeness.fabrics) {
+        let tree = &fabric.tree;
+        let begun_in = tree.common_domain(cluster.located_pods(part.collective).map(|(_, node)| node));
+        let is_of_its_tier = |&domain: &DomainId| Some(tree[domain].tier) == tier && fabric.allows(domain);
+        let found: Vec<DomainId> = match (begun_in, tier) {
+            (Some(lowest), Some(_)) => tree.upward(lowest).filter(is_of_its_tier).collect(),
+            (Some(lowest), None) => fabric.widest_around(lowest).into_iter().collect(),
+            (None, Some(_)) => tree.subtree(within.top_in(tree)).filter(is_of_its_tier).collect(),
+            (None, None) => fabric.widest_within(within.top_in(tree)).collect(),
+        };
+        domains.extend(found.into_iter().map(|domain| (tree.clone(), domain)));
+    }
+    domains
+}
+
 fn market(demand: &Rc<Demand>, tree: &Arc<DomainTree>, domain: DomainId) -> Market {
     (Rc::as_ptr(demand), Arc::as_ptr(tree), domain)
 }
 
-fn add_slots<P: SlotPrices>(
+/// Appends the price of each slot that a node has or could be given. `count` says how many some free room holds.
+pub fn add_slots<P: SlotPrices>(
     cluster: &Cluster,
     prices: &P,
-    demand: &Demand,
     id: NodeId,
+    count: impl Fn(&dyn Fn(Resource) -> i64) -> usize,
     slots: &mut Vec<Option<P::Price>>,
 ) {
     let node = &cluster.nodes[id];
@@ -202,7 +232,7 @@ fn add_slots<P: SlotPrices>(
     let mut freed = Totals::default();
     let mut add_up_to = |freed: &Totals, price| {
         let free = |resource: Resource| node.free(resource).saturating_add(freed.get(resource));
-        slots.resize(first + demand.slots(free).min(MAX_SLOTS_PER_NODE) as usize, price);
+        slots.resize(first + count(&free).min(MAX_SLOTS_PER_NODE), price);
     };
     add_up_to(&freed, None);
     for (price, pod) in prices.removable(cluster, id) {

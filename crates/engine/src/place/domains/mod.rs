@@ -19,18 +19,18 @@ mod part;
 mod prospects;
 mod room;
 
-pub use clear::{Clearing, SlotPrices};
+pub use clear::{Clearing, SlotPrices, add_slots};
 pub(super) use room::SlotCache;
 
 use std::sync::Arc;
 
 use self::part::{Batch, Part};
 use self::prospects::{Prospect, Prospects};
-use super::{Attempt, Detail, Failure, Members, Placer, PodList, Unit};
+use super::{Attempt, Detail, Failure, Members, Placer, PodList, Unit, placements_of};
 use crate::arena::PodId;
-use crate::cluster::{Cluster, DomainId, DomainTree, Txn};
+use crate::cluster::{Cluster, Collective, DomainId, DomainTree, Placement, Txn};
 use crate::index::Scope;
-use crate::queue::limits;
+use crate::queue::{limits, readiness};
 
 /// Where pods that were dealt out in order did not fit, the full search runs in one domain after another. At each
 /// tier it stops after this many checks of a node.
@@ -105,8 +105,11 @@ impl Placer {
                 let mut search = DomainSearch::new(self, unit, &quiet);
                 let placed = search.place_unit(txn, unit, &part);
                 failure.gave_up = search.gave_up;
-                if placed.is_some() {
-                    return placed;
+                if let Some(placed) = placed {
+                    if let Some(collective) = part.leads_others() {
+                        txn.attempt(|txn| self.move_to_suit_followers(txn, unit, &placed, collective, &quiet));
+                    }
+                    return Some(placed);
                 }
             }
         }
@@ -124,6 +127,36 @@ impl Placer {
             failure.gave_up |= gave_up;
         }
         None
+    }
+
+    /// Moves the first pods of a group that is no gang to where they would go if all its waiting pods went with them.
+    fn move_to_suit_followers(
+        &mut self,
+        txn: &mut Txn,
+        unit: &Unit,
+        placed: &[PodId],
+        collective: Collective,
+        attempt: &Attempt,
+    ) -> Option<()> {
+        for &pod in placed {
+            txn.unplace(pod);
+        }
+        let mut waiting = Vec::new();
+        readiness::line_up(txn, unit.group, &mut waiting, |pod| txn.is_in(pod, collective));
+        waiting.retain(|&pod| !txn.pods[pod].is_impossible());
+        let all = Part::of(txn, unit, &waiting).filter(|all| !all.is_uniform() || all.parts().next().is_some())?;
+
+        let unlimited = Attempt { ignores_limits: true, ..attempt.clone() };
+        let mut trial = txn.nested();
+        let everywhere = Region::anywhere_in(&attempt.scope);
+        let all_fit = DomainSearch::new(self, unit, &unlimited).place_part(&mut trial, &all, &everywhere);
+        let placements = placements_of(&trial, placed);
+        drop(trial);
+        let mut place_there = |(pod, placement): &(PodId, Placement)| {
+            let scope = Scope::of(txn, [txn.nodes.table().index(placement.node)]);
+            self.place_pod(txn, *pod, &Attempt { scope, ..attempt.clone() })
+        };
+        (all_fit && placements.len() == placed.len() && placements.iter().all(&mut place_there)).then_some(())
     }
 }
 
@@ -199,7 +232,12 @@ impl<'a> DomainSearch<'a> {
 
     /// Places all of a part in a region that has been chosen for it.
     fn fill(&mut self, txn: &mut Txn, part: &Part, region: &Region) -> bool {
-        part.batches.iter().all(|batch: &Batch| self.deal(txn, part, batch, region) == batch.len())
+        let mut deal_all = |txn: &mut Txn, batches: &[Batch]| {
+            batches.iter().all(|batch| self.deal(txn, part, batch, region) == batch.len())
+        };
+        let is_dealt_as_merged = !part.merged_batches.is_empty()
+            && txn.attempt(|txn| deal_all(txn, &part.merged_batches).then_some(())).is_some();
+        is_dealt_as_merged || deal_all(txn, &part.batches)
     }
 }
 

@@ -28,7 +28,7 @@ impl DomainSearch<'_> {
             return;
         };
         let mut nearest = None;
-        if let Some((tree, domain)) = self.roomiest(txn, part) {
+        if let Some((tree, domain, is_too_small)) = self.roomiest(txn, part) {
             let region = everywhere.and(&tree, domain);
             let fit = self.count_fitting(txn, part, &region, failure);
             if fit == part.pods.len() {
@@ -42,6 +42,8 @@ impl DomainSearch<'_> {
             nearest = Some(NearestDomain {
                 name: tree[domain].name.clone(),
                 fit: fit as u32,
+                is_too_small,
+                nodes_ruled_out: if tells_all { self.count_ruled_out(txn, part, &region) } else { 0 },
                 lacks: if tells_all { lacking_amounts(txn, part, &nodes) } else { Resources::default() },
                 refused: cause.map(|cause| (txn.pods[cause.pod].spec.key.clone(), cause.nodes.clone())),
                 in_the_way,
@@ -69,8 +71,9 @@ impl DomainSearch<'_> {
         self.first_misfit(txn, misfit, region)
     }
 
-    /// Of the widest domains that its limit allows, the one with room for the most of its pods, and then the largest.
-    fn roomiest(&mut self, cluster: &Cluster, part: &Part) -> Option<(Arc<DomainTree>, DomainId)> {
+    /// Of the widest domains that its limit allows: one that could hold it if it were empty, then the one with room for
+    /// the most of its pods, and then the largest. Says too whether that is too small.
+    fn roomiest(&mut self, cluster: &Cluster, part: &Part) -> Option<(Arc<DomainTree>, DomainId, bool)> {
         let limit = cluster.domain_limit(part.collective)?;
         let mut best = None;
         for (position, fabric) in limit.closeness.fabrics.iter().enumerate() {
@@ -80,13 +83,35 @@ impl DomainSearch<'_> {
             let is_open = |domain: &DomainId| limit.fixed.as_ref().is_none_or(|all| all.contains(&(position, *domain)));
             for domain in fabric.widest_within(DomainId::ROOT).filter(is_open) {
                 let pods = |(batch, room): (&Batch, _)| pods_in_room(batch, room, domain);
-                let standing = (part.batches.iter().zip(&rooms).map(pods).sum::<usize>(), tree.nodes(domain).len());
+                let fit = part.batches.iter().zip(&rooms).map(pods).sum::<usize>();
+                let is_large_enough =
+                    self.attempt.detail < Detail::Nodes || self.could_hold(cluster, part, tree.nodes(domain));
+                let standing = (is_large_enough, fit, tree.nodes(domain).len());
                 if best.as_ref().is_none_or(|(best, _, _)| standing > *best) {
                     best = Some((standing, tree.clone(), domain));
                 }
             }
         }
-        best.map(|(_, tree, domain)| (tree, domain))
+        best.map(|((is_large_enough, ..), tree, domain)| (tree, domain, !is_large_enough))
+    }
+
+    /// Whether these nodes would have slots for each kind of its pods, were they empty.
+    fn could_hold(&mut self, cluster: &Cluster, part: &Part, nodes: &[NodeIndex]) -> bool {
+        part.demands.iter().all(|(demand, count)| {
+            let candidates = self.placer.index.candidate_set(cluster, &demand.query);
+            let open = nodes.iter().filter(|node| candidates.nodes.contains(node.get()));
+            let entries = open.map(|&node| &cluster.nodes[cluster.nodes.table().id(node)]);
+            entries.map(|node| demand.slots(|resource| node.allocatable.get(resource))).sum::<i64>() >= *count
+        })
+    }
+
+    /// The nodes of a region that are large enough for its main pods, but that a node filter keeps those off.
+    fn count_ruled_out(&mut self, cluster: &Cluster, part: &Part, region: &Region) -> usize {
+        let Some((tree, domain)) = &region.domain else { return 0 };
+        let demand = part.main_demand();
+        let candidates = self.placer.index.candidate_set(cluster, &demand.query);
+        let ruled_out = tree.nodes(*domain).iter().filter(|node| !candidates.nodes.contains(node.get()));
+        ruled_out.filter(|&&node| cluster.nodes[cluster.nodes.table().id(node)].could_hold(&demand.need)).count()
     }
 
     /// Where amounts are all that matters this is a count. Otherwise the pods are placed, and the first that fails is noted.

@@ -37,6 +37,9 @@ pub struct Part {
     pub demands: Vec<(Rc<Demand>, i64)>,
     /// In the order in which they are placed: those with the least choice first.
     pub batches: Vec<Batch>,
+    /// The same pods, but with those that take as much room as its main ones in one batch, so that a master is dealt
+    /// with its workers. Empty if that is no different.
+    pub merged_batches: Vec<Batch>,
     /// Some of its collective's pods are on nodes already.
     pub is_begun: bool,
     /// The waiting pods that will follow these one turn at a time, and should find room beside them.
@@ -124,6 +127,12 @@ impl Part {
         inner.all(|(_, each)| each.counts.on_nodes() == 0 && each.counts.waiting == each.size())
     }
 
+    /// The outermost collective in it that has no pod on a node, and has waiting pods that will follow these.
+    pub fn leads_others(&self) -> Option<Collective> {
+        let leads = self.closeness.is_some() && !self.is_begun && self.pods_to_come > 0;
+        if leads { Some(self.collective) } else { self.parts().find_map(Self::leads_others) }
+    }
+
     /// All its requests are met in the same tree, and in no other.
     pub fn is_in_one_tree(&self) -> bool {
         let mut trees: Vec<&Arc<DomainTree>> = Vec::new();
@@ -186,12 +195,28 @@ impl Builder<'_> {
         (!pods.is_empty()).then(|| Part {
             collective,
             closeness,
+            merged_batches: self.merge(&pods, &demands[0].0, &batches),
             pods,
             demands,
             batches,
             is_begun: cluster.located_pods(collective).next().is_some(),
             pods_to_come: if self.looks_ahead { others_waiting.max(0) } else { 0 },
         })
+    }
+
+    fn merge(&mut self, pods: &[PodId], main: &Rc<Demand>, batches: &[Batch]) -> Vec<Batch> {
+        if batches.len() < 2 || batches.iter().any(|batch| matches!(batch, Batch::Parts(_))) {
+            return Vec::new();
+        }
+        let nodes = &self.cluster.nodes;
+        let scarcest = main.need.iter().max_by_key(|&(resource, amount)| nodes.fraction(resource, amount));
+        let mut merged = vec![Batch::Pods(main.clone(), Vec::new())];
+        for &pod in pods {
+            let demand = self.demand(pod);
+            let takes_as_much = scarcest.is_some_and(|(resource, amount)| demand.need.get(resource) == amount);
+            add_pod(&mut merged, if takes_as_much && demand.query == main.query { main.clone() } else { demand }, pod);
+        }
+        if merged.len() < batches.len() { merged } else { Vec::new() }
     }
 
     /// A sub-group that asks nothing of the network is no part. Its pods are its parent's, one after another.

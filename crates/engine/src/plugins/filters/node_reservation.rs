@@ -1,6 +1,7 @@
-//! A node that is reserved for an overdue group takes no other work, so that it drains.
+//! A node that is reserved for an overdue group takes no work that would delay that.
 
 use super::{Filter, Relief, hash};
+use crate::amounts::Amounts;
 use crate::arena::{GroupId, IdSet};
 use crate::cluster::NodeReservation as Reservation;
 use crate::plugins::{Counters, NodeContext, PodContext, Reservations};
@@ -11,6 +12,8 @@ use crate::report::Refusal;
 pub struct NodeReservation {
     /// The groups whose reservations stand against the pod.
     groups: IdSet<GroupId>,
+    /// Its request, unless no reservation can know that it has room to spare.
+    need: Option<Amounts>,
 }
 
 fn groups_in_the_way(pod: PodContext<'_>) -> impl Iterator<Item = GroupId> {
@@ -19,7 +22,7 @@ fn groups_in_the_way(pod: PodContext<'_>) -> impl Iterator<Item = GroupId> {
     let request = if all.is_empty() { None } else { Request::of_pod(cluster, pod.id) };
     let exemptions = request.map(|request| Exemptions::of(cluster, request));
     let is_in_the_way = move |reservation: &&Reservation| {
-        !reservation.nodes.is_empty() && exemptions.as_ref().is_some_and(|own| !own.cover(cluster, reservation))
+        !reservation.held.nodes.is_empty() && exemptions.as_ref().is_some_and(|own| !own.cover(cluster, reservation))
     };
     all.iter().filter(is_in_the_way).map(|reservation| reservation.group)
 }
@@ -30,15 +33,20 @@ impl Filter for NodeReservation {
         for group in groups_in_the_way(pod) {
             groups.set(group, true);
         }
-        (!groups.is_empty()).then_some(Self { groups })
+        (!groups.is_empty())
+            .then(|| Self { groups, need: pod.cluster.may_have_time_limits.then(|| pod.need().clone()) })
     }
 
     fn cache_key(pod: PodContext) -> u64 {
-        groups_in_the_way(pod).fold(0, |key, group| hash((key, group)))
+        groups_in_the_way(pod).fold(0, |key, group| hash((key, group, pod.cluster.may_have_time_limits)))
     }
 
     fn check(&self, node: NodeContext) -> Result<(), Refusal> {
-        match node.entry().reserved_for.filter(|&group| self.groups.contains(group)) {
+        let has_spare_room = |holder| {
+            let id = node.cluster.nodes.table().id(node.index);
+            self.need.as_ref().is_some_and(|need| node.cluster.has_spare_room(id, holder, need))
+        };
+        match node.entry().reserved_for.filter(|&group| self.groups.contains(group) && !has_spare_room(group)) {
             Some(group) => Err(Refusal::Reserved(node.cluster.groups[group].key.clone())),
             None => Ok(()),
         }

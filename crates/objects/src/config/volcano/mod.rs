@@ -265,6 +265,7 @@ impl Volcano {
                 let sla_wait = plugin.arguments.parsed("sla-waiting-time", "a duration such as 1h30m", duration);
                 self.sla = Some(Sla { sla_wait });
             }
+            "cdp" => self.policy.eviction.cooldowns = true,
             "pdb" => {
                 let guards = [("preempt", "enablePreemptable"), ("reclaim", "enableReclaimable")];
                 let guards = guards.map(|(action, switch)| plugin.is_on(switch) && actions.has(action));

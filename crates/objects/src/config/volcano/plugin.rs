@@ -7,9 +7,10 @@ use crate::config::Findings;
 use crate::config::yaml::Yaml;
 use crate::typo::did_you_mean;
 
-const SUPPORTED: [&str; 17] = [
+const SUPPORTED: [&str; 18] = [
     "binpack",
     "capacity",
+    "cdp",
     "conformance",
     "deviceshare",
     "drf",
@@ -28,8 +29,7 @@ const SUPPORTED: [&str; 17] = [
 ];
 
 /// Volcano's other plugins, each with what a user loses.
-const UNSUPPORTED: [(&str, &str); 7] = [
-    ("cdp", "pods may be evicted during their cooldown time"),
+const UNSUPPORTED: [(&str, &str); 6] = [
     ("extender", "no extender is called"),
     ("numa-aware", "pods with a strict NUMA topology policy wait"),
     ("rescheduling", "running pods are never moved"),

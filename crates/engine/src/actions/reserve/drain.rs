@@ -1,109 +1,24 @@
-//! Reserves nodes and quota for an overdue pod or gang, and leaves them to drain, so that small pods cannot starve it.
+//! The nodes that would take a unit once Berth's own pods on them have ended.
 
 use foldhash::{HashMap, HashSet};
 
-use super::Planner;
+use super::Seat;
 use crate::amounts::Amounts;
-use crate::arena::{GroupId, NodeId, PodId};
-use crate::cluster::{Cluster, NodeReservation, PodStatus, Txn};
+use crate::arena::{NodeId, PodId};
+use crate::cluster::{Cluster, PodStatus, Txn};
 use crate::index::Scope;
-use crate::model::{Key, Time};
-use crate::place::{self, Attempt, Clearing, Members, Placer, SchedulingSignature, SlotPrices, Unit};
+use crate::model::Time;
+use crate::place::{self, Attempt, Clearing, Members, Placer, SlotPrices, Unit};
 use crate::plugins::{NodeQuery, PodContext, Reservations};
-use crate::queue::admission::{self, Verdict};
-use crate::queue::{guarantees, limits, readiness};
 
 /// A search on drained nodes lifts all their pods first, so it is made only for so many.
 const MAX_PODS_TO_LIFT: usize = 5_000;
 /// Domains are tried until this many pods have been, in all.
 const MAX_PODS_IN_DOMAINS: usize = 4_000;
-
-/// The pods of a group's next turn, if nothing but room can stand in its way. A reservation keeps to its own pod.
-pub fn next_turn(cluster: &Cluster, group: GroupId, only: Option<&Key>) -> Vec<PodId> {
-    let mut pods = Vec::new();
-    let entry = &cluster.groups[group];
-    let lacks_only_room = || {
-        if entry.admitted {
-            !admission::is_behind_oversized_group(cluster, entry)
-        } else {
-            !matches!(admission::judge(cluster, group), Verdict::Refuse(_))
-        }
-    };
-    if entry.counts.nominated > 0 || !readiness::is_complete(cluster, group) || !lacks_only_room() {
-        return pods;
-    }
-    readiness::line_up(cluster, group, &mut pods, |pod| {
-        !cluster.pods[pod].is_impossible() && cluster.pods[pod].deadline() <= cluster.now
-    });
-    if entry.is_forming() {
-        return pods;
-    }
-    let first = pods.iter().copied().find(|&pod| only.is_none_or(|key| *key == cluster.pods[pod].spec.key));
-    let sub_group = first.and_then(|pod| cluster.forming_around(pod));
-    pods.retain(|&pod| Some(pod) == first || sub_group.is_some_and(|gang| cluster.is_in(pod, gang)));
-    pods
-}
-
-/// When nodes may be reserved for a unit, if ever.
-pub fn overdue_at(cluster: &Cluster, unit: &Unit) -> Option<Time> {
-    let group = &cluster.groups[unit.group];
-    let sla_wait = group.sla_wait?;
-    let first_pod = &cluster.pods[*unit.first_choice.first()?];
-    if !unit.is_gang && first_pod.is_impossible() {
-        return None;
-    }
-    let waiting_since = if group.counts.ready() == 0 { group.created } else { first_pod.spec.created };
-    Some((waiting_since + sla_wait).max(group.no_reservation_before))
-}
-
-/// Whether the end of other work would be enough for a unit's limits to allow it.
-pub fn is_within_limits_alone(cluster: &Cluster, unit: &Unit) -> bool {
-    let group = &cluster.groups[unit.group];
-    let is_within_reach = |(resource, amount)| {
-        amount <= guarantees::real_capability(cluster, unit.queue, resource, cluster.nodes.capacity.get(resource))
-    };
-    unit.need.iter().all(is_within_reach)
-        && limits::over_own_limits(cluster, unit.request()).is_none()
-        && (group.admitted || !limits::is_over_a_limit_alone(cluster, unit.group, &group.minimum))
-}
-
-/// The nodes to reserve, which are none if only quota is short. `None` if no nodes would take the unit even when drained.
-pub fn nodes_for(planner: &mut Planner, txn: &mut Txn, unit: &Unit) -> Option<Vec<NodeId>> {
-    if planner.placer.would_fit(txn, unit, &Attempt { ignores_limits: true, ..Attempt::default() }) {
-        return Some(Vec::new());
-    }
-    let signature = SchedulingSignature::of(txn, unit);
-    if planner.failures.no_reservation.contains(&signature) {
-        return None;
-    }
-    let nodes = nodes_to_drain(&mut planner.placer, txn, unit, &Scope::Cluster);
-    if nodes.is_none() {
-        planner.failures.no_reservation.insert(signature);
-    }
-    nodes
-}
-
-pub fn reserve(planner: &mut Planner, txn: &mut Txn, unit: &Unit) -> Option<NodeReservation> {
-    let nodes = nodes_for(planner, txn, unit)?;
-    Some(NodeReservation {
-        group: unit.group,
-        pod: txn.pods[*unit.first_choice.first()?].spec.key.clone(),
-        queue: unit.queue,
-        priority: unit.priority(txn),
-        need: unit.need.clone(),
-        nodes,
-        lapses_at: txn.now + txn.options.hold_time,
-    })
-}
-
-/// Whether a reservation's nodes would still take its unit once drained.
-pub fn is_enough(planner: &mut Planner, txn: &mut Txn, unit: &Unit, reservation: &NodeReservation) -> bool {
-    let scope = Scope::of(txn, reservation.nodes.iter().map(|&node| txn.nodes.table().index(node)));
-    nodes_to_drain(&mut planner.placer, txn, unit, &scope).is_some()
-}
+const NEVER: Time = Time(i64::MAX);
 
 /// As few nodes as will take the whole unit once Berth's own pods on them end, those nearest to that first.
-fn nodes_to_drain(placer: &mut Placer, txn: &mut Txn, unit: &Unit, scope: &Scope) -> Option<Vec<NodeId>> {
+pub(super) fn nodes_to_drain(placer: &mut Placer, txn: &mut Txn, unit: &Unit, scope: &Scope) -> Option<Vec<Seat>> {
     let found = drain_within_limits(placer, txn, unit, scope)
         .or_else(|| drain_nearest(placer, txn, unit, |_, _| scope.clone()));
     if found.is_some() || !unit.is_gang {
@@ -113,19 +28,22 @@ fn nodes_to_drain(placer: &mut Placer, txn: &mut Txn, unit: &Unit, scope: &Scope
     drain_a_domain(placer, txn, unit, &members, scope).or_else(|| drain_by_search(placer, txn, unit, &members, scope))
 }
 
-/// The pods that draining a node would wait for, all at one price.
+/// The pods that draining a node would wait for, each at the time of its end.
 struct Draining<'a>(&'a Unit<'a>);
 
 impl SlotPrices for Draining<'_> {
-    type Price = ();
+    type Price = Time;
 
-    fn removable(&self, cluster: &Cluster, node: NodeId) -> Vec<((), PodId)> {
-        ending_on(cluster, self.0, node).into_iter().map(|pod| ((), pod)).collect()
+    fn removable(&self, cluster: &Cluster, node: NodeId) -> Vec<(Time, PodId)> {
+        let with_end = |pod| (cluster.latest_end(pod).unwrap_or(NEVER), pod);
+        let mut pods: Vec<(Time, PodId)> = ending_on(cluster, self.0, node).into_iter().map(with_end).collect();
+        pods.sort_by_key(|&(end, _)| end);
+        pods
     }
 }
 
 /// For a gang with hard limits: in the domains that are nearest to holding it.
-fn drain_within_limits(placer: &mut Placer, txn: &mut Txn, unit: &Unit, scope: &Scope) -> Option<Vec<NodeId>> {
+fn drain_within_limits(placer: &mut Placer, txn: &mut Txn, unit: &Unit, scope: &Scope) -> Option<Vec<Seat>> {
     if !unit.is_gang || !txn.groups[unit.group].has_hard_limit() {
         return None;
     }
@@ -148,7 +66,7 @@ fn drain_by_search(
     unit: &Unit,
     members: &Members,
     scope: &Scope,
-) -> Option<Vec<NodeId>> {
+) -> Option<Vec<Seat>> {
     if members.kinds.len() < 2 && !txn.groups[unit.group].has_structure() {
         return None;
     }
@@ -162,7 +80,7 @@ fn drain_by_search(
     let mut trial = txn.nested();
     trial.lift_all(ending);
     let placed = placer.place(&mut trial, unit, &Attempt { scope, ignores_limits: true, ..Attempt::default() }).ok()?;
-    Some(nodes_of(&trial, &placed))
+    Some(seats_of(&trial, &placed))
 }
 
 /// For pods with an affinity among them.
@@ -172,7 +90,7 @@ fn drain_a_domain(
     unit: &Unit,
     members: &Members,
     scope: &Scope,
-) -> Option<Vec<NodeId>> {
+) -> Option<Vec<Seat>> {
     if !unit.relies_on_others(txn) {
         return None;
     }
@@ -192,7 +110,7 @@ fn drain_nearest(
     txn: &mut Txn,
     unit: &Unit,
     scope_of: impl Fn(&Cluster, PodId) -> Scope,
-) -> Option<Vec<NodeId>> {
+) -> Option<Vec<Seat>> {
     let mut trial = txn.nested();
     let mut nodes_by_shape: HashMap<_, Vec<NodeId>> = HashMap::default();
     let placed = place::fill(&mut trial, unit, |txn, pod| {
@@ -206,16 +124,15 @@ fn drain_nearest(
         nodes.rotate_left(position);
         true
     })?;
-    Some(nodes_of(&trial, &placed))
+    Some(seats_of(&trial, &placed))
 }
 
-fn nodes_of(cluster: &Cluster, pods: &[PodId]) -> Vec<NodeId> {
-    let mut seen = HashSet::default();
-    let nodes = pods.iter().filter_map(|&pod| cluster.pods[pod].status().node());
-    nodes.filter(|&node| seen.insert(node)).collect()
+fn seats_of(cluster: &Cluster, pods: &[PodId]) -> Vec<Seat> {
+    pods.iter().filter_map(|&pod| Some((pod, cluster.pods[pod].status().node()?))).collect()
 }
 
-/// The nodes that could take a pod without Berth's own pods, by how much of their room has yet to come free.
+/// The nodes that could take a pod without Berth's own pods: by when they will have room, where time limits say,
+/// and then by how much of that has yet to come free.
 fn nearest_first(placer: &mut Placer, cluster: &Cluster, pod: PodId, scope: &Scope) -> Vec<NodeId> {
     let need = cluster.need(pod);
     let query = NodeQuery::in_any_domain(PodContext { cluster, id: pod, reservations: Reservations::Ignore });
@@ -233,13 +150,14 @@ fn nearest_first(placer: &mut Placer, cluster: &Cluster, pod: PodId, scope: &Sco
     nodes.sort_by_cached_key(|&node| {
         let lacking =
             |(resource, amount): (_, i64)| (resource, amount.saturating_sub(cluster.nodes[node].free(resource)).max(0));
-        cluster.size(&need.iter().map(lacking).collect::<Amounts>())
+        let time_of_room = cluster.may_have_time_limits.then(|| cluster.time_of_room(node, need)).flatten();
+        (time_of_room.unwrap_or(NEVER), cluster.size(&need.iter().map(lacking).collect::<Amounts>()))
     });
     nodes
 }
 
 /// The pods that draining a node would wait for.
-fn ending_on(cluster: &Cluster, unit: &Unit, node: NodeId) -> Vec<PodId> {
+pub(super) fn ending_on(cluster: &Cluster, unit: &Unit, node: NodeId) -> Vec<PodId> {
     // Its own pods fix its domain.
     let has_hard_limit = cluster.groups[unit.group].has_hard_limit();
     let will_end = |&other: &PodId| {

@@ -1,0 +1,46 @@
+//! Fair share over time.
+
+use berth_testkit::{Cluster, With, config_map, crds, namespace, node, path_of, pod, queue, wait_for, wait_until};
+use serde_json::{Value, json};
+
+use crate::harness::*;
+
+const LEASE: &str = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/berth-usage-history";
+
+fn in_queue(name: &str, queue: &str) -> Value {
+    pod(name, "4").annotated("scheduling.volcano.sh/queue-name", queue)
+}
+
+fn stored(cluster: &Cluster) -> Option<Value> {
+    serde_json::from_str(cluster.find(LEASE)?["metadata"]["annotations"]["berth/usage-history"].as_str()?).ok()
+}
+
+#[test]
+fn the_next_leader_knows_who_used_the_cluster() {
+    let Some(cluster) = Cluster::start() else { return };
+    let _kubelet = cluster.kubelet();
+    cluster.install_crds(&crds());
+    let settings = config_map("berth-system", "berth-settings", json!({"settings.yaml": "usageHalfLife: 30s"}));
+    cluster.create_all(&[namespace("berth-system"), settings, queue("a", json!({})), queue("b", json!({}))]);
+    cluster.create_all(&[node("n1", "4"), in_queue("first", "a")]);
+    let berth = Berth::start(&cluster, &["--no-lease"]);
+    let before = wait_for("the use to be stored", || stored(&cluster).filter(|it| it["queues"]["a"]["cpu"].is_f64()));
+    assert_eq!(before["formatVersion"], 1);
+    drop(berth);
+
+    // With no history, queue a would come first.
+    cluster.delete(&path_of(&in_queue("first", "a")));
+    wait_until("the pod to be gone", || cluster.pod("first").is_none());
+    let last = stored(&cluster);
+    let _berth = Berth::start(&cluster, &["--no-lease"]);
+    wait_until("the next leader to store it", || stored(&cluster) != last);
+    cluster.delete("/api/v1/nodes/n1");
+    cluster.create_all(&[in_queue("of-a", "a"), in_queue("of-b", "b")]);
+    for pod in ["of-a", "of-b"] {
+        wait_for_event(&cluster, pod, "FailedScheduling");
+    }
+    cluster.create(&node("n2", "4"));
+    let bound =
+        wait_for("a pod to be bound", || ["of-a", "of-b"].into_iter().find(|pod| cluster.node_of(pod).is_some()));
+    assert_eq!(bound, "of-b");
+}
