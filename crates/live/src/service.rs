@@ -20,7 +20,7 @@ use crate::controller::Context;
 use crate::events::Events;
 use crate::lease::Election;
 use crate::metrics::{Metrics, MetricsFormat};
-use crate::scheduler::{CarryOver, Input, Outside, Scheduler};
+use crate::scheduler::{CarryOver, InboxSender, Input, Outside, Scheduler, inbox};
 use crate::usage_store;
 use crate::{ConnectError, Handle, Mode, Role, Settings, controller};
 
@@ -174,7 +174,7 @@ impl Service {
 
 struct Term {
     outside: Outside,
-    inbox: mpsc::Sender<Input>,
+    inbox: InboxSender,
     role: watch::Receiver<Role>,
     /// For the controllers and the events, whose writes must not keep a bind waiting.
     background_client: Client,
@@ -192,7 +192,7 @@ impl Term {
         carry_over: CarryOver,
     ) -> (Self, tokio::task::JoinHandle<CarryOver>) {
         let Outside { client, events, settings, .. } = outside;
-        let (inbox, inputs) = mpsc::channel(1024);
+        let (inbox, inputs) = inbox();
         let (mut tasks, mut controllers) = (JoinSet::new(), JoinSet::new());
         let [pods, pod_groups, queues] = [(); 3].map(|()| mpsc::unbounded_channel());
         let sources: Vec<_> = WATCHED
@@ -284,7 +284,7 @@ impl Term {
         let inbox = self.inbox.clone();
         self.tasks.spawn(async move {
             if join_all(receipts).await.iter().all(Result::is_ok) {
-                let _ = inbox.send(Input::Lead).await;
+                inbox.send(Input::Lead).await;
             }
         });
         let (writer, background_client, identity) =
@@ -298,7 +298,7 @@ impl Term {
             }
             tracing::info!("stopping: finishing the writes in flight");
             self.controllers.abort_all();
-            let _ = self.inbox.send(Input::Stop).await;
+            self.inbox.send(Input::Stop).await;
             let is_clean = timeout(LAST_WRITES, self.inbox.closed()).await.is_ok();
             let _ = timeout(LAST_WORDS, async {
                 while events.unsent() > 0 {
@@ -327,24 +327,25 @@ async fn forward(
     kind: Kind,
     resource: Resource,
     mut watch: mpsc::Receiver<WatchEvent>,
-    inbox: mpsc::Sender<Input>,
+    inbox: InboxSender,
     tap: Option<mpsc::UnboundedSender<WatchEvent>>,
 ) {
     while let Some(event) = watch.recv().await {
         let copy = tap.as_ref().map(|tap| (tap, event.clone()));
         // The scheduler hears first, so a controller that asks it about this event finds it there.
-        let _ = inbox.send(Input::Watch(kind, resource, event)).await;
+        inbox.send(Input::Watch(kind, resource, event)).await;
         if let Some((tap, event)) = copy {
             let _ = tap.send(event);
         }
     }
 }
 
-async fn reload(files: Arc<Mutex<ConfigFiles>>, inbox: mpsc::Sender<Input>) {
+async fn reload(files: Arc<Mutex<ConfigFiles>>, inbox: InboxSender) {
     let mut files = files.lock().await;
-    // The slot is taken first, so that the end of a term cannot come between reading a change and passing it on.
-    while let Ok(slot) = inbox.reserve().await {
+    let mut next_change = async || {
         files.changed().await;
-        slot.send(Input::Files(files.parse()));
-    }
+        Input::Files(files.parse())
+    };
+    // The end of a term must not come between reading a change and passing it on.
+    while inbox.send_when_ready(next_change()).await {}
 }

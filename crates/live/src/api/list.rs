@@ -20,6 +20,8 @@ pub struct Item {
     pub json: Bytes,
     /// The version that it was served in.
     pub api_version: &'static str,
+    /// A watch has told of it as a change to an object that was there before.
+    pub is_update: bool,
 }
 
 #[derive(Default, Deserialize)]
@@ -57,7 +59,8 @@ impl Item {
         }
         let Head { metadata } = serde_json::from_str(object.get()).map_err(|error| ApiError::lost(&error))?;
         let key = Key::new(&metadata.namespace, &metadata.name);
-        Ok((Self { key, json: buffer.slice_ref(object.get().as_bytes()), api_version }, metadata))
+        let json = buffer.slice_ref(object.get().as_bytes());
+        Ok((Self { key, json, api_version, is_update: false }, metadata))
     }
 }
 

@@ -286,7 +286,7 @@ impl Watch {
         match r#type {
             "ADDED" | "MODIFIED" => {
                 self.known.insert(item.key.clone());
-                self.tell(WatchEvent::Put(item)).await;
+                self.tell(WatchEvent::Put(Item { is_update: r#type == "MODIFIED", ..item })).await;
             }
             "DELETED" => {
                 self.known.remove(&item.key);

@@ -13,6 +13,8 @@ pub(super) struct Intake {
     decoder: Decoder<'static>,
     /// Reused for what the catalog makes of each watch event.
     pub changes: Vec<Change>,
+    /// A pod for Berth to place has come since the last cycle.
+    pub has_new_pods: bool,
     /// The warning last logged for each object that has one, so that updates do not repeat it.
     warned: HashMap<(Kind, Key), String>,
 }
@@ -48,6 +50,7 @@ impl Scheduler {
                 let is_own = self.state.catalog.serves(&pod.facts.scheduler_name);
                 self.binder.agents.observe(pod, is_own);
                 if is_own {
+                    self.intake.has_new_pods |= !item.is_update && pod.model.node.is_none();
                     self.evictor.observe(pod, &item.json);
                     self.statuses.pods.observe(pod, resource_version);
                 } else {

@@ -13,6 +13,7 @@
 mod bind;
 mod configure;
 mod evict;
+mod inbox;
 mod intake;
 mod shadow;
 mod status;
@@ -33,6 +34,8 @@ use tokio::time::Instant;
 use self::bind::Binder;
 use self::configure::Configurations;
 use self::evict::Evictor;
+use self::inbox::Inbox;
+pub(crate) use self::inbox::{InboxSender, inbox};
 use self::intake::Intake;
 use self::shadow::Shadow;
 use self::status::{Allowance, Statuses};
@@ -91,6 +94,8 @@ pub(crate) struct Scheduler {
     stale: HashSet<Resource>,
     has_won: bool,
     is_stopping: bool,
+    /// Whether the last pods that came found room. While they do not, the next few can wait to be tried together.
+    new_pods_find_room: bool,
     intake: Intake,
     configurations: Configurations,
     binder: Binder,
@@ -116,6 +121,7 @@ impl Scheduler {
             stale: watched,
             has_won: false,
             is_stopping: false,
+            new_pods_find_room: true,
             intake: Intake::default(),
             configurations: kept.configurations,
             binder: Binder::new(outside.clone()),
@@ -127,12 +133,12 @@ impl Scheduler {
     }
 
     /// Runs until the inbox is closed, or a stop is complete.
-    pub async fn run(mut self, mut inbox: mpsc::Receiver<Input>) -> CarryOver {
+    pub async fn run(mut self, mut inbox: Inbox) -> CarryOver {
         while !(self.is_stopping && self.binder.is_idle() && self.evictor.is_idle()) {
             let due = self.next_due();
             let mut question = None;
             tokio::select! {
-                input = inbox.recv() => match input {
+                input = inbox.wait(self.new_pods_find_room) => match input {
                     Some(input) => self.take(input),
                     None => break,
                 },
@@ -141,7 +147,7 @@ impl Scheduler {
                 () = self.evictor.progress() => {}
                 () = clock::sleep_until(due) => {}
             }
-            for input in std::iter::from_fn(|| inbox.try_recv().ok()).take(MAX_EVENTS_PER_CYCLE) {
+            for input in std::iter::from_fn(|| inbox.take()).take(MAX_EVENTS_PER_CYCLE) {
                 self.take(input);
             }
             self.step();
@@ -241,6 +247,9 @@ impl Scheduler {
         if engine.stats().cycles > cycles {
             self.outside.metrics.cycle(start.elapsed());
             self.statuses.queues.mark();
+        }
+        if std::mem::take(&mut self.intake.has_new_pods) {
+            self.new_pods_find_room = !decisions.waiting.iter().any(|new| new.reason.wants_nodes());
         }
         for NewReason { pod, .. } in decisions.waiting {
             self.statuses.pods.mark(pod);
