@@ -1,9 +1,10 @@
 use berth_engine::model::{Amount, GroupKey, Key, Name, Resources, Time};
-use berth_engine::report::{self, PodState, Reason, Wait};
+use berth_engine::report::{self, Forecast, PodState, Reason, Wait};
 use berth_engine::{Engine, model};
 use berth_objects::catalog::{Catalog, is_over_the_max};
 use serde::Serialize;
 
+use super::estimate::{Estimate, Waiter};
 use super::{Amounts, Cause, EmptyGroup, Eviction, Lines, Number, Outcome, Text, advice, as_job, job_of, json, miss};
 
 /// What would become of a pod if its turn came now, or of a group that has no pods yet.
@@ -35,6 +36,9 @@ pub struct Explanation {
     pub preemption: Option<Preemption>,
     pub shields: Vec<ProtectedPods>,
     pub ahead: Vec<Ahead>,
+    /// For work that must wait. It takes a forecast, so it is left to the caller.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub estimate: Option<Estimate>,
     /// The job's part of the whole cluster's plan. It takes a cluster that may be changed, so it is left to the caller.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub plan: Option<Outcome>,
@@ -189,8 +193,20 @@ impl Explanation {
                 node,
                 evictions: victims.into_iter().filter_map(Eviction::reported).collect(),
             }),
+            estimate: None,
             plan: None,
         })
+    }
+
+    /// Whether it is for something that waits for nothing but other pods to end.
+    pub fn is_waiting(&self) -> bool {
+        self.verdict == Verdict::MustWait && self.job.is_some() && self.bound_to.is_none() && !self.ended
+    }
+
+    /// `group` is needed only where it has no pod.
+    pub fn add_estimate(&mut self, forecast: &Forecast, group: Option<&GroupKey>, engine: &mut Engine) {
+        let waiter = self.pod.as_ref().map(Waiter::Pod).or(group.map(Waiter::Group));
+        self.estimate = waiter.and_then(|waiter| Estimate::new(forecast, waiter, &self.request.0, engine));
     }
 
     /// The same for a job, by its first pod. Of a gang's pods, the one that finds no node has the most to tell.

@@ -2,7 +2,7 @@
 
 use berth_engine::Engine;
 use berth_engine::model::{self, Effect, GroupKey, GroupKind, Key, Name, Node, Pod, Resources};
-use berth_engine::report::{PodState, PodView};
+use berth_engine::report::{PodState, PodView, QueueView};
 use foldhash::{HashMap, HashSet};
 
 use super::EmptyGroup;
@@ -95,6 +95,29 @@ fn holds(node: &Node, Pod { request, constraints, .. }: &Pod) -> bool {
         && constraints.node_selector.matches(&node.labels)
         && constraints.required_nodes.as_ref().is_none_or(|terms| terms.matches(&node.name, &node.labels))
         && node.taints.iter().all(is_tolerated)
+}
+
+/// From 1, the place of each job in its queue's line.
+pub fn places(engine: &Engine, empty_groups: &[EmptyGroup]) -> HashMap<GroupKey, usize> {
+    let refused = empty_groups.iter().filter(|group| group.cause.is_some());
+    let with_applicants: HashSet<&Name> = refused.filter_map(|group| group.queue.as_ref()).collect();
+    let has_line = |view: &QueueView<'_>| {
+        view.is_leaf && (view.waiting.iter().any(|(_, sum)| sum > 0) || with_applicants.contains(&view.queue.name))
+    };
+    let queues = Vec::from_iter(engine.queues().into_iter().filter(has_line).map(|view| &view.queue.name));
+    if queues.is_empty() {
+        return HashMap::default();
+    }
+    let mut lines = Lines::new(engine);
+    let served = engine.lines(queues.iter().copied());
+    let mut by_queue: HashMap<_, _> =
+        queues.iter().zip(&served).map(|(&name, line)| (name, lines.contenders(line))).collect();
+    for applicant in lines.applicants(empty_groups) {
+        if let Some(line) = applicant.queue.as_ref().and_then(|queue| by_queue.get_mut(queue)) {
+            line.push(applicant.group.0.clone());
+        }
+    }
+    by_queue.into_values().flat_map(|line| line.into_iter().zip(1..)).collect()
 }
 
 /// An application, in place of its placeholders.

@@ -5,7 +5,9 @@
 //! plan ─ backlog, queue      where a cluster settles
 //! difference ── roster       how two such plans differ
 //! explanation ─ miss, advice why one pod or group goes where it does, and what would help
-//! status                     the same, from what the scheduler has written on one namespace's objects
+//! estimate                   when it will start
+//! standing                   a sentence on that for each waiting job, which the scheduler writes on its objects
+//! status                     an explanation from what the scheduler has written on one namespace's objects
 //! line                       which jobs contend for a queue, and in what order
 //! replay                     waits and use over time
 //! check                      what Berth makes of a configuration
@@ -20,6 +22,7 @@ mod check;
 mod configuration;
 mod devices;
 mod difference;
+mod estimate;
 mod explanation;
 mod json;
 mod line;
@@ -28,6 +31,7 @@ mod plan;
 mod queue;
 mod roster;
 mod spread;
+mod standing;
 mod status;
 
 pub use audit::*;
@@ -36,6 +40,7 @@ pub use check::*;
 pub use configuration::Configured;
 pub use devices::PodDevice;
 pub use difference::*;
+pub use estimate::Estimate;
 pub use explanation::*;
 pub use json::{Amounts, Number, Text};
 pub use line::*;
@@ -43,4 +48,5 @@ pub use plan::*;
 pub use queue::*;
 pub use roster::*;
 pub use spread::Spread;
+pub use standing::WaitingJobs;
 pub use status::*;

@@ -1,13 +1,14 @@
 //! What the running scheduler has written on one job's objects, for someone who may read no others.
 
-use berth_engine::model::Key;
+use berth_engine::model::{Key, Name};
 use berth_engine::report::Reason;
 use berth_objects::catalog::job_of;
-use berth_objects::names::JOB_NAME;
+use berth_objects::names::{IN_LINE, JOB_NAME};
 use berth_objects::{Object, Pod};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::json;
+use super::standing::{TO_HELP, advice_for};
 
 /// Its fields mean what they do in an `Explanation`.
 #[derive(Debug, Serialize)]
@@ -22,6 +23,8 @@ pub struct JobStatus {
     pub verdict: Standing,
     pub message: String,
     pub wait: Option<Said>,
+    /// Its place in line and its estimated start.
+    pub line: Option<String>,
     pub smallest_change: Vec<&'static str>,
     pub pods: PodCounts,
 }
@@ -51,15 +54,53 @@ pub struct PodCounts {
     pub ended: usize,
 }
 
+/// What one namespace shows.
+#[derive(Default)]
+pub struct Work {
+    pub objects: Vec<Object>,
+    /// Oldest first.
+    pub events: Vec<Event>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Event {
+    pub reason: String,
+    pub last_timestamp: String,
+    involved_object: Involved,
+    message: String,
+}
+
+#[derive(Deserialize)]
+struct Involved {
+    uid: Name,
+}
+
+impl Work {
+    fn line(&self, members: &[&Pod], group: Option<&berth_objects::PodGroup>) -> Option<String> {
+        let condition = group.and_then(|group| group.status.conditions.iter().find(|it| it.reason == IN_LINE));
+        let is_of_member = |event: &&Event| members.iter().any(|pod| pod.model.uid == event.involved_object.uid);
+        let message = condition.map(|it| &it.message).or_else(|| Some(&self.events.iter().rfind(is_of_member)?.message))?;
+        message.split(TO_HELP).next().map(str::to_owned)
+    }
+}
+
 impl JobStatus {
-    /// `objects` are those of one namespace.
-    pub fn of_pod(objects: &[Object], name: &str) -> Option<Self> {
-        let pod = pods(objects).find(|pod| pod.model.key.name() == name)?;
-        Some(Self::new(job_of(pod).shown(), &[pod], None))
+    pub fn of_pod(work: &Work, name: &str) -> Option<Self> {
+        let pod = pods(&work.objects).find(|pod| pod.model.key.name() == name)?;
+        let job = job_of(pod);
+        let group = work.objects.iter().find_map(|object| match object {
+            Object::PodGroup(group) if group.meta.key == job.key => Some(&group.value),
+            _ => None,
+        });
+        let mates = Vec::from_iter(pods(&work.objects).filter(|other| job_of(other) == job));
+        let status = Self::new(job.shown(), &[pod], None);
+        Some(Self { line: status.wait.as_ref().and_then(|_| work.line(&mates, group)), ..status })
     }
 
     /// By the name of its PodGroup, its application, or what controls its pods or its PodGroup.
-    pub fn of_job(objects: &[Object], name: &str) -> Option<Self> {
+    pub fn of_job(work: &Work, name: &str) -> Option<Self> {
+        let objects = &work.objects;
         let is_named = |object: &Object| object.owner().is_some_and(|owner| owner.name == name);
         let group = objects.iter().find_map(|object| match object {
             Object::PodGroup(group) if group.meta.key.name() == name || is_named(object) => Some(&**group),
@@ -74,7 +115,9 @@ impl JobStatus {
         };
         let members = Vec::from_iter(pods(objects).filter(is_member));
         let any = group.map(|group| &group.meta.key).or(members.first().map(|pod| &pod.model.key))?;
-        Some(Self::new(Key::new(any.namespace(), name), &members, group.map(|group| &group.value)))
+        let group = group.map(|group| &group.value);
+        let status = Self::new(Key::new(any.namespace(), name), &members, group);
+        Some(Self { line: status.wait.as_ref().and_then(|_| work.line(&members, group)), ..status })
     }
 
     fn new(job: Key, members: &[&Pod], group: Option<&berth_objects::PodGroup>) -> Self {
@@ -106,6 +149,7 @@ impl JobStatus {
             pod: first.map(|pod| pod.model.key.clone()),
             verdict,
             message: message.to_owned(),
+            line: None,
             smallest_change: wait.iter().filter_map(Said::advice).collect(),
             wait,
             pods: PodCounts { waiting: waiting.len(), placed: placed.len(), ended: ended.len() },
@@ -134,16 +178,7 @@ impl Said {
     }
 
     fn advice(&self) -> Option<&'static str> {
-        Some(match self.known_reason()? {
-            Reason::Gated => "have whatever set its scheduling gates remove them",
-            Reason::Unsupported => "take what Berth does not support out of the pod, or give it another scheduler",
-            Reason::QueueUnusable => "name an open leaf queue that takes your jobs",
-            Reason::GangIncomplete => "see why the rest of its gang is missing, or lower its minimum",
-            Reason::QueueLimit => "ask for less of what is over the limit, or ask for the limit to be raised",
-            Reason::RoomHeld => return None,
-            Reason::NoNodeFits => "ask for less of what the nodes lack, or loosen what rules them out",
-            Reason::GangDoesNotFit => "make the gang's minimum or its pods smaller",
-        })
+        advice_for(self.known_reason()?)
     }
 }
 

@@ -2,9 +2,11 @@
 
 use berth_live::{ReadError, Resource, Target};
 use berth_objects::config::ConfigMapNames;
+use berth_objects::names::IN_LINE;
 use berth_objects::{Decoder, Diagnostic, Kind, Object};
 
 use crate::failure::BadInput;
+use crate::report::{Event, Work};
 use crate::terminal::{self, Progress};
 
 /// Hands over each object that bears on scheduling, as JSON, and writes nothing. An object that `take` refuses
@@ -54,8 +56,8 @@ pub fn objects(target: &Target, config_maps: &ConfigMapNames) -> anyhow::Result<
     Ok((objects, warnings))
 }
 
-/// A namespace's pods, and its PodGroups of Volcano's if there is the right to list those.
-pub fn work_in(target: &Target, namespace: &str) -> anyhow::Result<Vec<Object>> {
+/// A namespace's pods, and its PodGroups of Volcano's and its events if there is the right to list those.
+pub fn work_in(target: &Target, namespace: &str) -> anyhow::Result<Work> {
     let (mut decoder, mut objects, namespace) = (Decoder::default(), Vec::new(), &*namespace.to_owned().leak());
     for kind in [Kind::Pod, Kind::PodGroup] {
         let resources = Resource::of(kind, &[]).into_iter().map(|all| ((), all.in_namespace(namespace)));
@@ -67,5 +69,14 @@ pub fn work_in(target: &Target, namespace: &str) -> anyhow::Result<Vec<Object>> 
             listed => drop(listed.map_err(failure)?),
         }
     }
-    Ok(objects)
+    let mut events: Vec<Event> = Vec::new();
+    let listed = berth_live::read_cluster(target, [((), Resource::EVENTS.in_namespace(namespace))], |(), items| {
+        let all = items.iter().filter_map(|item| serde_json::from_slice::<Event>(&item.json).ok());
+        events.extend(all.filter(|event| event.reason == IN_LINE));
+    });
+    if let Err(error) = listed {
+        terminal::warning(format_args!("a job with no PodGroup has its place in line in an event: {error}"));
+    }
+    events.sort_by(|a, b| a.last_timestamp.cmp(&b.last_timestamp));
+    Ok(Work { objects, events })
 }

@@ -52,7 +52,7 @@ impl ReplayInput {
         let timeline = Timeline::new(input.objects, self.recording, &schedulers, &self.drained, now);
         let timeline = timeline.map_err(BadInput::error)?;
 
-        let mut engine = Engine::new(options);
+        let mut engine = Engine::new(Options { keeps_reasons_fresh: false, ..options });
         let mut catalog = Catalog::new(schedulers).with_options(catalog_options);
         let sink = &mut |change| engine.apply(change);
         replacements.pin(&mut catalog, sink)?;

@@ -12,7 +12,7 @@ use berth_objects::names::JOB_NAME;
 use berth_objects::{Input, Kind, Object, OperatorKind};
 
 use crate::failure::BadInput;
-use crate::report::{Explanation, JobStatus, Plan};
+use crate::report::{Explanation, JobStatus, Plan, Verdict, Work};
 
 /// `[KIND/][NAMESPACE/]NAME`.
 #[derive(Clone, Debug)]
@@ -115,13 +115,13 @@ impl Subject {
     }
 
     /// What Berth has written of the subject on its pods and PodGroup, for someone who may read only those.
-    pub fn status(&self, list: impl Fn(&str) -> anyhow::Result<Vec<Object>>) -> anyhow::Result<JobStatus> {
+    pub fn status(&self, list: impl Fn(&str) -> anyhow::Result<Work>) -> anyhow::Result<JobStatus> {
         // A namespace that is named like a kind is unlikely, and likely to be forbidden.
         let (sort, namespace, name) = self.readings.last().ok_or_else(|| anyhow::anyhow!("{self} names nothing"))?;
         let namespace = namespace.as_deref().unwrap_or(&self.home);
-        let objects = list(namespace)?;
-        let of_pod = || JobStatus::of_pod(&objects, name).filter(|_| sort.is_none_or(|sort| sort == Sort::Pod));
-        let of_job = || JobStatus::of_job(&objects, name).filter(|_| *sort != Some(Sort::Pod));
+        let work = list(namespace)?;
+        let of_pod = || JobStatus::of_pod(&work, name).filter(|_| sort.is_none_or(|sort| sort == Sort::Pod));
+        let of_job = || JobStatus::of_job(&work, name).filter(|_| *sort != Some(Sort::Pod));
         of_pod()
             .or_else(of_job)
             .ok_or_else(|| BadInput::error(format!("found no pod or job {name} in namespace {namespace}")))
@@ -152,6 +152,8 @@ impl Subject {
         candidates.sort_by_key(|each| each.pods.is_empty());
         let found = self.choose(candidates)?;
 
+        // Explaining takes the terminating pods away, and a plan does more.
+        let forecaster = engine.forecaster(now);
         let gone = || anyhow::anyhow!("{self} has left the engine");
         let is_member = |pod: &Key| found.pods.contains(pod);
         let mut explanation = match (representative(engine, &found.pods), &found.group) {
@@ -159,13 +161,15 @@ impl Subject {
             (None, group) => {
                 // Groups are admitted in a cycle.
                 engine.decide(now);
-                return group
-                    .as_ref()
-                    .and_then(|group| Explanation::of_empty_group(engine, catalog, group))
-                    .ok_or_else(|| {
-                        let why = "has no pods, and no PodGroup that Berth looks after (see --scheduler-name)";
-                        BadInput::error(format!("{} {why}", found.key))
-                    });
+                let explanation = group.as_ref().and_then(|group| Explanation::of_empty_group(engine, catalog, group));
+                let mut explanation = explanation.ok_or_else(|| {
+                    let why = "has no pods, and no PodGroup that Berth looks after (see --scheduler-name)";
+                    BadInput::error(format!("{} {why}", found.key))
+                })?;
+                if explanation.is_waiting() {
+                    explanation.add_estimate(&forecaster.run(), group.as_ref(), engine);
+                }
+                return Ok(explanation);
             }
         };
 
@@ -176,6 +180,11 @@ impl Subject {
         outcome.placements.retain(|each| pods.contains(&each.pod));
         outcome.evictions.retain(|it| pods.contains(&it.pod) || it.for_pod.as_ref().is_some_and(|p| pods.contains(p)));
         outcome.pending.retain(|each| pods.contains(&each.pod));
+        let is_overtaken = matches!(explanation.verdict, Verdict::Fits | Verdict::Preempts | Verdict::Reserves)
+            && outcome.pending.iter().any(|each| Some(&each.pod) == explanation.pod.as_ref());
+        if explanation.is_waiting() || is_overtaken {
+            explanation.add_estimate(&forecaster.run(), None, engine);
+        }
         explanation.plan = Some(outcome);
         Ok(explanation)
     }

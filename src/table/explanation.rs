@@ -33,6 +33,12 @@ impl Page<'_> {
             self.heading(PLAIN, &format!("Smallest change that would help{steps}"))?;
             found.smallest_change.iter().try_for_each(|step| self.bullet(step))?;
         }
+        if let Some(estimate) = &found.estimate {
+            self.heading(PLAIN, "When it starts")?;
+            let condition = if estimate.assumes.is_empty() { "" } else { ", if" };
+            self.paragraph(2, PLAIN, &format!("{}{condition}", estimate.message))?;
+            estimate.assumes.iter().try_for_each(|assumption| self.bullet(assumption))?;
+        }
         self.nearest_domain(found)?;
         self.victims(found)?;
         self.line(found)?;

@@ -17,6 +17,7 @@ impl Page<'_> {
         let reason = status.wait.as_ref().map(|said| format!(" ({})", said.reason)).unwrap_or_default();
         self.heading(style, &format!("{} {verdict}{reason}", status.job))?;
         self.paragraph(2, PLAIN, &status.message)?;
+        status.line.iter().try_for_each(|line| self.paragraph(2, PLAIN, &format!("{line}.")))?;
         let [waiting, placed, ended] = [status.pods.waiting, status.pods.placed, status.pods.ended].map(number);
         self.paragraph(2, FAINT, &format!("Pods: {waiting} waiting, {placed} placed, {ended} ended"))?;
         for step in &status.smallest_change {

@@ -140,9 +140,12 @@ impl Dashboard {
     pub async fn explain_job(&self, job: &Job) -> Result<Option<Explained>, Fault> {
         let _permit = self.0.explanations.try_acquire().map_err(|_| Fault::busy("explanations"))?;
         let (pod, group) = (job.pod.clone(), job.group.clone());
-        let found = self.0.source.ask(move |sight| match pod {
-            Some(pod) => Explanation::of_job(sight.engine, &pod, |_| true, sight.now),
-            None => Explanation::of_empty_group(sight.engine, sight.catalog, &group),
+        let found = self.0.source.ask(move |mut sight| {
+            let explanation = match pod {
+                Some(pod) => Explanation::of_job(sight.engine, &pod, |_| true, sight.now),
+                None => Explanation::of_empty_group(sight.engine, sight.catalog, &group),
+            };
+            Some(sight.with_estimate(explanation?, Some(&group)))
         });
         let found = found.await?;
         self.work(|| found.map(Explained::new)).await
@@ -156,8 +159,11 @@ impl Dashboard {
             return Ok(Arc::clone(found));
         }
         let key = pod.clone();
-        let found = self.0.source.ask(move |sight| Explanation::of_pod(sight.engine, &key, sight.now)).await?;
-        let found = found.ok_or_else(|| Fault::not_found(format!("there is no pod {pod}")))?;
+        let found = self.0.source.ask(move |mut sight| {
+            let explanation = Explanation::of_pod(sight.engine, &key, sight.now)?;
+            Some(sight.with_estimate(explanation, None))
+        });
+        let found = found.await?.ok_or_else(|| Fault::not_found(format!("there is no pod {pod}")))?;
         let found = Arc::new(self.work(|| Explained::new(found)).await?);
         known.truncate(MOST_EXPLANATIONS - 1);
         known.push_front((pod, Arc::clone(&found)));

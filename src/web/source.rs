@@ -1,18 +1,19 @@
 //! Where answers come from: a running scheduler, or the engine that a plan left behind.
 
 use std::collections::VecDeque;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Instant;
 
 use berth_engine::Engine;
 use berth_engine::model::{GroupKey, Name, Time};
+use berth_engine::report::Forecast;
 use berth_live::{Handle, Monitor, RecentEviction, Service, now};
 use berth_objects::catalog::Catalog;
 use serde::Serialize;
 
 use super::budget::Budget;
 use super::reply::Fault;
-use crate::report::{EmptyGroup, Eviction, Settled};
+use crate::report::{EmptyGroup, Eviction, Explanation, Settled};
 
 /// A cluster that has settled on paper.
 pub struct Paper {
@@ -23,7 +24,8 @@ pub struct Paper {
 
 pub enum Source {
     Live { scheduler: Handle, monitor: Monitor, turn: tokio::sync::Mutex<()>, budget: Arc<Mutex<Budget>> },
-    Paper(Arc<Mutex<Paper>>),
+    /// With the forecast that is made when it is first needed.
+    Paper(Arc<(Mutex<Paper>, OnceLock<Arc<Forecast>>)>),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
@@ -46,6 +48,20 @@ pub struct Sight<'a> {
     pub pending_groups: &'a [EmptyGroup],
     /// Newest first. It is a function since few questions need it.
     pub evictions: &'a dyn Fn() -> Vec<Evicted>,
+    /// `None` on an instance that has made none yet.
+    forecast: &'a dyn Fn(&Engine) -> Option<Arc<Forecast>>,
+}
+
+impl Sight<'_> {
+    /// `group` is needed only for an explanation that has no pod.
+    pub fn with_estimate(&mut self, mut explanation: Explanation, group: Option<&GroupKey>) -> Explanation {
+        if explanation.is_waiting()
+            && let Some(forecast) = (self.forecast)(self.engine)
+        {
+            explanation.add_estimate(&forecast, group, self.engine);
+        }
+        explanation
+    }
 }
 
 pub struct Evicted {
@@ -68,7 +84,7 @@ impl Source {
     }
 
     pub fn paper(paper: Paper) -> Self {
-        Self::Paper(Arc::new(paper.into()))
+        Self::Paper(Arc::new((paper.into(), OnceLock::new())))
     }
 
     pub fn leader(&self) -> Option<String> {
@@ -100,7 +116,7 @@ impl Source {
             }
             Self::Paper(paper) => {
                 let paper = Arc::clone(paper);
-                let answer = tokio::task::spawn_blocking(move || ask_paper(&mut lock(&paper), question));
+                let answer = tokio::task::spawn_blocking(move || ask_paper(&mut lock(&paper.0), &paper.1, question));
                 answer.await.map_err(|_| Fault::stopping())
             }
         }
@@ -123,6 +139,7 @@ fn ask_scheduler<T>(state: &mut berth_live::State, question: impl FnOnce(Sight<'
         now: now(),
         stale_since: state.stale_since,
         pending_groups: &[],
+        forecast: &|_| state.forecast.clone(),
         evictions,
     }))
 }
@@ -134,7 +151,7 @@ fn recent(evictions: &VecDeque<RecentEviction>) -> Vec<Evicted> {
     evictions.iter().rev().cloned().filter_map(report).collect()
 }
 
-fn ask_paper<T>(paper: &mut Paper, question: impl FnOnce(Sight<'_>) -> T) -> T {
+fn ask_paper<T>(paper: &mut Paper, forecast: &OnceLock<Arc<Forecast>>, question: impl FnOnce(Sight<'_>) -> T) -> T {
     let Settled { engine, plan, roster } = &mut paper.settled;
     let report = |eviction: &Eviction| {
         let queue = roster.get(&eviction.pod).map(|enrolled| enrolled.queue.clone());
@@ -148,6 +165,7 @@ fn ask_paper<T>(paper: &mut Paper, question: impl FnOnce(Sight<'_>) -> T) -> T {
         role: Role::Plan,
         now: paper.now,
         stale_since: None,
+        forecast: &|engine| Some(forecast.get_or_init(|| Arc::new(engine.forecaster(paper.now).run())).clone()),
         pending_groups: &plan.groups.pending_groups,
         evictions,
     })

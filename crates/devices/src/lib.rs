@@ -20,7 +20,7 @@ mod selector;
 #[cfg(test)]
 mod tests;
 
-pub use allocate::{Choice, NoAllocation, PreparedClaim};
+pub use allocate::{Afford, Choice, ClaimFault, NoAllocation, PreparedClaim};
 pub use claim::*;
 pub use device::*;
 pub use inventory::{Affected, Inventory, Listing, Site};

@@ -22,6 +22,7 @@ impl Resource {
 }
 
 /// The names of resources. A cluster has few, so they are never freed.
+#[derive(Clone)]
 pub struct ResourceNames {
     names: Vec<Name>,
     ids: HashMap<Name, Resource>,

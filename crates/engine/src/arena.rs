@@ -38,6 +38,7 @@ ids!(ShapeId, ConstraintSetId, LabelSetId, SelectorId, TermId, ClaimId);
 const PAGE: usize = 64;
 
 /// It grows by pages, so a million entries are never copied, and no more memory is touched than is used.
+#[derive(Clone)]
 pub struct Arena<I, T> {
     pages: Vec<Box<[Option<T>; PAGE]>>,
     span: usize,
@@ -123,6 +124,7 @@ impl<I: Id, T> IndexMut<I> for Arena<I, T> {
 }
 
 /// One value for each distinct key, kept for as long as something refers to it.
+#[derive(Clone)]
 pub struct Interner<I, K, V> {
     ids: HashMap<K, I>,
     entries: Arena<I, (K, u32, V)>,
@@ -202,6 +204,7 @@ impl<I: Id, K, V> IndexMut<I> for Interner<I, K, V> {
     }
 }
 
+#[derive(Clone)]
 pub struct IdSet<I>(FixedBitSet, PhantomData<I>);
 
 impl<I> Default for IdSet<I> {

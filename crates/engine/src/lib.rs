@@ -32,4 +32,4 @@ mod queue;
 #[cfg(test)]
 mod tests;
 
-pub use engine::Engine;
+pub use engine::{Engine, Forecaster};

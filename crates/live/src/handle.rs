@@ -1,10 +1,13 @@
 use std::collections::VecDeque;
+use std::sync::Arc;
 
 use berth_engine::Engine;
-use berth_engine::model::{GroupKey, Name, Time};
-use berth_engine::report::Eviction;
+use berth_engine::model::{GroupKey, Key, Name, Time};
+use berth_engine::report::{Eviction, Forecast};
 use berth_objects::catalog::Catalog;
 use tokio::sync::{mpsc, oneshot};
+
+use crate::metrics::UsageMeter;
 
 /// What the scheduler's thread knows, between two cycles.
 pub struct State {
@@ -16,6 +19,11 @@ pub struct State {
     pub stale_since: Option<Time>,
     /// The latest evictions of this process, oldest first.
     pub evictions: VecDeque<RecentEviction>,
+    /// The latest, which may not know the newest work.
+    pub forecast: Option<Arc<Forecast>>,
+    /// Set this to have every waiting job told where it stands.
+    pub new_standings: Option<Vec<Standing>>,
+    pub(crate) usage_meter: UsageMeter,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,6 +43,14 @@ pub struct RecentEviction {
     /// The victim's.
     pub queue: Option<Name>,
     pub job: Option<GroupKey>,
+}
+
+/// A waiting job's place in line and its estimated start, in a sentence that names nothing of other tenants'.
+pub struct Standing {
+    pub group: GroupKey,
+    /// The first of its pods that wait.
+    pub pod: Option<Key>,
+    pub message: String,
 }
 
 pub(crate) type Question = Box<dyn FnOnce(&mut State) + Send>;

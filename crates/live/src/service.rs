@@ -21,8 +21,7 @@ use crate::events::Events;
 use crate::lease::Election;
 use crate::metrics::{Metrics, MetricsFormat};
 use crate::scheduler::{CarryOver, InboxSender, Input, Outside, Scheduler, inbox};
-use crate::usage_store;
-use crate::{ConnectError, Handle, Mode, Role, Settings, controller};
+use crate::{ConnectError, Handle, Mode, Role, Settings, controller, measured_load, usage_store};
 
 /// Everything that a decision depends on.
 pub(crate) const WATCHED: &[Kind] = &[
@@ -214,6 +213,12 @@ impl Term {
         tasks.spawn(reload(files.clone(), inbox.clone()));
 
         let (role_sender, role) = watch::channel(Role::Starting);
+        let (mut has_started, load_reader) = (role.clone(), measured_load::run(handle.clone()));
+        tasks.spawn(async move {
+            if has_started.wait_for(|&role| role != Role::Starting).await.is_ok() {
+                load_reader.await;
+            }
+        });
         let background_client = client.on_another_connection();
         if settings.mode != Mode::Shadow {
             tasks.spawn(client.clone().warm_up());

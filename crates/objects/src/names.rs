@@ -19,6 +19,12 @@ pub const DISCOVERY_SOURCE: &str = "volcano.sh/network-topology-source";
 pub const SELECTED_NODE: &str = "volume.kubernetes.io/selected-node";
 /// On a Job's PodGroup: the Job's scheduler name, which tells whose the group is while it has no pods.
 pub const SCHEDULER_NAME: &str = "berth/scheduler-name";
+/// On a PodGroup: how long its pods are expected to run. The Job controller copies `runningEstimate` here.
+pub const RUNNING_ESTIMATE: &str = "berth/running-estimate";
+/// Kueue's label for the same, in seconds, on a pod, a batch Job or a PodGroup.
+pub const MAX_EXEC_TIME: &str = "kueue.x-k8s.io/max-exec-time-seconds";
+/// The reason of the condition or the event that gives a job's place in line and its estimated start.
+pub const IN_LINE: &str = "InLine";
 
 // For a replay.
 /// How long a pod runs.

@@ -1,6 +1,7 @@
 //! `berth run`.
 
 mod listen;
+mod outlook;
 mod probes;
 
 use std::io::{self, IsTerminal};
@@ -147,6 +148,7 @@ pub fn run(args: Args) -> anyhow::Result<()> {
         let service = Service::new(args.settings()).await.map_err(BadInput::error)?;
         METRICS.serve(args.metrics_address, probes::router(service.monitor())).await?;
         DASHBOARD.serve(args.dashboard_address, web::router(&service, args.dashboard_address)).await?;
+        tokio::spawn(outlook::run(service.handle()));
         let stop = async {
             tokio::select! {
                 _ = terminate.recv() => {}

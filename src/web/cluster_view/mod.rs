@@ -18,7 +18,7 @@ pub use self::domains::Domain;
 pub use self::jobs::Job;
 pub use self::waiting::Waiting;
 use super::source::{Evicted, Role, Sight};
-use crate::report::{self, EmptyGroup, Lines, PodDevice, job_of, stood_in_for};
+use crate::report::{self, EmptyGroup, PodDevice, job_of, places, stood_in_for};
 
 pub struct ClusterView {
     /// When it was last known to be current.
@@ -94,6 +94,8 @@ pub struct Application {
     pub user: Name,
     pub groups: Vec<Name>,
     pub rejection: Option<Name>,
+    /// The limits of its user and its user's group.
+    pub quotas: Vec<model::Quota>,
 }
 
 /// A view that is not yet in order.
@@ -141,12 +143,12 @@ impl ClusterView {
         });
         let applications = catalog.applications().map(|view| {
             let (user, groups, rejection) = (view.user.clone(), view.groups.to_vec(), view.rejection.cloned());
-            (view.id.clone(), Application { created: view.created, user, groups, rejection })
+            let group = engine.group(&GroupKey { key: Key::new("", view.id), kind: GroupKind::Application });
+            let quotas = group.and_then(|group| Some(group.declared?.quotas.clone())).unwrap_or_default();
+            (view.id.clone(), Application { created: view.created, user, groups, rejection, quotas })
         });
-        let has_line = |queue: &&Queue| queue.report.leaf && queue.report.waiting.0.iter().any(|(_, sum)| sum > 0);
-        let busy_queues = Vec::from_iter(queues.iter().filter(has_line).map(|queue| &queue.spec.name));
         Unsorted {
-            places: places(engine, &busy_queues, &empty_groups),
+            places: places(engine, &empty_groups),
             empty_groups,
             stood_in_for: stood_in_for(engine),
             hierarchies: engine.hierarchies(),
@@ -218,15 +220,9 @@ impl Unsorted {
 }
 
 impl Node {
-    /// False once its kubelet has reported trouble, or has stopped reporting.
-    pub fn is_ready(&self) -> bool {
-        let marks = ["node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable"];
-        !self.taints.iter().any(|taint| marks.contains(&taint.key.as_str()))
-    }
-
     /// Whether new work could go there.
     fn is_open(&self) -> bool {
-        self.is_ready() && !self.cordoned && self.reserved_for.is_none()
+        self.is_ready && !self.cordoned && self.reserved_for.is_none()
     }
 }
 
@@ -258,22 +254,6 @@ impl Pod {
         demand.set(model::PODS, 1);
         demand
     }
-}
-
-fn places(engine: &Engine, queues: &[&Name], empty_groups: &[EmptyGroup]) -> HashMap<GroupKey, usize> {
-    if queues.is_empty() {
-        return HashMap::default();
-    }
-    let mut lines = Lines::new(engine);
-    let served = engine.lines(queues.iter().copied());
-    let mut by_queue: HashMap<_, _> =
-        queues.iter().zip(&served).map(|(&name, line)| (name, lines.contenders(line))).collect();
-    for applicant in lines.applicants(empty_groups) {
-        if let Some(line) = applicant.queue.as_ref().and_then(|queue| by_queue.get_mut(queue)) {
-            line.push(applicant.group.0.clone());
-        }
-    }
-    by_queue.into_values().flat_map(|line| line.into_iter().zip(1..)).collect()
 }
 
 fn is_application(group: &GroupKey) -> bool {

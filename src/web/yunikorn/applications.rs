@@ -15,9 +15,9 @@ const ACTIVE_STATES: [&str; 6] = ["new", "accepted", "running", "completing", "f
 
 /// The unfinished pods of one application.
 pub struct Application<'a> {
-    id: Name,
-    record: Option<&'a cluster_view::Application>,
-    pods: Vec<&'a Pod>,
+    pub id: Name,
+    pub record: Option<&'a cluster_view::Application>,
+    pub pods: Vec<&'a Pod>,
 }
 
 /// By id.
@@ -70,7 +70,7 @@ impl<'a> Application<'a> {
     }
 
     /// Empty if no queue took it.
-    fn queue(&self) -> &'a str {
+    pub fn queue(&self) -> &'a str {
         let queue = self.pods.iter().find_map(|pod| pod.queue.as_deref());
         queue.filter(|_| self.rejection().is_none()).unwrap_or_default()
     }

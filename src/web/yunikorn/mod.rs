@@ -5,6 +5,7 @@ mod cluster;
 pub mod history;
 mod nodes;
 mod queues;
+mod usage;
 mod wire;
 
 use axum::extract::rejection::PathRejection;
@@ -34,6 +35,10 @@ pub fn router() -> Router<Dashboard> {
         .route("/applications/{state}", get(applications::list))
         .route("/queue/{queue}/application/{application}", get(applications::one))
         .route("/application/{application}", get(applications::one))
+        .route("/usage/users", get(usage::users))
+        .route("/usage/user/{holder}", get(usage::users))
+        .route("/usage/groups", get(usage::groups))
+        .route("/usage/group/{holder}", get(usage::groups))
         .route("/nodes", get(nodes::list))
         .route("/node/{node}", get(nodes::one));
     Router::new()
@@ -75,6 +80,8 @@ struct Names {
     application: Option<String>,
     state: Option<String>,
     node: Option<String>,
+    /// A user or a group.
+    holder: Option<String>,
 }
 
 impl<S: Send + Sync> FromRequestParts<S> for Names {

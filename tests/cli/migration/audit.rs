@@ -143,8 +143,8 @@ fn yunikorns_namespace_and_admission_controller_block_until_they_are_seen_to() {
 fn work_that_has_no_pods_yet_is_judged_by_its_templates() {
     let Some(cluster) = Cluster::start() else { return };
     cluster.install_crds(&crds());
-    let claims = json!({"resourceClaims": [{"name": "gpu", "resourceClaimTemplateName": "gpu"}]});
-    let pod_spec = for_volcano(pod("", "1")).with_spec(claims)["spec"].take();
+    let older_share = json!({"containers": [{"name": "main", "image": "app", "resources": {"limits": {"volcano.sh/gpu-memory": "1"}}}]});
+    let pod_spec = for_volcano(pod("", "1")).with_spec(older_share)["spec"].take();
     let idle =
         |name, spec| peers::deployment("default", name, json!({"app": name}), spec).with_spec(json!({"replicas": 0}));
     let tasks = json!([{"name": "worker", "replicas": 1, "template": {"spec": pod_spec}}]);

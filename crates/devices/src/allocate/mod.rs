@@ -20,10 +20,21 @@ use smol_str::format_smolstr;
 
 use self::offers::{Need, Offer};
 use crate::inventory::selections::Selection;
-use crate::{Allocation, Ask, ClaimSpec, Grant, Inventory, Name, PoolId, Reach, Selector, Site};
+use crate::{Allocation, Ask, ClaimSpec, Grant, Inventory, Name, PoolId, Reach, Selector, SelectorFault, Site};
 
 /// The most entries that `firstAvailable` may have.
 const MAX_ALTERNATIVES: usize = 8;
+
+/// Whether the caller can pay for some alternatives, each with its number of devices. More never cost less.
+pub type Afford<'a> = &'a dyn Fn(&mut dyn Iterator<Item = (&Ask, usize)>) -> bool;
+
+/// Why no node will do for a claim.
+#[derive(Debug, PartialEq, Eq)]
+pub enum ClaimFault {
+    Invalid(Name),
+    /// A selector calls a function that Berth lacks.
+    Unsupported(Name),
+}
 
 /// Why a node has no devices for some claims.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -141,10 +152,11 @@ impl<S: Clone + PartialEq> Inventory<S> {
         name: &str,
         spec: &Arc<ClaimSpec>,
         is_in_play: impl Fn(&Reach<S>) -> bool,
-    ) -> Result<PreparedClaim, Name> {
+    ) -> Result<PreparedClaim, ClaimFault> {
         let prepare = |ask: &Ask| {
             let Some(class) = self.classes.get(&ask.class) else {
-                return Err(format_smolstr!("request {}: device class {} does not exist", ask.name, ask.class));
+                let message = format_smolstr!("request {}: device class {} does not exist", ask.name, ask.class);
+                return Err(ClaimFault::Invalid(message));
             };
             let selection = self.intern([&class.selectors[..], &ask.selectors].concat());
             let survey = self.survey(&selection);
@@ -160,7 +172,10 @@ impl<S: Clone + PartialEq> Inventory<S> {
                 };
                 let device = format!("{}/{}", pool.stock.id, pool.stock.devices[*device].device.name);
                 let text = Selector::quote(&selection.selectors[*selector]);
-                return Err(format_smolstr!("{subject}: {fault}, on device {device}, in {text}"));
+                return Err(match fault {
+                    SelectorFault::Unsupported(_) => ClaimFault::Unsupported(format_smolstr!("{subject}: {fault}, in {text}")),
+                    _ => ClaimFault::Invalid(format_smolstr!("{subject}: {fault}, on device {device}, in {text}")),
+                });
             }
             let smallest = survey.sizes.filter(|(least, greatest)| least < greatest).map(|(least, _)| least as f64);
             Ok(PreparedAsk { selection, smallest })
@@ -171,12 +186,11 @@ impl<S: Clone + PartialEq> Inventory<S> {
     /// Takes nothing: [`Self::count`] does that.
     ///
     /// Each request gets its earliest alternative with which the rest can still be met, and the smallest devices.
-    /// An alternative is passed over if there is a later one, and the caller cannot `afford` its number of devices.
     pub fn allocate<'a>(
         &'a self,
         claims: &[&'a PreparedClaim],
         site: &Site<S>,
-        afford: impl Fn(&Ask, usize) -> bool,
+        afford: Option<Afford>,
     ) -> Result<Choice<'a>, NoAllocation> {
         let mut requests = Vec::new();
         let mut unsupported = None;
@@ -185,15 +199,11 @@ impl<S: Clone + PartialEq> Inventory<S> {
             for request in &claim.spec.requests {
                 let (own, later) = prepared.split_at(request.alternatives.len());
                 prepared = later;
-                let mut alternatives = self.alternatives(number, &claim.spec, request, own, site, &mut unsupported)?;
-                let last = alternatives.pop();
-                alternatives.retain(|demand| afford(demand.need.ask, demand.need.count));
-                alternatives.extend(last);
-                requests.push(alternatives);
+                requests.push(self.alternatives(number, &claim.spec, request, own, site, &mut unsupported)?);
             }
             Ok(())
         });
-        match (outcome.and_then(|()| search::solve(&requests)), unsupported) {
+        match (outcome.and_then(|()| search::solve(&requests, afford)), unsupported) {
             (Ok(picks), _) => Ok(Choice { claims: claims.len(), picks }),
             (Err(_), Some(field)) => Err(NoAllocation::Unsupported(field)),
             (Err(failure), None) => Err(failure),

@@ -3,7 +3,7 @@
 use foldhash::HashSet;
 
 use super::offers::{ConstraintId, Demand};
-use super::{NoAllocation, Pick, backtrack, matching};
+use super::{Afford, NoAllocation, Pick, backtrack, matching};
 use crate::{Attribute, MAX_DEVICES_PER_CLAIM, Name};
 
 /// How many offers the search on one node may look at. That is a few milliseconds.
@@ -25,7 +25,7 @@ impl Budget {
 pub type Found<'a> = Result<Option<Vec<Pick<'a>>>, NoAllocation>;
 
 /// `requests` has the alternatives of each.
-pub fn solve<'a>(requests: &[Vec<Demand<'a>>]) -> Result<Vec<Pick<'a>>, NoAllocation> {
+pub fn solve<'a>(requests: &[Vec<Demand<'a>>], afford: Option<Afford>) -> Result<Vec<Pick<'a>>, NoAllocation> {
     let levels = |demand: &Demand| 1 + demand.need.count + demand.need.constraints().count();
     if requests.iter().filter_map(|alternatives| alternatives.iter().map(levels).max()).sum::<usize>() > MAX_LEVELS {
         return Err(NoAllocation::GaveUp);
@@ -33,19 +33,24 @@ pub fn solve<'a>(requests: &[Vec<Demand<'a>>]) -> Result<Vec<Pick<'a>>, NoAlloca
     // The requests that have no choice hold in every case, so they can rule an alternative out early.
     let chosen = requests.iter().map(|alternatives| alternatives.first().filter(|_| alternatives.len() == 1));
     let mut chosen: Vec<Option<&Demand>> = chosen.collect();
-    choose_alternatives(requests, &mut chosen, &mut Budget(BUDGET))?.ok_or(NoAllocation::Conflict)
+    choose_alternatives(requests, &mut chosen, afford, &mut Budget(BUDGET))?.ok_or(NoAllocation::Conflict)
 }
 
 fn choose_alternatives<'r, 'a>(
     requests: &'r [Vec<Demand<'a>>],
     chosen: &mut [Option<&'r Demand<'a>>],
+    afford: Option<Afford>,
     budget: &mut Budget,
 ) -> Found<'a> {
+    let mut asks = chosen.iter().flatten().map(|demand| (demand.need.ask, demand.need.count));
+    if afford.is_some_and(|afford| !afford(&mut asks)) {
+        return budget.spend(chosen.len()).map(|()| None);
+    }
     let so_far = meet(chosen.iter().flatten().map(|&demand| demand.clone()).collect(), budget)?;
     let Some(open) = chosen.iter().position(Option::is_none).filter(|_| so_far.is_some()) else { return Ok(so_far) };
     for alternative in &requests[open] {
         chosen[open] = Some(alternative);
-        if let Some(picks) = choose_alternatives(requests, chosen, budget)? {
+        if let Some(picks) = choose_alternatives(requests, chosen, afford, budget)? {
             return Ok(Some(picks));
         }
     }

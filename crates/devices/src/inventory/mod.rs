@@ -65,6 +65,7 @@ pub struct Listing<'a> {
 }
 
 /// `S` is the caller's type of node selector.
+#[derive(Clone)]
 pub struct Inventory<S> {
     pub(crate) classes: BTreeMap<Name, DeviceClass>,
     rules: BTreeMap<Name, TaintRule>,
@@ -164,8 +165,8 @@ impl<S: Clone + PartialEq> Inventory<S> {
         Some((&pool.stock.devices[position].device, &pool.reaches[position]))
     }
 
-    pub fn has_unsupported_devices(&self) -> bool {
-        self.unsupported_pools > 0
+    pub fn has_anything_unsupported(&self) -> bool {
+        self.unsupported_pools > 0 || self.selections.borrow().has_unsupported
     }
 
     /// Whether several nodes may vie for one device.

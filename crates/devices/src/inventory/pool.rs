@@ -34,6 +34,7 @@ impl Use {
 }
 
 /// A device of the pool's newest generation.
+#[derive(Clone)]
 pub struct Listed {
     pub device: Device,
     /// Its own and those of rules, if they bar allocation.
@@ -53,6 +54,7 @@ impl Listed {
     }
 }
 
+#[derive(Clone)]
 pub struct Counter {
     pub name: Name,
     pub left: Millis,
@@ -71,7 +73,7 @@ pub enum Health {
 }
 
 /// The part of a pool that does not depend on the type of node selector.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Stock {
     pub id: PoolId,
     pub health: Health,
@@ -84,6 +86,7 @@ pub struct Stock {
 
 type RecentSelections = SmallVec<[(u64, Arc<Selected>); 2]>;
 
+#[derive(Clone)]
 pub struct Pool<S> {
     pub stock: Stock,
     /// For each device.

@@ -40,8 +40,17 @@ pub struct Selections {
     compiled: HashMap<Name, Result<Selector, SelectorFault>>,
     known: HashMap<Vec<Name>, Selection>,
     serial: u64,
+    /// Some selector has called a function that Berth lacks.
+    pub has_unsupported: bool,
     /// By serial, for the slices as they are.
     pub surveys: HashMap<u64, Arc<Survey>>,
+}
+
+/// A copy works them out again.
+impl Clone for Selections {
+    fn clone(&self) -> Self {
+        Self { serial: self.serial, has_unsupported: self.has_unsupported, ..Self::default() }
+    }
 }
 
 impl Selections {
@@ -50,7 +59,7 @@ impl Selections {
             return selection.clone();
         }
         if self.known.len() >= MAX_SELECTIONS {
-            *self = Self { serial: self.serial, ..Self::default() };
+            *self = self.clone();
         }
         self.serial += 1;
         let selection = Selection { serial: self.serial, selectors: selectors.as_slice().into() };
@@ -90,6 +99,7 @@ impl Selections {
                 Ok(selector) => selector.matches(driver, device),
                 Err(fault) => Err(fault.clone()),
             };
+            self.has_unsupported |= matches!(verdict, Err(SelectorFault::Unsupported(_)));
             if !verdict.map_err(|fault| (position, fault))? {
                 return Ok(false);
             }

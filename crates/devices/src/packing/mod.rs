@@ -64,6 +64,7 @@ pub struct FreeCards {
 }
 
 /// By the amount of CPU or memory that there is for each part of a GPU, the fraction of the GPU that the mix could not use.
+#[derive(Clone)]
 struct Curve {
     steps_per_unit: f64,
     fractions: Vec<f64>,
@@ -91,6 +92,7 @@ impl Curve {
     }
 }
 
+#[derive(Clone)]
 pub struct Valuation {
     /// By a card's free part.
     remainders: Vec<f64>,

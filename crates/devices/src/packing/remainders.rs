@@ -17,6 +17,7 @@ const ROUNDS: usize = 120;
 /// Rarer sizes than these are left out.
 const MAX_SIZES: usize = 48;
 
+#[derive(Clone)]
 struct Size {
     part: usize,
     /// Its fraction of the shares.

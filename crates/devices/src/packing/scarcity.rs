@@ -56,6 +56,7 @@ pub fn scarcity_prices(gpus: &[f64], mut demands: Vec<(Vec<usize>, f64)>) -> Vec
     wanted_by.iter().map(price).collect()
 }
 
+#[derive(Clone)]
 struct Pool {
     gpus: f64,
     appeal: f64,

@@ -10,6 +10,7 @@ use cel::common::types::{CelBytes, CelList, CelMap, CelOptional, CelString, DYN_
 use cel::common::value::{CowVal, Val};
 use cel::{DeclarationError, Env, ExecutionError, IdedExpr};
 
+use super::SelectorFault;
 use super::functions::EQUALS;
 
 const METER: &str = "@meter";
@@ -72,7 +73,7 @@ fn cost_of(value: &dyn Val, depth: usize) -> Option<usize> {
 }
 
 /// Has an expression pay its way. The error names what Berth cannot evaluate.
-pub fn instrument(expression: &mut IdedExpr, env: &Env) -> Result<(), String> {
+pub fn instrument(expression: &mut IdedExpr, env: &Env) -> Result<(), SelectorFault> {
     Instrumenter { env, variables: vec!["device".into()] }.visit(expression, 0)
 }
 
@@ -83,7 +84,7 @@ struct Instrumenter<'a> {
 }
 
 impl Instrumenter<'_> {
-    fn visit(&mut self, node: &mut IdedExpr, depth: usize) -> Result<(), String> {
+    fn visit(&mut self, node: &mut IdedExpr, depth: usize) -> Result<(), SelectorFault> {
         if depth > MAX_DEPTH {
             return Err("it is nested too deeply".into());
         }
@@ -107,7 +108,7 @@ impl Instrumenter<'_> {
         Ok(())
     }
 
-    fn visit_call(&mut self, call: &mut CallExpr, depth: usize) -> Result<(), String> {
+    fn visit_call(&mut self, call: &mut CallExpr, depth: usize) -> Result<(), SelectorFault> {
         let name = call.func_name.as_str();
         let is_operator = !name.starts_with(|first: char| first.is_ascii_alphabetic());
         let is_in_library = || match call.target.as_ref().map(|target| &target.expr) {
@@ -115,7 +116,7 @@ impl Instrumenter<'_> {
             _ => false,
         };
         if !is_operator && self.env.function(name).is_none() && !is_in_library() {
-            return Err(format!("Berth does not have the function {name}"));
+            return Err(SelectorFault::Unsupported(super::shorten(name)));
         }
         for operand in call.target.as_deref_mut().into_iter().chain(&mut call.args) {
             self.visit(operand, depth)?;
@@ -129,7 +130,7 @@ impl Instrumenter<'_> {
         Ok(())
     }
 
-    fn visit_comprehension(&mut self, fold: &mut ComprehensionExpr, depth: usize) -> Result<(), String> {
+    fn visit_comprehension(&mut self, fold: &mut ComprehensionExpr, depth: usize) -> Result<(), SelectorFault> {
         self.visit(&mut fold.iter_range, depth)?;
         self.visit(&mut fold.accu_init, depth)?;
         let outer = self.variables.len();

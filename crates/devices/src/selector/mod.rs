@@ -53,6 +53,14 @@ static ENVIRONMENT: LazyLock<Arc<Env>> = LazyLock::new(|| {
 pub enum SelectorFault {
     Compile(Name),
     Runtime(Name),
+    /// It calls this function.
+    Unsupported(Name),
+}
+
+impl From<&str> for SelectorFault {
+    fn from(compile_error: &str) -> Self {
+        Self::Compile(shorten(compile_error))
+    }
 }
 
 impl fmt::Display for SelectorFault {
@@ -60,6 +68,7 @@ impl fmt::Display for SelectorFault {
         match self {
             Self::Compile(message) => write!(f, "CEL compile error: {message}"),
             Self::Runtime(message) => write!(f, "CEL runtime error: {message}"),
+            Self::Unsupported(function) => write!(f, "Berth does not have the function {function}"),
         }
     }
 }
@@ -75,16 +84,14 @@ pub struct Selector {
 
 impl Selector {
     pub fn compile(text: &str) -> Result<Self, SelectorFault> {
-        let refuse = |message: &str| SelectorFault::Compile(shorten(message));
         if text.len() > MAX_LENGTH {
-            return Err(refuse("it is longer than 10 KiB"));
+            return Err("it is longer than 10 KiB".into());
         }
         let expression = thread::scope(|scope| {
             let parser = thread::Builder::new().stack_size(PARSER_STACK_BYTES).spawn_scoped(scope, || parse(text));
-            let outcome = parser.map_err(|error| error.to_string())?.join();
+            let outcome = parser.map_err(|error| SelectorFault::from(error.to_string().as_str()))?.join();
             outcome.unwrap_or_else(|_| Err("the parser failed".into()))
-        });
-        let expression = expression.map_err(|message| refuse(&message))?;
+        })?;
         Ok(Self { expression, reads: Reads::default(), verdicts: HashMap::default(), evaluations: 0 })
     }
 
@@ -125,9 +132,9 @@ impl Selector {
     }
 }
 
-fn parse(text: &str) -> Result<IdedExpr, String> {
+fn parse(text: &str) -> Result<IdedExpr, SelectorFault> {
     let parsed = ENVIRONMENT.parser().max_recursion_depth(MAX_NESTING).parse(text);
-    let mut expression = parsed.map_err(|all| all.errors.first().map(|first| first.msg.clone()).unwrap_or_default())?;
+    let mut expression = parsed.map_err(|all| SelectorFault::from(all.errors.first().map_or("", |first| first.msg.as_str())))?;
     meter::instrument(&mut expression, &ENVIRONMENT)?;
     Ok(expression)
 }

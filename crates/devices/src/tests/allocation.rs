@@ -100,6 +100,6 @@ fn a_selector_runs_once_for_like_devices_and_its_fault_is_quoted() {
     let broken = Arc::new(picky("device.attributes['gpu.example.com'].index\n  == 1"));
     let expected = "claim ns/c: selector #0: CEL runtime error: no such key: index, on device gpu.example.com/n1/d0, \
         in `device.attributes['gpu.example.com'].index == 1`";
-    assert_eq!(devices.prepare("ns/c", &broken, |_| true).err().unwrap(), expected);
+    assert_eq!(devices.prepare("ns/c", &broken, |_| true).err().unwrap(), crate::ClaimFault::Invalid(expected.into()));
     assert!(devices.prepare("ns/c", &broken, |_| false).is_ok());
 }

@@ -51,5 +51,5 @@ fn allocate(inventory: &Devices, claims: &[ClaimSpec]) -> Result<Vec<Allocation>
     let prepare = |spec: &ClaimSpec| inventory.prepare("ns/claim", &Arc::new(spec.clone()), |_| true).unwrap();
     let prepared: Vec<PreparedClaim> = claims.iter().map(prepare).collect();
     let site = Site { name: &NODE, matches: &|verdict| *verdict };
-    Ok(inventory.allocate(&prepared.iter().collect::<Vec<_>>(), &site, |_, _| true)?.allocations())
+    Ok(inventory.allocate(&prepared.iter().collect::<Vec<_>>(), &site, None)?.allocations())
 }

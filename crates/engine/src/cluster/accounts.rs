@@ -11,7 +11,7 @@ use crate::arena::{Interner, QuotaId};
 use crate::model::{Name, Quota};
 
 /// What a queue, a user or a user's group has, and may have.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Account {
     /// `queue research`, for messages.
     pub label: Name,
@@ -27,11 +27,13 @@ pub struct Account {
 pub type Quotas = Interner<QuotaId, (Name, Name), Account>;
 
 /// A queue's other sums. All but the last three include the queues below it.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct QueueUsage {
     pub waiting: Totals,
     /// The part of `waiting` that claims no share.
     pub unplaceable: Totals,
+    /// What the rest of `waiting` will pay for devices besides.
+    pub expected_surcharges: Totals,
     /// The part of the account's `used` that is terminating.
     pub terminating: Totals,
     /// The minimums of its admitted groups.
@@ -49,7 +51,7 @@ pub struct QueueUsage {
 }
 
 /// What a higher priority could have of one priority in a leaf.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct PrioritySums {
     /// The use of the placed and nominated pods that are not exempt from eviction.
     pub evictable: Totals,

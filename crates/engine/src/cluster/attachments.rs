@@ -6,13 +6,14 @@ use super::Cluster;
 use crate::arena::{PodId, bump};
 use crate::model::{Attachment, Key, Name, Pod};
 
+#[derive(Clone)]
 struct Entry {
     attachment: Attachment,
     /// Its pod has left to make room. Were it counted until it has gone too, the preemptor would evict again.
     is_on_its_way_out: bool,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Attachments {
     entries: HashMap<Name, Entry>,
     by_node: HashMap<Name, Vec<Name>>,

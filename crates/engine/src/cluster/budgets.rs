@@ -6,6 +6,7 @@ use super::{Cluster, PodStatus, SelectorIndex};
 use crate::arena::{Arena, BudgetId, Id, LabelSetId, SelectorId};
 use crate::model::{Allowance, Budget, Key, PodSelector, Portion};
 
+#[derive(Clone)]
 struct BudgetEntry {
     spec: Budget,
     selector: SelectorId,
@@ -17,7 +18,7 @@ struct BudgetEntry {
     spent_in_trial: i64,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Budgets {
     entries: Arena<BudgetId, BudgetEntry>,
     ids: HashMap<Key, BudgetId>,

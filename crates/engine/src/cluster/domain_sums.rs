@@ -9,6 +9,7 @@ use super::{DomainId, DomainTree, NodeEntry, NodeIndex};
 const MAX_VALUE: i64 = 1 << 44;
 
 /// It holds for as long as its tree does.
+#[derive(Clone)]
 pub struct DomainSums {
     pub tree: Arc<DomainTree>,
     by_node: Vec<i64>,

@@ -26,6 +26,7 @@ impl DomainId {
     }
 }
 
+#[derive(Clone)]
 pub struct NetworkDomain {
     pub name: Name,
     pub tier: u32,
@@ -40,6 +41,7 @@ pub struct NetworkDomain {
 }
 
 /// It has no empty domain but perhaps the root, and each node is in exactly one leaf.
+#[derive(Clone)]
 pub struct DomainTree {
     domains: Vec<NetworkDomain>,
     /// Leaf by leaf.
@@ -49,7 +51,7 @@ pub struct DomainTree {
 }
 
 /// A domain while the tree is built.
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Branch {
     name: Name,
     tier: u32,

@@ -22,6 +22,7 @@ pub struct FreeRoom {
     pub in_all: i64,
 }
 
+#[derive(Clone)]
 struct Column {
     resource: Resource,
     terminating: Terminating,
@@ -35,7 +36,7 @@ struct Column {
     position: u64,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct FreeRoomCache(RefCell<Vec<Column>>);
 
 impl Column {

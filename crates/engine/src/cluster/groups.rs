@@ -28,6 +28,7 @@ pub struct Counts {
     pub failed: i32,
 }
 
+#[derive(Clone)]
 pub struct Role {
     pub name: Name,
     pub min: i32,
@@ -71,6 +72,7 @@ pub enum Standstill {
 
 /// A cycle passes over every waiting group several times. What those passes read comes first, and stays there.
 #[repr(C)]
+#[derive(Clone)]
 pub struct GroupEntry {
     pub counts: Counts,
     /// `None` while it does not exist.
@@ -248,7 +250,7 @@ impl GroupEntry {
     }
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Groups {
     entries: Arena<GroupId, GroupEntry>,
     /// All but the groups of one pod, which only that pod refers to.

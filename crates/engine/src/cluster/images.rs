@@ -14,7 +14,7 @@ pub struct Holders {
     fingerprint: u64,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Images {
     holders: HashMap<Name, Holders>,
     hasher: foldhash::quality::RandomState,

@@ -217,10 +217,13 @@ impl Cluster {
         let need = &self.shapes[pod.shape].need;
         if pod.status == PodStatus::Waiting {
             let claims_share = pod.can_be_tried() && !pod.impossible && group.standstill.is_none();
+            let surcharge = &self.shapes[pod.shape].expected_surcharge;
             self.queues.along_path(leaf, |queue| {
                 queue.usage.waiting.add(need, sign);
                 if !claims_share {
                     queue.usage.unplaceable.add(need, sign);
+                } else if !surcharge.is_empty() {
+                    queue.usage.expected_surcharges.add(surcharge, sign);
                 }
             });
         }

@@ -13,7 +13,7 @@ use crate::model::Time;
 /// For how long a group counts as having been evicted lately.
 const EVICTION_MEMORY: Duration = Duration::from_hours(1);
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Nominations {
     /// In the order made. Checking them in that order repeats the trial that found them.
     /// Each is with its leaf, as of the last cycle.

@@ -24,6 +24,7 @@ mod groups;
 mod images;
 mod ledger;
 mod lifecycle;
+mod measurements;
 mod namespace_quotas;
 mod near_nodes;
 mod network;
@@ -84,7 +85,7 @@ use crate::amounts::{Amounts, ResourceNames, Size};
 use crate::arena::{GroupId, NodeId, PodId, QueueId, SelectorId};
 use crate::model::{GroupKey, Name, Options, Policy, Time};
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Cluster {
     pub options: Options,
     pub policy: Policy,
@@ -106,6 +107,8 @@ pub struct Cluster {
     pub refusals: Refusals,
     /// False only if no pod has a time limit, which spares reservations the search for their start.
     pub may_have_time_limits: bool,
+    /// False only if no group has a running estimate.
+    pub may_have_estimates: bool,
     past_use: PastUse,
     nominations: Nominations,
     /// At most one for each queue, oldest first.

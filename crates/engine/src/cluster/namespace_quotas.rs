@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use crate::model::{Key, Name, Resources};
 use crate::report::Excess;
 
+#[derive(Clone)]
 struct NamespaceQuota {
     left: Resources,
     /// Admitted since its status was last written, which cannot count their pods yet.
@@ -12,7 +13,7 @@ struct NamespaceQuota {
 }
 
 /// By namespace and name.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct NamespaceQuotas(BTreeMap<Name, BTreeMap<Key, NamespaceQuota>>);
 
 impl NamespaceQuotas {

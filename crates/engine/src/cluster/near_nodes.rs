@@ -28,6 +28,7 @@ pub fn anchors_of_terms(selector: &NodeSelector) -> Anchors<'_> {
     Some(anchors)
 }
 
+#[derive(Clone)]
 pub struct NearNodes<T> {
     /// By label key and value.
     anchored: HashMap<Name, HashMap<Name, BTreeSet<T>>>,

@@ -15,7 +15,7 @@ use crate::model::{Domains, Hierarchy, Level, Tier, TopologyRequest, TopologySou
 /// More requests than this are dropped and worked out again, since users may name any label.
 const MAX_CACHED_REQUESTS: usize = 256;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Network {
     pub hierarchies: Vec<Hierarchy>,
     cache: RefCell<Cache>,
@@ -28,7 +28,7 @@ impl Network {
     }
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Cache {
     /// Of the nodes. A change of the hierarchies raises it too.
     epoch: u64,

@@ -47,6 +47,7 @@ impl Domain {
 }
 
 /// The nodes by their value of one label.
+#[derive(Clone)]
 pub struct Topology {
     pub key: Name,
     by_node: Vec<Option<Domain>>,
@@ -128,13 +129,14 @@ impl Topology {
 }
 
 /// The nodes whose pods a spread constraint counts.
+#[derive(Clone)]
 pub struct SpreadNodes {
     pub nodes: NodeSet,
     /// How many domains they span.
     pub domains: usize,
 }
 
-#[derive(PartialEq, Eq, Hash)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 struct SpreadKey {
     rules: Shared<NodeRules>,
     topology: Name,
@@ -143,7 +145,7 @@ struct SpreadKey {
     honor_taints: bool,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct NodeTable {
     /// These three are by index.
     ids: Vec<NodeId>,

@@ -9,6 +9,7 @@ use foldhash::HashMap;
 
 use super::free_room::FreeRoomCache;
 use super::images::Images;
+use super::measurements::Measurement;
 use super::{NodeTable, Seniority};
 use crate::amounts::{Amounts, Resource, ResourceNames, Size, Totals};
 use crate::arena::{Arena, GroupId, LabelSetId, NodeId, PodId, QueueId, ShapeId};
@@ -16,7 +17,7 @@ use crate::model::{HostPort, Name, Node, Resources};
 use crate::report::Protection;
 
 /// What a search reads comes first, and stays there, so that it spans as few cache lines as it can.
-#[derive(Default)]
+#[derive(Clone, Default)]
 #[repr(C)]
 pub struct NodeEntry {
     pub allocatable: Totals,
@@ -43,6 +44,7 @@ pub struct NodeEntry {
     pub card_loads: Vec<Load>,
     /// With `gpuPacking`, how much others need its GPUs.
     pub gpu_price: f64,
+    pub measurement: Option<Measurement>,
     /// Only the name is set while the node is not `present`.
     pub spec: Node,
 }
@@ -96,7 +98,7 @@ impl NodeEntry {
     }
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Nodes {
     entries: Arena<NodeId, NodeEntry>,
     ids: HashMap<Name, NodeId>,

@@ -53,6 +53,7 @@ pub struct Seniority {
 
 /// In this order, the engine's own fields share a cache line.
 #[repr(C)]
+#[derive(Clone)]
 pub struct PodEntry {
     pub(super) status: PodStatus,
     pub shape: ShapeId,
@@ -155,7 +156,7 @@ struct Links {
     group: Option<GroupId>,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Pods {
     entries: Arena<PodId, PodEntry>,
     /// Each pod with a short hash of its key. That is a quarter of the size of a map of keys, so more of it is in cache.

@@ -4,7 +4,7 @@ use super::{GroupEntry, Standstill};
 use crate::amounts::{Amounts, Resource, Totals};
 
 /// The sums that only a group with `minResources` needs.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct PromiseSums {
     /// Its waiting pods, but for those that no node could hold.
     pub waiting: Totals,
@@ -13,7 +13,7 @@ pub(super) struct PromiseSums {
 }
 
 /// One group's part in the sums of its queues.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Promise {
     pub whole: Amounts,
     /// The part that is not in use.

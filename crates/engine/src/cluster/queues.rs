@@ -16,13 +16,14 @@ const MAX_DEPTH: usize = 64;
 
 type Path = SmallVec<[QueueId; 4]>;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Terms {
     pub guarantee: Amounts,
     pub deserved: Amounts,
     pub limit: Amounts,
 }
 
+#[derive(Clone)]
 pub struct QueueEntry {
     pub spec: Queue,
     /// False for a queue that groups name but that does not exist.
@@ -66,10 +67,12 @@ impl QueueEntry {
 
     /// What it would use if it could.
     pub fn demand(&self, resource: Resource) -> i64 {
-        self.active(resource).saturating_add(self.usage.waiting.get(resource) - self.usage.unplaceable.get(resource))
+        let waiting = self.usage.waiting.get(resource) - self.usage.unplaceable.get(resource);
+        self.active(resource).saturating_add(waiting).saturating_add(self.usage.expected_surcharges.get(resource))
     }
 }
 
+#[derive(Clone)]
 pub struct Queues {
     entries: Arena<QueueId, QueueEntry>,
     ids: HashMap<Name, QueueId>,

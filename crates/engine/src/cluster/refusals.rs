@@ -16,6 +16,7 @@ const SAME_REFUSAL: Duration = Duration::from_millis(500);
 const FIRST_WHILE: Duration = Duration::from_secs(30);
 const LONGEST_WHILE: Duration = Duration::from_mins(30);
 
+#[derive(Clone)]
 struct Record {
     refusals: u32,
     last: Time,
@@ -23,6 +24,7 @@ struct Record {
     until: Option<Time>,
 }
 
+#[derive(Clone)]
 struct Records<K>(HashMap<K, Record>);
 
 impl<K> Default for Records<K> {
@@ -63,7 +65,7 @@ impl<K: Eq + Hash> Records<K> {
     }
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Refusals {
     nodes: Records<Name>,
     pods: Records<PodId>,

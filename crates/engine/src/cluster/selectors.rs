@@ -44,7 +44,7 @@ fn scoped_values(namespace: &str, value: &Name) -> [ScopedValue; 2] {
     [(Some(namespace.into()), value.clone()), (None, value.clone())]
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct LabelSet {
     selectors: SmallVec<[SelectorId; 2]>,
     /// Its pods' arrivals and departures by node, which sum to what a new selector must count.
@@ -52,7 +52,7 @@ struct LabelSet {
     departures: usize,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Selector {
     matching: Tally,
     living: Tally,
@@ -63,6 +63,7 @@ pub struct Selector {
     pub serial: u64,
 }
 
+#[derive(Clone)]
 pub struct Term {
     pub selector: SelectorId,
     pub topology: Name,
@@ -73,13 +74,13 @@ pub struct Term {
 }
 
 /// The label sets that have one label, and the selectors that are filed under it.
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Bucket {
     label_sets: HashSet<LabelSetId>,
     selectors: Vec<SelectorId>,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct SelectorIndex {
     label_sets: Interner<LabelSetId, (Name, Labels), LabelSet>,
     /// A selector is all of its parts.

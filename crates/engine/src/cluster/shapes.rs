@@ -31,6 +31,7 @@ impl NodeRules {
     }
 }
 
+#[derive(Clone)]
 pub struct ConstraintSet {
     pub constraints: Shared<Constraints>,
     pub rules: Shared<NodeRules>,
@@ -45,6 +46,7 @@ pub struct ConstraintSet {
     pub terms: Vec<TermId>,
 }
 
+#[derive(Clone)]
 pub struct PodShape {
     /// In name order, then one of `pods`.
     pub need: Amounts,
@@ -52,6 +54,8 @@ pub struct PodShape {
     pub constraint_set: ConstraintSetId,
     /// `None` if its pods have nothing to do with devices.
     pub devices: Option<Shared<DeviceDemand>>,
+    /// What a queue can expect to pay for the devices of one of its waiting pods, beyond `need`.
+    pub expected_surcharge: Amounts,
     /// What one of its pods adds to a node's fingerprint.
     pub fingerprint: u64,
     /// Unlike its id, this is never given to another shape.
@@ -72,7 +76,7 @@ impl PodShape {
 
 type ShapeKey = (ConstraintSetId, Shared<Request>, Option<Shared<DeviceDemand>>);
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct PodShapes {
     /// Spread constraints count pods in their owner's namespace, so the key of a constraint set that has them holds it.
     constraint_sets: Interner<ConstraintSetId, (Shared<Constraints>, Name), ConstraintSet>,
@@ -130,6 +134,7 @@ impl PodShapes {
                 scoring: [pod.request.scoring_cpu.max(0), pod.request.scoring_memory.max(0)],
                 constraint_set,
                 fingerprint: self.hasher.hash_one((&pod.request, &devices)),
+                expected_surcharge: devices.as_ref().map(|it| resources.need(&it.expected_surcharge())).unwrap_or_default(),
                 devices,
                 serial: self.serial,
                 without_pvcs,

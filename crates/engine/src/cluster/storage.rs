@@ -15,6 +15,7 @@ use crate::model::{CsiDriver, Key, Name, Pvc, StorageCapacity, StorageChange, St
 pub const MAX_INTERCHANGEABLE_PVCS: usize = 8;
 
 /// What the placements of a PVC's pods have assigned to it.
+#[derive(Clone)]
 struct Choice {
     pods: i32,
     chosen: VolumeChoice,
@@ -31,7 +32,7 @@ pub enum PvcState<'a> {
     Unbound,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Storage {
     pub pvcs: HashMap<Key, Pvc>,
     pub volumes: HashMap<Name, Volume>,

@@ -19,6 +19,7 @@ impl Collective {
     }
 }
 
+#[derive(Clone)]
 pub struct SubGroupEntry {
     pub spec: SubGroup,
     pub parent: Option<SubGroupId>,
@@ -58,12 +59,13 @@ impl SubGroupEntry {
 }
 
 /// How many whole sub-groups of a policy the group needs to start.
+#[derive(Clone)]
 pub struct SubGroupMinimum {
     pub policy: Name,
     pub count: i32,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Structure {
     topology: Option<Shared<TopologyRequest>>,
     minimums: Vec<SubGroupMinimum>,

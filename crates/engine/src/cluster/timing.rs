@@ -18,6 +18,13 @@ impl Cluster {
         timing.limit.map(|limit| start + limit).into_iter().chain(timing.deadline).min()
     }
 
+    /// When a pod has run for as long as its owner expects, unless it has done so already.
+    pub fn estimated_end(&self, pod: PodId) -> Option<Time> {
+        let of_group = || self.group_of(pod)?.1.spec.as_ref()?.running_estimate;
+        let estimate = self.timing(pod).and_then(|timing| timing.estimate).or_else(of_group)?;
+        Some(self.pods[pod].spec.bound_at.unwrap_or(self.now) + estimate).filter(|&end| end > self.now)
+    }
+
     /// When a node will have this much room at the latest. `None` if that waits on a pod with no limit.
     pub fn time_of_room(&self, node: NodeId, need: &Amounts) -> Option<Time> {
         let node = &self.nodes[node];

@@ -34,6 +34,7 @@ pub struct VolumeChoice {
 }
 
 /// A pod as it was before a move.
+#[derive(Clone)]
 pub(super) struct Move {
     pod: PodId,
     status: PodStatus,

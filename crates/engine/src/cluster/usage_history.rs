@@ -17,7 +17,7 @@ const MAX_OVERUSE: f64 = 10.0;
 /// Less than this is forgotten.
 const TRACE: f64 = 1e-3;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct PastUse {
     history: UsageHistory,
     /// What each queue has been using since [`UsageHistory::as_of`].

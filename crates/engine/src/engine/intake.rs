@@ -55,6 +55,7 @@ impl Engine {
                 self.scheduling_queue.note_node_change(node, false);
                 Helps::Some
             }
+            Change::MeasuredLoads(loads, at) => Helps::Anyone.only_if(cluster.put_measured_loads(loads, at)),
             Change::Topology(hierarchies) => Helps::Anyone.only_if(cluster.put_hierarchies(hierarchies)),
             Change::Pod(pod) => self.put_pod(pod),
             Change::RemovePod(key) => cluster.pods.find(&key).map_or(Helps::Nobody, |pod| self.remove_pod(pod)),
@@ -220,10 +221,12 @@ impl Engine {
     fn put_group(&mut self, key: &GroupKey, spec: Option<Box<Group>>) -> Helps {
         let old = self.cluster.groups.find(key).and_then(|group| self.cluster.groups[group].spec.as_deref());
         let was_declared = old.is_some();
+        let has_estimate = spec.as_ref().is_some_and(|spec| spec.running_estimate.is_some());
         // Berth's own status writes come back as changes of these two fields.
         let changes_only_status = old
             .zip(spec.as_deref())
             .is_some_and(|(old, new)| *old == Group { admitted: old.admitted, started: old.started, ..new.clone() });
+        self.cluster.may_have_estimates |= has_estimate;
         if spec.is_none() {
             self.cluster.namespace_quotas.count(&key.key, None);
         }

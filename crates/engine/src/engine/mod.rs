@@ -6,6 +6,7 @@ mod cycle;
 mod devices;
 mod domain_views;
 mod draft;
+mod forecast;
 mod intake;
 mod overtaking;
 mod retract;
@@ -18,6 +19,7 @@ mod views;
 
 use self::cycle::Cycle;
 use self::draft::Draft;
+pub use self::forecast::Forecaster;
 use self::scheduling_queue::SchedulingQueue;
 use crate::actions::{Planner, diagnose, explain};
 use crate::arena::{GroupId, IdSet, PodId};
@@ -45,8 +47,12 @@ pub struct Engine {
 
 impl Engine {
     pub fn new(options: Options) -> Self {
+        Self::of(Cluster::new(options))
+    }
+
+    fn of(cluster: Cluster) -> Self {
         Self {
-            cluster: Cluster::new(options),
+            cluster,
             planner: Planner::default(),
             scheduling_queue: SchedulingQueue::default(),
             draft: Draft::default(),
@@ -85,7 +91,7 @@ impl Engine {
         }
         self.cluster.account_for_use(now);
         self.cluster.remember_evictions(self.draft.victims());
-        let mut groups = groups.take();
+        let mut groups = if self.cluster.options.keeps_reasons_fresh { groups.take() } else { Vec::new() };
         self.cluster.sort_by_age(&mut groups);
         Decisions { plans: self.draft.publish(&self.cluster), waiting: self.new_reasons(&groups) }
     }

@@ -63,6 +63,7 @@ impl Cycle<'_> {
         let sleeper = Sleeper {
             group: id,
             first_pod,
+            can_be_overdue: cluster.overdue_after(id).is_some(),
             wants,
             asks_alike: asks_alike(cluster, &pods),
             selectors: selectors_that_bear_on(cluster, &pods),
@@ -91,7 +92,8 @@ fn has_plain_rights(cluster: &Cluster, unit: &Unit) -> bool {
 
 fn asks_alike(cluster: &Cluster, pods: &[PodId]) -> bool {
     let resources = |pod: PodId| cluster.need(pod).iter().map(|(resource, _)| resource);
-    pods.windows(2).all(|pair| resources(pair[0]).eq(resources(pair[1])))
+    pods.iter().all(|&pod| cluster.shape(pod).expected_surcharge.is_empty())
+        && pods.windows(2).all(|pair| resources(pair[0]).eq(resources(pair[1])))
 }
 
 /// Those of their own spread and affinity, and those by which other pods' terms could match them.

@@ -108,6 +108,8 @@ pub struct Group {
     pub started: bool,
     /// How long it waits before it is overdue, and has nodes held for it.
     pub sla_wait: Option<Duration>,
+    /// For its pods that have no [`Timing::estimate`](super::Timing::estimate) of their own.
+    pub running_estimate: Option<Duration>,
     /// The application that it counts as, toward limits on their number.
     pub application: Option<Name>,
     /// The limits of its user and its user's group, at every level of the queue tree.
@@ -136,6 +138,7 @@ impl Group {
             admitted: false,
             started: false,
             sla_wait: None,
+            running_estimate: None,
             application: None,
             quotas: Vec::new(),
             placeholders: None,

@@ -39,6 +39,8 @@ pub enum Change {
     Policy(Box<Policy>),
     Node(Box<Node>),
     RemoveNode(Name),
+    /// Of every node whose load is known at this time.
+    MeasuredLoads(Vec<(Name, MeasuredLoad)>, Time),
     /// Every hierarchy that there is, in order of source and name. A cluster that never has one never sends this.
     Topology(Vec<Hierarchy>),
     Pod(Pod),

@@ -1,4 +1,5 @@
 use std::fmt;
+use std::time::Duration;
 
 use super::devices::Card;
 use super::{Labels, Name, Resources};
@@ -6,6 +7,18 @@ use super::{Labels, Name, Resources};
 pub const HOSTNAME_LABEL: &str = "kubernetes.io/hostname";
 pub const ZONE_LABEL: &str = "topology.kubernetes.io/zone";
 pub const NODE_GROUP_LABEL: &str = "volcano.sh/nodegroup-name";
+pub const REVOCABLE_ZONE_LABEL: &str = "volcano.sh/revocable-zone";
+
+/// The parts of a node's CPU and memory that were in use, from 0 to 1, on average over [`Self::WINDOW`].
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct MeasuredLoad {
+    pub cpu: f64,
+    pub memory: f64,
+}
+
+impl MeasuredLoad {
+    pub const WINDOW: Duration = Duration::from_mins(10);
+}
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Node {

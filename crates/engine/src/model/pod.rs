@@ -3,7 +3,7 @@ use std::time::Duration;
 
 use super::devices::PodDevices;
 use super::{
-    Key, LabelSelector, Labels, Membership, Name, NodeSelector, NodeTerm, PodSelector, Resources, Shared, SubGroupPath,
+    GroupKey, Key, LabelSelector, Labels, Membership, Name, NodeSelector, NodeTerm, PodSelector, Resources, Shared, SubGroupPath,
     Time, Toleration,
 };
 
@@ -79,6 +79,15 @@ pub struct Constraints {
     pub features: Vec<Name>,
     /// Replaces the policy's table for `resource-strategy-fit`.
     pub strategy: Option<Vec<ResourceStrategy>>,
+    pub roles: Option<Box<RolePreferences>>,
+}
+
+/// For `task-topology`: the roles in its group that a pod would rather share a node with, and those that it would not.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct RolePreferences {
+    pub group: GroupKey,
+    pub near: Vec<Name>,
+    pub apart: Vec<Name>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -147,6 +156,8 @@ pub struct Member {
     pub opted_out: bool,
     /// A DaemonSet's pod, pinned to one node by its required affinity.
     pub is_daemon_pod: bool,
+    /// It has a controller, which makes it again after an eviction.
+    pub has_controller: bool,
     /// `terminationGracePeriodSeconds`.
     pub grace_seconds: u32,
     /// `None` if it has none of these.
@@ -160,6 +171,8 @@ pub struct Timing {
     pub limit: Option<Duration>,
     /// Kubernetes ends it by then, whenever it started: the deadline of its Job.
     pub deadline: Option<Time>,
+    /// How long its owner expects it to run. Nothing enforces that, so only forecasts use it.
+    pub estimate: Option<Duration>,
     /// Its own minimum runtime, where [`super::EvictionPolicy::cooldowns`] is on.
     pub cooldown: Option<Duration>,
 }

@@ -1,7 +1,7 @@
 use std::time::Duration;
 
 use super::devices::CardSharing;
-use super::{DomainPacking, Name, ResourceStrategy, TopologyRequest};
+use super::{DomainPacking, MeasuredLoad, Name, ResourceStrategy, TopologyRequest};
 
 /// What both configuration dialects compile to, beside the queue tree.
 ///
@@ -60,6 +60,10 @@ pub struct Filters {
     pub volume_limits: bool,
     pub headroom: Vec<Headroom>,
     pub card_sharing: Option<CardSharing>,
+    /// The nodes that Volcano's `tdm` lends take no pods.
+    pub avoids_lent_nodes: bool,
+    /// `usage`: a node whose measured load is above either of these takes no pods.
+    pub load_limit: Option<MeasuredLoad>,
 }
 
 impl Default for Filters {
@@ -75,6 +79,8 @@ impl Default for Filters {
             volume_limits: true,
             headroom: Vec::new(),
             card_sharing: None,
+            avoids_lent_nodes: false,
+            load_limit: None,
         }
     }
 }
@@ -100,6 +106,19 @@ pub struct Scores {
     /// The weight of `deviceshare`'s score.
     pub card_weight: i32,
     pub gpu_packing: bool,
+    /// The weight of `task-topology`'s score.
+    pub task_topology: i32,
+    pub usage: Option<UsageScore>,
+}
+
+/// `usage`, which prefers the nodes whose measured load is low.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct UsageScore {
+    pub weight: i32,
+    pub cpu_weight: u32,
+    pub memory_weight: u32,
+    /// A pod that is too new to show in a measurement is taken to use this part of its request.
+    pub request_ratio: f64,
 }
 
 impl Scores {
@@ -250,10 +269,12 @@ pub struct Options {
     pub hold_time: Duration,
     /// Reclaim and quota delays count as over, and no terminating pod counts as stuck. This is how a plan sees time.
     pub skip_delays: bool,
+    /// Waiting pods are looked at again merely to see whether their reasons have changed. A replay does without that.
+    pub keeps_reasons_fresh: bool,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { gang_timeout: Duration::from_mins(5), hold_time: Duration::from_mins(30), skip_delays: false }
+        Self { gang_timeout: Duration::from_mins(5), hold_time: Duration::from_mins(30), skip_delays: false, keeps_reasons_fresh: true }
     }
 }

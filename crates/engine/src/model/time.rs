@@ -5,6 +5,14 @@ use std::time::Duration;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Time(pub i64);
 
+impl Time {
+    /// The first multiple of `step` since the epoch that is not before it.
+    pub fn rounded_up(self, step: Duration) -> Self {
+        let step = i64::try_from(step.as_millis()).unwrap_or(i64::MAX).max(1);
+        Self(self.0.saturating_add(step - 1).div_euclid(step).saturating_mul(step))
+    }
+}
+
 impl Add<Duration> for Time {
     type Output = Self;
 

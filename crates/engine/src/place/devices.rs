@@ -12,7 +12,11 @@ use crate::report::Refusal;
 
 /// Tries each node that has members, by name.
 pub(super) fn seat_beside_any_member(txn: &mut Txn, unit: &Unit, pod: PodId, attempt: &Attempt) -> bool {
-    if !unit.is_gang || txn.shape(pod).devices.is_none() || !(attempt.ignores_limits || limits::may_add_pod(txn, pod)) {
+    if !unit.is_gang || txn.shape(pod).devices.is_none() {
+        return false;
+    }
+    // The earlier members may have taken more of a limit than they need.
+    if !(attempt.ignores_limits || limits::may_add_pod(txn, pod) || unit.may_be_surcharged(txn)) {
         return false;
     }
     let table = txn.nodes.table();
@@ -51,6 +55,9 @@ pub(super) fn seat_beside_members(txn: &mut Txn, unit: &Unit, pod: PodId, node: 
     let seated = txn.attempt(|txn| {
         txn.lift_all(members.iter().copied());
         members.push(pod);
+        if !attempt.ignores_limits && !limits::may_grow(txn, unit.request_for(&txn.total_need(&members))) {
+            return None;
+        }
         let all_devices = assign_together(txn, &members, node)?;
         for ((&member, placement), devices) in members.iter().zip(&placements).zip(all_devices) {
             txn.place(member, with_devices_of(placement, devices));

@@ -200,7 +200,11 @@ impl Placer {
         if let Some(what) = pod.devices()?.unsupported() {
             return Some(Wait::Unsupported(what.clone()));
         }
-        if Allowance::of(pod).is_unlimited() && !cluster.devices.inventory.has_unsupported_devices() {
+        let mut cards = cluster.nodes.present().flat_map(|(_, node)| &node.spec.cards).peekable();
+        if pod.devices()?.cards.is_some() && cards.peek().is_some() && cards.all(|card| card.is_mig) {
+            return Some(Wait::Unsupported("every shared card is in MIG mode, which Berth does not plan".into()));
+        }
+        if Allowance::of(pod).is_unlimited() && !cluster.devices.inventory.has_anything_unsupported() {
             return None;
         }
         let prepared = PreparedPod::new(pod);

@@ -1,5 +1,7 @@
 //! What one turn tries to place.
 
+use std::borrow::Cow;
+
 use smallvec::SmallVec;
 
 use super::choice::first_choice;
@@ -96,6 +98,21 @@ impl<'a> Unit<'a> {
         let Some(&pod) = self.first_choice.first() else { return true };
         let unready = cluster.unready_around(pod);
         unready.is_none_or(|unready| Some(unready) == self.gang && cluster.counts_of(unready).nominated == 0)
+    }
+
+    pub fn may_be_surcharged(&self, cluster: &Cluster) -> bool {
+        self.pods.iter().any(|&pod| cluster.shape(pod).devices.as_ref().is_some_and(|demand| demand.may_be_surcharged()))
+    }
+
+    /// What its queue can expect to pay for its first choice.
+    #[inline]
+    pub fn expected_charge(&self, cluster: &Cluster) -> Cow<'_, Amounts> {
+        if self.first_choice.iter().all(|&pod| cluster.shape(pod).expected_surcharge.is_empty()) {
+            return Cow::Borrowed(&self.need);
+        }
+        let mut charge = self.need.clone();
+        charge.add_all(&cluster.expected_surcharge(&self.first_choice));
+        Cow::Owned(charge)
     }
 
     pub fn request(&self) -> Request<'_> {

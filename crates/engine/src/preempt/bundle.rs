@@ -76,6 +76,7 @@ pub struct Bundle {
     pub victims: Victims,
     pub first: Resident,
     pub cost: Cost,
+    /// What their queue pays for them.
     pub need: Amounts,
     pub budgets: SmallVec<[BudgetId; 2]>,
 }
@@ -83,14 +84,15 @@ pub struct Bundle {
 impl Bundle {
     pub fn one(cluster: &Cluster, pod: &Resident, measure: LossMeasure) -> Self {
         let victims = Victims { pods: SmallVec::from_buf([pod.pod]), group: pod.group, whole: None };
-        let need = cluster.shapes[pod.shape].need.clone();
+        let shape = &cluster.shapes[pod.shape];
+        let need = if shape.devices.is_some() { cluster.total_charge(&[pod.pod]) } else { shape.need.clone() };
         Self::new(cluster, victims, *pod, Cost::of(cluster, pod, measure), need)
     }
 
     pub fn of(cluster: &Cluster, victims: Victims, measure: LossMeasure) -> Self {
         let first = cluster.resident(victims.pods[0]);
         let cost = victims.cost(cluster, measure);
-        let need = cluster.total_need(&victims.pods);
+        let need = cluster.total_charge(&victims.pods);
         Self::new(cluster, victims, first, cost, need)
     }
 

@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 use crate::amounts::{Amounts, Resource};
 use crate::arena::QueueId;
 use crate::cluster::{Cluster, QueueEntry, Terminating};
-use crate::model::Reclaim;
+use crate::model::{Reclaim, Sharing};
 use crate::place::Unit;
 use crate::queue::shares;
 
@@ -67,9 +67,10 @@ impl Entitlements {
         let policy = cluster.policy.eviction;
         let verdict = |queue, (resource, amount)| stays_entitled(cluster, queue, resource, amount);
         let queues = cluster.queues.sharing_ancestors(unit.queue, policy.ancestor_levels).iter();
+        let charge = unit.expected_charge(cluster);
         Self {
-            requested: unit.need.iter().map(|(resource, _)| resource).collect(),
-            verdicts: queues.map(|&queue| unit.need.iter().map(|wanted| verdict(queue, wanted)).collect()).collect(),
+            requested: charge.iter().map(|(resource, _)| resource).collect(),
+            verdicts: queues.map(|&queue| charge.iter().map(|wanted| verdict(queue, wanted)).collect()).collect(),
             contests_all: cluster.was_evicted_lately(unit.group),
         }
     }
@@ -124,6 +125,20 @@ fn stays_entitled(cluster: &Cluster, queue: QueueId, resource: Resource, amount:
     }
 }
 
+/// Whether a queue of a unit would stay within what it may reclaim up to, in the devices that the unit is granted.
+pub(super) fn is_entitled_to_devices(cluster: &Cluster, unit: &Unit, charge: &Amounts) -> bool {
+    let is_weighted = matches!(cluster.policy.sharing, Sharing::Weighted | Sharing::WeightedTree);
+    let passes = |queue: QueueId, (resource, amount): (Resource, i64)| {
+        // Such a share ends at the known demand, and would grow with it.
+        let demand = cluster.queues[queue].demand(resource) - cluster.queues[queue].active(resource);
+        let amount = if is_weighted { amount.min(demand) } else { amount };
+        stays_entitled(cluster, queue, resource, amount) != Some(false)
+    };
+    let surcharged = charge.iter().filter(|&(resource, amount)| amount > unit.need.get(resource));
+    let mut queues = cluster.queues.sharing_ancestors(unit.queue, cluster.policy.eviction.ancestor_levels).iter();
+    queues.any(|&queue| surcharged.clone().all(|each| passes(queue, each)))
+}
+
 /// Whether a resource is contested wherever a unit goes that wants this much of it.
 pub fn is_short_everywhere(cluster: &Cluster, resource: Resource, of_one_node: i64, in_all: i64) -> bool {
     let free = cluster.nodes.free_room(resource, Terminating::AreGone);
@@ -159,5 +174,5 @@ pub(super) fn unit_may_be_entitled(cluster: &Cluster, unit: &Unit) -> bool {
         let of_one_node = unit.least_of_one_pod(cluster).get(resource);
         is_short_everywhere(cluster, resource, of_one_node, unit.least_need(cluster).get(resource))
     };
-    may_be_entitled(cluster, unit.queue, &unit.need, true, is_short)
+    may_be_entitled(cluster, unit.queue, &unit.expected_charge(cluster), true, is_short)
 }

@@ -7,6 +7,7 @@ use crate::arena::{NodeId, PodId};
 use crate::cluster::{Cluster, Resident};
 use crate::plugins::{PreparedPod, Relief, Shortfall};
 use crate::queue::limits::{self, Cause, Overrun, Overruns, Request};
+use crate::report::{NoDevices, Refusal};
 
 /// One number for each gap of a list.
 pub type PerGap = SmallVec<[i64; 4]>;
@@ -25,11 +26,13 @@ enum Gap<'a> {
 pub struct Gaps<'a> {
     cluster: &'a Cluster,
     all: SmallVec<[Gap<'a>; 4]>,
+    /// The pod's claims cannot be allocated on the node, whatever the counts of its devices say.
+    lacks_devices: bool,
 }
 
 impl<'a> Gaps<'a> {
     pub fn of_quota(cluster: &'a Cluster, gaps: &[Overrun]) -> Self {
-        Self { cluster, all: gaps.iter().copied().map(Gap::Quota).collect() }
+        Self { cluster, all: gaps.iter().copied().map(Gap::Quota).collect(), lacks_devices: false }
     }
 
     /// Adds a candidate node's own gaps. `None` if no eviction could make it fit.
@@ -44,7 +47,12 @@ impl<'a> Gaps<'a> {
                 self.all.push(Gap::Room { node, resource, amount });
             }
         }
-        for relief in pod.reliefs(self.cluster, self.cluster.nodes.table().index(node)) {
+        let index = self.cluster.nodes.table().index(node);
+        if pod.has_filters() && !entry.device_room.is_empty() {
+            let is_of_claims = |refusal: &Refusal| matches!(refusal, Refusal::Devices(cause) if matches!(**cause, NoDevices::Claims(_)));
+            self.lacks_devices = pod.refusals(self.cluster, index).iter().any(is_of_claims);
+        }
+        for relief in pod.reliefs(self.cluster, index) {
             let (shortfalls, adds_up) = match relief {
                 Relief::Nothing => return None,
                 Relief::AddsUp(shortfalls) => (shortfalls, true),
@@ -80,6 +88,7 @@ impl<'a> Gaps<'a> {
 
     /// Whether the node or a queue has too little of a resource.
     pub fn is_short_of(&self, wanted: Resource) -> bool {
+        (self.lacks_devices && self.cluster.resources.counts_a_class(wanted)) ||
         self.all.iter().any(|gap| matches!(gap, Gap::Quota(Overrun { resource, .. }) | Gap::Room { resource, .. } if *resource == wanted))
     }
 

@@ -8,6 +8,7 @@ use std::cmp::Reverse;
 use foldhash::HashMap;
 
 use super::bundle::Victims;
+use super::contest::is_entitled_to_devices;
 use super::message::describe;
 use super::{Preemption, Rights, VictimFinder};
 use crate::amounts::Amounts;
@@ -16,6 +17,7 @@ use crate::cluster::{Cluster, Placement, Txn};
 use crate::index::Scope;
 use crate::place::{self, Attempt, Placer, Unit};
 use crate::queue::limits;
+use crate::report::EvictionReason;
 
 /// To see whether a gang can do without a victim, it is placed afresh. Past this many placements in all, or this much
 /// work in searches, its pods are only tried on the nodes that they had.
@@ -32,6 +34,13 @@ pub(super) struct Way {
 }
 
 impl Way {
+    /// What the unit's queue would pay.
+    fn charge(&self, txn: &mut Txn) -> Amounts {
+        let mut trial = txn.nested();
+        self.carry_out(&mut trial);
+        trial.total_charge(&self.placements.iter().map(|&(pod, _)| pod).collect::<Vec<_>>())
+    }
+
     pub fn carry_out(&self, txn: &mut Txn) {
         for victims in &self.victims {
             victims.take(txn);
@@ -71,6 +80,12 @@ impl VictimFinder {
         };
         let way = way?;
         let victims = describe(&trial, unit, rights, &way.placements, &way.victims);
+        if victims.iter().any(|victim| victim.reason == EvictionReason::Reclaim) && unit.may_be_surcharged(&trial) {
+            let charge = way.charge(&mut trial);
+            if !is_entitled_to_devices(&trial, unit, &charge) {
+                return None;
+            }
+        }
         if !yielding.is_empty() {
             way.carry_out(&mut trial);
         }

@@ -167,6 +167,8 @@ pub fn any_scores(tape: &mut Tape) -> Scores {
         domain_packing: None,
         card_weight: 0,
         gpu_packing: false,
+        task_topology: 0,
+        usage: None,
         node_order: tape.pick(&[NodeOrder::default(), NodeOrder::DEFAULT, NodeOrder::DEFAULT, weights]),
         binpack: tape.maybe(3, |tape| Binpack { weight: tape.int(1..=9) as i32, resources: by_name(tape) }),
         strategy: tape.maybe(5, |tape| StrategyFit { weight: 10, resources: strategy(tape) }),

@@ -30,3 +30,4 @@ pub use list::Item;
 pub use resource::Resource;
 pub use target::{ConnectError, Target};
 pub use watch::WatchEvent;
+pub(crate) use self::error::with_causes;

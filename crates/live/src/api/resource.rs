@@ -20,7 +20,7 @@ pub struct Resource {
 
 impl Resource {
     pub(crate) const PODS: Self = Self::new("v1", "Pod", "pods");
-    pub(crate) const EVENTS: Self = Self::new("v1", "Event", "events");
+    pub const EVENTS: Self = Self::new("v1", "Event", "events");
     pub(crate) const CONFIG_MAPS: Self = Self::new("v1", "ConfigMap", "configmaps");
     pub(crate) const CLAIMS: Self = Self::new("v1", "PersistentVolumeClaim", "persistentvolumeclaims");
     pub(crate) const VOLUMES: Self = Self::new("v1", "PersistentVolume", "persistentvolumes");

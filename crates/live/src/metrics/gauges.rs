@@ -30,7 +30,7 @@ impl Sheet {
 }
 
 /// Only the instance that decides reports on the cluster, so that sums over replicas come out right.
-pub(crate) fn gauges(state: &State, unsent_events: usize) -> Registry {
+pub(crate) fn gauges(state: &mut State, unsent_events: usize) -> Registry {
     let (mut sheet, engine) = (Sheet::default(), &state.engine);
     sheet.add("berth_leader", "1 on the instance that schedules", &[], u8::from(state.role == Role::Leader).into());
     sheet.add("berth_unsent_events", "Events that wait to be written", &[], unsent_events as f64);
@@ -56,6 +56,7 @@ pub(crate) fn gauges(state: &State, unsent_events: usize) -> Registry {
     for (name, (help, series)) in sheet.0 {
         registry.register(name, help, series);
     }
+    super::resource_seconds::register(state, &mut registry);
     registry
 }
 

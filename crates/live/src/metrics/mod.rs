@@ -2,6 +2,7 @@
 //! scrape. Those named `volcano_` and `yunikorn_` are the ones that the dashboards of those projects read.
 
 mod gauges;
+mod resource_seconds;
 
 use std::fmt;
 use std::time::Duration;
@@ -17,6 +18,7 @@ use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::{Metric, Registry};
 
 pub(crate) use self::gauges::gauges;
+pub(crate) use self::resource_seconds::UsageMeter;
 
 #[derive(Clone, Copy)]
 pub(crate) enum BindResult {

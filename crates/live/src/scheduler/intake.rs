@@ -49,6 +49,9 @@ impl Scheduler {
             Object::Pod(pod) => {
                 let is_own = self.state.catalog.serves(&pod.facts.scheduler_name);
                 self.binder.agents.observe(pod, is_own);
+                if pod.model.phase.is_finished() {
+                    self.state.meter_ending_pod(&item.key);
+                }
                 if is_own {
                     self.intake.has_new_pods |= !item.is_update && pod.model.node.is_none();
                     self.evictor.observe(pod, &item.json);
@@ -76,6 +79,7 @@ impl Scheduler {
         match kind {
             Kind::ConfigMap => return self.take_config_map(key, None),
             Kind::Pod => {
+                self.state.meter_ending_pod(&key);
                 self.binder.agents.forget(&key);
                 self.evictor.forget(&key);
                 self.statuses.pods.forget(&key);

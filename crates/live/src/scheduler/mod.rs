@@ -43,7 +43,7 @@ use crate::api::{Client, Resource, WatchEvent};
 use crate::config_files::Pinned;
 use crate::events::Events;
 use crate::handle::Question;
-use crate::metrics::Metrics;
+use crate::metrics::{Metrics, UsageMeter};
 use crate::{Mode, RecentEviction, Role, Settings, State, clock};
 
 /// So that events without end cannot put off deciding for ever.
@@ -115,6 +115,9 @@ impl Scheduler {
                 role: Role::Starting,
                 stale_since: None,
                 evictions: kept.evictions,
+                forecast: None,
+                new_standings: None,
+                usage_meter: UsageMeter::default(),
             },
             role,
             questions: kept.questions,
@@ -185,6 +188,9 @@ impl Scheduler {
         if !self.is_deciding() {
             return None;
         }
+        if self.state.new_standings.is_some() {
+            return Some(Instant::now());
+        }
         let until_cycle = self.state.engine.next_due().map(|due| clock::between(clock::now(), due).min(LONGEST_SLEEP));
         let cycle = until_cycle.map(|span| Instant::now() + span);
         cycle.into_iter().chain(self.statuses.next_due(self.has_urgent_writes())).min()
@@ -230,6 +236,7 @@ impl Scheduler {
         if self.has_won && self.state.role == Role::Standby {
             tracing::info!("leading");
             self.set_role(Role::Leader);
+            self.state.usage_meter.start(clock::now());
             self.evictor.resume(&self.state.engine);
             self.statuses.start();
         }

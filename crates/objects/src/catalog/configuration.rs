@@ -8,7 +8,7 @@ use berth_engine::model::{Change, Key, Policy, TopologyRequest, TopologySource};
 
 use super::settings::SettingsSlot;
 use super::{Catalog, Sink, Warnings};
-use crate::config::volcano::Volcano;
+use crate::config::volcano::{MetricsSource, Volcano};
 use crate::config::yunikorn::YuniKorn;
 use crate::config::{CardResources, Config, Dialect, MapData, Rules, Sources};
 use crate::names::VGPU_CONFIG_MAP;
@@ -180,6 +180,11 @@ impl Catalog {
     /// The newest good configuration of this dialect, whether or not its queues are in force.
     pub fn config(&self, dialect: Dialect) -> Option<&Config> {
         self.configuration.slots[dialect as usize].in_force.as_ref()
+    }
+
+    /// Where the nodes' load is to be read, if the plugin `usage` is in force.
+    pub fn metrics_source(&self) -> Option<&MetricsSource> {
+        self.configuration.volcano.metrics_source.as_ref()
     }
 
     /// Why the newest configuration of this dialect is not the one in force.

@@ -65,6 +65,7 @@ pub struct Marks<'a> {
     pub task_priority: Option<&'a Name>,
     pub preemptable: Option<&'a Name>,
     pub cooldown: Option<&'a Name>,
+    pub max_exec_time: Option<&'a Name>,
     /// It has an annotation that may ask for a topology.
     pub speaks_of_topology: bool,
     pub numa_policy: Option<&'a Name>,
@@ -97,6 +98,7 @@ impl<'a> Marks<'a> {
                 names::JOB_QUEUE => &mut marks.job_queue,
                 names::PREEMPTABLE => &mut marks.preemptable,
                 names::COOLDOWN => &mut marks.cooldown,
+                names::MAX_EXEC_TIME => &mut marks.max_exec_time,
                 names::COSCHEDULING_GROUP => &mut coscheduling_group,
                 names::APPLICATION => &mut marks.application[0],
                 "applicationId" => &mut marks.application[2],

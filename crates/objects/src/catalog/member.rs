@@ -1,11 +1,10 @@
 //! A pod as the engine takes it.
 
 use std::fmt;
-
 use std::time::Duration;
 
 use berth_engine::model::{
-    Blocked, Change, DEFAULT_QUEUE, Exemption, GroupKey, GroupKind, ImpliedTerms, Key, Member, Membership, Name,
+    Blocked, Change, Constraints, DEFAULT_QUEUE, Exemption, GroupKey, GroupKind, ImpliedTerms, Key, Member, Membership, Name,
     Shared, SubGroupPath, Timing, TopologyRequest,
 };
 use smol_str::format_smolstr;
@@ -16,9 +15,9 @@ use super::marks::{Marks, trailing_number};
 use super::namespace::{Namespace, OwnerTerms};
 use super::pods::{Entry, PodId};
 use super::sub_groups::{Closeness, Subject};
-use super::{Catalog, Sink, controller_groups};
+use super::{Catalog, Sink, controller_groups, task_topology};
 use crate::config::{boolean, duration};
-use crate::{Kind, Owner, Pod, PriorityClass};
+use crate::{Kind, Owner, Pod, PriorityClass, parse_duration};
 
 /// The values last made. Like pods come in runs, and the engine tells shared values alike by their address.
 #[derive(Default)]
@@ -95,9 +94,18 @@ impl Catalog {
                     Some(self.recent.implied(pod, terms))
                 }
             };
+            let task_topology = match &group {
+                Some(Membership::Declared(key)) if self.configuration.volcano.policy.scores.task_topology != 0 => {
+                    self.pod_groups.task_topology(key).zip(marks.task).map(|(topology, role)| topology.for_role(key, role))
+                }
+                _ => None,
+            };
             if let Some(group) = group {
                 let member = model.member.insert(self.member(entry, &marks, owner, group));
                 member.sub_groups = path.into();
+                if let Some((position, _)) = task_topology {
+                    member.index = task_topology::index_at(position, member.index);
+                }
                 member.blocked = member.blocked.take().or(fault);
                 if is_stranded {
                     member.exemption.get_or_insert(Exemption::GroupMissing);
@@ -111,6 +119,9 @@ impl Catalog {
                     model.constraints = constraints;
                 }
                 None => {}
+            }
+            if let Some((_, roles @ Some(_))) = task_topology {
+                model.constraints = Shared::new(Constraints { roles, ..(*model.constraints).clone() });
             }
         }
         if !entry.pod.facts.extended_limits.is_empty() {
@@ -206,6 +217,7 @@ impl Catalog {
                 _ => class.opts_out,
             },
             is_daemon_pod: facts.is_daemon_pod,
+            has_controller: facts.owner.is_some(),
             grace_seconds: facts.grace_seconds,
             timing: timing(facts.limit_seconds, marks, owner),
         }
@@ -216,7 +228,9 @@ fn timing(limit_seconds: Option<u32>, marks: &Marks, owner: Option<&OwnerTerms>)
     let of_job = owner.map(|owner| owner.timing).unwrap_or_default();
     let own_limit = limit_seconds.map(|seconds| Duration::from_secs(seconds.into()));
     let limit = own_limit.into_iter().chain(of_job.limit).min();
-    let timing = Timing { limit, deadline: of_job.deadline, cooldown: marks.cooldown.and_then(|text| duration(text)) };
+    let estimate = marks.max_exec_time.and_then(|text| parse_duration(text).ok()).or(of_job.estimate);
+    let cooldown = marks.cooldown.and_then(|text| duration(text));
+    let timing = Timing { limit, deadline: of_job.deadline, estimate, cooldown };
     (timing != Timing::default()).then(|| Box::new(timing))
 }
 

@@ -35,6 +35,7 @@ mod requests;
 mod settings;
 mod sub_groups;
 mod task_groups;
+mod task_topology;
 #[cfg(test)]
 mod tests;
 mod volcano_queues;

@@ -6,7 +6,7 @@ use berth_engine::model::{Key, LabelSelector, Labels, Name, Shared, Timing, Topo
 use foldhash::HashMap;
 use smallvec::SmallVec;
 
-use super::pod_groups::waiting_time;
+use super::pod_groups::{running_estimate, waiting_time};
 use super::pods::PodId;
 use super::yunikorn_queues::NamespaceTerms;
 use super::{Catalog, Sink, requests};
@@ -192,7 +192,7 @@ impl Catalog {
                 topology: requests::of_kai_annotations(&meta.annotations),
                 topology_name: requests::value(&meta.annotations, requests::KAI_TOPOLOGY).cloned(),
                 ranks_in_job_set: meta.labels.get(JOB_SET_INDEX).map(|_| value.ranks),
-                timing: value.timing,
+                timing: Timing { estimate: running_estimate(kind, meta, &mut self.warnings), ..value.timing },
             }
         });
         let terms = terms.filter(|terms| *terms != OwnerTerms::default());

@@ -14,10 +14,11 @@ use super::applications::Applications;
 use super::marks::Marks;
 use super::pods::{Entry, PodId};
 use super::sub_groups::Policy;
+use super::task_topology::TaskTopology;
 use super::{Catalog, Sink, Warnings, controller_groups, requests};
 use crate::config::duration;
-use crate::names::{SCHEDULER_NAME, VOLCANO_QUEUE};
-use crate::{Gang, Kind, Meta, Named, Owner, Pod, PodGroup};
+use crate::names::{MAX_EXEC_TIME, RUNNING_ESTIMATE, SCHEDULER_NAME, VOLCANO_QUEUE};
+use crate::{Gang, Kind, Meta, Named, Owner, Pod, PodGroup, parse_duration};
 
 #[derive(Default)]
 pub struct PodGroups {
@@ -65,7 +66,9 @@ pub fn pod_group_key(kind: Kind, key: &Key) -> GroupKey {
 pub struct Record {
     object: Option<Box<Named<Definition>>>,
     sla_wait: Option<Duration>,
+    running_estimate: Option<Duration>,
     policies: Vec<Policy>,
+    task_topology: Option<TaskTopology>,
     /// The queue that the object named when it was deleted.
     last_queue: Option<Name>,
     own_pods: HashSet<PodId>,
@@ -127,6 +130,10 @@ impl PodGroups {
 
     pub fn policies(&self, key: &GroupKey) -> &[Policy] {
         self.records.get(key).map_or(&[], |record| &record.policies)
+    }
+
+    pub fn task_topology(&self, key: &GroupKey) -> Option<&TaskTopology> {
+        self.records.get(key)?.task_topology.as_ref()
     }
 
     /// The queue of a PodGroup that was deleted while Berth watched, for as long as any pod names it.
@@ -277,14 +284,17 @@ impl Catalog {
 
     pub(super) fn replace_pod_group(&mut self, key: &GroupKey, object: Option<Box<Named<Definition>>>, sink: Sink) {
         let record = self.pod_groups.records.entry(key.clone()).or_default();
-        if record.object.as_ref().map(|old| &old.meta.annotations) != object.as_ref().map(|new| &new.meta.annotations) {
-            record.sla_wait =
-                object.as_ref().and_then(|new| waiting_time(new.value.kind(), &new.meta, &mut self.warnings));
+        let marks = |object: &Named<Definition>| (object.meta.labels.clone(), object.meta.annotations.clone());
+        if record.object.as_deref().map(marks) != object.as_deref().map(marks) {
+            let new = object.as_ref().map(|new| (new.value.kind(), &new.meta));
+            record.sla_wait = new.and_then(|(kind, meta)| waiting_time(kind, meta, &mut self.warnings));
+            record.running_estimate = new.and_then(|(kind, meta)| running_estimate(kind, meta, &mut self.warnings));
         }
+        let task_topology = object.as_ref().and_then(|new| TaskTopology::of(&new.meta.annotations));
         let volcano = object.as_ref().and_then(|new| new.value.volcano());
         let policies: Vec<_> = volcano.iter().flat_map(|it| &it.spec.sub_group_policy).map(Policy::of).collect();
-        let has_new_policies = policies != record.policies;
-        record.policies = policies;
+        let has_new_policies = policies != record.policies || task_topology != record.task_topology;
+        (record.policies, record.task_topology) = (policies, task_topology);
         let exists = object.is_some();
         let old = std::mem::replace(&mut record.object, object);
         self.pod_groups.touched.insert(key.clone());
@@ -342,6 +352,7 @@ impl Catalog {
             Definition::Gang(gang) => self.gang_group(record, meta, gang),
         };
         group.sla_wait = self.sla_wait(record.sla_wait);
+        group.running_estimate = record.running_estimate;
         // An operator may have copied these from its job.
         match requests::either(group.topology.take(), requests::of_kai_annotations(&meta.annotations)) {
             Ok(request) => group.topology = request,
@@ -427,4 +438,11 @@ pub fn waiting_time(kind: Kind, meta: &Meta, warnings: &mut Warnings) -> Option<
         );
     }
     span
+}
+
+/// How long an object's pods are expected to run.
+pub fn running_estimate(kind: Kind, meta: &Meta, warnings: &mut Warnings) -> Option<Duration> {
+    let annotated = meta.annotations.get(RUNNING_ESTIMATE).map(|text| (RUNNING_ESTIMATE, text));
+    let (key, text) = annotated.or_else(|| Some((MAX_EXEC_TIME, meta.labels.get(MAX_EXEC_TIME)?)))?;
+    parse_duration(text).inspect_err(|fault| warnings.about(kind, &meta.key, format!("`{key}` is ignored: {fault}"))).ok()
 }

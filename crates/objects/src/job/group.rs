@@ -10,7 +10,7 @@ use super::Job;
 use super::pod::{PARTITION, PodState};
 use super::spec::Task;
 use crate::ResourceList;
-use crate::names::{SCHEDULER_NAME, TASK};
+use crate::names::{RUNNING_ESTIMATE, SCHEDULER_NAME, TASK};
 use crate::quantity::amounts;
 
 impl Job {
@@ -34,6 +34,7 @@ impl Job {
         let mut annotations = self.meta.annotations.clone();
         annotations.remove("kubectl.kubernetes.io/last-applied-configuration");
         annotations.insert(SCHEDULER_NAME.into(), self.spec.scheduler_name.clone());
+        annotations.extend(self.spec.running_estimate.map(|span| (RUNNING_ESTIMATE.into(), span.to_string())));
         let mut metadata = self.owned(name);
         metadata["labels"] = json!(self.meta.labels);
         metadata["annotations"] = json!(annotations);

@@ -102,6 +102,9 @@ pub struct JobSpec {
     /// Claims to mount in every container.
     #[serde(default)]
     pub volumes: Vec<Volume>,
+    /// How long the Job is expected to run, such as 1h30m. Start estimates use it, and nothing enforces it.
+    #[schemars(with = "Option<String>")]
+    pub running_estimate: Option<Span>,
     /// Copied to the PodGroup.
     pub network_topology: Option<NetworkTopology>,
     /// The kinds of pod that make up the Job.

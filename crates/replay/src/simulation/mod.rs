@@ -273,7 +273,10 @@ impl<T: Copy> Simulation<T> {
         if let Some(tag) = live.tag {
             self.events.push(Event::Started { pod: key.clone(), tag, node, request: pod.model.request.clone() });
         }
-        if let Some(span) = live.life.runs_for {
+        // A pod with no deadline of its own ends at that of its Job.
+        let timing = self.engine.pod(key).and_then(|view| view.pod.member.as_ref()?.timing.as_deref().copied());
+        let limit = timing.and_then(|timing| timing.limit).filter(|_| pod.facts.limit_seconds.is_none());
+        if let Some(span) = live.life.runs_for.into_iter().chain(limit).min() {
             self.end_by(key, since + span, Stop::Finished);
         }
     }

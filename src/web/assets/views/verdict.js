@@ -2,7 +2,7 @@
 
 import { h } from '../dom.js';
 import { card, jobLink, nodeLink, table } from '../parts.js';
-import { number } from '../words.js';
+import { number, sentence } from '../words.js';
 import { evictionTable } from './evictions.js';
 
 const MOST_ROWS = 8;
@@ -26,7 +26,7 @@ export const verdictCard = (tone, headline, summary, ...body) =>
       h('p.faint', 'This is after the plan. On the same files, berth explain looks before it.'),
   );
 
-export const reasoning = ({ message, wait, smallestChange }) => [
+export const reasoning = ({ message, wait, smallestChange, estimate }) => [
   wait && wait.message !== message && h('p', wait.message),
   !wait?.message.endsWith(` ${message}`) && h('p', message),
   smallestChange.length > 0 && [
@@ -35,6 +35,11 @@ export const reasoning = ({ message, wait, smallestChange }) => [
       'ul',
       smallestChange.map((step) => h('li', step)),
     ),
+  ],
+  estimate && [
+    h('h3', 'When it starts'),
+    h('p', `${sentence(estimate.message)}.`),
+    estimate.assumes.length > 0 && h('p.faint', `This assumes that ${estimate.assumes.join('; ')}.`),
   ],
 ];
 

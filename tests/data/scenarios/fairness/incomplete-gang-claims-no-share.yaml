@@ -26,8 +26,8 @@ spec: {}
 apiVersion: v1
 kind: Node
 metadata:
-  labels: {kubernetes.io/hostname: n}
-  name: n
+  labels: {kubernetes.io/hostname: n1}
+  name: n1
 spec: {}
 status:
   allocatable: {cpu: '8', memory: 64Gi, pods: '110'}
@@ -47,7 +47,7 @@ spec:
     resources:
       limits: {}
       requests: {cpu: '4'}
-  nodeName: n
+  nodeName: n1
   schedulerName: berth
 status: {phase: Running}
 ---
@@ -65,7 +65,7 @@ spec:
     resources:
       limits: {}
       requests: {cpu: '4'}
-  nodeName: n
+  nodeName: n1
   schedulerName: berth
 status: {phase: Running}
 ---

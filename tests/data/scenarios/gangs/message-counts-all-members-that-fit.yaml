@@ -3,8 +3,8 @@
 apiVersion: v1
 kind: Node
 metadata:
-  labels: {kubernetes.io/hostname: n}
-  name: n
+  labels: {kubernetes.io/hostname: n1}
+  name: n1
 spec: {}
 status:
   allocatable: {cpu: '8', memory: 64Gi, pods: '110'}

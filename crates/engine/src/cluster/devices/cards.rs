@@ -56,6 +56,7 @@ impl Cluster {
         let surcharge = Some(granted - self.need(pod).get(memory)).filter(|&surcharge| surcharge > 0)?;
         let is_terminating = matches!(self.pods[pod].status(), PodStatus::Terminating(_));
         Some(Payment {
+            payer: pod,
             group: self.pods[pod].group?,
             amounts: [(memory, surcharge)].into_iter().collect(),
             is_terminating,

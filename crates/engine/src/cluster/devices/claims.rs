@@ -15,7 +15,7 @@ use crate::model::{Key, Name, Reference, Resources};
 /// As the API server has it.
 const MAX_RESERVATIONS: usize = 256;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct ClaimEntry {
     pub key: Key,
     pub stored: Option<ResourceClaim>,
@@ -32,6 +32,7 @@ pub struct ClaimEntry {
     pub(super) payment: Option<Payment>,
 }
 
+#[derive(Clone)]
 struct Holder {
     pod: PodId,
     /// Among the pod's claims.
@@ -316,7 +317,7 @@ impl Cluster {
         }
     }
 
-    /// A claim that pods share is paid for once, by the first of them that stays.
+    /// A claim that pods share is paid for once, by the first of them to be bound that stays.
     fn payment_for(&mut self, id: ClaimId) -> Option<Payment> {
         let entry = &self.devices.claims[id];
         let in_need =
@@ -324,13 +325,16 @@ impl Cluster {
         let is_terminating = |holder: &Holder| matches!(self.pods[holder.pod].status(), PodStatus::Terminating(_));
         let own = entry.holders.iter().filter(|holder| self.pods[holder.pod].group.is_some());
         let payer = own.min_by_key(|&holder| {
-            (is_terminating(holder), in_need(holder).is_none_or(Resources::is_empty), &self.pods[holder.pod].spec.key)
+            let pod = &self.pods[holder.pod].spec;
+            // Pods that are being bound count in the order in which they came to their nodes.
+            let seniority = pod.node.as_ref().map(|_| (pod.bound_at, &pod.key));
+            (is_terminating(holder), in_need(holder).is_none_or(Resources::is_empty), seniority.is_none(), seniority)
         })?;
         let mut surcharge = self.devices.charge(entry, payer.assigned.as_ref().or(entry.stored_allocation())?);
         surcharge.add(in_need(payer)?, -1);
         let (group, is_terminating) = (self.pods[payer.pod].group?, is_terminating(payer));
         let amounts = self.resources.need(&surcharge);
-        (!amounts.is_empty()).then_some(Payment { group, amounts, is_terminating })
+        (!amounts.is_empty()).then_some(Payment { payer: payer.pod, group, amounts, is_terminating })
     }
 
     /// Whether a claim is reserved for so many others that this pod cannot be added.

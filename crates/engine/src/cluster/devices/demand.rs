@@ -6,6 +6,7 @@ use smallvec::SmallVec;
 use smol_str::format_smolstr;
 
 use super::{ClaimEntry, Devices};
+use crate::amounts::Amounts;
 use crate::arena::{PodId, ShapeId};
 use crate::cluster::Cluster;
 use crate::model::devices::{Ask, CLASS_RESOURCE_PREFIX, CardDemand, ClaimSpec, Count, Memory, PodClaim, Request};
@@ -26,6 +27,8 @@ pub struct ClaimDemand {
     pub kind: ClaimKind,
     /// Its part of the pod's need.
     pub in_need: Resources,
+    /// The surcharge that its queue can expect, which counts toward its share while the pod waits.
+    pub expected: Resources,
 }
 
 #[derive(Debug, PartialEq, Eq, Hash)]
@@ -49,6 +52,14 @@ impl DeviceDemand {
             need.add(&claim.in_need, 1);
         }
         need
+    }
+
+    pub fn expected_surcharge(&self) -> Resources {
+        let mut all = Resources::default();
+        for claim in &self.claims {
+            all.add(&claim.expected, 1);
+        }
+        all
     }
 
     /// Whether it could be granted more than its need has.
@@ -82,6 +93,8 @@ pub fn charge_of(ask: &Ask, devices: usize) -> Resources {
     }
     let class = class_resource(&ask.class);
     let of_capacities = ask.capacities.iter().map(|(name, millis)| {
+        // A capacity may be named with its driver's domain, or without.
+        let name = name.rsplit('/').next().unwrap_or(name);
         let units = (millis * devices as i128 + 999) / 1000;
         (format_smolstr!("{name}.{class}"), i64::try_from(units).unwrap_or(i64::MAX))
     });
@@ -164,17 +177,42 @@ impl Devices {
                 (_, Some(entry)) if !is_shared && pod.node.is_some() => self.stored_devices(entry),
                 _ => Resources::default(),
             };
-            ClaimDemand { kind, in_need }
+            let expected = if pod.node.is_some() { Resources::default() } else { self.expected_surcharge(pod, &kind, entry) };
+            ClaimDemand { kind, in_need, expected }
         };
         let mut claims: Vec<ClaimDemand> = self.claim_keys(pod).into_iter().map(of_claim).collect();
         for claim in pod.devices.iter().flat_map(|devices| &devices.claims) {
             if let PodClaim::Awaited { entry, template } = claim {
                 let fault =
                     format_smolstr!("waiting for resourceclaim {entry:?} to be made from template {template:?}");
-                claims.push(ClaimDemand { kind: ClaimKind::Unusable(fault), in_need: Resources::default() });
+                let (in_need, expected) = Default::default();
+                claims.push(ClaimDemand { kind: ClaimKind::Unusable(fault), in_need, expected });
             }
         }
         DeviceDemand { claims, cards: pod.devices.as_ref().and_then(|devices| devices.cards.clone()) }
+    }
+
+    fn expected_surcharge(&self, pod: &Pod, kind: &ClaimKind, entry: Option<&ClaimEntry>) -> Resources {
+        let mut expected = Resources::default();
+        let mut expect = |class: &Name, count: i64| expected.add(&[(class_resource(class), count)].into_iter().collect(), 1);
+        let (spec, is_in_need) = match (kind, entry.and_then(|entry| entry.stored.as_ref())) {
+            (ClaimKind::Own(spec), _) => (Some(spec), true),
+            (ClaimKind::Named(_), Some(claim)) if claim.allocation.is_none() => (Some(&claim.spec), false),
+            _ => (None, false),
+        };
+        for request in spec.iter().flat_map(|spec| &spec.requests) {
+            let Some(first) = request.alternatives.first().filter(|first| !first.admin_access) else { continue };
+            let of_its_class = || request.alternatives.iter().filter(|ask| ask.class == first.class);
+            if !is_in_need || of_its_class().count() < request.alternatives.len() {
+                expect(&first.class, of_its_class().map(|ask| ask.count.at_least()).min().unwrap_or(0).into());
+            }
+        }
+        for (resource, amount) in pod.request.amounts.iter().filter(|_| *kind == ClaimKind::Extended) {
+            if let Some(class) = self.class_serving(resource) {
+                expect(class, amount);
+            }
+        }
+        expected
     }
 
     fn kind_of(&self, pod: &Pod, key: Key, source: Source, entry: Option<&ClaimEntry>, is_shared: bool) -> ClaimKind {
@@ -229,6 +267,21 @@ fn extended_claim_key(pod: &Pod) -> Key {
 }
 
 impl Cluster {
+    /// The surcharge that waiting pods can expect together. A claim that they share counts once.
+    pub fn expected_surcharge(&self, pods: &[PodId]) -> Amounts {
+        let (mut total, mut shared) = (Amounts::default(), Vec::new());
+        for claim in pods.iter().filter_map(|&pod| self.shape(pod).devices.as_ref()).flat_map(|demand| &demand.claims) {
+            if let ClaimKind::Named(key) = &claim.kind {
+                if shared.contains(&key) {
+                    continue;
+                }
+                shared.push(key);
+            }
+            total.add_all(&claim.expected.iter().filter_map(|(name, amount)| Some((self.resources.find(name)?, amount))).collect());
+        }
+        total
+    }
+
     /// The pods whose claims have changed since the last call.
     #[inline]
     pub fn take_pods_with_changed_claims(&mut self) -> Vec<PodId> {

@@ -18,7 +18,7 @@ use crate::model::devices::CLASS_RESOURCE_PREFIX;
 /// It learns again when the pods that have come since are this many times fewer than those that it learnt from.
 const PODS_PER_NEW_POD: u64 = 4;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Mix {
     /// `None` while the setting is off.
     pub valuation: Option<Arc<Valuation>>,

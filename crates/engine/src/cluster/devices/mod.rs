@@ -46,7 +46,7 @@ pub struct AssignedDevices {
     pub terms_version: u64,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Devices {
     pub inventory: Inventory<NodeSelector>,
     pub classes: BTreeMap<Name, DeviceClass>,
@@ -158,6 +158,19 @@ impl Cluster {
         })
     }
 
+    /// What the queues pay for pods that are on nodes: their needs and their surcharges.
+    #[inline]
+    pub fn total_charge(&self, pods: &[PodId]) -> Amounts {
+        let mut total = self.total_need(pods);
+        for &pod in pods.iter().filter(|&&pod| self.shape(pod).devices.is_some()) {
+            let of_claims = self.devices.claims_of(pod).filter_map(|claim| claim.payment.as_ref());
+            for payment in of_claims.chain(self.devices.card_payments.get(&pod)).filter(|it| it.payer == pod) {
+                total.add_all(&payment.amounts);
+            }
+        }
+        total
+    }
+
     fn charge_surcharge(&mut self, payment: &Payment, sign: i32) {
         let group = &self.groups[payment.group];
         for &quota in &group.quotas {
@@ -188,6 +201,7 @@ impl Cluster {
 /// A surcharge, as it was charged.
 #[derive(Clone)]
 struct Payment {
+    payer: PodId,
     group: GroupId,
     amounts: Amounts,
     is_terminating: bool,

@@ -13,7 +13,7 @@ use crate::cluster::Cluster;
 use crate::model::devices::Grant;
 use crate::model::{Name, Resources};
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Recount {
     nodes: IdSet<NodeId>,
     is_for_all_nodes: bool,

@@ -15,6 +15,9 @@ use crate::arena::{GroupId, PodId, QueueId, SelectorId, bump};
 use crate::cluster::Cluster;
 use crate::queue::job_order::{Age, OrderKeys, SortKey};
 
+/// A line's least wants are worked out this many times while as many groups leave it as it has.
+const RECOUNTS_PER_TURNOVER: usize = 2;
+
 /// A place in a leaf's line.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Place {
@@ -25,6 +28,7 @@ pub struct Place {
 pub struct Sleeper {
     pub group: GroupId,
     pub first_pod: PodId,
+    pub can_be_overdue: bool,
     pub wants: Wants,
     /// All of its pods ask for the same resources, so its wants name each of those.
     pub asks_alike: bool,
@@ -40,6 +44,24 @@ struct Line {
     least_wants: Wants,
     /// The last cycle in which the queue's limit kept the whole line from trying free room.
     over_limit_in: u64,
+    /// How many have left since `least_wants` was worked out.
+    departures: usize,
+    /// How many of them can be overdue.
+    can_be_overdue: usize,
+}
+
+impl Line {
+    /// Stops counting the wants of the groups that have left.
+    fn recount_wants(&mut self) {
+        let mut sleepers = self.sleepers.values();
+        if let Some(first) = sleepers.next() {
+            self.least_wants = first.wants.clone();
+        }
+        for sleeper in sleepers {
+            self.least_wants.widen(&sleeper.wants);
+        }
+        self.departures = 0;
+    }
 }
 
 #[derive(Default)]
@@ -70,9 +92,10 @@ impl Backlog {
         for &selector in &sleeper.selectors {
             bump(&mut self.watchers, selector, 1);
         }
-        let new_line = || Line { sleepers: BTreeMap::new(), least_wants: sleeper.wants.clone(), over_limit_in: 0 };
+        let new_line = || Line { sleepers: BTreeMap::new(), least_wants: sleeper.wants.clone(), over_limit_in: 0, departures: 0, can_be_overdue: 0 };
         let line = self.lines.entry(leaf).or_insert_with(new_line);
         line.least_wants.widen(&sleeper.wants);
+        line.can_be_overdue += usize::from(sleeper.can_be_overdue);
         self.places.insert(sleeper.group, (leaf, place.clone()));
         line.sleepers.insert(place, sleeper);
     }
@@ -84,12 +107,21 @@ impl Backlog {
         }
         let Some((leaf, place)) = self.places.remove(&group) else { return };
         let Some(line) = self.lines.get_mut(&leaf) else { return };
-        for selector in line.sleepers.remove(&place).into_iter().flat_map(|sleeper| sleeper.selectors) {
+        let Some(sleeper) = line.sleepers.remove(&place) else { return };
+        for selector in sleeper.selectors {
             bump(&mut self.watchers, selector, -1);
         }
+        line.can_be_overdue -= usize::from(sleeper.can_be_overdue);
+        line.departures += 1;
         if line.sleepers.is_empty() {
             self.lines.remove(&leaf);
+        } else if line.departures * RECOUNTS_PER_TURNOVER > line.sleepers.len() {
+            line.recount_wants();
         }
+    }
+
+    pub fn has_any_that_can_be_overdue(&self, leaf: QueueId) -> bool {
+        self.lines.get(&leaf).is_some_and(|line| line.can_be_overdue > 0)
     }
 
     /// In no particular order.
@@ -116,17 +148,8 @@ impl Backlog {
         by_age.into_iter().take(count).map(|(_, group)| group).collect()
     }
 
-    /// Stops counting the wants of the groups that have left the lines.
     pub fn recount_wants(&mut self) {
-        for line in self.lines.values_mut() {
-            let mut sleepers = line.sleepers.values();
-            if let Some(first) = sleepers.next() {
-                line.least_wants = first.wants.clone();
-            }
-            for sleeper in sleepers {
-                line.least_wants.widen(&sleeper.wants);
-            }
-        }
+        self.lines.values_mut().filter(|line| line.departures > 0).for_each(Line::recount_wants);
     }
 
     pub fn least_wants(&self, leaf: QueueId) -> Option<&Wants> {

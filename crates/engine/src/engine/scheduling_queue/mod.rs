@@ -189,15 +189,18 @@ impl SchedulingQueue {
     fn start_review(&mut self, cluster: &Cluster) {
         self.has_work = true;
         self.awake.extend(&self.unschedulable);
-        self.backlog.recount_wants();
-        self.to_review.clear();
-        for &leaf in &cluster.queues.attached {
-            self.to_review.extend(self.backlog.groups_of(leaf));
+        if cluster.options.keeps_reasons_fresh {
+            self.backlog.recount_wants();
+            self.to_review.clear();
+            for &leaf in &cluster.queues.attached {
+                self.to_review.extend(self.backlog.groups_of(leaf));
+            }
+            self.to_review.reverse();
+        } else {
+            self.has_openings = true;
         }
-        self.to_review.reverse();
         for leaf in self.backlog.leaves() {
-            let can_be_overdue = |group: GroupId| cluster.overdue_after(group).is_some();
-            if self.backlog.groups_of(leaf).any(can_be_overdue) {
+            if self.backlog.has_any_that_can_be_overdue(leaf) {
                 self.wake_oldest(leaf);
             }
         }
@@ -221,7 +224,7 @@ impl SchedulingQueue {
 
         let openings = std::mem::take(&mut self.openings);
         let has_freed_something = std::mem::take(&mut self.has_openings) && self.backlog.len() > 0;
-        if has_freed_something {
+        if has_freed_something && cluster.options.keeps_reasons_fresh {
             let delay = REVIEW_DELAY_PER_GROUP.saturating_mul(self.backlog.len() as u32);
             self.review_at(cluster.now + delay.min(REVIEW_DELAY));
         }

@@ -14,9 +14,15 @@ pub struct Allowance(Vec<Excess>);
 
 impl Allowance {
     pub fn of(pod: PodContext) -> Self {
-        let cluster = pod.cluster;
-        let group = cluster.group_of(pod.id).filter(|_| pod.devices().is_some_and(|demand| demand.may_be_surcharged()));
-        let Some((_, group)) = group else { return Self::default() };
+        Self::of_all(&[pod])
+    }
+
+    /// For pods of one group together.
+    pub fn of_all(pods: &[PodContext]) -> Self {
+        let surcharged = pods.iter().find(|pod| pod.devices().is_some_and(|demand| demand.may_be_surcharged()));
+        let Some((cluster, (_, group))) = surcharged.and_then(|pod| Some((pod.cluster, pod.cluster.group_of(pod.id)?))) else {
+            return Self::default();
+        };
         let card_memory = cluster.policy.filters.card_sharing.as_ref().map(|sharing| &sharing.memory_resource);
         let is_of_devices = |name: &Name| name.contains(CLASS_RESOURCE_PREFIX) || Some(name) == card_memory;
         let of_queues = limits::queues_of(cluster, group).map(|queue| &queue.account);
@@ -29,7 +35,7 @@ impl Allowance {
                     used: account.used.get(resource),
                     kept: 0,
                     kept_for: Vec::new(),
-                    wanted: pod.need().get(resource),
+                    wanted: pods.iter().map(|pod| pod.need().get(resource)).fold(0, i64::saturating_add),
                     limit,
                 });
             }
@@ -44,11 +50,6 @@ impl Allowance {
     pub fn cache_key(&self) -> u64 {
         let left: Vec<_> = self.0.iter().map(|each| (&each.resource, each.limit - each.used)).collect();
         if left.is_empty() { 0 } else { foldhash::quality::FixedState::default().hash_one(left) }
-    }
-
-    /// Whether the limits have this much left, with nothing set aside for the pod's need.
-    pub fn has_left(&self, amounts: &Resources) -> bool {
-        self.0.iter().all(|each| amounts.get(&each.resource).is_none_or(|amount| amount <= each.limit - each.used))
     }
 
     pub fn check(&self, surcharge: &Resources) -> Result<(), NoDevices> {

@@ -43,6 +43,12 @@ impl CardChooser {
             .choose(&node.spec.cards, &node.card_loads, is_open, |card, load, share| self.rank(node, card, load, share))
     }
 
+    /// The cards of which it would take the least memory.
+    pub fn choose_smallest(&self, cluster: &Cluster, node: &NodeEntry) -> Result<Picks, NoCards> {
+        let is_open = |card| self.is_open(cluster, node, card);
+        self.request().choose(&node.spec.cards, &node.card_loads, is_open, |_, _, share| share.memory)
+    }
+
     /// Lower is better.
     #[inline]
     fn rank(&self, node: &NodeEntry, card: usize, load: Load, share: Load) -> i64 {

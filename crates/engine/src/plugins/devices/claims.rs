@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use berth_devices::{Choice, PreparedClaim};
+use berth_devices::{Afford, Choice, ClaimFault, MAX_DEVICES_PER_CLAIM, NoAllocation, PreparedClaim};
 use smallvec::SmallVec;
 use smol_str::format_smolstr;
 
@@ -118,21 +118,16 @@ impl ClaimChooser {
 
     pub fn choose<'a>(&'a self, cluster: &'a Cluster, node: &Node) -> Result<Choice<'a>, NoDevices> {
         let claims = self.open_claims(node);
-        let afford =
-            |ask: &Ask, count| self.allowance.is_unlimited() || self.allowance.has_left(&charge_of(ask, count));
-        let choice = at_site(node, |site| cluster.devices.inventory.allocate(&claims, site, afford));
-        let choice = choice.map_err(NoDevices::Claims)?;
-        if !self.is_in_reach_of(node) {
-            return Err(NoDevices::Elsewhere);
+        let of_extended_resources = self.slots.iter().filter(|slot| matches!(slot, Slot::Extended(_)));
+        let asks = of_extended_resources.flat_map(|slot| slot.open_claims(node)).flat_map(|claim| claim.spec().asks());
+        // They all go into one claim.
+        if asks.map(|ask| ask.count.at_least() as usize).sum::<usize>() > MAX_DEVICES_PER_CLAIM {
+            return Err(NoDevices::Claims(NoAllocation::Conflict));
         }
-        if !self.allowance.is_unlimited() {
-            let mut surcharge = self.surcharge.clone();
-            for (ask, count) in choice.asks() {
-                surcharge.add(&charge_of(ask, count), 1);
-            }
-            self.allowance.check(&surcharge)?;
+        match allocate_within(cluster, node, &claims, &self.allowance, &self.surcharge) {
+            Ok(_) | Err(NoDevices::Limit(_)) if !self.is_in_reach_of(node) => Err(NoDevices::Elsewhere),
+            outcome => outcome,
         }
-        Ok(choice)
     }
 
     pub fn assign(&self, cluster: &Cluster, node: &Node, assigned: &mut AssignedDevices) {
@@ -146,12 +141,41 @@ impl ClaimChooser {
     }
 }
 
+/// `settled` is the surcharge that does not depend on the choice.
+fn allocate_within<'a>(
+    cluster: &'a Cluster,
+    node: &Node,
+    claims: &[&'a PreparedClaim],
+    allowance: &Allowance,
+    settled: &Resources,
+) -> Result<Choice<'a>, NoDevices> {
+    let allocate = |afford: Option<Afford>| {
+        at_site(node, |site| cluster.devices.inventory.allocate(claims, site, afford)).map_err(NoDevices::Claims)
+    };
+    let check = |asks: &mut dyn Iterator<Item = (&Ask, usize)>| {
+        let mut surcharge = settled.clone();
+        for (ask, count) in asks {
+            surcharge.add(&charge_of(ask, count), 1);
+        }
+        allowance.check(&surcharge)
+    };
+    let choice = allocate(None)?;
+    if allowance.is_unlimited() {
+        return Ok(choice);
+    }
+    let Err(over_limit) = check(&mut choice.asks()) else { return Ok(choice) };
+    allocate(Some(&|asks| check(asks).is_ok())).map_err(|_| over_limit)
+}
+
 fn prepare(cluster: &Cluster, entry: &ClaimEntry, spec: &Arc<ClaimSpec>) -> Result<PreparedClaim, NoDevices> {
     let is_in_play = |reach: &Reach<NodeSelector>| match reach {
         Reach::Node(name) => cluster.nodes.find(name).is_some_and(|node| cluster.nodes[node].present),
         Reach::Selected(_) | Reach::AllNodes => true,
     };
-    cluster.devices.inventory.prepare(entry.key.as_str(), spec, is_in_play).map_err(NoDevices::Fault)
+    cluster.devices.inventory.prepare(entry.key.as_str(), spec, is_in_play).map_err(|fault| match fault {
+        ClaimFault::Invalid(message) => NoDevices::Fault(message),
+        ClaimFault::Unsupported(message) => NoDevices::Claims(NoAllocation::Unsupported(message)),
+    })
 }
 
 fn for_extended_resources(pod: PodContext, entry: &ClaimEntry) -> Result<Vec<(Name, PreparedClaim)>, NoDevices> {
@@ -208,7 +232,11 @@ pub(super) fn assign_together(pods: &[PodContext], node: &NodeEntry, assigned: &
         }
     }
     let claims: Vec<&PreparedClaim> = slots.iter().flat_map(|(_, slot)| slot.open_claims(node)).collect();
-    let choice = at_site(node, |site| cluster.devices.inventory.allocate(&claims, site, |_, _| true)).ok()?;
+    let mut settled = Resources::default();
+    for chooser in &choosers {
+        settled.add(&chooser.surcharge, 1);
+    }
+    let choice = allocate_within(cluster, node, &claims, &Allowance::of_all(pods), &settled).ok()?;
     let mut grants = choice.allocations().into_iter();
     let allocations: Vec<_> = slots.iter().map(|&(key, slot)| (key, slot.take(cluster, node, &mut grants))).collect();
     for (pod, assigned) in pods.iter().zip(assigned) {

@@ -13,6 +13,7 @@ mod pod_anti_affinity;
 mod read_write_once_pod;
 mod shared_cards;
 mod topology_spread;
+mod usage;
 mod volume_affinity;
 mod volume_binding;
 mod volume_zone;
@@ -34,6 +35,7 @@ pub(super) const BEFORE_RESOURCES: &[Registration] =
 
 pub(super) const AFTER_RESOURCES: &[Registration] = &[
     register::<headroom::Headroom>(),
+    register::<usage::Usage>(),
     register::<read_write_once_pod::ReadWriteOncePod>(),
     register::<driver_installed::DriverInstalled>(),
     register::<attach_limits::AttachLimits>(),

@@ -1,6 +1,6 @@
 //! A share never spans cards, so each must have a card with room for it.
 
-use berth_devices::cards::Load;
+use berth_devices::cards::{Load, NoCards, Picks};
 
 use super::{Filter, Relief, Shortfall};
 use crate::cluster::Assigned;
@@ -17,18 +17,24 @@ pub struct SharedCards {
 }
 
 impl SharedCards {
-    fn shares(&self, node: NodeContext) -> Vec<Share> {
-        let picks = self.chooser.choose(node.cluster, node.entry()).unwrap_or_default();
-        self.chooser.request().shares_of(&picks, &node.entry().spec.cards)
+    /// On the cards that it would rather have, or else on the smallest if only those are within its limits.
+    fn shares(&self, node: NodeContext) -> Result<Vec<Share>, NoDevices> {
+        let within_limits = |picks: Result<Picks, NoCards>| {
+            let shares = self.chooser.request().shares_of(&picks.map_err(NoDevices::Cards)?, &node.entry().spec.cards);
+            if let Some(sharing) = &node.cluster.policy.filters.card_sharing {
+                let surcharge = shares.iter().map(|share| share.memory).sum::<i64>() - self.memory_in_need;
+                self.allowance.check(&[(&sharing.memory_resource, surcharge)].into_iter().collect())?;
+            }
+            Ok(shares)
+        };
+        within_limits(self.chooser.choose(node.cluster, node.entry()))
+            .or_else(|_: NoDevices| within_limits(self.chooser.choose_smallest(node.cluster, node.entry())))
     }
 
     #[inline]
     fn verdict(&self, node: NodeContext) -> Result<(), NoDevices> {
         self.chooser.check(node.cluster, node.entry()).map_err(NoDevices::Cards)?;
-        let sharing = node.cluster.policy.filters.card_sharing.as_ref().filter(|_| !self.allowance.is_unlimited());
-        let Some(sharing) = sharing else { return Ok(()) };
-        let granted: i64 = self.shares(node).iter().map(|share| share.memory).sum();
-        self.allowance.check(&[(&sharing.memory_resource, granted - self.memory_in_need)].into_iter().collect())
+        if self.allowance.is_unlimited() { Ok(()) } else { self.shares(node).map(drop) }
     }
 }
 
@@ -67,6 +73,6 @@ impl Filter for SharedCards {
     }
 
     fn assign(&self, node: NodeContext, assigned: &mut Assigned) {
-        assigned.devices.shares = self.shares(node);
+        assigned.devices.shares = self.shares(node).unwrap_or_default();
     }
 }

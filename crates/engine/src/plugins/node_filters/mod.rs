@@ -6,6 +6,7 @@ mod node_affinity;
 mod node_group;
 mod node_unschedulable;
 mod taint_toleration;
+mod tdm;
 
 use super::PodContext;
 use crate::cluster::{Cluster, DomainLimit, NodeIndex, NodeRules, NodeSet};
@@ -18,6 +19,7 @@ const NODE_FILTERS: &[&dyn NodeFilter] = &[
     &taint_toleration::TaintToleration,
     &node_affinity::NodeAffinity,
     &node_group::NodeGroup,
+    &tdm::Tdm,
     &declared_features::DeclaredFeatures,
     &domain_limit::DomainLimits,
 ];

@@ -26,7 +26,9 @@ mod requested;
 mod resource_strategy_fit;
 mod scarce_resources;
 mod taint_toleration;
+mod task_topology;
 mod topology_spread;
+mod usage;
 
 pub use fixed::{FixedScore, FixedScorer};
 pub use load::{KernelTerms, LoadScore, LoadScorer};
@@ -46,6 +48,8 @@ const LOAD_SCORES: &[load::Registration] = &[
     load::register::<device_claims::DeviceClaims>("dynamicresources"),
     load::register::<device_share::DeviceShare>("deviceshare"),
     load::register::<gpu_packing::GpuPacking>("gpupacking"),
+    load::register::<task_topology::TaskTopology>("task-topology"),
+    load::register::<usage::Usage>("usage"),
     #[cfg(test)]
     load::register::<super::example::FewestPods>("fewestpods"),
 ];

@@ -5,6 +5,7 @@ use std::time::Duration;
 use berth_engine::Engine;
 use berth_engine::model::{GroupKey, GroupKind, Key, Name, Phase};
 use berth_engine::report::{GroupView, PodState, Reason, Wait};
+use berth_objects::names::IN_LINE;
 use berth_objects::volcano::{PodGroupCondition, PodGroupStatus};
 use berth_objects::{Named, PodGroup, format_time};
 use foldhash::HashMap;
@@ -18,13 +19,15 @@ use super::{says_the_same, wants_nodes};
 use crate::api::{ApiError, Client, Resource, Verb};
 use crate::events::Subject;
 use crate::scheduler::Outside;
-use crate::{State, clock};
+use crate::{Standing, State, clock};
 
 /// Short, since operators create no pods until their group is admitted.
 const DELAY: Duration = Duration::from_millis(50);
 const WRITES_IN_FLIGHT: usize = 16;
 /// The reason of the condition `Unschedulable` when more nodes would help.
 const NOT_ENOUGH_RESOURCES: &str = "NotEnoughResources";
+/// The condition that has a waiting group's place in line and its estimated start.
+const STARTED: &str = "Started";
 
 /// The phase, counts and conditions of PodGroups.
 pub(in crate::scheduler) struct Groups {
@@ -32,6 +35,8 @@ pub(in crate::scheduler) struct Groups {
     backlog: Backlog,
     unattended: Unattended,
     stored: HashMap<Key, Stored>,
+    /// Where each waiting group stands. `None` until that has first been worked out.
+    standings: Option<HashMap<Key, String>>,
     /// Definitions of PodGroup differ in whether status is a subresource. This is the way that last worked.
     has_subresource: Arc<AtomicBool>,
 }
@@ -52,7 +57,7 @@ impl Groups {
     pub(super) fn new(outside: Outside) -> Self {
         let backlog = Backlog::new(outside.client.clone(), DELAY, WRITES_IN_FLIGHT);
         let unattended = Unattended::new(outside.clone());
-        Self { outside, backlog, unattended, stored: HashMap::default(), has_subresource: Arc::default() }
+        Self { outside, backlog, unattended, stored: HashMap::default(), standings: None, has_subresource: Arc::default() }
     }
 
     pub(super) fn start(&mut self) {
@@ -80,6 +85,17 @@ impl Groups {
         }
     }
 
+    pub(super) fn set_standings(&mut self, standings: Vec<Standing>) {
+        let standings: HashMap<Key, String> = standings.into_iter().map(|it| (it.group.key, it.message)).collect();
+        for (key, stored) in &self.stored {
+            let told = stored.status.conditions.iter().find(|it| it.r#type == STARTED).map(|it| &it.message);
+            if told != standings.get(key) {
+                self.backlog.mark(key.clone(), Urgency::Refresh);
+            }
+        }
+        self.standings = Some(standings);
+    }
+
     pub(super) fn next_due(&self, gives_way: bool) -> Option<Instant> {
         self.backlog.next_due(gives_way).into_iter().chain(self.unattended.next_due(gives_way)).min()
     }
@@ -95,8 +111,15 @@ impl Groups {
     fn write_one(&mut self, key: Key, urgency: Urgency, state: &mut State, diagnoses: &mut Diagnoses) {
         let group = GroupKey { key: key.clone(), kind: GroupKind::PodGroup };
         let Some(stored) = self.stored.get(&key).filter(|_| state.catalog.owns_status(&group)) else { return };
-        let status = status_of(&mut state.engine, diagnoses, &group, &stored.status);
-        let Some(status) = status.filter(|status| *status != stored.status) else { return };
+        let Some(mut status) = status_of(&mut state.engine, diagnoses, &group, &stored.status) else { return };
+        match &self.standings {
+            _ if unschedulable(&status).is_none() => set_standing(&mut status, None),
+            Some(standings) => set_standing(&mut status, standings.get(&key)),
+            None => {}
+        }
+        if status == stored.status {
+            return;
+        }
         let complaint =
             unschedulable(&status).filter(|&new| unschedulable(&stored.status) != Some(new)).map(str::to_owned);
         let starts = status.phase == "Running" && !has_started(&stored.status);
@@ -229,6 +252,18 @@ fn status_of(
     Some(status)
 }
 
+/// It is false and comes first, since Volcano's tools take the last or the newest true condition for the group's state.
+fn set_standing(status: &mut PodGroupStatus, message: Option<&String>) {
+    match (status.conditions.iter_mut().find(|it| it.r#type == STARTED), message) {
+        (_, None) => withdraw(status, STARTED),
+        (Some(condition), Some(message)) => condition.message.clone_from(message),
+        (None, Some(message)) => {
+            let condition = PodGroupCondition { status: "False".into(), ..condition(STARTED, IN_LINE, message.clone()) };
+            status.conditions.insert(0, condition);
+        }
+    }
+}
+
 fn withdraw(status: &mut PodGroupStatus, r#type: &str) {
     status.conditions.retain(|condition| condition.r#type != r#type);
 }
@@ -236,12 +271,16 @@ fn withdraw(status: &mut PodGroupStatus, r#type: &str) {
 /// The newest comes last, which is where Volcano's tools look for it.
 fn set_condition(status: &mut PodGroupStatus, r#type: &str, reason: &str, message: String) {
     withdraw(status, r#type);
-    status.conditions.push(PodGroupCondition {
+    status.conditions.push(condition(r#type, reason, message));
+}
+
+fn condition(r#type: &str, reason: &str, message: String) -> PodGroupCondition {
+    PodGroupCondition {
         r#type: r#type.into(),
         status: "True".into(),
         reason: reason.into(),
         message,
         last_transition_time: format_time(clock::now()),
         ..Default::default()
-    });
+    }
 }

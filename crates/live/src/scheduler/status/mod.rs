@@ -9,6 +9,7 @@ mod groups;
 mod native_groups;
 mod pods;
 mod queues;
+mod standings;
 mod unattended;
 
 use berth_engine::Engine;
@@ -22,6 +23,7 @@ use self::groups::Groups;
 use self::native_groups::NativeGroups;
 use self::pods::Pods;
 use self::queues::Queues;
+use self::standings::Announcer;
 use super::Outside;
 use crate::State;
 use crate::api::Client;
@@ -31,6 +33,7 @@ pub(super) struct Statuses {
     pub groups: Groups,
     pub native_groups: NativeGroups,
     pub queues: Queues,
+    announcer: Announcer,
     diagnoses: Diagnoses,
     client: Client,
 }
@@ -43,6 +46,7 @@ impl Statuses {
             pods: Pods::new(outside.clone()),
             groups: Groups::new(outside.clone()),
             native_groups: NativeGroups::new(outside.clone()),
+            announcer: Announcer::new(outside.events.clone()),
             diagnoses: Diagnoses::default(),
             client: outside.client.clone(),
             queues: Queues::new(outside),
@@ -91,6 +95,11 @@ impl Statuses {
     pub fn write(&mut self, state: &mut State, allowance: Allowance) {
         for group in state.engine.take_changed_groups() {
             self.mark_group(&group);
+        }
+        if let Some(standings) = state.new_standings.take() {
+            let (of_pod_groups, others) = standings.into_iter().partition(|it| it.group.kind == GroupKind::PodGroup);
+            self.groups.set_standings(of_pod_groups);
+            self.announcer.announce(others, &state.engine);
         }
         self.pods.write(state, &mut self.diagnoses, allowance);
         self.groups.write(state, &mut self.diagnoses, allowance);

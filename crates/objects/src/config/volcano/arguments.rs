@@ -80,6 +80,10 @@ impl<'a> Arguments<'a> {
         }
     }
 
+    pub fn pass_over_all(&mut self) {
+        self.entries = &[];
+    }
+
     pub fn finish(&mut self, findings: &mut Findings) {
         findings.warnings.extend(self.take_notes());
     }

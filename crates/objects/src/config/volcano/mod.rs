@@ -5,6 +5,7 @@ mod nodes;
 mod plugin;
 #[cfg(test)]
 pub(super) mod tests;
+mod usage;
 
 use std::time::Duration;
 
@@ -14,7 +15,7 @@ use berth_engine::model::{
 
 pub use self::nodes::MAX_WEIGHT;
 use self::plugin::Plugin;
-
+pub use self::usage::MetricsSource;
 use super::yaml::{self, Yaml};
 use super::{Findings, duration};
 use crate::Diagnostic;
@@ -41,6 +42,8 @@ pub struct Volcano {
     pub node_groups: Option<NodeGroups>,
     /// The ConfigMap of the vGPU agent, where `deviceshare` is on.
     pub device_map: Option<Key>,
+    /// Where `usage` is on.
+    pub metrics_source: Option<MetricsSource>,
 }
 
 /// Where a queue's parent comes from.
@@ -136,7 +139,9 @@ impl Volcano {
         let actions = Actions::read(document)?;
         let mut plugins = plugin::read_tiers(document.get("tiers"), findings)?;
         actions.warn(findings);
-        unread_sections(document, findings)?;
+        unread_configurations(document, findings)?;
+        let usage = plugins.iter().find(|plugin| plugin.name == "usage");
+        let metrics_source = usage::source(document.get("metrics"), usage, findings)?;
 
         let (preempt, reclaim) = (actions.has("preempt"), actions.has("reclaim"));
         let policy = Policy {
@@ -153,7 +158,7 @@ impl Volcano {
             },
             ..Policy::default()
         };
-        let mut volcano = Self { policy, ..Self::default() };
+        let mut volcano = Self { policy, metrics_source, ..Self::default() };
         volcano.share(&mut plugins, &actions, findings);
         for plugin in &mut plugins {
             volcano.add(plugin, &actions, findings);
@@ -288,6 +293,14 @@ impl Volcano {
             "predicates" => nodes::predicates(plugin, &mut self.policy.filters),
             "nodeorder" => nodes::node_order(plugin, &mut self.policy.scores),
             "deviceshare" => self.device_map = nodes::device_share(plugin, &mut self.policy, findings),
+            "task-topology" => nodes::task_topology(plugin, &mut self.policy.scores),
+            "usage" => usage::read(plugin, &mut self.policy),
+            "tdm" => {
+                let loss = "the nodes that it lends take no pods, since Berth would not leave them in time";
+                findings.warn(plugin.line, format!("plugin `tdm` is not supported: {loss}"));
+                plugin.arguments.pass_over_all();
+                self.policy.filters.avoids_lent_nodes = true;
+            }
             "binpack" => nodes::binpack(plugin, &mut self.policy.scores, findings),
             "network-topology-aware" => nodes::domain_packing(plugin, &mut self.policy.scores),
             "resource-strategy-fit" => nodes::strategy_fit(plugin, &mut self.policy, findings),
@@ -304,8 +317,8 @@ pub(super) fn unknown_keys(map: &Yaml, known: &[&str], findings: &mut Findings) 
     Ok(())
 }
 
-/// `configurations` tunes searches that Berth does in full, and `metrics` feeds plugins that it lacks.
-fn unread_sections(document: &Yaml, findings: &mut Findings) -> Result<(), Diagnostic> {
+/// `configurations` tunes searches that Berth does in full.
+fn unread_configurations(document: &Yaml, findings: &mut Findings) -> Result<(), Diagnostic> {
     let within = |note: Diagnostic| note.context("configurations");
     for configuration in document.get("configurations").items().map_err(within)? {
         unknown_keys(configuration, &["name", "arguments"], findings).map_err(within)?;
@@ -317,9 +330,6 @@ fn unread_sections(document: &Yaml, findings: &mut Findings) -> Result<(), Diagn
             };
             findings.warn(argument.line, format!("action {action}: argument `{}` is ignored{hint}", argument.key));
         }
-    }
-    if let Some(first) = document.get("metrics").entries().map_err(|note| note.context("metrics"))?.first() {
-        findings.warn(first.line, "`metrics` is ignored: Berth places pods by their requests, not by measured load");
     }
     Ok(())
 }

@@ -99,6 +99,11 @@ pub fn device_share(plugin: &mut Plugin, policy: &mut Policy, findings: &mut Fin
     Some(device_map)
 }
 
+pub fn task_topology(plugin: &mut Plugin, scores: &mut Scores) {
+    let weight = plugin.arguments.integer("task-topology.weight", 1, 0, MAX_WEIGHT);
+    scores.task_topology = if plugin.switch("enableNodeOrder") { weight } else { 0 };
+}
+
 pub fn domain_packing(plugin: &mut Plugin, scores: &mut Scores) {
     let arguments = &mut plugin.arguments;
     let weight = arguments.integer("weight", 1, 0, MAX_WEIGHT);

@@ -7,7 +7,8 @@ use crate::config::Findings;
 use crate::config::yaml::Yaml;
 use crate::typo::did_you_mean;
 
-const SUPPORTED: [&str; 18] = [
+/// The plugins that Berth acts on.
+const SUPPORTED: [&str; 21] = [
     "binpack",
     "capacity",
     "cdp",
@@ -26,16 +27,16 @@ const SUPPORTED: [&str; 18] = [
     "resource-strategy-fit",
     "resourcequota",
     "sla",
+    "task-topology",
+    "tdm",
+    "usage",
 ];
 
 /// Volcano's other plugins, each with what a user loses.
-const UNSUPPORTED: [(&str, &str); 6] = [
-    ("extender", "no extender is called"),
-    ("numa-aware", "pods with a strict NUMA topology policy wait"),
-    ("rescheduling", "running pods are never moved"),
-    ("task-topology", "roles are not drawn to the same node"),
-    ("tdm", "revocable nodes count as ordinary ones"),
-    ("usage", "measured load plays no part"),
+const UNSUPPORTED: [(&str, &str); 3] = [
+    ("extender", "no extender is called, so pods may go to nodes that it would refuse"),
+    ("numa-aware", "pods with a strict NUMA topology policy wait as Unsupported"),
+    ("rescheduling", "running pods are never moved; a descheduler can do that"),
 ];
 
 const OFF_BY_DEFAULT: [&str; 2] = ["enableHierarchy", "enabledClusterOrder"];

@@ -1,0 +1,266 @@
+//! When waiting work will start: a copy of the engine runs forward, and each pod ends when it is known to.
+//!
+//! Nothing new arrives. Binds succeed at once, victims take their grace period, and controllers make them again.
+
+mod stand_ins;
+
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use foldhash::HashMap;
+
+use super::Engine;
+use crate::arena::{GroupId, PodId};
+use crate::cluster::{Cluster, PodStatus};
+use crate::model::{Change, GroupKey, Key, Options, PODS, Phase, Pod, Resources, Time};
+use crate::report::{Binding, Eviction, EvictionReason, Forecast, Nomination};
+
+/// A forecast stops after this many turns and events together, which take a few seconds.
+const MAX_STEPS: u64 = 2_000_000;
+/// Nodes that are looked at for the cost of one step.
+const NODES_PER_STEP: u64 = 200;
+/// Holds renew themselves for ever. With no end to come, it stops after this many timers.
+const MAX_IDLE_TIMERS: u32 = 16;
+/// As in a replay, and in Kubernetes' own timestamps.
+const TICK: Duration = Duration::from_secs(1);
+
+/// A forecast that has yet to be worked out. It shares nothing with its engine, so another thread can do that.
+pub struct Forecaster {
+    now: Time,
+    /// `None` if no pod has a known end.
+    copy: Option<Cluster>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum End {
+    Finishes,
+    Goes,
+    ComesBack,
+}
+
+struct Run {
+    engine: Engine,
+    forecast: Forecast,
+    /// How many of the forecast's pods and groups have no start yet.
+    unstarted: usize,
+    ends: HashMap<Key, (Time, End)>,
+    by_time: BTreeSet<(Time, Key)>,
+    events: u64,
+}
+
+impl Engine {
+    /// It copies the cluster, unless no pod has a time limit or an estimate.
+    pub fn forecaster(&self, now: Time) -> Forecaster {
+        let has_ends = self.cluster.may_have_time_limits || self.cluster.may_have_estimates;
+        Forecaster { now, copy: has_ends.then(|| self.cluster.clone()) }
+    }
+
+    /// The pods with no known end that have, or in a forecast get, the resource of which a request wants the largest
+    /// part of the cluster. The largest come first.
+    pub fn pods_with_no_end(&mut self, request: &Resources, forecast: &Forecast) -> Vec<&Key> {
+        self.cluster.now = self.cluster.now.max(forecast.as_of);
+        let cluster = &self.cluster;
+        let wanted = request.iter().filter_map(|(name, amount)| Some((cluster.resources.find(name)?, amount)));
+        let largest = wanted.max_by_key(|&(resource, amount)| {
+            (cluster.nodes.fraction(resource, amount), cluster.resources.name(resource))
+        });
+        let Some(resource) = largest.map(|(resource, _)| resource).or(cluster.resources.find(PODS)) else {
+            return Vec::new();
+        };
+        let mut pods = Vec::new();
+        for (id, pod) in cluster.pods.iter() {
+            let amount = cluster.need(id).get(resource);
+            let runs = pod.is_placed_or_nominated() || forecast.pods.get(&pod.spec.key).is_some_and(Option::is_some);
+            if runs && amount > 0 && cluster.latest_end(id).or(cluster.estimated_end(id)).is_none() {
+                pods.push((Reverse(amount), &pod.spec.key));
+            }
+        }
+        pods.sort_unstable();
+        pods.into_iter().map(|(_, key)| key).collect()
+    }
+}
+
+impl Forecaster {
+    pub fn run(self) -> Forecast {
+        let forecast = Forecast { as_of: self.now, knows_no_end: self.copy.is_none(), ..Forecast::default() };
+        let Some(mut cluster) = self.copy else { return forecast };
+        cluster.now = self.now;
+        cluster.options = Options { skip_delays: false, keeps_reasons_fresh: false, ..cluster.options };
+        let engine = Engine::of(cluster);
+        let mut run = Run { engine, forecast, unstarted: 0, ends: HashMap::default(), by_time: BTreeSet::new(), events: 0 };
+        run.begin();
+        run.play();
+        run.forecast
+    }
+}
+
+impl Run {
+    fn begin(&mut self) {
+        let pods: Vec<PodId> = self.engine.cluster.pods.iter().map(|(id, _)| id).collect();
+        for id in pods {
+            let cluster = &self.engine.cluster;
+            let pod = &cluster.pods[id];
+            let key = pod.spec.key.clone();
+            match (pod.status(), cluster.group_of(id)) {
+                (PodStatus::Waiting | PodStatus::Nominated(_), Some((_, group))) => {
+                    self.forecast.groups.insert(group.key.clone(), None);
+                    self.forecast.pods.insert(key, None);
+                }
+                (PodStatus::Placed(node), _) if pod.spec.node.is_none() => {
+                    self.bind(Binding { pod: key, node: cluster.node_name(node).clone(), ..Binding::default() });
+                }
+                (PodStatus::Placed(_), _) => self.await_end(id),
+                (PodStatus::Terminating(_), _) => {
+                    self.end_by(&key, pod.spec.deleted_by.unwrap_or(pod.deadline()), End::Goes);
+                }
+                _ => {}
+            }
+        }
+        let groups: Vec<GroupId> = self.engine.cluster.groups.iter().map(|(id, _)| id).collect();
+        for group in groups {
+            self.engine.scheduling_queue.wake(group);
+            if stand_ins::are_needed(&self.engine.cluster, group) {
+                self.forecast.groups.insert(self.engine.cluster.groups[group].key.clone(), None);
+            }
+        }
+        self.unstarted = self.forecast.pods.len() + self.forecast.groups.len();
+    }
+
+    fn play(&mut self) {
+        let (mut now, mut idle_timers) = (self.forecast.as_of, 0);
+        while self.unstarted > 0 && idle_timers < MAX_IDLE_TIMERS {
+            let stats = self.engine.stats();
+            self.events += 1;
+            if self.events + stats.turns + stats.nodes_evaluated / NODES_PER_STEP > MAX_STEPS {
+                self.forecast.is_cut_short = true;
+                return;
+            }
+            self.engine.cluster.now = now;
+            while let Some((_, pod)) = self.by_time.first().filter(|(time, _)| *time <= now).cloned() {
+                self.end(&pod);
+            }
+            for plan in self.engine.decide(now).plans {
+                plan.nominations.into_iter().for_each(|nomination| self.nominate(nomination));
+                plan.evictions.into_iter().for_each(|eviction| self.evict(eviction));
+                plan.binds.into_iter().for_each(|binding| self.bind(binding));
+            }
+            self.make_stand_ins();
+
+            let next_end = self.by_time.first().map(|&(time, _)| time);
+            let next_timer = self.engine.next_due().map(|due| if due <= now { now } else { due.rounded_up(TICK) });
+            let Some(next) = next_end.into_iter().chain(next_timer).min() else { return };
+            idle_timers = if next_end.is_some() { 0 } else { idle_timers + u32::from(next > now) };
+            now = next;
+        }
+    }
+
+    fn make_stand_ins(&mut self) {
+        for key in self.engine.take_changed_groups() {
+            let cluster = &self.engine.cluster;
+            let Some(group) = cluster.groups.find(&key) else { continue };
+            if cluster.groups[group].admitted && stand_ins::are_needed(cluster, group) {
+                self.forecast.has_stand_ins = true;
+                for change in stand_ins::make(cluster, group) {
+                    self.events += 1;
+                    self.engine.apply(change);
+                }
+            }
+        }
+    }
+
+    fn edit(&mut self, pod: &Key, edit: impl FnOnce(&mut Pod)) -> Option<PodId> {
+        let id = self.engine.cluster.pods.find(pod)?;
+        let mut spec = self.engine.cluster.pods[id].spec.clone();
+        edit(&mut spec);
+        self.engine.apply(Change::Pod(spec));
+        Some(id)
+    }
+
+    fn nominate(&mut self, Nomination { pod, node, .. }: Nomination) {
+        self.edit(&pod, |pod| pod.nominated = node);
+    }
+
+    fn bind(&mut self, Binding { pod, node, .. }: Binding) {
+        let now = self.engine.cluster.now;
+        let bound = self.edit(&pod, |pod| {
+            (pod.node, pod.nominated, pod.phase) = (Some(node), None, Phase::Running);
+            pod.bound_at.get_or_insert(now);
+        });
+        let Some(id) = bound else { return };
+        self.await_end(id);
+        let group = self.engine.cluster.group_of(id).and_then(|(_, group)| self.forecast.groups.get_mut(&group.key));
+        for start in self.forecast.pods.get_mut(&pod).into_iter().chain(group).filter(|start| start.is_none()) {
+            *start = Some(now);
+            self.unstarted -= 1;
+        }
+    }
+
+    fn await_end(&mut self, pod: PodId) {
+        let cluster = &self.engine.cluster;
+        let latest = cluster.latest_end(pod);
+        let Some(end) = latest.into_iter().chain(cluster.estimated_end(pod)).min() else { return };
+        self.forecast.relies_on_estimates |= latest != Some(end);
+        self.end_by(&cluster.pods[pod].spec.key.clone(), end, End::Finishes);
+    }
+
+    fn evict(&mut self, Eviction { pod, reason, .. }: Eviction) {
+        let cluster = &self.engine.cluster;
+        let Some(victim) = cluster.pods.find(&pod).map(|id| &cluster.pods[id]) else { return };
+        let comes_back = reason != EvictionReason::TakenOver && victim.has(|member| member.has_controller);
+        let gone_at = victim.deadline();
+        self.edit(&pod, |pod| pod.deleted_by = Some(gone_at));
+        self.end_by(&pod, gone_at, if comes_back { End::ComesBack } else { End::Goes });
+    }
+
+    /// Has a pod end at this time, unless it is to end by then anyway.
+    fn end_by(&mut self, pod: &Key, time: Time, end: End) {
+        let time = time.rounded_up(TICK).max(self.engine.cluster.now);
+        if self.ends.get(pod).is_some_and(|&(earlier, _)| earlier <= time) {
+            return;
+        }
+        if let Some((later, _)) = self.ends.insert(pod.clone(), (time, end)) {
+            self.by_time.remove(&(later, pod.clone()));
+        }
+        self.by_time.insert((time, pod.clone()));
+    }
+
+    fn end(&mut self, key: &Key) {
+        let Some((time, end)) = self.ends.remove(key) else { return };
+        self.by_time.remove(&(time, key.clone()));
+        self.events += 1;
+        let cluster = &self.engine.cluster;
+        let Some(id) = cluster.pods.find(key) else { return };
+        let group = cluster.group_of(id).map(|(_, group)| group.key.clone());
+        let spec = Pod { deleted_by: None, ..cluster.pods[id].spec.clone() };
+        if end == End::Finishes {
+            self.engine.apply(Change::Pod(Pod { phase: Phase::Succeeded, ..spec.clone() }));
+        } else {
+            self.engine.apply(Change::RemovePod(key.clone()));
+        }
+        if end == End::ComesBack {
+            let unbound = Pod { node: None, bound_at: None, nominated: None, phase: Phase::Pending, ..spec };
+            self.engine.apply(Change::Pod(Pod { created: time, ..unbound }));
+        }
+        if let Some(group) = group {
+            self.remove_if_over(&group);
+        }
+    }
+
+    /// Otherwise a group whose pods have all ended would ask to be admitted again, and its placeholders would stay.
+    fn remove_if_over(&mut self, key: &GroupKey) {
+        let groups = &self.engine.cluster.groups;
+        let Some(group) = groups.find(key).map(|id| &groups[id]) else { return };
+        if group.counts.waiting + group.counts.nominated + group.counts.on_nodes() > 0 {
+            return;
+        }
+        let placeholders = group.spec.as_ref().and_then(|spec| spec.placeholders.clone());
+        for key in placeholders.iter().chain([key]) {
+            let pods: Vec<Key> = self.engine.members(key).map(|view| view.pod.key.clone()).collect();
+            for pod in pods {
+                self.engine.apply(Change::RemovePod(pod));
+            }
+            self.engine.apply(Change::RemoveGroup(key.clone()));
+        }
+    }
+}

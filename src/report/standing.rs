@@ -1,0 +1,118 @@
+//! Where each waiting job stands, in a sentence for its own objects. It names nothing of other tenants'.
+//!
+//! Each new sentence costs a write, so places far back and times far off are rounded.
+
+use std::time::Duration;
+
+use berth_engine::Engine;
+use berth_engine::model::{GroupKey, GroupKind, Key, Time};
+use berth_engine::report::{Forecast, PodState, Reason, Start};
+use berth_live::Standing;
+use berth_objects::catalog::Catalog;
+use berth_objects::format_time;
+
+use super::{EmptyGroup, as_job, places};
+
+/// What follows this in a sentence is advice.
+pub(super) const TO_HELP: &str = ". What would help: ";
+/// A job that has waited for less is told nothing yet.
+const PATIENCE: Duration = Duration::from_secs(5);
+const EXACT_PLACES: usize = 10;
+
+/// The part that needs the engine, so that the rest can be done on another thread.
+pub struct WaitingJobs(Vec<WaitingJob>);
+
+struct WaitingJob {
+    group: GroupKey,
+    pod: Option<Key>,
+    place: Option<usize>,
+    reason: Option<Reason>,
+}
+
+impl WaitingJobs {
+    /// Pods with no controller and no group are left out, since a cluster may have very many.
+    pub fn of(engine: &Engine, catalog: &Catalog, now: Time) -> Self {
+        let empty_groups = EmptyGroup::all(engine, catalog);
+        let refused = empty_groups.iter().filter(|group| group.created + PATIENCE <= now);
+        let of_empty_group = |group: &EmptyGroup| {
+            let reason = Some(group.cause.as_ref()?.reason);
+            Some(WaitingJob { group: group.group.0.clone(), pod: None, place: None, reason })
+        };
+        let mut jobs: Vec<WaitingJob> = refused.filter_map(of_empty_group).collect();
+        for group in engine.group_keys().filter(|&group| group.kind != GroupKind::Pod && *group == as_job(group)) {
+            let waiting = engine.members(group).filter_map(|view| match view.state {
+                PodState::Waiting(reason) if view.pod.created + PATIENCE <= now => Some((&view.pod.key, reason)),
+                _ => None,
+            });
+            if let Some((pod, reason)) = waiting.min() {
+                jobs.push(WaitingJob { group: group.clone(), pod: Some(pod.clone()), place: None, reason });
+            }
+        }
+        if !jobs.is_empty() {
+            let places = places(engine, &empty_groups);
+            for job in &mut jobs {
+                job.place = places.get(&job.group).copied();
+            }
+        }
+        Self(jobs)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// The front of each line comes first.
+    pub fn standings(mut self, forecast: &Forecast) -> Vec<Standing> {
+        self.0.sort_by_key(|job| job.place.unwrap_or(usize::MAX));
+        let standing = |job: WaitingJob| Standing { message: job.sentence(forecast), group: job.group, pod: job.pod };
+        self.0.into_iter().map(standing).collect()
+    }
+}
+
+impl WaitingJob {
+    fn sentence(&self, forecast: &Forecast) -> String {
+        let place = match self.place {
+            None => "Not in its queue's line, since it cannot start as it is".into(),
+            Some(place @ ..=EXACT_PLACES) => format!("Number {place} in its queue's line"),
+            Some(place) => {
+                let passed = 10_usize.pow((place - 1).ilog10());
+                format!("Between number {} and {} in its queue's line", passed + 1, passed * 10)
+            }
+        };
+        let start = match forecast.start_of_group(&self.group) {
+            Some(Start::By(time)) => {
+                let time = format_time(rounded(time, forecast.as_of));
+                format!(". It should start by {time}, if no more work comes and pods end on time")
+            }
+            Some(Start::Unknown | Start::TooFarOff) if self.place.is_some() => {
+                ". The pods' time limits give no estimate of its start".into()
+            }
+            _ => String::new(),
+        };
+        let advice = self.reason.and_then(advice_for).map(|advice| format!("{TO_HELP}{advice}"));
+        format!("{place}{start}{}", advice.unwrap_or_default())
+    }
+}
+
+fn rounded(time: Time, now: Time) -> Time {
+    let step = match time {
+        _ if time <= now + Duration::from_hours(1) => Duration::from_mins(1),
+        _ if time <= now + Duration::from_hours(12) => Duration::from_mins(10),
+        _ => Duration::from_hours(1),
+    };
+    time.rounded_up(step)
+}
+
+/// The advice that needs no more than the reason.
+pub(super) fn advice_for(reason: Reason) -> Option<&'static str> {
+    Some(match reason {
+        Reason::Gated => "have whatever set its scheduling gates remove them",
+        Reason::Unsupported => "take what Berth does not support out of the pod, or give it another scheduler",
+        Reason::QueueUnusable => "name an open leaf queue that takes your jobs",
+        Reason::GangIncomplete => "see why the rest of its gang is missing, or lower its minimum",
+        Reason::QueueLimit => "ask for less of what is over the limit, or ask for the limit to be raised",
+        Reason::RoomHeld => return None,
+        Reason::NoNodeFits => "ask for less of what the nodes lack, or loosen what rules them out",
+        Reason::GangDoesNotFit => "make the gang's minimum or its pods smaller",
+    })
+}
