@@ -80,7 +80,8 @@ impl Work {
     fn line(&self, members: &[&Pod], group: Option<&berth_objects::PodGroup>) -> Option<String> {
         let condition = group.and_then(|group| group.status.conditions.iter().find(|it| it.reason == IN_LINE));
         let is_of_member = |event: &&Event| members.iter().any(|pod| pod.model.uid == event.involved_object.uid);
-        let message = condition.map(|it| &it.message).or_else(|| Some(&self.events.iter().rfind(is_of_member)?.message))?;
+        let message =
+            condition.map(|it| &it.message).or_else(|| Some(&self.events.iter().rfind(is_of_member)?.message))?;
         message.split(TO_HELP).next().map(str::to_owned)
     }
 }

@@ -180,9 +180,8 @@ impl Subject {
         outcome.placements.retain(|each| pods.contains(&each.pod));
         outcome.evictions.retain(|it| pods.contains(&it.pod) || it.for_pod.as_ref().is_some_and(|p| pods.contains(p)));
         outcome.pending.retain(|each| pods.contains(&each.pod));
-        let is_overtaken = matches!(explanation.verdict, Verdict::Fits | Verdict::Preempts | Verdict::Reserves)
-            && outcome.pending.iter().any(|each| Some(&each.pod) == explanation.pod.as_ref());
-        if explanation.is_waiting() || is_overtaken {
+        let is_pending = outcome.pending.iter().any(|each| Some(&each.pod) == explanation.pod.as_ref());
+        if is_pending && !matches!(explanation.verdict, Verdict::Blocked | Verdict::NeverFits) {
             explanation.add_estimate(&forecaster.run(), None, engine);
         }
         explanation.plan = Some(outcome);

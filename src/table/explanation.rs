@@ -6,7 +6,7 @@ use super::grid::Column::{Left, Right};
 use super::grid::{Cell, Grid};
 use super::page::{BAD, DOUBTFUL, FAINT, GOOD, PLAIN, Page};
 use super::words::{amounts, count, number};
-use crate::report::{Explanation, Fit, Number, Outcome, Pending, Verdict};
+use crate::report::{Estimate, Explanation, Fit, Number, Outcome, Pending, Verdict};
 
 const MOST_NODES: usize = 5;
 const MOST_ROWS: usize = 10;
@@ -33,18 +33,23 @@ impl Page<'_> {
             self.heading(PLAIN, &format!("Smallest change that would help{steps}"))?;
             found.smallest_change.iter().try_for_each(|step| self.bullet(step))?;
         }
-        if let Some(estimate) = &found.estimate {
-            self.heading(PLAIN, "When it starts")?;
-            let condition = if estimate.assumes.is_empty() { "" } else { ", if" };
-            self.paragraph(2, PLAIN, &format!("{}{condition}", estimate.message))?;
-            estimate.assumes.iter().try_for_each(|assumption| self.bullet(assumption))?;
-        }
+        // The estimate of what would fit now follows from the plan, in which others go first.
+        let must_wait = found.verdict == Verdict::MustWait;
+        found.estimate.iter().filter(|_| must_wait).try_for_each(|estimate| self.estimate(estimate))?;
         self.nearest_domain(found)?;
         self.victims(found)?;
         self.line(found)?;
         self.best_nodes(found)?;
         self.refusals(found)?;
-        found.plan.iter().try_for_each(|outcome| self.part_of_plan(found, outcome))
+        found.plan.iter().try_for_each(|outcome| self.part_of_plan(found, outcome))?;
+        found.estimate.iter().filter(|_| !must_wait).try_for_each(|estimate| self.estimate(estimate))
+    }
+
+    fn estimate(&mut self, estimate: &Estimate) -> io::Result<()> {
+        self.heading(PLAIN, "When it starts")?;
+        let condition = if estimate.assumes.is_empty() { "" } else { ", if" };
+        self.paragraph(2, PLAIN, &format!("{}{condition}", estimate.message))?;
+        estimate.assumes.iter().try_for_each(|assumption| self.bullet(assumption))
     }
 
     fn verdict(&mut self, found: &Explanation) -> io::Result<()> {

@@ -23,7 +23,12 @@ pub struct Paper {
 }
 
 pub enum Source {
-    Live { scheduler: Handle, monitor: Monitor, turn: tokio::sync::Mutex<()>, budget: Arc<Mutex<Budget>> },
+    Live {
+        scheduler: Handle,
+        monitor: Monitor,
+        turn: tokio::sync::Mutex<()>,
+        budget: Arc<Mutex<Budget>>,
+    },
     /// With the forecast that is made when it is first needed.
     Paper(Arc<(Mutex<Paper>, OnceLock<Arc<Forecast>>)>),
 }

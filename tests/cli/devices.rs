@@ -4,6 +4,7 @@ use std::fs::File;
 use std::path::Path;
 
 use berth_testkit::devices::{DRIVER, claim, class, slice, template, with_claim, with_template};
+use berth_testkit::queue;
 use flate2::read::GzDecoder;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -91,4 +92,35 @@ fn the_older_form_of_a_claim_and_a_slice_is_read() {
         with_claim(pod("a", "1"), "c"),
     ];
     assert_eq!(berth_on("plan", &cluster).json()["placements"][0]["devices"][0]["device"], "new");
+}
+
+#[test]
+fn a_pod_that_joins_a_shared_claim_does_not_take_over_its_cost() {
+    let allocation =
+        json!({"devices": {"results": [{"request": "gpu", "driver": DRIVER, "pool": "n1", "device": "gpu-0"}]}});
+    let status = json!({"allocation": allocation, "reservedFor": [{"resource": "pods", "name": "z"}]});
+    let cluster = [
+        class(),
+        node("n1", "4"),
+        slice("n1", 1),
+        queue("none", json!({"capability": {format!("deviceclass/{DRIVER}"): 0}})),
+        claim("shared", json!({})).with(json!({"status": status})),
+        with_claim(pod("z", "1").on("n1"), "shared"),
+        with_claim(pod("a", "1").in_queue("none"), "shared"),
+    ];
+    let plan = berth_on("plan", &cluster).json();
+    assert_eq!(summary(&plan["placements"], &["pod"]), ["a"]);
+    let payers = items(&plan["queues"]).iter().filter(|queue| queue["used"][format!("deviceclass/{DRIVER}")] == 1);
+    assert_eq!(Vec::from_iter(payers.map(|queue| &queue["name"])), ["root", "default"]);
+}
+
+#[test]
+fn a_function_that_berth_lacks_is_unsupported() {
+    let selectors = json!([{"cel": {"expression": "isURL('http://example.com')"}}]);
+    let requests = json!([{"name": "gpu", "exactly": {"deviceClassName": DRIVER, "selectors": selectors}}]);
+    let claim = claim("c", json!({})).with_spec(json!({"devices": {"requests": requests}}));
+    let plan =
+        berth_on("plan", &[class(), node("n1", "4"), slice("n1", 1), claim, with_claim(pod("a", "1"), "c")]).json();
+    assert_eq!(plan["pending"][0]["reason"], "Unsupported");
+    assert!(plan["pending"][0]["message"].as_str().unwrap().contains("does not have the function isURL"));
 }

@@ -4,5 +4,6 @@ mod admission;
 mod chart;
 mod helm;
 mod image;
+mod measured_load;
 mod monitoring;
 mod validation;

@@ -2,16 +2,18 @@
 
 use std::process::Output;
 
-use berth_testkit::{Cluster, With, binary, namespace, node, pod, pod_group, queue, wait_for, yaml};
+use berth_testkit::{
+    Cluster, With, binary, crds, namespace, node, path_of, pod, pod_group, queue, wait_for, wait_until, yaml,
+};
 use serde_json::{Value, json};
 
-use crate::harness::Berth;
+use crate::harness::{Berth, condition};
 
 const RIGHTS: &str = "
 {apiVersion: v1, kind: ServiceAccount, metadata: {name: researcher, namespace: ml}}
 ---
 {apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {name: look, namespace: ml},
- rules: [{apiGroups: ['', scheduling.volcano.sh], resources: [pods, podgroups], verbs: [list]}]}
+ rules: [{apiGroups: ['', scheduling.volcano.sh], resources: [pods, podgroups, events], verbs: [list]}]}
 ---
 {apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: look, namespace: ml},
  roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: look},
@@ -20,7 +22,7 @@ const RIGHTS: &str = "
 #[test]
 fn a_role_in_one_namespace_is_enough_to_learn_why_its_jobs_wait() {
     let Some(cluster) = Cluster::start() else { return };
-    cluster.install_crds(&String::from_utf8(binary().arg("crds").output().unwrap().stdout).unwrap());
+    cluster.install_crds(&crds());
     cluster.create_all(&[namespace("ml"), node("n1", "4"), queue("small", json!({"capability": {"cpu": "2"}}))]);
     cluster.create_all(&yaml(RIGHTS));
     let own = |object: Value| object.with(json!({"metadata": {"namespace": "ml"}}));
@@ -58,4 +60,43 @@ fn a_role_in_one_namespace_is_enough_to_learn_why_its_jobs_wait() {
     std::fs::write(&kubeconfig, config.to_string()).unwrap();
     let table = String::from_utf8(explain("pod/big").stdout).unwrap();
     assert!(table.starts_with("ml/big waits (NoNodeFits)") && table.contains("What would help"), "{table}");
+}
+
+#[test]
+fn a_job_learns_its_place_and_its_estimated_start_and_nothing_of_others() {
+    let Some(cluster) = Cluster::start() else { return };
+    let _kubelet = cluster.kubelet();
+    cluster.install_crds(&crds());
+    cluster.create_all(&[namespace("ml"), node("n1", "4")]);
+    cluster.create_all(&yaml(RIGHTS));
+    let limited = |pod: Value| pod.with_spec(json!({"activeDeadlineSeconds": 3600}));
+    cluster.create(&limited(pod("secret", "4")));
+    let _berth = Berth::start(&cluster, &["--no-lease"]);
+    wait_until("the node to be full", || cluster.node_of("secret").is_some());
+
+    let own = |object: Value| object.with(json!({"metadata": {"namespace": "ml"}}));
+    let group = own(pod_group("first", json!({"minMember": 1})));
+    cluster.create_all(&[group.clone(), own(pod("first-0", "4").in_group("first"))]);
+    let owner = json!([{"apiVersion": "apps/v1", "kind": "ReplicaSet", "name": "web", "uid": "u", "controller": true}]);
+    cluster.create(&own(pod("web-0", "4").with(json!({"metadata": {"ownerReferences": owner}}))));
+
+    let token = cluster.service_account_token("ml", "researcher");
+    let kubeconfig = cluster.kubeconfig_with(cluster.port(), json!({"token": token}));
+    let line = |subject: &str, start: &str| {
+        wait_for(&format!("{subject} to be told {start}"), || {
+            let output =
+                binary().args(["explain", "--live", "-o", "json", subject]).env("KUBECONFIG", &kubeconfig).output();
+            let found: Value = serde_json::from_slice(&output.unwrap().stdout).ok()?;
+            assert!(!found.to_string().contains("secret"), "{found}");
+            found["line"].as_str().filter(|line| line.starts_with(start)).map(str::to_owned)
+        })
+    };
+    let first = line("podgroup/ml/first", "Number 1 in its queue's line. It should start by ");
+    let start = berth_objects::parse_time(first.split(['y', ',']).nth(1).unwrap().trim()).unwrap();
+    let minutes = (start.0 - berth_live::now().0) / 60_000;
+    assert!((55..=61).contains(&minutes), "{first}");
+    line("ml/web-0", "Number 2 in its queue's line. The pods' time limits give no estimate");
+
+    cluster.delete(&path_of(&pod("secret", "4")));
+    wait_until("the condition to go", || condition(&cluster.find(&path_of(&group)).unwrap(), "Started").is_none());
 }

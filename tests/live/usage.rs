@@ -1,5 +1,7 @@
 //! Fair share over time.
 
+use std::time::Instant;
+
 use berth_testkit::{Cluster, With, config_map, crds, namespace, node, path_of, pod, queue, wait_for, wait_until};
 use serde_json::{Value, json};
 
@@ -43,4 +45,25 @@ fn the_next_leader_knows_who_used_the_cluster() {
     let bound =
         wait_for("a pod to be bound", || ["of-a", "of-b"].into_iter().find(|pod| cluster.node_of(pod).is_some()));
     assert_eq!(bound, "of-b");
+}
+
+#[test]
+fn resource_seconds_count_a_pod_while_it_runs_and_stop_with_it() {
+    let Some(cluster) = Cluster::start() else { return };
+    let _kubelet = cluster.kubelet();
+    let berth = Berth::start(&cluster, &["--no-lease"]);
+    let of_ada = pod("a", "2").annotated("yunikorn.apache.org/user.info", r#"{"user": "ada"}"#);
+    let start = Instant::now();
+    cluster.create_all(&[node("n1", "4"), of_ada.clone()]);
+    let core_seconds = || berth.metric(r#"berth_resource_seconds_total{queue="default",user="ada",resource="cpu"}"#);
+    let while_running = wait_for("two seconds of use", || core_seconds().filter(|&sum| sum >= 4.0));
+
+    cluster.delete(&path_of(&of_ada));
+    let mut last = while_running;
+    wait_until("the counter to stop", || {
+        let before = std::mem::replace(&mut last, core_seconds().unwrap());
+        before == last
+    });
+    // A bind's time is stored in whole seconds.
+    assert!(last > while_running && last <= 2.0 * (start.elapsed().as_secs_f64() + 1.0), "{last}");
 }

@@ -17,7 +17,7 @@ fn full_queue() -> String {
         node("n1", "16"),
         queue("q", json!({"capability": {"cpu": "4"}})),
         group("full").with(json!({"status": {"phase": "Running"}})),
-        pod("full-0", "4").in_group("full").on("n1"),
+        pod("full-0", "4").in_group("full").on("n1").with_spec(json!({"activeDeadlineSeconds": 600})),
         pod("next", "1").in_queue("q"),
         group("sweep-5f0c").with(json!({"metadata": {"ownerReferences": owner}})),
     ])
@@ -43,10 +43,13 @@ fn a_job_is_listed_and_explained_with_or_without_pods() {
         assert_eq!((&found["verdict"], column(&found["ahead"], "job")), (&json!("MustWait"), json!(["default/next"])));
     }
 
+    assert!(server.json("/api/v1/jobs/default/next")["explanation"]["estimate"]["start"].is_string());
+
     let Some(mut browser) = Browser::start() else { return };
     open(&mut browser, &server, "search?q=sweep");
     browser.click("default/sweep");
     browser.wait_to_see(".verdict", "raise the cpu limit of queue q from 4 to 8");
+    browser.wait_to_see(".verdict", "since default/next has no time limit");
     assert!(browser.text("main").contains("#2 in its queue") && browser.text(".verdict").contains("after the plan"));
     let page = open(&mut browser, &server, "queues?queue=q");
     assert!(

@@ -1,7 +1,7 @@
-use berth_testkit::Dashboard;
+use berth_testkit::{Dashboard, With, node, pod, yunikorn_config};
 use serde_json::{Value, json};
 
-use crate::fixture::{cluster, column, example};
+use crate::fixture::{cluster, column, example, list};
 
 const PARTITION: &str = "/ws/v1/partition/default";
 
@@ -121,4 +121,36 @@ fn errors_have_yunikorns_form() {
         let body: Value = serde_json::from_str(&response.body).unwrap();
         assert_eq!(json!([response.status, body["status_code"]]), json!([status, status]), "{route}");
     }
+}
+
+#[test]
+fn usage_is_summed_by_user_and_by_group_down_the_queue_tree() {
+    let queues = "partitions: [{name: default, placementrules: [{name: provided}], queues: [{name: root, submitacl: '*',
+      queues: [{name: b}, {name: a, limits: [{limit: devs, groups: [dev], maxresources: {vcore: 5}, maxapplications: 3}]}]}]}]";
+    let of = |name, user: &str, queue| {
+        let info = json!({"user": user, "groups": ["dev"]}).to_string();
+        pod(name, "1")
+            .labelled("applicationId", name)
+            .labelled("queue", queue)
+            .annotated("yunikorn.apache.org/user.info", &info)
+    };
+    let pods = [of("one", "ada", "root.a"), of("two", "ada", "root.b"), of("three", "bo", "root.a")];
+    let server = Dashboard::plan(&list(&[&[yunikorn_config(queues), node("n1", "8")], &pods[..]].concat()));
+
+    assert_eq!(column(&server.json(&format!("{PARTITION}/usage/users")), "userName"), json!(["ada", "bo"]));
+    let ada = server.json(&format!("{PARTITION}/usage/user/ada"));
+    assert_eq!((&ada["queues"]["resourceUsage"]["vcore"], &ada["groups"]), (&json!(2000), &json!({"one": "dev"})));
+    assert_eq!(column(&ada["queues"]["children"], "runningApplications"), json!([["one"], ["two"]]));
+
+    let groups = server.json(&format!("{PARTITION}/usage/groups"));
+    assert_eq!(groups, json!([server.json(&format!("{PARTITION}/usage/group/dev"))]));
+    let in_a = &groups[0]["queues"]["children"][0];
+    let figures = json!([
+        in_a["queuePath"],
+        in_a["resourceUsage"]["vcore"],
+        in_a["maxResources"]["vcore"],
+        in_a["maxApplications"]
+    ]);
+    assert_eq!(figures, json!(["root.a", 2000, 5000, 3]));
+    assert_eq!(server.get(&format!("{PARTITION}/usage/user/nobody")).status, 404);
 }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use berth_engine::model::{Change, MeasuredLoad, Name};
-use berth_objects::config::volcano::MetricsSource;
+use berth_objects::config::MetricsSource;
 use bytes::Bytes;
 use foldhash::HashMap;
 use http::Request;
@@ -83,7 +83,11 @@ async fn measure(source: &MetricsSource) -> Result<Vec<(Name, MeasuredLoad)>, Bo
     let (cpu, memory) = timeout(QUERY_TIMEOUT, both).await??;
     let load = |(node, cpu): (Name, f64)| Some((node.clone(), MeasuredLoad { cpu, memory: *memory.get(&node)? }));
     let loads: Vec<_> = cpu.into_iter().filter_map(load).collect();
-    if loads.is_empty() { Err(format!("{} has no series of node_exporter's", source.address).into()) } else { Ok(loads) }
+    if loads.is_empty() {
+        Err(format!("{} has no series of node_exporter's", source.address).into())
+    } else {
+        Ok(loads)
+    }
 }
 
 /// By node, the part that is not idle.

@@ -95,7 +95,8 @@ pub async fn users(State(dashboard): State<Dashboard>, names: Names) -> Answer {
         for application in running(cluster_view) {
             let Some(name) = application.record.map(|record| &record.user) else { continue };
             let user = users.entry(name.clone()).or_insert_with(|| User { user_name: name.clone(), ..User::default() });
-            user.groups.extend(quotas(&application, "group").next().map(|(group, _)| (application.id.clone(), group.into())));
+            user.groups
+                .extend(quotas(&application, "group").next().map(|(group, _)| (application.id.clone(), group.into())));
             user.queues.add(&application, "user");
         }
         one_or_all(users, names.holder, "User not found")
@@ -108,7 +109,8 @@ pub async fn groups(State(dashboard): State<Dashboard>, names: Names) -> Answer 
         let mut groups = BTreeMap::<Name, Group>::new();
         for application in running(cluster_view) {
             let Some((name, _)) = quotas(&application, "group").next() else { continue };
-            let group = groups.entry(name.into()).or_insert_with(|| Group { group_name: name.into(), ..Group::default() });
+            let group =
+                groups.entry(name.into()).or_insert_with(|| Group { group_name: name.into(), ..Group::default() });
             group.applications.push(application.id.clone());
             group.queues.add(&application, "group");
         }

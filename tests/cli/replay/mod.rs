@@ -1,6 +1,7 @@
 //! `berth replay`. Times are seconds after [`NOW`].
 
 mod csv;
+mod estimates;
 mod manifests;
 mod model;
 mod past;
@@ -9,10 +10,11 @@ mod time;
 
 use berth_engine::model::Time;
 use berth_objects::{format_time, parse_time};
+use berth_testkit::config_map;
 use serde_json::{Value, json};
 
 use crate::berth::{NOW, Run, berth_on, items};
-use crate::objects::With;
+use crate::objects::{With, pod};
 
 fn stamp(second: i64) -> String {
     format_time(Time(parse_time(NOW).unwrap().0 + second * 1000))
@@ -33,6 +35,17 @@ trait Timed: With {
 }
 
 impl Timed for Value {}
+
+const HOUR: i64 = 3600;
+
+fn settings(text: &str) -> Value {
+    config_map("berth-system", "berth-settings", json!({"settings.yaml": text}))
+}
+
+/// It runs for all of its limit.
+fn limited(name: &str, cores: &str, seconds: i64) -> Value {
+    pod(name, cores).lasting(seconds).with_spec(json!({"activeDeadlineSeconds": seconds}))
+}
 
 fn replay(flags: &str, objects: &[Value]) -> Value {
     berth_on(&format!("replay {flags}"), objects).json()

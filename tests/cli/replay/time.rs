@@ -1,23 +1,12 @@
 //! The settings that need a clock: reservations that backfill, minimum runtimes, and fair share over time.
 
-use berth_testkit::{config_map, priority_class, queue};
+use berth_testkit::{priority_class, queue};
 use fastrand::Rng;
 use serde_json::{Value, json};
 
-use super::{Timed, replay, second, spans, stamp};
+use super::{HOUR, Timed, limited, replay, second, settings, spans, stamp};
 use crate::berth::items;
 use crate::objects::{With, node, pod, pod_group, volcano_config};
-
-const HOUR: i64 = 3600;
-
-fn settings(text: &str) -> Value {
-    config_map("berth-system", "berth-settings", json!({"settings.yaml": text}))
-}
-
-/// It runs for all of its limit.
-fn limited(name: &str, cores: &str, seconds: i64) -> Value {
-    pod(name, cores).lasting(seconds).with_spec(json!({"activeDeadlineSeconds": seconds}))
-}
 
 #[test]
 fn held_room_is_lent_to_what_ends_in_time_or_is_not_needed() {
@@ -129,4 +118,11 @@ fn queues_whose_jobs_need_the_whole_cluster_get_a_month_of_it_by_weight() {
     };
     assert!((20..=30).contains(&part_of_light("usageHalfLife: 168h")));
     assert!(!(20..=30).contains(&part_of_light("")));
+}
+
+#[test]
+fn a_pod_with_no_duration_ends_at_its_batch_jobs_deadline() {
+    let job = json!({"apiVersion": "batch/v1", "kind": "Job", "metadata": {"name": "job"},
+        "spec": {"activeDeadlineSeconds": 100, "template": {"spec": pod("", "4").with_spec(json!({"restartPolicy": "Never"}))["spec"]}}});
+    assert_eq!(spans(&replay("", &[node("n1", "4"), job.at(0)])["runs"]), ["job-0 0..100"]);
 }

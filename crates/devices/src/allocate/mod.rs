@@ -173,7 +173,9 @@ impl<S: Clone + PartialEq> Inventory<S> {
                 let device = format!("{}/{}", pool.stock.id, pool.stock.devices[*device].device.name);
                 let text = Selector::quote(&selection.selectors[*selector]);
                 return Err(match fault {
-                    SelectorFault::Unsupported(_) => ClaimFault::Unsupported(format_smolstr!("{subject}: {fault}, in {text}")),
+                    SelectorFault::Unsupported(_) => {
+                        ClaimFault::Unsupported(format_smolstr!("{subject}: {fault}, in {text}"))
+                    }
                     _ => ClaimFault::Invalid(format_smolstr!("{subject}: {fault}, on device {device}, in {text}")),
                 });
             }

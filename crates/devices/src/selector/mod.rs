@@ -134,7 +134,8 @@ impl Selector {
 
 fn parse(text: &str) -> Result<IdedExpr, SelectorFault> {
     let parsed = ENVIRONMENT.parser().max_recursion_depth(MAX_NESTING).parse(text);
-    let mut expression = parsed.map_err(|all| SelectorFault::from(all.errors.first().map_or("", |first| first.msg.as_str())))?;
+    let mut expression =
+        parsed.map_err(|all| SelectorFault::from(all.errors.first().map_or("", |first| first.msg.as_str())))?;
     meter::instrument(&mut expression, &ENVIRONMENT)?;
     Ok(expression)
 }

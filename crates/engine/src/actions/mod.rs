@@ -45,6 +45,8 @@ pub struct Plan {
 /// The caches that actions work with. None of them changes a result.
 #[derive(Default)]
 pub struct Planner {
+    /// The search in hand takes none of these as a victim.
+    pub off_limits: Vec<PodId>,
     pub placer: Placer,
     pub victim_finder: VictimFinder,
     failures: Failures,
@@ -82,5 +84,12 @@ impl Planner {
         self.forget_failures();
         self.placeholders.clear();
         self.victim_finder.forget_cluster();
+    }
+}
+
+impl Plan {
+    /// The pods that lose their room by it.
+    pub fn losers(&self) -> impl Iterator<Item = PodId> {
+        self.withdrawn.iter().copied().chain(self.victims.iter().map(|victim| victim.pod))
     }
 }

@@ -65,7 +65,8 @@ fn preempt_with_first_choice(
     if planner.failures.no_victims.contains(&signature) {
         return None;
     }
-    let rights = Rights::of(txn, unit).ok()?;
+    let mut rights = Rights::of(txn, unit).ok()?;
+    rights.off_limits.clone_from(&planner.off_limits);
     // Like units may belong to different users and applications, so this is no failure to remember.
     if limits::over_own_limits(txn, unit.request_for(&unit.least_need(txn))).is_some() {
         return None;

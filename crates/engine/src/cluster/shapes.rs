@@ -134,7 +134,10 @@ impl PodShapes {
                 scoring: [pod.request.scoring_cpu.max(0), pod.request.scoring_memory.max(0)],
                 constraint_set,
                 fingerprint: self.hasher.hash_one((&pod.request, &devices)),
-                expected_surcharge: devices.as_ref().map(|it| resources.need(&it.expected_surcharge())).unwrap_or_default(),
+                expected_surcharge: devices
+                    .as_ref()
+                    .map(|it| resources.need(&it.expected_surcharge()))
+                    .unwrap_or_default(),
                 devices,
                 serial: self.serial,
                 without_pvcs,

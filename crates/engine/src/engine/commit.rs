@@ -23,8 +23,7 @@ impl Cycle<'_> {
     ) -> Result<(), E> {
         let mut txn = self.cluster.transaction();
         let mut plan = action(self.planner, &mut txn)?;
-        let losers = plan.withdrawn.iter().copied().chain(plan.victims.iter().map(|victim| victim.pod));
-        let vacated: Vec<NodeId> = losers.filter_map(|pod| txn.pods[pod].status().node()).collect();
+        let vacated: Vec<NodeId> = plan.losers().filter_map(|pod| txn.pods[pod].status().node()).collect();
         let unbound = move_pods(&mut txn, &mut plan, self.draft);
         txn.commit();
 

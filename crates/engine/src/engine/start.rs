@@ -32,6 +32,7 @@ impl Cycle<'_> {
             }
         }
         if let Some(plan) = self.plan_to_take_room(unit, may_bind) {
+            let plan = self.plan_sparing_benefactors(unit, may_bind, &plan).unwrap_or(plan);
             return self.take_room(unit, plan);
         }
         if let Some(end) = reclaim_delay_end(self.cluster, unit) {
@@ -56,6 +57,25 @@ impl Cycle<'_> {
         self.plan_beside(unit, may_bind, &nominations::yielding_to(self.cluster, unit))
     }
 
+    /// A queue may be within its share only because this draft has reclaimed from it. To take that very room back would
+    /// revoke the reclaim, and with it the right to take it. So this looks for other victims.
+    fn plan_sparing_benefactors(&mut self, unit: &Unit, may_bind: bool, plan: &Plan) -> Option<Plan> {
+        let is_in_its_queue = |pod: PodId| self.cluster.queue_of(pod) == Some(unit.queue);
+        let is_benefactor =
+            |&pod: &PodId| !is_in_its_queue(pod) && self.draft.victims_of(&[pod]).into_iter().any(is_in_its_queue);
+        let benefactors: Vec<PodId> = plan.losers().filter(is_benefactor).collect();
+        if benefactors.is_empty() {
+            return None;
+        }
+        let mut yielding = nominations::yielding_to(self.cluster, unit);
+        yielding.retain(|(pod, _)| !benefactors.contains(pod));
+        self.planner.off_limits = benefactors;
+        let other_plan = self.plan_beside(unit, may_bind, &yielding);
+        self.planner.off_limits.clear();
+        self.planner.forget_failures();
+        other_plan
+    }
+
     fn plan_beside(&mut self, unit: &Unit, may_bind: bool, yielding: &[(PodId, Placement)]) -> Option<Plan> {
         if may_bind && !yielding.is_empty() && self.set_aside.may_fit_in_place_of(self.cluster, unit, yielding) {
             self.bring_back_terminating();
@@ -70,8 +90,7 @@ impl Cycle<'_> {
     /// If the plan takes room that this draft has evicted for, those evictions would buy their preemptors nothing, and
     /// this unit may have no right to them. So they are revoked, and the unit tries again by its own rights.
     fn take_room(&mut self, unit: &Unit, plan: Plan) -> bool {
-        let victims = plan.victims.iter().map(|victim| victim.pod);
-        let losers: Vec<PodId> = plan.withdrawn.iter().copied().chain(victims).collect();
+        let losers: Vec<PodId> = plan.losers().collect();
         let overturns = self.would_overturn(&losers);
         if overturns && !self.draft.stalemates.may_overturn(unit.group, self.stats.cycles) {
             return false;

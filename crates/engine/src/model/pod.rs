@@ -3,8 +3,8 @@ use std::time::Duration;
 
 use super::devices::PodDevices;
 use super::{
-    GroupKey, Key, LabelSelector, Labels, Membership, Name, NodeSelector, NodeTerm, PodSelector, Resources, Shared, SubGroupPath,
-    Time, Toleration,
+    GroupKey, Key, LabelSelector, Labels, Membership, Name, NodeSelector, NodeTerm, PodSelector, Resources, Shared,
+    SubGroupPath, Time, Toleration,
 };
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

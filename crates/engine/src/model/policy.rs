@@ -275,6 +275,11 @@ pub struct Options {
 
 impl Default for Options {
     fn default() -> Self {
-        Self { gang_timeout: Duration::from_mins(5), hold_time: Duration::from_mins(30), skip_delays: false, keeps_reasons_fresh: true }
+        Self {
+            gang_timeout: Duration::from_mins(5),
+            hold_time: Duration::from_mins(30),
+            skip_delays: false,
+            keeps_reasons_fresh: true,
+        }
     }
 }

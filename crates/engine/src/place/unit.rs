@@ -101,7 +101,9 @@ impl<'a> Unit<'a> {
     }
 
     pub fn may_be_surcharged(&self, cluster: &Cluster) -> bool {
-        self.pods.iter().any(|&pod| cluster.shape(pod).devices.as_ref().is_some_and(|demand| demand.may_be_surcharged()))
+        self.pods
+            .iter()
+            .any(|&pod| cluster.shape(pod).devices.as_ref().is_some_and(|demand| demand.may_be_surcharged()))
     }
 
     /// What its queue can expect to pay for its first choice.

@@ -28,6 +28,8 @@ pub struct Rights {
     /// Victims must be on the pod's node.
     pub local_only: bool,
     spares_the_young: bool,
+    /// It leaves these alone, whatever its rights.
+    pub off_limits: Vec<PodId>,
 }
 
 impl Rights {
@@ -88,6 +90,7 @@ impl Rights {
             loss_measure,
             local_only: false,
             spares_the_young: cluster.has_minimum_runtimes(),
+            off_limits: Vec::new(),
         })
     }
 
@@ -103,6 +106,7 @@ impl Rights {
             loss_measure: LossMeasure::for_need(cluster, &unit.need),
             local_only: true,
             spares_the_young: false,
+            off_limits: Vec::new(),
         }
     }
 
@@ -131,6 +135,9 @@ impl Rights {
         };
         if !is_low_enough {
             return Some(Protection::Priority);
+        }
+        if self.off_limits.contains(&pod.pod) {
+            return Some(Protection::NotRunning);
         }
         let is_young = self.spares_the_young && cluster.end_of_minimum_runtime(pod.pod).is_some();
         is_young.then_some(Protection::MinimumRuntime)

@@ -22,6 +22,7 @@ mod resource;
 mod target;
 mod watch;
 
+pub(crate) use self::error::with_causes;
 pub use client::{Client, Verb};
 pub(crate) use client::{Urgent, WRITE_TIMEOUT};
 pub(crate) use connect::LONGEST_SILENCE;
@@ -30,4 +31,3 @@ pub use list::Item;
 pub use resource::Resource;
 pub use target::{ConnectError, Target};
 pub use watch::WatchEvent;
-pub(crate) use self::error::with_causes;

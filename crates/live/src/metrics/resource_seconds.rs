@@ -76,7 +76,11 @@ pub(super) fn register(state: &mut State, registry: &mut Registry) {
         let labels = ["queue", "user", "resource"].into_iter().zip(labels.iter().map(ToString::to_string));
         series.get_or_create(&labels.collect()).inc_by(sum);
     }
-    registry.register("berth_resource_seconds", "What pods on nodes have requested, in cores, bytes or units times seconds", series);
+    registry.register(
+        "berth_resource_seconds",
+        "What pods on nodes have requested, in cores, bytes or units times seconds",
+        series,
+    );
 }
 
 #[cfg(test)]

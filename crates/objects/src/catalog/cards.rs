@@ -128,6 +128,10 @@ fn unsupported(pod: &Pod, names: &CardResources, asks_for_a_share: bool, is_shar
     if asks_for_a_share && pod.annotations.get(VGPU_MODE).is_some_and(|mode| mode == "mig") {
         return Some("it asks for a MIG instance, and Berth does not partition cards".into());
     }
+    need_of_another_agent(pod, names)
+}
+
+pub(super) fn need_of_another_agent(pod: &Pod, names: &CardResources) -> Option<Name> {
     let is_renamed = |resource: &str| {
         [&names.count, &names.memory, &names.percentage, &names.cores].iter().any(|it| *it == resource)
     };

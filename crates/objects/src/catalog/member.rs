@@ -4,19 +4,20 @@ use std::fmt;
 use std::time::Duration;
 
 use berth_engine::model::{
-    Blocked, Change, Constraints, DEFAULT_QUEUE, Exemption, GroupKey, GroupKind, ImpliedTerms, Key, Member, Membership, Name,
-    Shared, SubGroupPath, Timing, TopologyRequest,
+    Blocked, Change, Constraints, DEFAULT_QUEUE, Exemption, GroupKey, GroupKind, ImpliedTerms, Key, Member, Membership,
+    Name, Shared, SubGroupPath, Timing, TopologyRequest,
 };
 use smol_str::format_smolstr;
 
 use super::applications::group_key;
+use super::cards::need_of_another_agent;
 use super::constraints::Extension;
 use super::marks::{Marks, trailing_number};
 use super::namespace::{Namespace, OwnerTerms};
 use super::pods::{Entry, PodId};
 use super::sub_groups::{Closeness, Subject};
 use super::{Catalog, Sink, controller_groups, task_topology};
-use crate::config::{boolean, duration};
+use crate::config::{CardResources, boolean, duration};
 use crate::{Kind, Owner, Pod, PriorityClass, parse_duration};
 
 /// The values last made. Like pods come in runs, and the engine tells shared values alike by their address.
@@ -95,9 +96,11 @@ impl Catalog {
                 }
             };
             let task_topology = match &group {
-                Some(Membership::Declared(key)) if self.configuration.volcano.policy.scores.task_topology != 0 => {
-                    self.pod_groups.task_topology(key).zip(marks.task).map(|(topology, role)| topology.for_role(key, role))
-                }
+                Some(Membership::Declared(key)) if self.configuration.volcano.policy.scores.task_topology != 0 => self
+                    .pod_groups
+                    .task_topology(key)
+                    .zip(marks.task)
+                    .map(|(topology, role)| topology.for_role(key, role)),
                 _ => None,
             };
             if let Some(group) = group {
@@ -248,7 +251,7 @@ fn blocked(pod: &Pod, marks: &Marks) -> Option<Blocked> {
 
 /// What the pod needs that Berth lacks.
 pub fn unsupported_need(pod: &Pod) -> Option<Name> {
-    unsupported(pod, &Marks::of(pod))
+    unsupported(pod, &Marks::of(pod)).or_else(|| need_of_another_agent(pod, &CardResources::DEFAULT))
 }
 
 fn unsupported(pod: &Pod, marks: &Marks) -> Option<Name> {

@@ -444,5 +444,7 @@ pub fn waiting_time(kind: Kind, meta: &Meta, warnings: &mut Warnings) -> Option<
 pub fn running_estimate(kind: Kind, meta: &Meta, warnings: &mut Warnings) -> Option<Duration> {
     let annotated = meta.annotations.get(RUNNING_ESTIMATE).map(|text| (RUNNING_ESTIMATE, text));
     let (key, text) = annotated.or_else(|| Some((MAX_EXEC_TIME, meta.labels.get(MAX_EXEC_TIME)?)))?;
-    parse_duration(text).inspect_err(|fault| warnings.about(kind, &meta.key, format!("`{key}` is ignored: {fault}"))).ok()
+    parse_duration(text)
+        .inspect_err(|fault| warnings.about(kind, &meta.key, format!("`{key}` is ignored: {fault}")))
+        .ok()
 }

@@ -30,6 +30,7 @@ pub use discovery::Discovery;
 pub use settings::BerthSettings;
 pub(crate) use sources::{MapData, Sources};
 pub use sources::{find, is_volcano, load};
+pub use volcano::MetricsSource;
 use volcano::Volcano;
 use yaml::Yaml;
 use yunikorn::YuniKorn;

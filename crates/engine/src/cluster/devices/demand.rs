@@ -177,7 +177,8 @@ impl Devices {
                 (_, Some(entry)) if !is_shared && pod.node.is_some() => self.stored_devices(entry),
                 _ => Resources::default(),
             };
-            let expected = if pod.node.is_some() { Resources::default() } else { self.expected_surcharge(pod, &kind, entry) };
+            let expected =
+                if pod.node.is_some() { Resources::default() } else { self.expected_surcharge(pod, &kind, entry) };
             ClaimDemand { kind, in_need, expected }
         };
         let mut claims: Vec<ClaimDemand> = self.claim_keys(pod).into_iter().map(of_claim).collect();
@@ -194,7 +195,8 @@ impl Devices {
 
     fn expected_surcharge(&self, pod: &Pod, kind: &ClaimKind, entry: Option<&ClaimEntry>) -> Resources {
         let mut expected = Resources::default();
-        let mut expect = |class: &Name, count: i64| expected.add(&[(class_resource(class), count)].into_iter().collect(), 1);
+        let mut expect =
+            |class: &Name, count: i64| expected.add(&[(class_resource(class), count)].into_iter().collect(), 1);
         let (spec, is_in_need) = match (kind, entry.and_then(|entry| entry.stored.as_ref())) {
             (ClaimKind::Own(spec), _) => (Some(spec), true),
             (ClaimKind::Named(_), Some(claim)) if claim.allocation.is_none() => (Some(&claim.spec), false),
@@ -277,7 +279,13 @@ impl Cluster {
                 }
                 shared.push(key);
             }
-            total.add_all(&claim.expected.iter().filter_map(|(name, amount)| Some((self.resources.find(name)?, amount))).collect());
+            total.add_all(
+                &claim
+                    .expected
+                    .iter()
+                    .filter_map(|(name, amount)| Some((self.resources.find(name)?, amount)))
+                    .collect(),
+            );
         }
         total
     }

@@ -88,7 +88,8 @@ impl Forecaster {
         cluster.now = self.now;
         cluster.options = Options { skip_delays: false, keeps_reasons_fresh: false, ..cluster.options };
         let engine = Engine::of(cluster);
-        let mut run = Run { engine, forecast, unstarted: 0, ends: HashMap::default(), by_time: BTreeSet::new(), events: 0 };
+        let mut run =
+            Run { engine, forecast, unstarted: 0, ends: HashMap::default(), by_time: BTreeSet::new(), events: 0 };
         run.begin();
         run.play();
         run.forecast
@@ -110,7 +111,12 @@ impl Run {
                 (PodStatus::Placed(node), _) if pod.spec.node.is_none() => {
                     self.bind(Binding { pod: key, node: cluster.node_name(node).clone(), ..Binding::default() });
                 }
-                (PodStatus::Placed(_), _) => self.await_end(id),
+                (PodStatus::Placed(_), _) => {
+                    // With no known start, its limit would run from each new present, and its minimum runtime from its creation.
+                    let start = if cluster.has_minimum_runtimes() { pod.spec.created } else { cluster.now };
+                    self.await_end(id);
+                    self.engine.cluster.pods[id].spec.bound_at.get_or_insert(start);
+                }
                 (PodStatus::Terminating(_), _) => {
                     self.end_by(&key, pod.spec.deleted_by.unwrap_or(pod.deadline()), End::Goes);
                 }

@@ -35,7 +35,11 @@ pub fn make(cluster: &Cluster, id: GroupId) -> Vec<Change> {
             created: cluster.now,
             request: Shared::new(Request { amounts, scoring_cpu, scoring_memory }),
             constraints: constraints.clone(),
-            member: Some(Member { group: Membership::Declared(group.key.clone()), has_controller: true, ..Member::default() }),
+            member: Some(Member {
+                group: Membership::Declared(group.key.clone()),
+                has_controller: true,
+                ..Member::default()
+            }),
             ..Pod::default()
         })
     };
@@ -52,7 +56,8 @@ pub fn make(cluster: &Cluster, id: GroupId) -> Vec<Change> {
 /// Of every taint but those by which Kubernetes marks a node as out of service.
 fn tolerations(cluster: &Cluster) -> Vec<Toleration> {
     let taints = cluster.nodes.present().flat_map(|(_, node)| &node.spec.taints);
-    let mut keys: Vec<_> = taints.map(|taint| &taint.key).filter(|key| !key.starts_with("node.kubernetes.io/")).collect();
+    let mut keys: Vec<_> =
+        taints.map(|taint| &taint.key).filter(|key| !key.starts_with("node.kubernetes.io/")).collect();
     keys.sort_unstable();
     keys.dedup();
     keys.into_iter().map(|key| Toleration { key: key.clone(), ..Toleration::default() }).collect()

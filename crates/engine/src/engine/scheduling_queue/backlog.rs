@@ -92,7 +92,13 @@ impl Backlog {
         for &selector in &sleeper.selectors {
             bump(&mut self.watchers, selector, 1);
         }
-        let new_line = || Line { sleepers: BTreeMap::new(), least_wants: sleeper.wants.clone(), over_limit_in: 0, departures: 0, can_be_overdue: 0 };
+        let new_line = || Line {
+            sleepers: BTreeMap::new(),
+            least_wants: sleeper.wants.clone(),
+            over_limit_in: 0,
+            departures: 0,
+            can_be_overdue: 0,
+        };
         let line = self.lines.entry(leaf).or_insert_with(new_line);
         line.least_wants.widen(&sleeper.wants);
         line.can_be_overdue += usize::from(sleeper.can_be_overdue);

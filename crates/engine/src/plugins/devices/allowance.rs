@@ -20,7 +20,8 @@ impl Allowance {
     /// For pods of one group together.
     pub fn of_all(pods: &[PodContext]) -> Self {
         let surcharged = pods.iter().find(|pod| pod.devices().is_some_and(|demand| demand.may_be_surcharged()));
-        let Some((cluster, (_, group))) = surcharged.and_then(|pod| Some((pod.cluster, pod.cluster.group_of(pod.id)?))) else {
+        let Some((cluster, (_, group))) = surcharged.and_then(|pod| Some((pod.cluster, pod.cluster.group_of(pod.id)?)))
+        else {
             return Self::default();
         };
         let card_memory = cluster.policy.filters.card_sharing.as_ref().map(|sharing| &sharing.memory_resource);

@@ -18,7 +18,10 @@ impl Filter for Usage {
 
     fn check(&self, node: NodeContext) -> Result<(), Refusal> {
         if node.entry().is_loaded_above(self.0) {
-            return Err(Refusal::Other { message: "node(s) had a measured load above the threshold", is_permanent: false });
+            return Err(Refusal::Other {
+                message: "node(s) had a measured load above the threshold",
+                is_permanent: false,
+            });
         }
         Ok(())
     }

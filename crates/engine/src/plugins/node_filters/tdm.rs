@@ -11,7 +11,10 @@ impl NodeFilter for Tdm {
     fn check(&self, cluster: &Cluster, _: &NodeQuery, node: &Node) -> Result<(), Refusal> {
         let is_lent = || node.labels.get(REVOCABLE_ZONE_LABEL).is_some_and(|zone| !zone.is_empty());
         if cluster.policy.filters.avoids_lent_nodes && is_lent() {
-            return Err(Refusal::Other { message: "node(s) had the label volcano.sh/revocable-zone", is_permanent: true });
+            return Err(Refusal::Other {
+                message: "node(s) had the label volcano.sh/revocable-zone",
+                is_permanent: true,
+            });
         }
         Ok(())
     }

@@ -24,8 +24,11 @@ impl LoadScore for Usage {
             (1.0 - measured - request_ratio * unseen / node.allocatable.get(resource).max(1) as f64).max(-1.0)
         };
         let cpu = f64::from(cpu_weight) * idle(Resource::CPU, measurement.load.cpu, measurement.requests_seen[0]);
-        let memory = f64::from(memory_weight) * idle(Resource::MEMORY, measurement.load.memory, measurement.requests_seen[1]);
-        Score::of(100.0 * f64::from(clamp_weight(weight)) * (cpu + memory) / f64::from((cpu_weight + memory_weight).max(1)))
+        let memory =
+            f64::from(memory_weight) * idle(Resource::MEMORY, measurement.load.memory, measurement.requests_seen[1]);
+        Score::of(
+            100.0 * f64::from(clamp_weight(weight)) * (cpu + memory) / f64::from((cpu_weight + memory_weight).max(1)),
+        )
     }
 
     fn max(&self) -> Score {

@@ -57,7 +57,14 @@ impl Groups {
     pub(super) fn new(outside: Outside) -> Self {
         let backlog = Backlog::new(outside.client.clone(), DELAY, WRITES_IN_FLIGHT);
         let unattended = Unattended::new(outside.clone());
-        Self { outside, backlog, unattended, stored: HashMap::default(), standings: None, has_subresource: Arc::default() }
+        Self {
+            outside,
+            backlog,
+            unattended,
+            stored: HashMap::default(),
+            standings: None,
+            has_subresource: Arc::default(),
+        }
     }
 
     pub(super) fn start(&mut self) {
@@ -258,7 +265,8 @@ fn set_standing(status: &mut PodGroupStatus, message: Option<&String>) {
         (_, None) => withdraw(status, STARTED),
         (Some(condition), Some(message)) => condition.message.clone_from(message),
         (None, Some(message)) => {
-            let condition = PodGroupCondition { status: "False".into(), ..condition(STARTED, IN_LINE, message.clone()) };
+            let condition =
+                PodGroupCondition { status: "False".into(), ..condition(STARTED, IN_LINE, message.clone()) };
             status.conditions.insert(0, condition);
         }
     }

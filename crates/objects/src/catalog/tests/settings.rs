@@ -50,13 +50,12 @@ fn settings_that_a_cluster_stores_in_another_namespace_are_not_berths() {
 }
 
 #[test]
-fn a_setting_that_is_unknown_or_not_supported_yet_is_a_warning() {
-    let warnings = World::with([settings("topolgy: [rack]\nusageHalfLife: 1h")]).warnings();
+fn a_setting_that_is_unknown_is_a_warning() {
+    let warnings = World::with([settings("topolgy: [rack]")]).warnings();
     assert!(
         warnings.contains("settings.yaml:1: unknown key `topolgy` is ignored; did you mean `topology`?"),
         "{warnings}"
     );
-    assert!(warnings.contains("settings.yaml:2: `usageHalfLife` is not supported yet"), "{warnings}");
 }
 
 #[test]

@@ -49,7 +49,7 @@ fn warnings(text: &str) -> Vec<String> {
 #[test]
 fn every_supported_plugin_reaches_the_policy_without_a_warning() {
     assert_each_holds(&warnings(EVERYTHING), &[]);
-    let Volcano { policy, group_order, parentage, limits, sla, node_groups, device_map: _ } = read(EVERYTHING);
+    let Volcano { policy, group_order, parentage, limits, sla, node_groups, .. } = read(EVERYTHING);
     assert_eq!(group_order, [GroupOrder::Deadline, GroupOrder::Priority, GroupOrder::DominantShare]);
     assert_eq!(
         (parentage, limits, policy.sharing),
@@ -72,6 +72,8 @@ fn every_supported_plugin_reaches_the_policy_without_a_warning() {
     let scores = Scores {
         card_weight: 0,
         gpu_packing: false,
+        task_topology: 0,
+        usage: None,
         domain_packing: None,
         node_order: NodeOrder { least_requested: 0, most_requested: 5, ..NodeOrder::DEFAULT },
         binpack: Some(Binpack { weight: 10, resources: vec![("cpu".into(), 3), ("memory".into(), 1), (gpu(), 8)] }),
