@@ -563,6 +563,11 @@ spec:
                 x-kubernetes-validations:
                 - message: cannot be changed
                   rule: self == oldSelf
+              runningEstimate:
+                description: >-
+                  How long the Job is expected to run, such as 1h30m. Start estimates use it, and
+                  nothing enforces it.
+                type: string
               schedulerName:
                 description: >-
                   The scheduler of the pods, and so the controller of the Job. Defaults to

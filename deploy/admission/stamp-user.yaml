@@ -14,8 +14,9 @@ spec:
         resources: [daemonsets, deployments, replicasets, statefulsets]
         operations: [CREATE, UPDATE]
       - {apiGroups: [batch, batch.volcano.sh], apiVersions: ["*"], resources: [cronjobs], operations: [CREATE, UPDATE]}
-      # A Job's templates cannot be changed.
-      - {apiGroups: [batch, batch.volcano.sh], apiVersions: ["*"], resources: [jobs], operations: [CREATE]}
+      # A batch Job's template cannot be changed. A Volcano Job's tasks are replaced whole when it is applied again.
+      - {apiGroups: [batch], apiVersions: ["*"], resources: [jobs], operations: [CREATE]}
+      - {apiGroups: [batch.volcano.sh], apiVersions: ["*"], resources: [jobs], operations: [CREATE, UPDATE]}
       - {apiGroups: [flow.volcano.sh], apiVersions: ["*"], resources: [jobtemplates], operations: [CREATE, UPDATE]}
   matchConditions:
     - name: not-the-system
@@ -54,6 +55,12 @@ spec:
           request.resource.resource == 'pods' ? dyn([it]) :
           (variables.hasTasks ? dyn(it.?spec.?tasks.orValue([])) : dyn([it.?spec.orValue({})]))
             .map(holder, holder.?template.orValue(null)))
+    # A Job keeps the user that it has.
+    - name: user
+      expression: >-
+        request.resource.resource == 'jobs' && size(variables.templates[1]) > 0 && variables.templates[1][0] != null ?
+          string(variables.templates[1][0].?metadata.?annotations[?variables.key].orValue(variables.sender)) :
+          variables.sender
     # The metadata of those that name no user. One that is unchanged is left alone, or scaling would restart its pods.
     - name: unstamped
       expression: >-
@@ -72,11 +79,11 @@ spec:
         expression: >-
           variables.unstamped.map(it,
             !it.exists ?
-              JSONPatch{op: 'add', path: string(it.path), value: {'annotations': {variables.key: variables.sender}}} :
+              JSONPatch{op: 'add', path: string(it.path), value: {'annotations': {variables.key: variables.user}}} :
             !it.hasAnnotations ?
-              JSONPatch{op: 'add', path: string(it.path) + '/annotations', value: {variables.key: variables.sender}} :
+              JSONPatch{op: 'add', path: string(it.path) + '/annotations', value: {variables.key: variables.user}} :
               JSONPatch{op: 'add', path: string(it.path) + '/annotations/' + jsonpatch.escapeKey(variables.key),
-                value: variables.sender})
+                value: variables.user})
 ---
 apiVersion: admissionregistration.k8s.io/v1beta1
 kind: MutatingAdmissionPolicyBinding

@@ -3,6 +3,7 @@
 
 {{- $userInfo := include "berth.file" (list . "base/user-info-policy.yaml") }}
 {{- range $key := list "externalUsers" "externalGroups" }}
+{{- range get $admission $key }}{{ $_ := mustRegexMatch . "" }}{{ end }}
 {{- $field := printf "name: %s\n      expression: " $key }}
 {{- $patterns := get $admission $key | join "," | printf "r'%s'" | toJson }}
 {{- $userInfo = replace (print $field "r''") (print $field $patterns) $userInfo }}

@@ -203,7 +203,7 @@ pub struct TimeoutFlags {
     /// Evict a gang that has been partly bound for this long without ever starting
     #[arg(long, help_heading = "Scheduling", value_name = "TIME", default_value = "5m", value_parser = duration)]
     gang_timeout: Duration,
-    /// How long nodes are held for an overdue group, and how long the hold then lapses
+    /// How long nodes are held for an overdue group that does not start. Berth then waits as long before it holds any again
     #[arg(long, help_heading = "Scheduling", value_name = "TIME", default_value = "30m", value_parser = duration)]
     hold_time: Duration,
 }

@@ -4,6 +4,7 @@ use std::mem::ManuallyDrop;
 use std::net::SocketAddr;
 use std::time::Instant;
 
+use berth_engine::Engine;
 use berth_objects::catalog::Catalog;
 use clap::ValueEnum;
 
@@ -70,9 +71,12 @@ pub fn run(args: Args) -> anyhow::Result<()> {
     let (drained, nodes_needed) = args.what_if.change(&mut plan_input, replacements)?;
     let lost = drained.iter().filter(|each| each.fate == Fate::Lost).count();
     let residents = if change.is_some() { plan_input.residents() } else { Default::default() };
-    let (mut after, catalog, warnings) = settle(plan_input, args.output != Format::Json || args.serve.is_some())?;
+    let mut forecaster = None;
+    let with_roster = args.output != Format::Json || args.serve.is_some();
+    let (mut after, catalog, warnings) =
+        settle(plan_input, with_roster, |engine| forecaster = args.serve.map(|_| engine.forecaster(now)))?;
     args.output.warn(warnings);
-    let before = match unchanged.map(|plan_input| settle(plan_input, true)).transpose() {
+    let before = match unchanged.map(|plan_input| settle(plan_input, true, |_| {})).transpose() {
         Ok(before) => before.map(|(before, ..)| before),
         // `--config` is also how a broken configuration is replaced.
         Err(error) => {
@@ -100,7 +104,15 @@ pub fn run(args: Args) -> anyhow::Result<()> {
         })?,
     }
     if let Some(address) = args.serve {
-        return web::serve(web::Paper { settled: after, catalog: ManuallyDrop::into_inner(catalog), now }, address);
+        return web::serve(
+            web::Paper {
+                settled: after,
+                catalog: ManuallyDrop::into_inner(catalog),
+                now,
+                forecaster: forecaster.into(),
+            },
+            address,
+        );
     }
     let verdict = args.fail_on.iter().try_for_each(|failure| failure.check(plan, lost, args.input.has_files()));
     // Freeing a million pods one by one would only keep the user waiting.
@@ -111,9 +123,11 @@ pub fn run(args: Args) -> anyhow::Result<()> {
 fn settle(
     mut plan_input: PlanInput,
     with_roster: bool,
+    before_the_plan: impl FnOnce(&Engine),
 ) -> anyhow::Result<(Settled, ManuallyDrop<Catalog>, Vec<String>)> {
     let (now, skipped) = (plan_input.now, std::mem::take(&mut plan_input.input.skipped));
     let (mut engine, catalog, warnings) = plan_input.stage()?;
+    before_the_plan(&engine);
     let roster = if with_roster { Roster::of(&engine) } else { Roster::default() };
     let plan =
         Plan { skipped: skipped.into_iter().map(Into::into).collect(), ..Plan::settle(&mut engine, &catalog, now) };

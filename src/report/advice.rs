@@ -188,7 +188,7 @@ fn for_refusal(refusal: &Refusal, pod: &Pod, node: &Node) -> String {
         Refusal::DomainsSplit(tier) => format!("put node {name} and those of its fellow pods in one domain of {tier}"),
         Refusal::NodeGroupLimit(excess) => for_limit(excess),
         Refusal::Other { message, .. } => {
-            format!("see to node {name}, which {}", message.trim_start_matches("node(s) "))
+            format!("add a node, or change what rules out node {name}: it {}", message.trim_start_matches("node(s) "))
         }
         Refusal::Port(port) => format!("free host port {port} on node {name}, or use another port"),
         Refusal::Insufficient { resource, allocatable: 0, .. } if resource == PODS => {
@@ -223,7 +223,7 @@ fn for_refusal(refusal: &Refusal, pod: &Pod, node: &Node) -> String {
         Refusal::OthersAntiAffinity => format!("end the pods whose anti-affinity keeps it off node {name}"),
         Refusal::Devices(cause) => match &**cause {
             NoDevices::Limit(excess) => for_limit(excess),
-            NoDevices::Fault(fault) => format!("mend its claims: {fault}"),
+            NoDevices::Fault(fault) => format!("fix its claims: {fault}"),
             NoDevices::Elsewhere => "make room on a node that can reach the devices of its allocated claim".into(),
             NoDevices::Cards(_) => format!("ask for a smaller share, or free a card of node {name} ({cause})"),
             _ if cause.is_permanent() => format!("ask for devices that node {name} has ({cause})"),

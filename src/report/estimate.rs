@@ -1,8 +1,8 @@
 //! When a waiting pod or group will start, or why that cannot be known.
 
 use berth_engine::Engine;
-use berth_engine::model::{GroupKey, Key, Name, Resources, Time};
-use berth_engine::report::{Forecast, Start};
+use berth_engine::model::{Name, Time};
+use berth_engine::report::{Forecast, Start, Waiter};
 use berth_objects::format_time;
 use serde::Serialize;
 
@@ -26,15 +26,9 @@ pub struct Estimate {
     pub total_with_no_limit: usize,
 }
 
-/// What an estimate is for.
-pub enum Waiter<'a> {
-    Pod(&'a Key),
-    Group(&'a GroupKey),
-}
-
 impl Estimate {
     /// `None` for work that came after the forecast was made.
-    pub fn new(forecast: &Forecast, waiter: Waiter<'_>, request: &Resources, engine: &mut Engine) -> Option<Self> {
+    pub fn new(forecast: &Forecast, waiter: Waiter<'_>, engine: &mut Engine) -> Option<Self> {
         let start = match waiter {
             Waiter::Pod(pod) => forecast.start_of_pod(pod),
             Waiter::Group(group) => forecast.start_of_group(group),
@@ -52,9 +46,12 @@ impl Estimate {
                 (estimate.start, estimate.assumes) = (Some(time), assumptions(forecast));
                 format!("it should start by {}", format_time(time))
             }
+            Start::MissesDeadline(time) => {
+                format!("it would still wait at {}, when its Job reaches its deadline", format_time(time))
+            }
             Start::TooFarOff => "its start cannot be estimated, since too much work comes before it".into(),
             Start::Unknown => {
-                let pods = engine.pods_with_no_end(request, forecast);
+                let pods = engine.pods_with_no_end(waiter, forecast);
                 estimate.total_with_no_limit = pods.len();
                 estimate.pods_with_no_limit = pods.iter().take(MOST_NAMES).map(|pod| pod.as_str().into()).collect();
                 estimate.why_unknown()
@@ -66,7 +63,7 @@ impl Estimate {
     fn why_unknown(&self) -> String {
         let names = self.pods_with_no_limit.join(", ");
         let cause = match (self.total_with_no_limit, self.total_with_no_limit.saturating_sub(MOST_NAMES)) {
-            (0, _) => "it still waits when every pod with a time limit has ended".into(),
+            (0, _) => "it still waits in a forecast in which every pod with a time limit has ended".into(),
             (1, _) => format!("{names} has no time limit"),
             (_, 0) => format!("{names} have no time limit"),
             (_, others) => format!("{names} and {others} more have no time limit"),

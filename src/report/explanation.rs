@@ -1,10 +1,10 @@
 use berth_engine::model::{Amount, GroupKey, Key, Name, Resources, Time};
-use berth_engine::report::{self, Forecast, PodState, Reason, Wait};
+use berth_engine::report::{self, Forecast, PodState, Reason, Wait, Waiter};
 use berth_engine::{Engine, model};
 use berth_objects::catalog::{Catalog, is_over_the_max};
 use serde::Serialize;
 
-use super::estimate::{Estimate, Waiter};
+use super::estimate::Estimate;
 use super::{Amounts, Cause, EmptyGroup, Eviction, Lines, Number, Outcome, Text, advice, as_job, job_of, json, miss};
 
 /// What would become of a pod if its turn came now, or of a group that has no pods yet.
@@ -206,7 +206,10 @@ impl Explanation {
     /// `group` is needed only where it has no pod.
     pub fn add_estimate(&mut self, forecast: &Forecast, group: Option<&GroupKey>, engine: &mut Engine) {
         let waiter = self.pod.as_ref().map(Waiter::Pod).or(group.map(Waiter::Group));
-        self.estimate = waiter.and_then(|waiter| Estimate::new(forecast, waiter, &self.request.0, engine));
+        self.estimate = waiter.and_then(|waiter| Estimate::new(forecast, waiter, engine));
+        // A nominated pod waits only for its victims, which need no time limit.
+        let is_nominated = self.wait.as_ref().is_some_and(|cause| matches!(cause.message.0, Wait::Nominated { .. }));
+        self.estimate.take_if(|estimate| is_nominated && estimate.start.is_none());
     }
 
     /// The same for a job, by its first pod. Of a gang's pods, the one that finds no node has the most to tell.

@@ -84,6 +84,7 @@ impl WaitingJob {
                 let time = format_time(rounded(time, forecast.as_of));
                 format!(". It should start by {time}, if no more work comes and pods end on time")
             }
+            Some(Start::MissesDeadline(_)) => ". It is not expected to start before its deadline".into(),
             Some(Start::Unknown | Start::TooFarOff) if self.place.is_some() => {
                 ". The pods' time limits give no estimate of its start".into()
             }

@@ -187,7 +187,7 @@ mod tests {
         let (mut engine, now) = (Engine::new(Default::default()), Time(0));
         let catalog = Catalog::new(Schedulers::Unnamed);
         let settled = Settled { plan: Plan::settle(&mut engine, &catalog, now), engine, roster: Roster::default() };
-        let dashboard = Dashboard::new(Source::paper(Paper { settled, catalog, now }));
+        let dashboard = Dashboard::new(Source::paper(Paper { settled, catalog, now, forecaster: None.into() }));
 
         let jam = dashboard.0.current.lock().await;
         let mut requests = JoinSet::new();

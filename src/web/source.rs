@@ -1,12 +1,13 @@
 //! Where answers come from: a running scheduler, or the engine that a plan left behind.
 
+use std::cell::Cell;
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Instant;
 
-use berth_engine::Engine;
 use berth_engine::model::{GroupKey, Name, Time};
 use berth_engine::report::Forecast;
+use berth_engine::{Engine, Forecaster};
 use berth_live::{Handle, Monitor, RecentEviction, Service, now};
 use berth_objects::catalog::Catalog;
 use serde::Serialize;
@@ -20,6 +21,8 @@ pub struct Paper {
     pub settled: Settled,
     pub catalog: Catalog,
     pub now: Time,
+    /// It is run when an estimate is first needed.
+    pub forecaster: Cell<Option<Forecaster>>,
 }
 
 pub enum Source {
@@ -54,14 +57,14 @@ pub struct Sight<'a> {
     /// Newest first. It is a function since few questions need it.
     pub evictions: &'a dyn Fn() -> Vec<Evicted>,
     /// `None` on an instance that has made none yet.
-    forecast: &'a dyn Fn(&Engine) -> Option<Arc<Forecast>>,
+    forecast: &'a dyn Fn() -> Option<Arc<Forecast>>,
 }
 
 impl Sight<'_> {
     /// `group` is needed only for an explanation that has no pod.
     pub fn with_estimate(&mut self, mut explanation: Explanation, group: Option<&GroupKey>) -> Explanation {
         if explanation.is_waiting()
-            && let Some(forecast) = (self.forecast)(self.engine)
+            && let Some(forecast) = (self.forecast)()
         {
             explanation.add_estimate(&forecast, group, self.engine);
         }
@@ -144,7 +147,7 @@ fn ask_scheduler<T>(state: &mut berth_live::State, question: impl FnOnce(Sight<'
         now: now(),
         stale_since: state.stale_since,
         pending_groups: &[],
-        forecast: &|_| state.forecast.clone(),
+        forecast: &|| state.forecast.clone(),
         evictions,
     }))
 }
@@ -170,7 +173,13 @@ fn ask_paper<T>(paper: &mut Paper, forecast: &OnceLock<Arc<Forecast>>, question:
         role: Role::Plan,
         now: paper.now,
         stale_since: None,
-        forecast: &|engine| Some(forecast.get_or_init(|| Arc::new(engine.forecaster(paper.now).run())).clone()),
+        forecast: &|| {
+            Some(
+                forecast
+                    .get_or_init(|| paper.forecaster.take().map(Forecaster::run).unwrap_or_default().into())
+                    .clone(),
+            )
+        },
         pending_groups: &plan.groups.pending_groups,
         evictions,
     })

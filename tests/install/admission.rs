@@ -70,10 +70,14 @@ fn pods_of_chosen_namespaces_go_to_berth_with_their_real_user() {
         (workload("batch/v1", "Job", job), "/spec/template"),
         (workload("batch/v1", "CronJob", cron_job), "/spec/jobTemplate/spec/template"),
         (volcano_job.clone(), "/spec/tasks/0/template"),
-        (volcano_job, "/spec/tasks/1/template"),
+        (volcano_job.clone(), "/spec/tasks/1/template"),
     ] {
         assert_eq!(user_of(as_alice(&object).pointer(template).unwrap()), ALICE, "{} {template}", object["kind"]);
     }
+
+    let stored = send(&cluster, r"CORP\alice", "create", &collection(&volcano_job), &volcano_job);
+    let applied_again = send(&cluster, "bob", "replace", &path_of(&stored), &stored.with_spec(json!({"tasks": tasks})));
+    assert_eq!(user_of(&applied_again["spec"]["tasks"][1]["template"]), ALICE);
 
     // A Deployment that was there before is not restarted, until its template is edited.
     let replica_set = try_out(&cluster, CONTROLLER, &workload("apps/v1", "ReplicaSet", replicas));

@@ -43,13 +43,14 @@ fn a_job_is_listed_and_explained_with_or_without_pods() {
         assert_eq!((&found["verdict"], column(&found["ahead"], "job")), (&json!("MustWait"), json!(["default/next"])));
     }
 
-    assert!(server.json("/api/v1/jobs/default/next")["explanation"]["estimate"]["start"].is_string());
+    let estimate = server.json("/api/v1/jobs/default/next")["explanation"]["estimate"].take();
+    assert_eq!(estimate["podsWithNoLimit"], json!(["default/sweep-5f0c"]));
 
     let Some(mut browser) = Browser::start() else { return };
     open(&mut browser, &server, "search?q=sweep");
     browser.click("default/sweep");
     browser.wait_to_see(".verdict", "raise the cpu limit of queue q from 4 to 8");
-    browser.wait_to_see(".verdict", "since default/next has no time limit");
+    browser.wait_to_see(".verdict", "It should start by");
     assert!(browser.text("main").contains("#2 in its queue") && browser.text(".verdict").contains("after the plan"));
     let page = open(&mut browser, &server, "queues?queue=q");
     assert!(

@@ -55,7 +55,7 @@ pub(crate) async fn run(scheduler: Handle) {
     let (mut measured_at, mut last_fault) = (None::<Instant>, String::new());
     while let Some(source) = scheduler.ask(|state| state.catalog.metrics_source().cloned()).await {
         let outcome = match &source {
-            Some(source) => Some(measure(source).await),
+            Some(source) => Some(measure_nodes(source, &scheduler).await),
             None => None,
         };
         let fault = outcome.as_ref().and_then(|it| it.as_ref().err()).map(|error| with_causes(&**error));
@@ -78,16 +78,17 @@ pub(crate) async fn run(scheduler: Handle) {
 }
 
 /// Of the nodes for which both figures are known.
-async fn measure(source: &MetricsSource) -> Result<Vec<(Name, MeasuredLoad)>, BoxError> {
+async fn measure_nodes(source: &MetricsSource, scheduler: &Handle) -> Result<Vec<(Name, MeasuredLoad)>, BoxError> {
     let both = futures::future::try_join(query(source, IDLE_CPU), query(source, IDLE_MEMORY));
     let (cpu, memory) = timeout(QUERY_TIMEOUT, both).await??;
     let load = |(node, cpu): (Name, f64)| Some((node.clone(), MeasuredLoad { cpu, memory: *memory.get(&node)? }));
     let loads: Vec<_> = cpu.into_iter().filter_map(load).collect();
-    if loads.is_empty() {
-        Err(format!("{} has no series of node_exporter's", source.address).into())
-    } else {
-        Ok(loads)
-    }
+    let of_nodes =
+        scheduler.ask(|state| loads.into_iter().filter(|(node, _)| state.engine.node(node).is_some()).collect());
+    let of_nodes = of_nodes.await.filter(|loads: &Vec<_>| !loads.is_empty());
+    Ok(of_nodes.ok_or_else(|| {
+        format!("{} has no series of node_exporter's whose instance is a node's name", source.address)
+    })?)
 }
 
 /// By node, the part that is not idle.

@@ -60,7 +60,7 @@ pub struct Args {
     #[arg(long, help_heading = "Scheduling", value_name = "COUNT", default_value = "64")]
     binds_in_flight: NonZeroU16,
 
-    /// Leave Volcano's Jobs and Commands to Volcano's own controller
+    /// Leave Volcano's Jobs, CronJobs, JobFlows and Commands to Volcano's own controller
     #[arg(long, help_heading = "Controllers")]
     no_job_controller: bool,
     /// The image of the pods that reserve room for task groups [default: YuniKorn's service.placeholderImage, or

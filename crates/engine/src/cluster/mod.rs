@@ -107,7 +107,7 @@ pub struct Cluster {
     pub refusals: Refusals,
     /// False only if no pod has a time limit, which spares reservations the search for their start.
     pub may_have_time_limits: bool,
-    /// False only if no group has a running estimate.
+    /// False only if no group has a running estimate, and no foreign pod a limit.
     pub may_have_estimates: bool,
     past_use: PastUse,
     nominations: Nominations,

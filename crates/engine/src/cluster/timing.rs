@@ -1,20 +1,25 @@
 //! When pods will have ended, and until when they are too young to be evicted.
 
+use std::time::Duration;
+
 use super::Cluster;
 use crate::amounts::{Amounts, Resource, Totals};
 use crate::arena::{NodeId, PodId};
 use crate::model::{Time, Timing};
 
 impl Cluster {
-    fn timing(&self, pod: PodId) -> Option<&Timing> {
+    pub fn timing(&self, pod: PodId) -> Option<&Timing> {
         self.pods[pod].member()?.timing.as_deref()
     }
 
     /// When Kubernetes will have ended a pod. One that is not bound is taken to start now.
     #[inline]
     pub fn latest_end(&self, pod: PodId) -> Option<Time> {
-        let timing = self.timing(pod)?;
-        let start = self.pods[pod].spec.bound_at.unwrap_or(self.now);
+        let spec = &self.pods[pod].spec;
+        let start = spec.bound_at.unwrap_or(self.now);
+        let Some(timing) = self.timing(pod) else {
+            return spec.foreign_limit.map(|seconds| start + Duration::from_secs(seconds.get().into()));
+        };
         timing.limit.map(|limit| start + limit).into_iter().chain(timing.deadline).min()
     }
 

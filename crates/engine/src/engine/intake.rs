@@ -111,6 +111,7 @@ impl Engine {
 
     fn put_pod(&mut self, spec: Pod) -> Helps {
         self.cluster.may_have_time_limits |= spec.member.as_ref().is_some_and(|member| member.timing.is_some());
+        self.cluster.may_have_estimates |= spec.foreign_limit.is_some();
         let known = self.cluster.pods.find(&spec.key);
         if let Some(id) = known.filter(|&id| self.cluster.pods[id].spec.uid == spec.uid) {
             return self.update_pod(id, spec);

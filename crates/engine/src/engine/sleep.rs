@@ -4,6 +4,7 @@ use smallvec::SmallVec;
 
 use super::cycle::Cycle;
 use super::scheduling_queue::{Sleep, Sleeper, Wants};
+use crate::actions::reserve;
 use crate::arena::{GroupId, Id, PodId, SelectorId};
 use crate::cluster::{Cluster, GroupEntry, PodStatus};
 use crate::place::Unit;
@@ -63,7 +64,7 @@ impl Cycle<'_> {
         let sleeper = Sleeper {
             group: id,
             first_pod,
-            can_be_overdue: cluster.overdue_after(id).is_some(),
+            overdue_at: reserve::overdue_at(cluster, &unit).filter(|_| reserve::is_within_limits_alone(cluster, &unit)),
             wants,
             asks_alike: asks_alike(cluster, &pods),
             selectors: selectors_that_bear_on(cluster, &pods),

@@ -1,3 +1,4 @@
+use std::num::NonZeroU32;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -25,6 +26,8 @@ pub struct Pod {
     pub nominated: Option<Name>,
     /// For a terminating pod, the end of its grace period.
     pub deleted_by: Option<Time>,
+    /// The `activeDeadlineSeconds` of a foreign pod. Berth's own have a [`Timing`].
+    pub foreign_limit: Option<NonZeroU32>,
     /// `None` for a foreign pod, which takes room on its node, uses no quota and is never evicted.
     pub member: Option<Member>,
 }
@@ -173,6 +176,8 @@ pub struct Timing {
     pub deadline: Option<Time>,
     /// How long its owner expects it to run. Nothing enforces that, so only forecasts use it.
     pub estimate: Option<Duration>,
+    /// How many pods its batch Job makes in all, if that is more than it runs at once.
+    pub completions: u32,
     /// Its own minimum runtime, where [`super::EvictionPolicy::cooldowns`] is on.
     pub cooldown: Option<Duration>,
 }

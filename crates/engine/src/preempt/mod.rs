@@ -38,11 +38,12 @@ mod unit;
 
 pub use bundle::Victims;
 pub use contest::{is_short_everywhere, may_be_entitled};
+pub use cost::LossMeasure;
 pub use obstacles::protections;
 pub use quota::{excess_over_limit, quota_victims};
 pub use rights::{Rights, reclaim_delay_end};
 
-use self::cost::{Cost, LossMeasure};
+use self::cost::Cost;
 use self::quota_candidates::VictimsByKind;
 use self::ranking::VictimTree;
 use crate::arena::PodId;

@@ -14,17 +14,26 @@ pub struct Forecast {
     pub(crate) knows_no_end: bool,
     pub(crate) is_cut_short: bool,
     /// Each that waited, with its first start. For a group that is the first of any of those pods.
-    pub(crate) pods: HashMap<Key, Option<Time>>,
-    pub(crate) groups: HashMap<GroupKey, Option<Time>>,
+    pub(crate) pods: HashMap<Key, Option<Start>>,
+    pub(crate) groups: HashMap<GroupKey, Option<Start>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Start {
     By(Time),
+    /// It still waits when its Job reaches its deadline, at this time.
+    MissesDeadline(Time),
     /// It still waits when every pod with a known end has ended.
     Unknown,
     /// It still waited when the forecast had done as much work as it may.
     TooFarOff,
+}
+
+/// What a start is asked of.
+#[derive(Clone, Copy)]
+pub enum Waiter<'a> {
+    Pod(&'a Key),
+    Group(&'a GroupKey),
 }
 
 impl Forecast {
@@ -37,9 +46,9 @@ impl Forecast {
         self.start(self.groups.get(group))
     }
 
-    fn start(&self, found: Option<&Option<Time>>) -> Option<Start> {
+    fn start(&self, found: Option<&Option<Start>>) -> Option<Start> {
         match found {
-            Some(&Some(time)) => Some(Start::By(time)),
+            Some(&Some(start)) => Some(start),
             Some(None) if self.is_cut_short => Some(Start::TooFarOff),
             Some(None) => Some(Start::Unknown),
             None => self.knows_no_end.then_some(Start::Unknown),

@@ -1,6 +1,7 @@
 //! A pod as the engine takes it.
 
 use std::fmt;
+use std::num::NonZeroU32;
 use std::time::Duration;
 
 use berth_engine::model::{
@@ -127,6 +128,9 @@ impl Catalog {
                 model.constraints = Shared::new(Constraints { roles, ..(*model.constraints).clone() });
             }
         }
+        if model.member.is_none() && model.node.is_some() {
+            model.foreign_limit = entry.pod.facts.limit_seconds.and_then(NonZeroU32::new);
+        }
         if !entry.pod.facts.extended_limits.is_empty() {
             self.add_cards(&entry.pod, &mut model);
         }
@@ -233,8 +237,8 @@ fn timing(limit_seconds: Option<u32>, marks: &Marks, owner: Option<&OwnerTerms>)
     let limit = own_limit.into_iter().chain(of_job.limit).min();
     let estimate = marks.max_exec_time.and_then(|text| parse_duration(text).ok()).or(of_job.estimate);
     let cooldown = marks.cooldown.and_then(|text| duration(text));
-    let timing = Timing { limit, deadline: of_job.deadline, estimate, cooldown };
-    (timing != Timing::default()).then(|| Box::new(timing))
+    let timing = Timing { limit, deadline: of_job.deadline, estimate, cooldown, completions: 0 };
+    (timing != Timing::default()).then(|| Box::new(Timing { completions: of_job.completions, ..timing }))
 }
 
 /// The number that ends a name of the form `job-task-7`.

@@ -130,6 +130,7 @@ impl Decoder<'_> {
                 nominated: present(&status.nominated_node_name),
                 deleted_by: metadata.deletion_timestamp.map(|stamp| stamp.0),
                 member: None,
+                foreign_limit: None,
             },
             facts: self.pools.facts.share(facts),
             annotations: self.pools.labels.share(metadata.annotations.0.to_labels()),

@@ -45,7 +45,9 @@ impl Decoder<'_> {
         let limit = spec.active_deadline_seconds.and_then(|seconds| u32::try_from(seconds).ok()).filter(|&it| it > 0);
         let limit = limit.map(|seconds| Duration::from_secs(seconds.into()));
         let deadline = doc.status.start_time.zip(limit).filter(|_| !spec.suspend).map(|(start, limit)| start.0 + limit);
-        let timing = Timing { limit, deadline, ..Timing::default() };
+        let completions =
+            spec.completions.filter(|&all| all > spec.parallelism.unwrap_or(1)).unwrap_or(0).unsigned_abs();
+        let timing = Timing { limit, deadline, completions, ..Timing::default() };
         Workload { kind, selector, ranks, timing, source: expands.then(|| Box::new(doc.clone())) }
     }
 

@@ -76,7 +76,8 @@ impl Row {
             namespace: cells.text(Column::Namespace).map_or_else(|| "default".into(), to_plain_name),
             submitted,
             duration,
-            limit: cells.parse(Column::Limit, parse_length)?,
+            // To Slurm, a limit of 0 is none.
+            limit: cells.parse(Column::Limit, parse_length)?.filter(|limit| !limit.is_zero()),
             pods,
             requests: amounts.into_iter().filter_map(|(name, amount)| Some((name.into(), amount?.into()))).collect(),
             queue: cells.text(Column::Queue).map(to_plain_name),
@@ -161,7 +162,13 @@ fn parse_whole<T: TryFrom<i64>>(text: &str) -> Result<T, String> {
 }
 
 fn parse_length(text: &str) -> Result<Duration, String> {
-    parse_duration(&with_decimal_point(text)?)
+    let number = with_decimal_point(text)?;
+    if number.parse::<f64>().is_ok_and(|it| it > 0.0 && it < 1.0) {
+        return Err(format!(
+            "\"{text:.40}\" may be a part of a second, or of a day as in a spreadsheet; give it a unit, as in 1h"
+        ));
+    }
+    parse_duration(&number)
 }
 
 fn parse_cpu(text: &str) -> Result<String, String> {

@@ -18,7 +18,7 @@ use std::collections::{BTreeSet, VecDeque};
 use std::time::Duration;
 
 use berth_engine::Engine;
-use berth_engine::model::{Key, Name, Phase, Request, Shared, Time};
+use berth_engine::model::{Key, Name, Phase, Request, Shared, Time, Timing};
 use berth_engine::report::{Binding, Eviction, EvictionReason, Nomination};
 use berth_objects::catalog::Catalog;
 use berth_objects::{Diagnostic, Kind, Object, Pod, placeholders};
@@ -76,7 +76,7 @@ pub enum Stop {
         comes_back: bool,
     },
     Deleted,
-    /// Its task groups have timed out.
+    /// Its task groups have timed out, or its Job has.
     Failed(String),
 }
 
@@ -221,6 +221,10 @@ impl<T: Copy> Simulation<T> {
     ///
     /// A pod that it has told to go at once is still there afterwards: [`Self::next_end`] is then the present.
     pub fn decide(&mut self) -> Result<(), Diagnostic> {
+        // A new application's placeholders are there before younger work has its turn.
+        if self.task_groups.take_has_new_applications() {
+            self.step_task_groups()?;
+        }
         loop {
             for plan in self.engine.decide(self.now).plans {
                 plan.nominations.into_iter().for_each(|nomination| self.nominate(nomination));
@@ -253,9 +257,17 @@ impl<T: Copy> Simulation<T> {
         if let Some(time) = deleted_at {
             self.end_by(&key, time, Stop::Deleted);
         }
+        if let Some(deadline) = self.timing(&key).deadline {
+            self.end_by(&key, deadline, Stop::Failed("its Job has reached its deadline".into()));
+        }
         if let Some((node, since)) = bound {
             self.start(&key, node, since);
         }
+    }
+
+    fn timing(&self, pod: &Key) -> Timing {
+        let member = self.engine.pod(pod).and_then(|view| view.pod.member.as_ref());
+        member.and_then(|member| member.timing.as_deref().copied()).unwrap_or_default()
     }
 
     fn bind(&mut self, Binding { pod, node, .. }: Binding) {
@@ -273,9 +285,9 @@ impl<T: Copy> Simulation<T> {
         if let Some(tag) = live.tag {
             self.events.push(Event::Started { pod: key.clone(), tag, node, request: pod.model.request.clone() });
         }
-        // A pod with no deadline of its own ends at that of its Job.
-        let timing = self.engine.pod(key).and_then(|view| view.pod.member.as_ref()?.timing.as_deref().copied());
-        let limit = timing.and_then(|timing| timing.limit).filter(|_| pod.facts.limit_seconds.is_none());
+        // Its own limit is in its life already. That of its Job may be shorter.
+        let own_limit = pod.facts.limit_seconds.map(|seconds| Duration::from_secs(seconds.into()));
+        let limit = self.timing(key).limit.filter(|&limit| Some(limit) != own_limit);
         if let Some(span) = live.life.runs_for.into_iter().chain(limit).min() {
             self.end_by(key, since + span, Stop::Finished);
         }

@@ -18,6 +18,7 @@ pub(super) struct TaskGroups {
     /// Those whose placeholders only queue. They would ask again every few seconds, but until the cluster changes the
     /// answer is the same. Each is with the time at which it would.
     queueing: Vec<(Time, Name)>,
+    has_new_applications: bool,
 }
 
 #[derive(Default)]
@@ -32,9 +33,14 @@ impl TaskGroups {
     }
 
     pub fn add(&mut self, application: &Name, pod: &Key) {
+        self.has_new_applications |= !self.applications.contains_key(application);
         self.applications.entry(application.clone()).or_default().pods.insert(pod.clone());
         self.application_of.insert(pod.clone(), application.clone());
         self.touch(pod);
+    }
+
+    pub fn take_has_new_applications(&mut self) -> bool {
+        std::mem::take(&mut self.has_new_applications)
     }
 
     pub fn remove(&mut self, pod: &Key) {

@@ -2,9 +2,9 @@
 //!
 //! Nothing new arrives. Binds succeed at once, victims take their grace period, and controllers make them again.
 
+mod obstacles;
 mod stand_ins;
 
-use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::time::Duration;
 
@@ -13,8 +13,8 @@ use foldhash::HashMap;
 use super::Engine;
 use crate::arena::{GroupId, PodId};
 use crate::cluster::{Cluster, PodStatus};
-use crate::model::{Change, GroupKey, Key, Options, PODS, Phase, Pod, Resources, Time};
-use crate::report::{Binding, Eviction, EvictionReason, Forecast, Nomination};
+use crate::model::{Change, GroupKey, Key, Options, Phase, Pod, Time};
+use crate::report::{Binding, Eviction, EvictionReason, Forecast, Nomination, Start};
 
 /// A forecast stops after this many turns and events together, which take a few seconds.
 const MAX_STEPS: u64 = 2_000_000;
@@ -36,6 +36,8 @@ pub struct Forecaster {
 enum End {
     Finishes,
     Goes,
+    /// Its Job reaches its deadline.
+    Fails,
     ComesBack,
 }
 
@@ -46,38 +48,17 @@ struct Run {
     unstarted: usize,
     ends: HashMap<Key, (Time, End)>,
     by_time: BTreeSet<(Time, Key)>,
+    /// For a batch Job that makes its pods in waves, how many it has made.
+    pods_made: HashMap<GroupKey, u32>,
     events: u64,
 }
 
 impl Engine {
     /// It copies the cluster, unless no pod has a time limit or an estimate.
     pub fn forecaster(&self, now: Time) -> Forecaster {
-        let has_ends = self.cluster.may_have_time_limits || self.cluster.may_have_estimates;
+        let has_ends =
+            self.cluster.may_have_time_limits || self.cluster.may_have_estimates || self.cluster.has_minimum_runtimes();
         Forecaster { now, copy: has_ends.then(|| self.cluster.clone()) }
-    }
-
-    /// The pods with no known end that have, or in a forecast get, the resource of which a request wants the largest
-    /// part of the cluster. The largest come first.
-    pub fn pods_with_no_end(&mut self, request: &Resources, forecast: &Forecast) -> Vec<&Key> {
-        self.cluster.now = self.cluster.now.max(forecast.as_of);
-        let cluster = &self.cluster;
-        let wanted = request.iter().filter_map(|(name, amount)| Some((cluster.resources.find(name)?, amount)));
-        let largest = wanted.max_by_key(|&(resource, amount)| {
-            (cluster.nodes.fraction(resource, amount), cluster.resources.name(resource))
-        });
-        let Some(resource) = largest.map(|(resource, _)| resource).or(cluster.resources.find(PODS)) else {
-            return Vec::new();
-        };
-        let mut pods = Vec::new();
-        for (id, pod) in cluster.pods.iter() {
-            let amount = cluster.need(id).get(resource);
-            let runs = pod.is_placed_or_nominated() || forecast.pods.get(&pod.spec.key).is_some_and(Option::is_some);
-            if runs && amount > 0 && cluster.latest_end(id).or(cluster.estimated_end(id)).is_none() {
-                pods.push((Reverse(amount), &pod.spec.key));
-            }
-        }
-        pods.sort_unstable();
-        pods.into_iter().map(|(_, key)| key).collect()
     }
 }
 
@@ -88,8 +69,15 @@ impl Forecaster {
         cluster.now = self.now;
         cluster.options = Options { skip_delays: false, keeps_reasons_fresh: false, ..cluster.options };
         let engine = Engine::of(cluster);
-        let mut run =
-            Run { engine, forecast, unstarted: 0, ends: HashMap::default(), by_time: BTreeSet::new(), events: 0 };
+        let mut run = Run {
+            engine,
+            forecast,
+            unstarted: 0,
+            ends: HashMap::default(),
+            by_time: BTreeSet::new(),
+            pods_made: HashMap::default(),
+            events: 0,
+        };
         run.begin();
         run.play();
         run.forecast
@@ -107,6 +95,7 @@ impl Run {
                 (PodStatus::Waiting | PodStatus::Nominated(_), Some((_, group))) => {
                     self.forecast.groups.insert(group.key.clone(), None);
                     self.forecast.pods.insert(key, None);
+                    self.await_deadline(id);
                 }
                 (PodStatus::Placed(node), _) if pod.spec.node.is_none() => {
                     self.bind(Binding { pod: key, node: cluster.node_name(node).clone(), ..Binding::default() });
@@ -195,11 +184,48 @@ impl Run {
         });
         let Some(id) = bound else { return };
         self.await_end(id);
-        let group = self.engine.cluster.group_of(id).and_then(|(_, group)| self.forecast.groups.get_mut(&group.key));
-        for start in self.forecast.pods.get_mut(&pod).into_iter().chain(group).filter(|start| start.is_none()) {
-            *start = Some(now);
+        self.record(id, Start::By(now));
+    }
+
+    /// For a pod and its group, unless something has been recorded for them before.
+    fn record(&mut self, pod: PodId, start: Start) {
+        let cluster = &self.engine.cluster;
+        let of_group = cluster.group_of(pod).and_then(|(_, group)| self.forecast.groups.get_mut(&group.key));
+        let of_pod = self.forecast.pods.get_mut(&cluster.pods[pod].spec.key);
+        for entry in of_pod.into_iter().chain(of_group).filter(|entry| entry.is_none()) {
+            *entry = Some(start);
             self.unstarted -= 1;
         }
+    }
+
+    fn await_deadline(&mut self, waiting: PodId) {
+        let cluster = &self.engine.cluster;
+        if let Some(deadline) = cluster.timing(waiting).and_then(|timing| timing.deadline) {
+            self.end_by(&cluster.pods[waiting].spec.key.clone(), deadline, End::Fails);
+        }
+    }
+
+    /// Has a pod's controller make another like it.
+    fn make_like(&mut self, pod: Pod, key: Key) {
+        let created = self.engine.cluster.now;
+        let unbound = Pod { node: None, bound_at: None, nominated: None, phase: Phase::Pending, ..pod };
+        self.engine.apply(Change::Pod(Pod { key: key.clone(), created, ..unbound }));
+        if let Some(id) = self.engine.cluster.pods.find(&key) {
+            self.await_deadline(id);
+        }
+    }
+
+    /// The name of the next pod of a batch Job, if the end of this one leaves it short of its completions.
+    fn successor_of(&mut self, pod: PodId) -> Option<Key> {
+        let cluster = &self.engine.cluster;
+        let timing = cluster.timing(pod).filter(|timing| timing.deadline.is_none_or(|time| time > cluster.now))?;
+        let (_, group) = cluster.group_of(pod).filter(|_| timing.completions > 0)?;
+        let made = self.pods_made.entry(group.key.clone()).or_insert(group.pods.len() as u32);
+        *made += 1;
+        let key = &cluster.pods[pod].spec.key;
+        // No pod's name has a space.
+        let stem = key.name().split(' ').next()?;
+        (*made <= timing.completions).then(|| Key::new(key.namespace(), &format!("{stem} {made}")))
     }
 
     fn await_end(&mut self, pod: PodId) {
@@ -239,14 +265,21 @@ impl Run {
         let Some(id) = cluster.pods.find(key) else { return };
         let group = cluster.group_of(id).map(|(_, group)| group.key.clone());
         let spec = Pod { deleted_by: None, ..cluster.pods[id].spec.clone() };
+        if end == End::Fails && cluster.pods[id].is_unbound() {
+            self.record(id, Start::MissesDeadline(time));
+        }
+        let successor = match end {
+            End::Finishes => self.successor_of(id),
+            End::ComesBack => Some(key.clone()),
+            End::Goes | End::Fails => None,
+        };
         if end == End::Finishes {
             self.engine.apply(Change::Pod(Pod { phase: Phase::Succeeded, ..spec.clone() }));
         } else {
             self.engine.apply(Change::RemovePod(key.clone()));
         }
-        if end == End::ComesBack {
-            let unbound = Pod { node: None, bound_at: None, nominated: None, phase: Phase::Pending, ..spec };
-            self.engine.apply(Change::Pod(Pod { created: time, ..unbound }));
+        if let Some(key) = successor {
+            self.make_like(spec, key);
         }
         if let Some(group) = group {
             self.remove_if_over(&group);

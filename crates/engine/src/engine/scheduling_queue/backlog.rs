@@ -13,6 +13,7 @@ use smallvec::SmallVec;
 use super::openings::{Chance, Openings, Wants};
 use crate::arena::{GroupId, PodId, QueueId, SelectorId, bump};
 use crate::cluster::Cluster;
+use crate::model::Time;
 use crate::queue::job_order::{Age, OrderKeys, SortKey};
 
 /// A line's least wants are worked out this many times while as many groups leave it as it has.
@@ -28,7 +29,8 @@ pub struct Place {
 pub struct Sleeper {
     pub group: GroupId,
     pub first_pod: PodId,
-    pub can_be_overdue: bool,
+    /// From when room may be reserved for it.
+    pub overdue_at: Option<Time>,
     pub wants: Wants,
     /// All of its pods ask for the same resources, so its wants name each of those.
     pub asks_alike: bool,
@@ -46,8 +48,8 @@ struct Line {
     over_limit_in: u64,
     /// How many have left since `least_wants` was worked out.
     departures: usize,
-    /// How many of them can be overdue.
-    can_be_overdue: usize,
+    /// None of them is overdue before this.
+    first_overdue: Option<Time>,
 }
 
 impl Line {
@@ -60,6 +62,7 @@ impl Line {
         for sleeper in sleepers {
             self.least_wants.widen(&sleeper.wants);
         }
+        self.first_overdue = self.sleepers.values().filter_map(|sleeper| sleeper.overdue_at).min();
         self.departures = 0;
     }
 }
@@ -97,11 +100,11 @@ impl Backlog {
             least_wants: sleeper.wants.clone(),
             over_limit_in: 0,
             departures: 0,
-            can_be_overdue: 0,
+            first_overdue: None,
         };
         let line = self.lines.entry(leaf).or_insert_with(new_line);
         line.least_wants.widen(&sleeper.wants);
-        line.can_be_overdue += usize::from(sleeper.can_be_overdue);
+        line.first_overdue = line.first_overdue.into_iter().chain(sleeper.overdue_at).min();
         self.places.insert(sleeper.group, (leaf, place.clone()));
         line.sleepers.insert(place, sleeper);
     }
@@ -117,7 +120,6 @@ impl Backlog {
         for selector in sleeper.selectors {
             bump(&mut self.watchers, selector, -1);
         }
-        line.can_be_overdue -= usize::from(sleeper.can_be_overdue);
         line.departures += 1;
         if line.sleepers.is_empty() {
             self.lines.remove(&leaf);
@@ -127,7 +129,7 @@ impl Backlog {
     }
 
     pub fn has_any_that_can_be_overdue(&self, leaf: QueueId) -> bool {
-        self.lines.get(&leaf).is_some_and(|line| line.can_be_overdue > 0)
+        self.lines.get(&leaf).is_some_and(|line| line.first_overdue.is_some())
     }
 
     /// In no particular order.
@@ -162,7 +164,8 @@ impl Backlog {
         self.lines.get(&leaf).map(|line| &line.least_wants)
     }
 
-    /// The first sleeper of a leaf, from this point of its line on, that the openings could let start.
+    /// The first sleeper of a leaf, from this point of its line on, that the openings could let start, or that is due a
+    /// reservation which would keep them from those behind it.
     pub fn next_hopeful(
         &mut self,
         cluster: &Cluster,
@@ -179,7 +182,13 @@ impl Backlog {
                 return None;
             }
         }
+        let is_past = |time: Option<Time>| time.is_some_and(|time| time <= cluster.now);
+        let lacks_a_reservation =
+            is_past(line.first_overdue) && cluster.reservations().iter().all(|it| it.queue != leaf);
         for (place, sleeper) in line.sleepers.range_mut((from, Bound::Unbounded)) {
+            if lacks_a_reservation && is_past(sleeper.overdue_at) {
+                return Some((place, sleeper));
+            }
             sleeper.refused_by_nodes_in.take_if(|cycle| *cycle < line.over_limit_in);
             match openings.chance(cluster, leaf, &sleeper.wants, Some(sleeper)) {
                 Chance::Maybe => return Some((place, sleeper)),

@@ -68,7 +68,10 @@ pub fn source(
         findings.warn(usage.line, message);
         return Ok(None);
     };
-    findings.warn(usage.line, "plugin usage: only `berth run` measures the load; to the other commands it is unknown");
+    findings.warn(
+        usage.line,
+        "plugin usage: the load is measured in `berth run`, and is unknown to `plan`, `explain` and `replay`",
+    );
     let (address, interval) = (address.trim_end_matches('/').to_owned(), interval.max(Duration::from_secs(1)));
     Ok(Some(MetricsSource { address, interval, skips_verification }))
 }
