@@ -3,8 +3,9 @@
 use berth_live::ReadError;
 
 use super::flags::{Format, InputFlags, WhatIfFlags};
-use crate::report::Configured;
+use crate::report::{Configured, Verdict};
 use crate::simulation::cluster;
+use crate::simulation::input::Fetched;
 use crate::simulation::subject::Subject;
 use crate::terminal;
 
@@ -41,19 +42,32 @@ pub fn run(mut args: Args) -> anyhow::Result<()> {
         args.subject.set_namespace(namespace, args.input.is_namespace_given());
     }
     let replacements = args.what_if.replacements()?;
-    let mut fetched = match args.input.fetch(&[]) {
+    let fetched = match args.input.fetch(&[]) {
         Err(error) if error.downcast_ref().is_some_and(ReadError::is_forbidden) => return from_status(&args, error),
         fetched => fetched?,
     };
-    fetched.expand_stored_jobs(|job| args.subject.may_be_job(job));
-    let mut plan_input = fetched.read(args.what_if.changes()?)?;
-    args.what_if.change(&mut plan_input, replacements)?;
-    let (now, candidates) = (plan_input.now, args.subject.among(&plan_input.input));
-    let (mut engine, catalog, warnings) = plan_input.stage()?;
-    args.output.warn(warnings);
-    let explanation = args.subject.explain(candidates, &mut engine, &catalog, now)?;
-    // Freeing a million pods one by one would only keep the user waiting.
-    std::mem::forget(engine);
+    let changes = args.what_if.changes()?;
+    let explain = |fetched: Fetched, warns: bool| {
+        let mut plan_input = fetched.read(changes.clone())?;
+        args.what_if.change(&mut plan_input, replacements.clone())?;
+        let (now, candidates) = (plan_input.now, args.subject.among(&plan_input.input));
+        let (mut engine, catalog, warnings) = plan_input.stage()?;
+        args.output.warn(warnings.into_iter().filter(|_| warns));
+        let explanation = args.subject.explain(candidates, &mut engine, &catalog, now)?;
+        // Freeing a million pods one by one would only keep the user waiting.
+        std::mem::forget(engine);
+        anyhow::Ok((explanation, catalog))
+    };
+    let (explanation, catalog) = match fetched.with_stored_jobs_expanded(|job| args.subject.may_be_job(job)) {
+        None => explain(fetched, true)?,
+        Some(expanded) => {
+            // Its pods tell whether it could ever start. But with them, it would pass those that wait to be admitted.
+            let with_pods = explain(expanded, true)?;
+            let can_start = !matches!(with_pods.0.verdict, Verdict::Blocked | Verdict::NeverFits);
+            let as_stored = can_start.then(|| explain(fetched, false).ok()).flatten();
+            as_stored.filter(|(it, _)| it.pod.is_none() && it.wait.is_some()).unwrap_or(with_pods)
+        }
+    };
     let in_force = catalog.in_force();
     match args.output {
         Format::Json => terminal::print_json(&Configured::new(&explanation, &in_force)),

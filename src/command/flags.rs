@@ -6,7 +6,7 @@ use std::time::Duration;
 use berth_engine::model::{Name, Options, Time};
 use berth_live::Target;
 use berth_objects::parse_time;
-use clap::{ValueEnum, ValueHint};
+use clap::{ArgGroup, ValueEnum, ValueHint};
 
 use super::catalog_flags::{CatalogFlags, object_name};
 use crate::failure::BadInput;
@@ -54,10 +54,10 @@ impl ClusterFlags {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Input")]
 #[command(mut_arg("kubeconfig", |arg| arg.requires("live")), mut_arg("context", |arg| arg.requires("live")))]
+#[command(group = ArgGroup::new("source").args(["filename", "live"]).required(true).multiple(true))]
 pub struct InputFlags {
     /// A YAML or JSON file, a snapshot, a folder, or - for standard input; repeats
     #[arg(short, long, value_name = "PATH", value_hint = ValueHint::AnyPath, num_args = 1..)]
-    #[arg(required_unless_present = "live")]
     filename: Vec<PathBuf>,
 
     /// Read the current cluster, with any -f on top; nothing is written to it

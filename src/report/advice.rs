@@ -115,7 +115,7 @@ fn misspelt_queue(written: &str, engine: &Engine) -> Option<String> {
 }
 
 /// For the first entry of a `nodeSelector` that no node has, but that is a typo away from one that some node has.
-fn misspelt_label(pod: &Pod, engine: &Engine) -> Option<String> {
+pub fn misspelt_label(pod: &Pod, engine: &Engine) -> Option<String> {
     pod.constraints.node_selector.0.iter().find_map(|Requirement { key, test }| {
         let Test::In(values) = test else { return None };
         let (value, labels) = (values.first()?, || engine.nodes().flat_map(|view| view.node.labels.iter()));
@@ -126,6 +126,13 @@ fn misspelt_label(pod: &Pod, engine: &Engine) -> Option<String> {
         let advice = format!("select {meant_key}={meant_value}, if that is what {key}={value} was meant to be");
         (meant_key != key || meant_value != value).then_some(advice)
     })
+}
+
+/// What the cluster would still lack once that limit were raised.
+pub fn beyond_the_cluster(wait: &Wait, engine: &Engine) -> Option<String> {
+    let Wait::OverLimit(Excess { resource, wanted, .. }) = wait else { return None };
+    let lacking = wanted.saturating_sub(engine.capacity().get(resource)?);
+    (lacking > 0).then(|| format!("add {} {resource} to the cluster", at_least(resource, lacking)))
 }
 
 fn for_limit(excess: &Excess) -> String {

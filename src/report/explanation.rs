@@ -326,7 +326,10 @@ fn smallest_change(
             steps.retain(|step| Some(step) != for_wait.as_ref());
             for_wait.into_iter().chain(steps).collect()
         }
-        _ => for_wait.into_iter().collect(),
+        _ => {
+            let beyond = found.wait.as_ref().and_then(|wait| advice::beyond_the_cluster(wait, engine));
+            for_wait.into_iter().chain(beyond).collect()
+        }
     }
 }
 

@@ -2,6 +2,7 @@
 //!
 //! Each new sentence costs a write, so places far back and times far off are rounded.
 
+use std::borrow::Cow;
 use std::time::Duration;
 
 use berth_engine::Engine;
@@ -11,6 +12,7 @@ use berth_live::Standing;
 use berth_objects::catalog::Catalog;
 use berth_objects::format_time;
 
+use super::advice::misspelt_label;
 use super::{EmptyGroup, as_job, places};
 
 /// What follows this in a sentence is advice.
@@ -18,6 +20,8 @@ pub(super) const TO_HELP: &str = ". What would help: ";
 /// A job that has waited for less is told nothing yet.
 const PATIENCE: Duration = Duration::from_secs(5);
 const EXACT_PLACES: usize = 10;
+/// Each reads the labels of every node.
+const MOST_SPELLING_CHECKS: usize = 20;
 
 /// The part that needs the engine, so that the rest can be done on another thread.
 pub struct WaitingJobs(Vec<WaitingJob>);
@@ -26,7 +30,7 @@ struct WaitingJob {
     group: GroupKey,
     pod: Option<Key>,
     place: Option<usize>,
-    reason: Option<Reason>,
+    advice: Option<Cow<'static, str>>,
 }
 
 impl WaitingJobs {
@@ -35,23 +39,35 @@ impl WaitingJobs {
         let empty_groups = EmptyGroup::all(engine, catalog);
         let refused = empty_groups.iter().filter(|group| group.created + PATIENCE <= now);
         let of_empty_group = |group: &EmptyGroup| {
-            let reason = Some(group.cause.as_ref()?.reason);
-            Some(WaitingJob { group: group.group.0.clone(), pod: None, place: None, reason })
+            let advice = advice_for(group.cause.as_ref()?.reason).map(Cow::from);
+            Some(WaitingJob { group: group.group.0.clone(), pod: None, place: None, advice })
         };
         let mut jobs: Vec<WaitingJob> = refused.filter_map(of_empty_group).collect();
+        let mut misfits = Vec::new();
         for group in engine.group_keys().filter(|&group| group.kind != GroupKind::Pod && *group == as_job(group)) {
             let waiting = engine.members(group).filter_map(|view| match view.state {
                 PodState::Waiting(reason) if view.pod.created + PATIENCE <= now => Some((&view.pod.key, reason)),
                 _ => None,
             });
             if let Some((pod, reason)) = waiting.min() {
-                jobs.push(WaitingJob { group: group.clone(), pod: Some(pod.clone()), place: None, reason });
+                if reason.is_some_and(Reason::wants_nodes) {
+                    misfits.push((jobs.len(), pod));
+                }
+                let advice = reason.and_then(advice_for).map(Cow::from);
+                jobs.push(WaitingJob { group: group.clone(), pod: Some(pod.clone()), place: None, advice });
             }
         }
         if !jobs.is_empty() {
             let places = places(engine, &empty_groups);
             for job in &mut jobs {
                 job.place = places.get(&job.group).copied();
+            }
+        }
+        misfits.retain(|&(at, _)| jobs[at].place.is_none());
+        misfits.sort_by_key(|&(_, pod)| pod);
+        for (at, pod) in misfits.into_iter().take(MOST_SPELLING_CHECKS) {
+            if let Some(advice) = engine.pod(pod).and_then(|view| misspelt_label(view.pod, engine)) {
+                jobs[at].advice = Some(advice.into());
             }
         }
         Self(jobs)
@@ -90,7 +106,7 @@ impl WaitingJob {
             }
             _ => String::new(),
         };
-        let advice = self.reason.and_then(advice_for).map(|advice| format!("{TO_HELP}{advice}"));
+        let advice = self.advice.as_ref().map(|advice| format!("{TO_HELP}{advice}"));
         format!("{place}{start}{}", advice.unwrap_or_default())
     }
 }
@@ -114,6 +130,6 @@ pub(super) fn advice_for(reason: Reason) -> Option<&'static str> {
         Reason::QueueLimit => "ask for less of what is over the limit, or ask for the limit to be raised",
         Reason::RoomHeld => return None,
         Reason::NoNodeFits => "ask for less of what the nodes lack, or loosen what rules them out",
-        Reason::GangDoesNotFit => "make the gang's minimum or its pods smaller",
+        Reason::GangDoesNotFit => "make the gang's minimum or its pods smaller, or loosen what rules the nodes out",
     })
 }

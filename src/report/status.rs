@@ -1,10 +1,10 @@
 //! What the running scheduler has written on one job's objects, for someone who may read no others.
 
-use berth_engine::model::{Key, Name};
+use berth_engine::model::{Key, Name, Time};
 use berth_engine::report::Reason;
 use berth_objects::catalog::job_of;
-use berth_objects::names::{IN_LINE, JOB_NAME};
-use berth_objects::{Object, Pod};
+use berth_objects::names::{IN_LINE, JOB_NAME, POD_EVICTED, PREEMPTED};
+use berth_objects::{Named, Object, Pod, parse_time};
 use serde::{Deserialize, Serialize};
 
 use super::json;
@@ -25,7 +25,9 @@ pub struct JobStatus {
     pub wait: Option<Said>,
     /// Its place in line and its estimated start.
     pub line: Option<String>,
-    pub smallest_change: Vec<&'static str>,
+    pub smallest_change: Vec<String>,
+    /// When, for whom and why, while the cluster keeps the event.
+    pub last_eviction: Option<String>,
     pub pods: PodCounts,
 }
 
@@ -73,16 +75,30 @@ pub struct Event {
 
 #[derive(Deserialize)]
 struct Involved {
+    name: Name,
     uid: Name,
 }
 
 impl Work {
-    fn line(&self, members: &[&Pod], group: Option<&berth_objects::PodGroup>) -> Option<String> {
+    /// The scheduler's sentence on where the job stands.
+    fn standing<'a>(&'a self, members: &[&Pod], group: Option<&'a berth_objects::PodGroup>) -> Option<&'a str> {
         let condition = group.and_then(|group| group.status.conditions.iter().find(|it| it.reason == IN_LINE));
-        let is_of_member = |event: &&Event| members.iter().any(|pod| pod.model.uid == event.involved_object.uid);
-        let message =
-            condition.map(|it| &it.message).or_else(|| Some(&self.events.iter().rfind(is_of_member)?.message))?;
-        message.split(TO_HELP).next().map(str::to_owned)
+        let is_of_member = |event: &&Event| {
+            event.reason == IN_LINE && members.iter().any(|pod| pod.model.uid == event.involved_object.uid)
+        };
+        Some(condition.map(|it| &it.message).or_else(|| Some(&self.events.iter().rfind(is_of_member)?.message))?)
+    }
+
+    /// By name, since the pod that takes a victim's place has another UID. One from before the job is another job's.
+    fn last_eviction(&self, job: &Key, members: &[&Pod], created: Option<Time>) -> Option<String> {
+        let is_of_job = |event: &&Event| match event.reason.as_str() {
+            POD_EVICTED => event.involved_object.name == job.name(),
+            PREEMPTED => members.iter().any(|pod| pod.model.key.name() == event.involved_object.name),
+            _ => false,
+        };
+        let event = self.events.iter().rfind(is_of_job)?;
+        let is_recent = created.is_none_or(|created| parse_time(&event.last_timestamp).is_ok_and(|at| at >= created));
+        is_recent.then(|| format!("{}: {}", event.last_timestamp, event.message))
     }
 }
 
@@ -91,12 +107,11 @@ impl JobStatus {
         let pod = pods(&work.objects).find(|pod| pod.model.key.name() == name)?;
         let job = job_of(pod);
         let group = work.objects.iter().find_map(|object| match object {
-            Object::PodGroup(group) if group.meta.key == job.key => Some(&group.value),
+            Object::PodGroup(group) if group.meta.key == job.key => Some(&**group),
             _ => None,
         });
         let mates = Vec::from_iter(pods(&work.objects).filter(|other| job_of(other) == job));
-        let status = Self::new(job.shown(), &[pod], None);
-        Some(Self { line: status.wait.as_ref().and_then(|_| work.line(&mates, group)), ..status })
+        Some(Self::new(job.shown(), &[pod], None).with_news(work, &mates, group))
     }
 
     /// By the name of its PodGroup, its application, or what controls its pods or its PodGroup.
@@ -116,9 +131,18 @@ impl JobStatus {
         };
         let members = Vec::from_iter(pods(objects).filter(is_member));
         let any = group.map(|group| &group.meta.key).or(members.first().map(|pod| &pod.model.key))?;
-        let group = group.map(|group| &group.value);
-        let status = Self::new(Key::new(any.namespace(), name), &members, group);
-        Some(Self { line: status.wait.as_ref().and_then(|_| work.line(&members, group)), ..status })
+        let status = Self::new(Key::new(any.namespace(), name), &members, group.map(|group| &group.value));
+        Some(status.with_news(work, &members, group))
+    }
+
+    fn with_news(mut self, work: &Work, members: &[&Pod], group: Option<&Named<berth_objects::PodGroup>>) -> Self {
+        self.last_eviction = work.last_eviction(&self.job, members, group.map(|group| group.meta.created));
+        let standing = work.standing(members, group.map(|group| &group.value)).filter(|_| self.wait.is_some());
+        if let Some((_, advice)) = standing.and_then(|sentence| sentence.split_once(TO_HELP)) {
+            self.smallest_change = vec![advice.into()];
+        }
+        self.line = standing.and_then(|sentence| sentence.split(TO_HELP).next()).map(str::to_owned);
+        self
     }
 
     fn new(job: Key, members: &[&Pod], group: Option<&berth_objects::PodGroup>) -> Self {
@@ -151,7 +175,8 @@ impl JobStatus {
             verdict,
             message: message.to_owned(),
             line: None,
-            smallest_change: wait.iter().filter_map(Said::advice).collect(),
+            smallest_change: wait.iter().filter_map(Said::advice).map(str::to_owned).collect(),
+            last_eviction: None,
             wait,
             pods: PodCounts { waiting: waiting.len(), placed: placed.len(), ended: ended.len() },
         }

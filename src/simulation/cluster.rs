@@ -2,7 +2,7 @@
 
 use berth_live::{ReadError, Resource, Target};
 use berth_objects::config::ConfigMapNames;
-use berth_objects::names::IN_LINE;
+use berth_objects::names::{IN_LINE, POD_EVICTED, PREEMPTED};
 use berth_objects::{Decoder, Diagnostic, Kind, Object};
 
 use crate::failure::BadInput;
@@ -72,7 +72,7 @@ pub fn work_in(target: &Target, namespace: &str) -> anyhow::Result<Work> {
     let mut events: Vec<Event> = Vec::new();
     let listed = berth_live::read_cluster(target, [((), Resource::EVENTS.in_namespace(namespace))], |(), items| {
         let all = items.iter().filter_map(|item| serde_json::from_slice::<Event>(&item.json).ok());
-        events.extend(all.filter(|event| event.reason == IN_LINE));
+        events.extend(all.filter(|event| [IN_LINE, PREEMPTED, POD_EVICTED].contains(&event.reason.as_str())));
     });
     if let Err(error) = listed {
         terminal::warning(format_args!("a job with no PodGroup has its place in line in an event: {error}"));

@@ -50,14 +50,17 @@ impl Fetched {
         Ok(Self { base, warnings, texts, scheduler_names, options, now, is_now_given, namespace: None })
     }
 
-    /// A stored Volcano Job has no pods until its queue admits it. Those that `expands` picks get theirs at once.
-    pub fn expand_stored_jobs(&mut self, expands: impl Fn(&Key) -> bool) {
-        self.texts.extend(self.base.iter().filter_map(|object| match object {
+    /// A stored Volcano Job has no pods until its queue admits it. In this copy, those that `expands` picks have them.
+    pub fn with_stored_jobs_expanded(&self, expands: impl Fn(&Key) -> bool) -> Option<Self> {
+        let manifests = Vec::from_iter(self.base.iter().filter_map(|object| match object {
             Object::VolcanoJob(job) if expands(&job.meta.key) => {
                 Some((format!("Job {}", job.meta.key), job.value.clone()))
             }
             _ => None,
         }));
+        let mut copy = (!manifests.is_empty()).then(|| self.clone())?;
+        copy.texts.extend(manifests);
+        Some(copy)
     }
 
     /// The files on top of the cluster, and `changes` on top of both.

@@ -30,7 +30,7 @@ enum Sort {
     Pod,
     /// By the name of its kind.
     Operator(&'static str),
-    /// An object that is not in the input, such as an operator's job on a cluster, known by what it controls.
+    /// An object of a kind that Berth does not know, by what it controls.
     Owner,
     Job,
     PodGroup,
@@ -221,6 +221,7 @@ impl Subject {
         named.filter(is_job).map(candidate).chain(groups).chain(of_operators).chain(self.owners(objects)).collect()
     }
 
+    /// Those that are not in the input, such as operators' jobs on a cluster.
     fn owners(&self, objects: &[Object]) -> impl Iterator<Item = Candidate> {
         let mut owners = BTreeMap::new();
         for object in objects {
@@ -228,8 +229,9 @@ impl Subject {
             let Some(owner) = object.owner().filter(|owner| owner.kind.is_none() && is_named(&owner.name)) else {
                 continue;
             };
-            let key = Key::new(object.key().namespace(), &owner.name);
-            let new = |key: &Key| Candidate { sort: Sort::Owner, key: key.clone(), pods: Vec::new(), group: None };
+            let sort = owner.operator.map_or(Sort::Owner, |kind| Sort::Operator(kind.name()));
+            let key = (sort, Key::new(object.key().namespace(), &owner.name));
+            let new = |(_, key): &(Sort, Key)| Candidate { sort, key: key.clone(), pods: Vec::new(), group: None };
             if object.kind() == Kind::Pod {
                 owners.entry(key).or_insert_with_key(new).pods.push(object.key().clone());
             } else if let Some(kind) = object.kind().group_kind() {

@@ -68,7 +68,15 @@ impl Page<'_> {
             (Verdict::Blocked, _) => (BAD, "is blocked, and not by a lack of room".into()),
             (Verdict::NeverFits, _) => (BAD, "never fits, even if every other pod ends".into()),
         };
-        self.heading(style, &format!("{subject} {verdict}"))?;
+        let left_waiting =
+            found.plan.as_ref().filter(|plan| !plan.placements.is_empty()).map_or(0, |it| it.pending.len());
+        match found.verdict {
+            Verdict::Fits | Verdict::Preempts | Verdict::Reserves if left_waiting > 0 => {
+                let pods = count(left_waiting, "pod");
+                self.heading(DOUBTFUL, &format!("{subject} {verdict}, but {pods} of its job would wait"))?
+            }
+            _ => self.heading(style, &format!("{subject} {verdict}"))?,
+        }
         let mut lines = vec![found.message.clone()];
         if let Some(wait) = found.wait.as_ref().map(|cause| cause.message.0.to_string()) {
             // A gang's sentence ends with that of its pod.

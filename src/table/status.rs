@@ -20,6 +20,10 @@ impl Page<'_> {
         status.line.iter().try_for_each(|line| self.paragraph(2, PLAIN, &format!("{line}.")))?;
         let [waiting, placed, ended] = [status.pods.waiting, status.pods.placed, status.pods.ended].map(number);
         self.paragraph(2, FAINT, &format!("Pods: {waiting} waiting, {placed} placed, {ended} ended"))?;
+        if let Some(eviction) = &status.last_eviction {
+            self.heading(PLAIN, "Its last eviction")?;
+            self.paragraph(2, PLAIN, eviction)?;
+        }
         for step in &status.smallest_change {
             self.heading(PLAIN, "What would help")?;
             self.bullet(step)?;

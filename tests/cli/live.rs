@@ -123,6 +123,19 @@ fn live_reads_the_cluster_takes_files_on_top_and_writes_nothing() {
     // No controller runs here, so this Job has neither a PodGroup nor pods.
     cluster.create(&job("stored", 1, "64"));
     assert_eq!(live("explain job/stored").json()["verdict"], "NeverFits");
+
+    // One that waits to be admitted keeps its place behind the pods of its queue.
+    let waiting = job("behind", 1, "1").with_spec(json!({"queue": "research"}));
+    cluster.create(&waiting);
+    let uid = cluster.get(&berth_testkit::path_of(&waiting))["metadata"]["uid"].take();
+    let owner =
+        json!([{"apiVersion": waiting["apiVersion"], "kind": "Job", "name": "behind", "uid": uid, "controller": true}]);
+    let spec = json!({"queue": "research", "minMember": 1, "minResources": {"cpu": "1"}});
+    let group =
+        pod_group(&format!("behind-{}", uid.as_str().unwrap()), spec).annotated("berth/scheduler-name", "berth");
+    cluster.create(&group.with(json!({"metadata": {"ownerReferences": owner}})));
+    let behind = live("explain job/behind").json();
+    assert_eq!((&behind["verdict"], &behind["pod"]), (&json!("MustWait"), &Value::Null), "{behind}");
     assert_eq!(cluster.audited_writes(), Vec::<Value>::new());
 
     cluster.kubectl(&["apply", "-f", "examples/quickstart/job.yaml"], "");

@@ -109,3 +109,22 @@ fn small_pods_are_not_blamed_for_a_large_one_that_finds_no_node() {
     let advice = advice.as_str().unwrap();
     assert!(advice.starts_with("make room for 1 more pod like j-a-") && advice.ends_with("by 1"), "{advice}");
 }
+
+#[test]
+fn a_limit_that_must_pass_the_size_of_the_cluster_is_not_the_only_step() {
+    let cluster = [
+        volcano_config(&volcano_text("", &["gang", "proportion"])),
+        node("n1", "4"),
+        queue("q", json!({"capability": {"cpu": "2"}})),
+        job("j", 3, "2").with_spec(json!({"queue": "q"})),
+    ];
+    let steps = json!(["raise the cpu limit of queue q from 2 to 6", "add 2 cpu to the cluster"]);
+    assert_eq!(explain("job/j", &cluster)["smallestChange"], steps);
+}
+
+#[test]
+fn the_headline_says_when_only_a_part_of_a_job_would_start() {
+    let elastic = job("j", 3, "2").with_spec(json!({"minAvailable": 1}));
+    let table = berth_on("explain job/j", &[node("n1", "4"), elastic]).text();
+    assert!(table.starts_with("default/j-worker-0 fits on n1, but 1 pod of its job would wait"), "{table}");
+}

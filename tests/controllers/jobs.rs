@@ -165,6 +165,10 @@ fn an_evicted_job_says_for_whom(story: &Story) {
     story.cluster.kubectl(&["-n", &story.namespace, "delete", "pod", "j-a-0", "--force"], "");
     let status = story.expect("{state: {phase: Aborted}}");
     assert_eq!(status["state"]["message"], format!("AbortJob, since pod j-a-0 was stopped: {why}"));
+    let said = format!("pod j-a-0 was stopped: {why}");
+    wait_until("an event on the Job", || {
+        story.list("events").iter().any(|it| it["involvedObject"]["kind"] == "Job" && it["message"] == said)
+    });
 }
 
 fn scaling_changes_pods_group_and_hosts(story: &Story) {

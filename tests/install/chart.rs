@@ -71,6 +71,10 @@ fn a_bad_value_is_refused_by_name() {
         (json!({"admission": {"externalUsers": ["' || true || '"]}}), "externalUsers"),
         (json!({"admission": {"mutate": true}}), "MutatingAdmissionPolicy"),
         (json!({"mode": "shadow"}), "berth-shadow"),
+        (json!({"settings": {"reserveAftr": "10m"}}), "reserveAftr"),
+        (json!({"settings": {"reserveAfter": "ten minutes"}}), "reserveAfter"),
+        (json!({"resources": {"limit": {"cpu": "1"}}}), "limit"),
+        (json!({"image": {"repository": "example.com/berth:1.0"}}), "repository"),
     ] {
         let complaint = helm.render("berth-system", &values).unwrap_err();
         assert!(complaint.contains(named), "{values}: {complaint}");

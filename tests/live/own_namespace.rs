@@ -3,7 +3,8 @@
 use std::process::Output;
 
 use berth_testkit::{
-    Cluster, With, binary, crds, namespace, node, path_of, pod, pod_group, queue, wait_for, wait_until, yaml,
+    Cluster, With, binary, crds, namespace, node, path_of, pod, pod_group, priority_class, queue, volcano_config,
+    wait_for, wait_until, yaml,
 };
 use serde_json::{Value, json};
 
@@ -48,6 +49,12 @@ fn a_role_in_one_namespace_is_enough_to_learn_why_its_jobs_wait() {
     assert_eq!((&job["verdict"], &job["wait"]["reason"]), (&json!("Waits"), &json!("QueueLimit")));
     assert!(job["message"].as_str().unwrap().contains("3 wanted > limit 2"), "{job}");
     assert_eq!(answer("ml/big")["message"], "0/1 nodes are available: 1 Insufficient cpu.");
+
+    wait_until("the job to be told where it stands", || {
+        let events = cluster.get("/api/v1/namespaces/ml/events")["items"].take();
+        let is_told = |it: &Value| it["involvedObject"]["kind"] == "PyTorchJob" && it["reason"] == "InLine";
+        events.as_array().unwrap().iter().any(is_told)
+    });
 
     let refused = explain("default/theirs");
     assert_eq!((refused.status.code(), refused.stdout.len()), (Some(1), 0));
@@ -99,4 +106,37 @@ fn a_job_learns_its_place_and_its_estimated_start_and_nothing_of_others() {
 
     cluster.delete(&path_of(&pod("secret", "4")));
     wait_until("the condition to go", || condition(&cluster.find(&path_of(&group)).unwrap(), "Started").is_none());
+}
+
+#[test]
+fn a_job_learns_of_its_misspelt_label_and_for_whom_it_was_evicted() {
+    let Some(cluster) = Cluster::start() else { return };
+    let _kubelet = cluster.kubelet();
+    cluster.install_crds(&crds());
+    let config = volcano_config("{actions: 'allocate, preempt', tiers: [{plugins: [{name: priority}, {name: gang}]}]}");
+    cluster.create_all(&[namespace("ml"), namespace("volcano-system"), config, priority_class("high", 10)]);
+    cluster.create_all(&yaml(RIGHTS));
+    let own = |object: Value| object.with(json!({"metadata": {"namespace": "ml"}}));
+    let lost = pod("lost-0", "1").in_group("lost").with_spec(json!({"nodeSelector": {"pool": "a10o"}}));
+    let victim = own(pod("victim", "4"));
+    cluster.create_all(&[node("n1", "4").labelled("pool", "a100"), own(pod_group("lost", json!({"minMember": 1})))]);
+    cluster.create_all(&[own(lost), victim.clone()]);
+    let _berth = Berth::start(&cluster, &["--no-lease"]);
+    wait_until("the victim to start", || cluster.get(&path_of(&victim))["spec"]["nodeName"] == "n1");
+    cluster.create(&pod("urgent", "4").with_spec(json!({"priorityClassName": "high"})));
+    wait_until("the victim to go", || cluster.find(&path_of(&victim)).is_none());
+    cluster.create(&victim);
+
+    let token = cluster.service_account_token("ml", "researcher");
+    let kubeconfig = cluster.kubeconfig_with(cluster.port(), json!({"token": token}));
+    for (subject, field, words) in [
+        ("ml/victim", "lastEviction", "for pod default/urgent (Priority)"),
+        ("podgroup/ml/lost", "smallestChange", "select pool=a100"),
+    ] {
+        wait_until(&format!("{subject} to be told {words}"), || {
+            let output =
+                binary().args(["explain", "--live", "-o", "json", subject]).env("KUBECONFIG", &kubeconfig).output();
+            serde_json::from_slice::<Value>(&output.unwrap().stdout).unwrap()[field].to_string().contains(words)
+        });
+    }
 }

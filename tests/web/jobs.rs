@@ -163,3 +163,14 @@ fn back_and_paging_keep_the_scroll_the_focus_and_the_filter() {
     assert_eq!(browser.evaluate("document.querySelector('main input').value"), "");
     assert_eq!(browser.complaints, Vec::<Value>::new());
 }
+
+#[test]
+fn an_operators_job_leads_to_its_gang_that_waits() {
+    let gang = |name: &str| {
+        let member = pod(&format!("{name}-0"), "4").in_group(name).labelled("leaderworkerset.sigs.k8s.io/name", "llm");
+        [pod_group(name, json!({"minMember": 1})), member]
+    };
+    let server = Dashboard::plan(&list(&[&[node("n1", "4")][..], &gang("llm-0"), &gang("llm-1")].concat()));
+    let found = server.json("/api/v1/jobs/default/llm");
+    assert_eq!((&found["job"], &found["state"]), (&json!("default/llm-1"), &json!("Waiting")));
+}

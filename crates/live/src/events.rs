@@ -3,6 +3,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use berth_engine::model::{Key, Name};
+use berth_objects::{Kind, Owner};
 use foldhash::HashMap;
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;
@@ -26,14 +27,28 @@ const LONGEST_MESSAGE: usize = 1024;
 /// The object that an event is about.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Subject {
-    pub resource: &'static Resource,
+    api_version: &'static str,
+    kind: &'static str,
     pub key: Key,
     pub uid: Name,
 }
 
 impl Subject {
+    pub fn new(resource: &Resource, key: Key, uid: Name) -> Self {
+        Self { api_version: resource.api_version, kind: resource.kind, key, uid }
+    }
+
     pub fn pod(key: &Key, uid: &Name) -> Self {
-        Self { resource: &Resource::PODS, key: key.clone(), uid: uid.clone() }
+        Self::new(&Resource::PODS, key.clone(), uid.clone())
+    }
+
+    /// `None` unless it is a Volcano Job or an operator's job.
+    pub fn job(namespace: &str, owner: &Owner) -> Option<Self> {
+        let (api_version, kind) = match (owner.kind, owner.operator) {
+            (Some(kind @ Kind::VolcanoJob), _) => (kind.api_version(), kind.name()),
+            (_, operator) => (operator?.api_version(), operator?.name()),
+        };
+        Some(Self { api_version, kind, key: Key::new(namespace, &owner.name), uid: owner.uid.clone() })
     }
 }
 
@@ -140,14 +155,14 @@ impl Backlog {
     }
 }
 
-fn event((Subject { resource, key, uid }, reason): &Topic, note: &Note, instance: &str) -> Value {
+fn event((Subject { api_version, kind, key, uid }, reason): &Topic, note: &Note, instance: &str) -> Value {
     // The name is fixed before the first attempt, so that a retry cannot record it twice.
     let stem = key.name()[..key.name().floor_char_boundary(200)].trim_end_matches(['.', '-']);
     let at = format!("{:.0}", note.at);
     json!({
         "metadata": {"name": format!("{stem}.{:x}", note.at.as_nanosecond())},
         "involvedObject": {
-            "apiVersion": resource.api_version, "kind": resource.kind,
+            "apiVersion": api_version, "kind": kind,
             "namespace": key.namespace(), "name": key.name(), "uid": uid,
         },
         "type": if note.is_warning { "Warning" } else { "Normal" },

@@ -39,7 +39,7 @@ pub use diagnostic::Diagnostic;
 pub use expand::OperatorJob;
 pub use limits::EXPANDED_OBJECTS;
 pub use object::*;
-pub use operators::OperatorKind;
+pub use operators::{JOB_NAME_LABELS, OperatorKind};
 pub use quantity::{NotAQuantity, Quantity, ResourceList};
 pub use read::{Input, Progress, Reading, Skipped, Source, load_texts, read, read_text, read_texts};
 pub use time::{format_time, parse_duration, parse_time};

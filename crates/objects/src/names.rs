@@ -75,3 +75,7 @@ pub const VGPU_GROUP_POLICY: &str = "volcano.sh/vgpu-podgroup-policy";
 pub const VGPU_CONFIG_NAMESPACE: &str = "kube-system";
 pub const VGPU_CONFIG_MAP: &str = "volcano-vgpu-device-config";
 pub const VGPU_CONFIG_KEY: &str = "device-config.yaml";
+/// The reason of the event on a pod that Berth evicts.
+pub const PREEMPTED: &str = "Preempted";
+/// The reason of the event on a Volcano Job that has lost a pod to anyone's eviction.
+pub const POD_EVICTED: &str = "PodEvicted";

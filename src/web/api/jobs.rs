@@ -90,7 +90,9 @@ pub async fn get(dashboard: Shared, path: Result<Path<String>, PathRejection>) -
     let view = &moment.cluster_view;
     // A node's `heldFor` and a message name a Volcano Job by its PodGroup.
     let job = view.job(&name).or_else(|| view.jobs.iter().find(|job| job.group.to_string() == name));
-    let job = job.ok_or_else(|| Fault::not_found(format!("there is no job {name}")))?;
+    let job = job
+        .or_else(|| view.gang_of_operators_job(&name))
+        .ok_or_else(|| Fault::not_found(format!("there is no job {name}")))?;
     let has_a_verdict = job.is_waiting || job.pods == [0; 4];
     let explanation = if has_a_verdict { dashboard.explain_job(job).await? } else { None };
     json(WithExplanation { row: Row::new(job), explanation: explanation.map(|explained| explained.head) })

@@ -120,7 +120,7 @@ function frame(section, summary, trouble) {
     const { role, version, dialect, time, stale, leader } = summary;
     const [[tone, meaning], asOf] = [ROLES[role], new Date(time).toLocaleString()];
     if (stale) notices.push(`Berth is out of touch with the API server. This is the cluster as of ${asOf}.`);
-    const way = leader ? ` It runs on ${leader}: in a cluster, run kubectl port-forward ${leader} 9080` : '';
+    const way = leader ? ` It runs on ${leader}: in its namespace, run kubectl port-forward ${leader} 9080` : '';
     if (role === 'Standby' || role === 'Shadow') notices.push(meaning + way);
     update($('#role'), [badge(stale || trouble ? 'bad' : tone, role, meaning)]);
     $('#about').textContent = `Berth ${version} · ${dialect} configuration · as of ${asOf}`;

@@ -81,5 +81,5 @@ export const REASONS = new Map([
   ['RoomHeld', ['Room held', 'info', 'The room is being freed, or is kept for other work.']],
   ['NoNodeFits', ['No node fits', 'warn', 'No node has room for it, or meets its constraints.']],
   ['GangDoesNotFit', ['Gang does not fit', 'warn', 'There is no room for the whole gang at once.']],
-  [null, ['Not tried yet', 'plain', 'This instance has not given it a turn.']],
+  [null, ['Not tried here', 'plain', 'This instance has not given it a turn.']],
 ]);

@@ -9,6 +9,7 @@ use berth_engine::Engine;
 use berth_engine::model::devices::Card;
 use berth_engine::model::{self, GroupKey, GroupKind, Key, Name, Policy, Resources, Time};
 use berth_engine::report::{CardLoad, DeviceView, HierarchyView, PodState, PodView, Reason};
+use berth_objects::JOB_NAME_LABELS;
 use berth_objects::catalog::Standing;
 use berth_objects::config::Dialect;
 use foldhash::{HashMap, HashSet};
@@ -183,6 +184,17 @@ impl ClusterView {
     /// By its name as it is shown.
     pub fn job(&self, name: &str) -> Option<&Job> {
         self.jobs.get(self.jobs.binary_search_by(|job| job.name.as_str().cmp(name)).ok()?)
+    }
+
+    /// For an operator's job, whose gangs have other names: the first of them that waits, or else the first.
+    pub fn gang_of_operators_job(&self, job: &str) -> Option<&Job> {
+        let (namespace, name) = job.split_once('/')?;
+        let names_it = |pod: &&Pod| {
+            let mut names = JOB_NAME_LABELS.iter().filter_map(|label| pod.spec.labels.get(label));
+            pod.spec.key.namespace() == namespace && names.any(|each| each == name)
+        };
+        let pod = self.pods.iter().filter(names_it).min_by_key(|pod| pod.state != State::Waiting)?;
+        self.job(&pod.job()?.to_string())
     }
 
     /// A queue and those below it, depth first. Empty if there is no such queue.

@@ -89,6 +89,7 @@ fn only_the_pods_that_are_missing_are_added_and_they_join_the_real_group() {
 fn a_job_that_is_suspended_or_has_ended_has_no_pods() {
     let suspended = TORCH.replace("spec: {py", "spec: {runPolicy: {suspend: true}, py");
     assert!(warnings(&nodes(1, "8"), &suspended).contains("PyTorchJob default/t: is suspended"));
+    assert_eq!(plan(&nodes(1, "8"), &suspended)["skipped"][0]["name"], "default/t");
     let ended = TORCH.replace("spec: {py", "status: {conditions: [{type: Succeeded, status: 'True'}]}, spec: {py");
     for text in [suspended, ended] {
         assert_eq!(plan(&nodes(1, "8"), &text)["noWork"], true);
@@ -117,4 +118,13 @@ fn of_two_jobs_whose_pods_would_have_one_name_the_second_is_skipped() {
     let twin = TORCH.replace("PyTorchJob", "TFJob").replace("pytorchR", "tfR");
     let plan = plan(&nodes(2, "8"), &format!("{TORCH}\n---\n{twin}"));
     assert_eq!((placed(&plan).len(), summary(&plan["skipped"], &["kind"])), (3, vec!["TFJob".into()]));
+}
+
+#[test]
+fn a_job_is_not_found_under_another_operators_kind() {
+    let mut cluster = nodes(1, "8").to_vec();
+    let owner = json!([{"apiVersion": "kubeflow.org/v1", "kind": "PyTorchJob", "name": "t", "controller": true}]);
+    cluster.push(pod("t-master-0", "1").with(json!({"metadata": {"ownerReferences": owner}})));
+    assert_eq!(berth_on("explain pytorchjob/t", &cluster).json()["pod"], "default/t-master-0");
+    assert!(berth_on("explain rayjob/t", &cluster).fails(2).contains("found no pod"));
 }

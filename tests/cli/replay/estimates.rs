@@ -114,3 +114,47 @@ fn a_group_with_no_pods_waits_for_those_ahead_of_it() {
     assert!(text.contains(&format!("it should start by {}", stamp(HOUR + 1800))), "{text}");
     assert!(text.contains("share its minResources"), "{text}");
 }
+
+fn batch_job(name: &str, cores: &str, pod_seconds: i64, spec: Value) -> Value {
+    let template = limited("", cores, pod_seconds).with_spec(json!({"restartPolicy": "Never"}));
+    json!({"apiVersion": "batch/v1", "kind": "Job", "metadata": {"name": name}, "spec": spec})
+        .with_spec(json!({"template": {"spec": template["spec"]}}))
+}
+
+#[test]
+fn the_pods_that_a_job_has_yet_to_make_come_before_a_lower_priority() {
+    let waves = batch_job("waves", "4", 100, json!({"completions": 3}))
+        .with_spec(json!({"template": {"spec": {"priorityClassName": "high"}}}));
+    let objects = [priority_class("high", 10), node("n1", "4"), waves.at(-2), pod("next", "4").at(-1)];
+    assert_eq!(second(&estimate("next", &objects)["start"]), Some(300));
+}
+
+#[test]
+fn a_job_whose_deadline_comes_first_is_promised_no_start() {
+    let late = batch_job("late", "4", HOUR, json!({"activeDeadlineSeconds": 600}))
+        .with(json!({"status": {"startTime": stamp(0)}}));
+    let found = estimate("job/late", &[node("n1", "4"), running(limited("first", "4", HOUR), "n1", 0), late.at(0)]);
+    assert_eq!(found["start"], Value::Null);
+    assert_eq!(found["message"], format!("it would still wait at {}, when its Job reaches its deadline", stamp(600)));
+}
+
+#[test]
+fn the_limit_of_another_schedulers_pod_counts() {
+    let foreign = limited("foreign", "4", HOUR).with_spec(json!({"schedulerName": "default-scheduler"}));
+    let objects = [node("n1", "4"), running(foreign, "n1", 600), pod("next", "4").at(-1)];
+    assert_eq!(second(&estimate("next", &objects)["start"]), Some(HOUR - 600));
+}
+
+#[test]
+fn a_minimum_runtime_tells_when_a_preemptor_starts() {
+    let objects = [
+        volcano_config(&volcano_text(", preempt", &["priority", "gang"])),
+        settings("minRuntime: 10m"),
+        priority_class("high", 10),
+        node("n1", "4"),
+        running(pod("young", "4"), "n1", 100),
+        pod("urgent", "4").at(-1).with_spec(json!({"priorityClassName": "high"})),
+    ];
+    let grace_period = 30;
+    assert_eq!(second(&estimate("urgent", &objects)["start"]), Some(500 + grace_period));
+}

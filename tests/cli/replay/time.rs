@@ -126,3 +126,16 @@ fn a_pod_with_no_duration_ends_at_its_batch_jobs_deadline() {
         "spec": {"activeDeadlineSeconds": 100, "template": {"spec": pod("", "4").with_spec(json!({"restartPolicy": "Never"}))["spec"]}}});
     assert_eq!(spans(&replay("", &[node("n1", "4"), job.at(0)])["runs"]), ["job-0 0..100"]);
 }
+
+#[test]
+fn a_gang_gets_its_hold_once_the_many_older_jobs_have_started() {
+    let mut objects = vec![settings("reserveAfter: 0s"), node("n1", "4"), node("n2", "4")];
+    objects.extend((0..40).map(|number| limited(&format!("older-{number:02}"), "1", 100 + 7 * number).at(0)));
+    objects.push(pod_group("gang", json!({"minMember": 2})).at(1));
+    objects.extend((0..2).map(|rank| limited(&format!("gang-{rank}"), "4", 50).in_group("gang").at(1)));
+    objects.extend((0..40).map(|number| limited(&format!("later-{number:02}"), "1", 500).at(2)));
+    let report = replay("", &objects);
+    let runs_of = |stem| items(&report["runs"]).iter().filter(move |run| run["pod"].as_str().unwrap().contains(stem));
+    let last_older_end = runs_of("older").map(|run| second(&run["end"])).max().flatten();
+    assert_eq!(second(&runs_of("gang").next().unwrap()["start"]), last_older_end);
+}

@@ -44,7 +44,7 @@ pub(super) async fn dismiss(tools: &Tools, command: &Command, refusal: Option<&s
     writes::delete(&tools.client, &Resource::COMMANDS.path(&key), &meta.uid).await?;
     if let Some(refusal) = refusal {
         tracing::warn!(command = %key, action = command.action, "ignored: {refusal}");
-        let subject = Subject { resource: &Resource::COMMANDS, key, uid: meta.uid.as_str().into() };
+        let subject = Subject::new(&Resource::COMMANDS, key, meta.uid.as_str().into());
         tools.events.warning(subject, "Ignored", refusal);
     }
     Ok(())

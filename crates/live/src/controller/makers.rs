@@ -122,7 +122,7 @@ impl Turn {
         }
         let uid = document["metadata"]["uid"].as_str().unwrap_or_default();
         let warn = |reason, message: &str| {
-            let subject = Subject { resource: self.maker.resource(), key: self.key.clone(), uid: uid.into() };
+            let subject = Subject::new(self.maker.resource(), self.key.clone(), uid.into());
             tools.events.warning(subject, reason, message);
         };
 

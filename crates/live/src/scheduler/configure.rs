@@ -188,7 +188,7 @@ impl Scheduler {
     /// The Lease carries the events that have no object of their own.
     fn lease_subject(&self) -> Option<Subject> {
         let key = self.outside.settings.leases().into_iter().next()?;
-        Some(Subject { resource: &Resource::LEASES, key, uid: Name::default() })
+        Some(Subject::new(&Resource::LEASES, key, Name::default()))
     }
 
     /// Lets the other dialect's queues take over once no queue has a pod on a node, and raises an alarm until then.
@@ -267,5 +267,5 @@ fn is_on_a_node_for_a_queue(view: &PodView<'_>) -> bool {
 }
 
 fn subject(map: &Object) -> Subject {
-    Subject { resource: &Resource::CONFIG_MAPS, key: map.key().clone(), uid: map.uid().clone() }
+    Subject::new(&Resource::CONFIG_MAPS, map.key().clone(), map.uid().clone())
 }

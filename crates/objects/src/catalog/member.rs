@@ -49,7 +49,7 @@ impl Recent {
 ///
 /// The engine keeps the terms that a group came with. They are in its name so that pods whose owner arrives late, or
 /// whose queue changes, move to a group that has the new ones.
-fn controller_key(namespace: &str, Owner { kind, name, uid }: &Owner, terms: &ImpliedTerms) -> Key {
+fn controller_key(namespace: &str, Owner { kind, name, uid, .. }: &Owner, terms: &ImpliedTerms) -> Key {
     let part = |applies: bool, text: fmt::Arguments| if applies { text.to_string() } else { String::new() };
     let kind = kind.map_or("controller".into(), |kind| kind.to_string());
     let uid = part(!uid.is_empty(), format_args!(" {uid}"));

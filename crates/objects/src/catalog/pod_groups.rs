@@ -245,9 +245,13 @@ impl Catalog {
 
     /// The Volcano Job that controls a PodGroup, by the name that its pods will have for it.
     pub fn volcano_job_of(&self, pod_group: &GroupKey) -> Option<GroupKey> {
-        let owner = self.pod_groups.object(pod_group)?.meta.owner.as_ref()?;
+        let owner = self.owner_of(pod_group)?;
         let key = Key::new(pod_group.key.namespace(), &owner.name);
         (owner.kind == Some(Kind::VolcanoJob)).then_some(GroupKey { key, kind: pod_group.kind })
+    }
+
+    pub fn owner_of(&self, pod_group: &GroupKey) -> Option<&Owner> {
+        self.pod_groups.object(pod_group)?.meta.owner.as_ref()
     }
 
     /// Whether Berth writes this PodGroup's status: it has pods of Berth's own, or it is Volcano's, has none at all,

@@ -163,7 +163,12 @@ pub(crate) fn label_selector(selector: &crate::volcano::Selector) -> LabelSelect
 
 fn controller(metadata: &wire::Metadata) -> Option<Owner> {
     let owner = metadata.owner_references.iter().find(|owner| owner.controller)?;
-    Some(Owner { kind: Kind::find(&owner.api_version, &owner.kind), name: owner.name.clone(), uid: owner.uid.clone() })
+    Some(Owner {
+        kind: Kind::find(&owner.api_version, &owner.kind),
+        operator: crate::OperatorKind::find(&owner.api_version, &owner.kind),
+        name: owner.name.clone(),
+        uid: owner.uid.clone(),
+    })
 }
 
 fn annotation<'a>(metadata: &'a wire::Metadata, key: &str) -> Option<&'a Name> {

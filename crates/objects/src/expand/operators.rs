@@ -103,7 +103,8 @@ impl<'a, 'f> Expander<'a, '_, 'f> {
             match &recipe.state {
                 _ if is_left_alone => {}
                 State::Ended => {}
-                State::Idle(_) if document.is_stored() => {}
+                State::Idle(_) | State::Suspended if document.is_stored() => {}
+                State::Suspended => self.skip(&document, Diagnostic::new("is suspended, and has no pods")),
                 State::Idle(why) => self.notices.add(document.subject(), Some(document.origin), Diagnostic::new(*why)),
                 State::Unknown(why) => self.skip(&document, Diagnostic::new(why)),
                 State::Active => {

@@ -83,7 +83,12 @@ impl Expander<'_, '_, '_> {
                     .unwrap_or_else(|| Key::new(key.namespace(), &format!("{}-{hash}", key.name()))),
                 uid: Name::default(),
                 labels: [(TEMPLATE_HASH, hash)].into_iter().collect(),
-                owner: Some(Owner { kind: Some(Kind::Deployment), name: key.name().into(), uid: uid.clone() }),
+                owner: Some(Owner {
+                    kind: Some(Kind::Deployment),
+                    operator: None,
+                    name: key.name().into(),
+                    uid: uid.clone(),
+                }),
                 ..deployment.meta.clone()
             };
             Named {

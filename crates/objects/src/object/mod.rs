@@ -85,6 +85,8 @@ pub struct Meta {
 pub struct Owner {
     /// `None` for a kind that Berth does not read.
     pub kind: Option<Kind>,
+    /// Its kind, if it is an operator's job.
+    pub operator: Option<crate::OperatorKind>,
     pub name: Name,
     /// Empty for a workload that no cluster has stored.
     pub uid: Name,

@@ -13,6 +13,7 @@ use crate::wire::{self, Pairs, PodTemplate, Present, WorkloadSpec, WorkloadStatu
 const EXCLUSIVE_TOPOLOGY: &str = "alpha.jobset.sigs.k8s.io/exclusive-topology";
 /// With it, exclusive placement goes by labels and a taint that the user has put on the nodes.
 const NODE_SELECTOR_STRATEGY: &str = "alpha.jobset.sigs.k8s.io/node-selector";
+pub const NAME: &str = "jobset.sigs.k8s.io/jobset-name";
 const JOB_KEY: &str = "jobset.sigs.k8s.io/job-key";
 const PRIORITY: &str = "jobset.sigs.k8s.io/priority";
 
@@ -99,7 +100,7 @@ pub fn batch_jobs(set: JobSet, context: &Context<'_>, at: &Field<'_>) -> impl It
         let selects_nodes = annotations.get(NODE_SELECTOR_STRATEGY).is_some();
         let name = job.name.clone();
         let PodTemplate { metadata, spec, .. } = job.pod_template();
-        metadata.labels.set("jobset.sigs.k8s.io/jobset-name", context.name());
+        metadata.labels.set(NAME, context.name());
         metadata.labels.set("jobset.sigs.k8s.io/replicatedjob-name", name);
         metadata.labels.set(PRIORITY, (context.priority_of)(spec).to_smolstr());
         match topology {

@@ -1,7 +1,7 @@
 macro_rules! operator_kinds {
     ($($variant:ident = $api_version:literal $name:literal,)*) => {
         /// The operators' kinds that Berth reads from files.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
         pub enum OperatorKind {
             $($variant,)*
         }

@@ -13,6 +13,7 @@ use crate::names::VOLCANO_QUEUE;
 use crate::wire::{PodTemplate, PvcTemplate, api_structs};
 
 pub const GROUP_KEY: &str = "leaderworkerset.sigs.k8s.io/group-key";
+pub const NAME: &str = "leaderworkerset.sigs.k8s.io/name";
 const SUB_GROUP_KEY: &str = "leaderworkerset.sigs.k8s.io/subgroup-key";
 const EXCLUSIVE_TOPOLOGY: &str = "leaderworkerset.sigs.k8s.io/exclusive-topology";
 const SUB_GROUP_EXCLUSIVE_TOPOLOGY: &str = "leaderworkerset.sigs.k8s.io/subgroup-exclusive-topology";
@@ -86,7 +87,7 @@ fn replica(set: &LeaderWorkerSet, key: &Key, index: u32, group: PodGroup) -> Gan
         };
         pods.index_label = Some(("leaderworkerset.sigs.k8s.io/worker-index", 0));
         pods.claims.clone_from(&templates.volume_claim_templates);
-        pods.label("leaderworkerset.sigs.k8s.io/name", key.name());
+        pods.label(NAME, key.name());
         pods.label("leaderworkerset.sigs.k8s.io/group-index", index.to_smolstr());
         pods.label(GROUP_KEY, leader.clone());
         if let Some(topology) = set.metadata.annotations.get(EXCLUSIVE_TOPOLOGY) {

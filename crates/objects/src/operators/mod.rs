@@ -32,6 +32,9 @@ use crate::{Diagnostic, wire};
 
 /// The labels that name a pod's job, for the operators that give some pods random names.
 pub(crate) const JOB_LABELS: [&str; 3] = [kubeflow::JOB_NAME, ray::CLUSTER, spark::APP_NAME];
+/// The labels by which any operator's pod names the job that its user wrote.
+pub const JOB_NAME_LABELS: [&str; 6] =
+    [kubeflow::JOB_NAME, ray::CLUSTER, ray::ORIGIN, spark::APP_NAME, job_set::NAME, leader_worker_set::NAME];
 /// The labels whose real values cannot be foreseen, and that all pods of a gang share.
 pub(crate) const MADE_UP_LABELS: [&str; 2] = [spark::APP_SELECTOR, leader_worker_set::GROUP_KEY];
 

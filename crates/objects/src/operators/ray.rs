@@ -11,6 +11,7 @@ use crate::volcano::NetworkTopology;
 use crate::wire::{self, Nothing, PodSpec, PodTemplate, Present, Requirements, api_structs};
 
 pub const CLUSTER: &str = "ray.io/cluster";
+pub const ORIGIN: &str = "ray.io/originated-from-cr-name";
 const GROUP: &str = "ray.io/group";
 const HEAD_GROUP: &str = "headgroup";
 const PRIORITY_CLASS: &str = "ray.io/priority-class-name";
@@ -149,7 +150,7 @@ fn head(cluster: &ClusterSpec, submitter: &Submitter, context: &Context<'_>) -> 
 
 fn pod_group(cluster: &ClusterSpec, submitter: &Submitter, context: &Context<'_>, at: &Field<'_>) -> PodGroup {
     let is_of_a_job = context.label("ray.io/originated-from-crd") == "RayJob";
-    let owner = if is_of_a_job { context.label("ray.io/originated-from-cr-name") } else { context.name() };
+    let owner = if is_of_a_job { context.label(ORIGIN) } else { context.name() };
     let mut group = PodGroup {
         name: format_smolstr!("ray-{owner}-pg"),
         min_member: 1,

@@ -20,6 +20,7 @@ pub(crate) struct Recipe {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum State {
     Active,
+    Suspended,
     /// It has no pods for now, and this is why.
     Idle(&'static str),
     Ended,
@@ -91,7 +92,7 @@ impl State {
     pub fn of(is_suspended: bool, has_ended: bool) -> Self {
         match (has_ended, is_suspended) {
             (true, _) => Self::Ended,
-            (false, true) => Self::Idle("is suspended, and has no pods"),
+            (false, true) => Self::Suspended,
             (false, false) => Self::Active,
         }
     }

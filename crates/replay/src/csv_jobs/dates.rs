@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use berth_engine::model::Time;
 use jiff::Timestamp;
-use jiff::civil::DateTime;
+use jiff::civil::{Date, DateTime};
 use jiff::fmt::{rfc2822, strtime};
 use jiff::tz::Offset;
 
@@ -19,12 +19,11 @@ const DATES: [&str; 9] =
     ["%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%d.%m.%Y", "%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%b %d %Y", "%B %d %Y"];
 const CLOCKS: [&str; 5] = [" %H:%M:%S%.f", " %H:%M", " %I:%M:%S %p", " %I:%M %p", ""];
 
-/// Whether this could be a spreadsheet's count of days, for a date from 2000 to 2099.
+/// Whether this number could be a date from 2000 to 2099: a spreadsheet's count of days, or digits such as 20260131.
 pub fn may_be_a_serial_date(text: &str) -> bool {
-    with_decimal_point(text)
-        .ok()
-        .and_then(|text| text.parse().ok())
-        .is_some_and(|days| (36_526.0..73_051.0).contains(&days))
+    let number = with_decimal_point(text).ok().and_then(|text| text.parse().ok());
+    let is_digits_of_a_date = text.len() == 8 && text.starts_with("20") && text.parse::<Date>().is_ok();
+    is_digits_of_a_date || number.is_some_and(|days| (36_526.0..73_051.0).contains(&days))
 }
 
 pub fn parse_moment(text: &str, now: Time) -> Result<Time, String> {

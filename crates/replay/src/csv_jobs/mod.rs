@@ -90,8 +90,7 @@ impl Writer {
             rows.push(row);
         }
         if let Some(first) = rows.first().filter(|_| has_only_serial_dates) {
-            let message =
-                "these numbers may be a spreadsheet's days; write them as dates, or as seconds after the first job";
+            let message = "these numbers may be dates, or a spreadsheet's days; write them as in 2026-01-31, or as seconds after the first job";
             return Err(Diagnostic {
                 line: Some(first.line),
                 ..Diagnostic::in_field(header.title(Column::Submitted), message)

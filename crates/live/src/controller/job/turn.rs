@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use berth_engine::model::{Key, Name};
 use berth_objects::job::{Command, Effect, GroupState, Job, JobStatus, NOT_ADMITTED, Observed, Phase, PodState, Slot};
+use berth_objects::names::POD_EVICTED;
 use foldhash::HashSet;
 use foldhash::fast::FixedState;
 use jiff::Timestamp;
@@ -75,6 +76,9 @@ const UNSUPPORTED: &str = "Unsupported";
 impl Turn {
     pub async fn take(mut self, tools: &Tools) -> (Next, Memory) {
         self.memory.replaced_versions.clear();
+        if let Some((pod, why)) = self.evicted.first() {
+            tools.events.warning(self.subject(), POD_EVICTED, &format!("pod {pod} was stopped: {why}"));
+        }
         let document: Value = serde_json::from_slice(&self.json).unwrap_or_default();
         let outcome = match Job::from_value(document.clone()) {
             Ok(job) => match job.unsupported().filter(|_| !job.status.state.phase.is_some_and(Phase::is_final)) {
@@ -310,6 +314,6 @@ impl Turn {
     }
 
     fn subject(&self) -> Subject {
-        Subject { resource: &Resource::JOBS, key: self.key.clone(), uid: self.uid.clone() }
+        Subject::new(&Resource::JOBS, self.key.clone(), self.uid.clone())
     }
 }

@@ -12,6 +12,7 @@ use std::time::Duration;
 use berth_engine::Engine;
 use berth_engine::model::{Change, GroupKey, Key, Name};
 use berth_engine::report::{Eviction, EvictionReason, Plan, PodState, PodView};
+use berth_objects::names::PREEMPTED;
 use foldhash::HashMap;
 use tokio::task::JoinSet;
 use tokio::time::Instant;
@@ -180,7 +181,7 @@ impl Evictor {
     fn record(&self, Victim { pod, uid, mark, eviction, .. }: Victim, state: &mut State) {
         let Some(message) = mark else { return };
         tracing::info!(%pod, "{message}");
-        self.outside.events.warning(Subject::pod(&pod, &uid), "Preempted", &message);
+        self.outside.events.warning(Subject::pod(&pod, &uid), PREEMPTED, &message);
         let Some((eviction, queue, job)) = eviction else { return };
         self.outside.metrics.evicted(eviction.reason);
         if state.evictions.len() == RECENT_EVICTIONS {

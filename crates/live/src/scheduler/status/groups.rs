@@ -92,8 +92,9 @@ impl Groups {
         }
     }
 
-    pub(super) fn set_standings(&mut self, standings: Vec<Standing>) {
-        let standings: HashMap<Key, String> = standings.into_iter().map(|it| (it.group.key, it.message)).collect();
+    pub(super) fn set_standings(&mut self, standings: &[Standing]) {
+        let of_pod_groups = standings.iter().filter(|it| it.group.kind == GroupKind::PodGroup);
+        let standings = HashMap::from_iter(of_pod_groups.map(|it| (it.group.key.clone(), it.message.clone())));
         for (key, stored) in &self.stored {
             let told = stored.status.conditions.iter().find(|it| it.r#type == STARTED).map(|it| &it.message);
             if told != standings.get(key) {
@@ -138,7 +139,7 @@ impl Groups {
             "metadata": {"resourceVersion": stored.version},
             "status": {"phase": phase, "running": running, "succeeded": succeeded, "failed": failed, "conditions": conditions},
         });
-        let subject = Subject { resource: &Resource::POD_GROUPS, key: key.clone(), uid: stored.uid.clone() };
+        let subject = Subject::new(&Resource::POD_GROUPS, key.clone(), stored.uid.clone());
         let (outside, has_subresource) = (self.outside.clone(), self.has_subresource.clone());
         self.backlog.write(key, urgency, async move |client| {
             patch_status(&client, &subject.key, &patch, &has_subresource).await?;

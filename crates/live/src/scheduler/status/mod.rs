@@ -97,9 +97,8 @@ impl Statuses {
             self.mark_group(&group);
         }
         if let Some(standings) = state.new_standings.take() {
-            let (of_pod_groups, others) = standings.into_iter().partition(|it| it.group.kind == GroupKind::PodGroup);
-            self.groups.set_standings(of_pod_groups);
-            self.announcer.announce(others, &state.engine);
+            self.groups.set_standings(&standings);
+            self.announcer.announce(standings, state);
         }
         self.pods.write(state, &mut self.diagnoses, allowance);
         self.groups.write(state, &mut self.diagnoses, allowance);

@@ -1,12 +1,11 @@
-//! Tells a job that has no PodGroup of Volcano's where it stands, by an event on its first waiting pod.
+//! Tells a job where it stands by an event: on the owner of its Volcano PodGroup, or else on its first waiting pod.
 
-use berth_engine::Engine;
-use berth_engine::model::GroupKey;
+use berth_engine::model::{GroupKey, GroupKind, Key};
 use berth_objects::names::IN_LINE;
 use foldhash::HashMap;
 
-use crate::Standing;
 use crate::events::{Events, Subject};
+use crate::{Standing, State};
 
 /// The rest wait for the next round.
 const MOST_EVENTS_PER_ROUND: usize = 50;
@@ -22,17 +21,26 @@ impl Announcer {
     }
 
     /// `standings` has the most pressing first.
-    pub fn announce(&mut self, standings: Vec<Standing>, engine: &Engine) {
+    pub fn announce(&mut self, standings: Vec<Standing>, state: &State) {
         let (mut before, mut events) = (std::mem::take(&mut self.last_told), 0);
         for Standing { group, pod, message } in standings {
             let mut told = before.remove(&group);
             let is_news = told.as_ref() != Some(&message) && events < MOST_EVENTS_PER_ROUND;
-            if let Some(view) = pod.filter(|_| is_news).and_then(|pod| engine.pod(&pod)) {
-                self.events.normal(Subject::pod(&view.pod.key, &view.pod.uid), IN_LINE, &message);
+            if is_news && let Some(subject) = subject(&group, pod.as_ref(), state) {
+                self.events.normal(subject, IN_LINE, &message);
                 events += 1;
                 told = Some(message);
             }
             self.last_told.extend(told.map(|message| (group, message)));
         }
     }
+}
+
+fn subject(group: &GroupKey, pod: Option<&Key>, state: &State) -> Option<Subject> {
+    // Volcano's PodGroup has a condition for it, and `berth explain` reads the others' from their pods.
+    if group.kind == GroupKind::PodGroup {
+        return Subject::job(group.key.namespace(), state.catalog.owner_of(group)?);
+    }
+    let view = state.engine.pod(pod?)?;
+    Some(Subject::pod(&view.pod.key, &view.pod.uid))
 }

@@ -58,7 +58,7 @@ impl Unattended {
                 && catalog.is_unattended(&key)
             {
                 tracing::warn!(pod_group = %key, "{ADVICE}");
-                let subject = Subject { resource: &Resource::POD_GROUPS, key, uid: uid.clone() };
+                let subject = Subject::new(&Resource::POD_GROUPS, key, uid.clone());
                 self.outside.events.warning(subject, "NotAdmitted", ADVICE);
             }
         }
