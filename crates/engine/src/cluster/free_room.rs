@@ -2,7 +2,7 @@
 //!
 //! A resource is summed when it is first asked for, and then follows the log of changed nodes.
 
-use std::cell::RefCell;
+use std::cell::{RefCell, RefMut};
 
 use super::NodeEntry;
 use super::nodes::Nodes;
@@ -31,6 +31,8 @@ struct Column {
     sum: i128,
     /// `None` once the roomiest node has lost room.
     most: Option<i64>,
+    /// The amount that was last asked about, and how many nodes have that much.
+    nodes_with: Option<(i64, i64)>,
     epoch: Option<u64>,
     /// How far it has read the log of changed nodes.
     position: u64,
@@ -41,7 +43,7 @@ pub(super) struct FreeRoomCache(RefCell<Vec<Column>>);
 
 impl Column {
     fn new(resource: Resource, terminating: Terminating) -> Self {
-        Self { resource, terminating, free: Vec::new(), sum: 0, most: None, epoch: None, position: 0 }
+        Self { resource, terminating, free: Vec::new(), sum: 0, most: None, nodes_with: None, epoch: None, position: 0 }
     }
 
     fn read(&mut self, id: NodeId, node: &NodeEntry) {
@@ -52,11 +54,21 @@ impl Column {
         let free = free.max(0);
         let before = std::mem::replace(&mut self.free[id.index()], free);
         self.sum += i128::from(free - before);
+        if let Some((amount, nodes)) = &mut self.nodes_with {
+            *nodes += i64::from(free >= *amount) - i64::from(before >= *amount);
+        }
         self.most = match self.most {
             Some(most) if free >= most => Some(free),
             Some(most) if before < most => Some(most),
             _ => None,
         };
+    }
+
+    fn count_nodes_with(&mut self, amount: i64) -> i64 {
+        self.nodes_with.take_if(|(known, _)| *known != amount);
+        let count = || self.free.iter().filter(|&&free| free >= amount).count() as i64;
+        let (_, nodes) = *self.nodes_with.get_or_insert_with(|| (amount, count()));
+        nodes
     }
 
     fn catch_up(&mut self, nodes: &Nodes) -> FreeRoom {
@@ -79,14 +91,26 @@ impl Column {
 }
 
 impl Nodes {
-    pub fn free_room(&self, resource: Resource, terminating: Terminating) -> FreeRoom {
+    fn column(&self, resource: Resource, terminating: Terminating) -> RefMut<'_, Column> {
         let mut columns = self.free_room.0.borrow_mut();
         let known = columns.iter().position(|column| column.resource == resource && column.terminating == terminating);
         let position = known.unwrap_or_else(|| {
             columns.push(Column::new(resource, terminating));
             columns.len() - 1
         });
-        columns[position].catch_up(self)
+        RefMut::map(columns, |columns| &mut columns[position])
+    }
+
+    pub fn free_room(&self, resource: Resource, terminating: Terminating) -> FreeRoom {
+        self.column(resource, terminating).catch_up(self)
+    }
+
+    /// False if no node has room for two such pods, and too few have room for one.
+    pub fn may_have_room_for_each(&self, need: &Amounts, pods: i64) -> bool {
+        need.iter().all(|(resource, amount)| {
+            let mut column = self.column(resource, Terminating::Stay);
+            column.catch_up(self).on_one_node / 2 >= amount || column.count_nodes_with(amount) >= pods
+        })
     }
 
     /// False if, in some resource, no node has this much free.

@@ -92,7 +92,7 @@ impl Scope {
     pub fn select(&self, candidates: &Candidates) -> Vec<NodeIndex> {
         match self {
             Self::Cluster => candidates.nodes.ones().map(NodeIndex::at).collect(),
-            Self::Nodes(nodes) => candidates.nodes.intersection(nodes).map(NodeIndex::at).collect(),
+            Self::Nodes(nodes) => nodes.intersection(&candidates.nodes).map(NodeIndex::at).collect(),
         }
     }
 }

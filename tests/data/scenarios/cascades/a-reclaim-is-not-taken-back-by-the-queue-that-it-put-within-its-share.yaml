@@ -37,7 +37,7 @@ apiVersion: v1
 kind: Node
 metadata:
   name: n2
-  labels: {kubernetes.io/hostname: n2, topology.kubernetes.io/zone: y}
+  labels: {kubernetes.io/hostname: n2, topology.kubernetes.io/zone: "y"}
 status:
   allocatable: {cpu: '8', memory: 64Gi, pods: '110'}
 ---

@@ -46,7 +46,7 @@ spec:
 ---
 apiVersion: scheduling.volcano.sh/v1beta1
 kind: Queue
-metadata: {name: y}
+metadata: {name: "y"}
 spec:
   deserved: {deviceclass/gpu.x.com: 1}
 ---
@@ -193,7 +193,7 @@ kind: Pod
 metadata:
   name: p
   uid: up
-  annotations: {scheduling.volcano.sh/queue-name: y}
+  annotations: {scheduling.volcano.sh/queue-name: "y"}
 spec:
   schedulerName: berth
   priority: 0

@@ -46,7 +46,7 @@ spec:
 ---
 apiVersion: scheduling.volcano.sh/v1beta1
 kind: Queue
-metadata: {name: y}
+metadata: {name: "y"}
 spec:
   deserved: {deviceclass/gpu.x.com: 1}
 ---
@@ -151,7 +151,7 @@ kind: Pod
 metadata:
   name: p
   uid: up
-  annotations: {scheduling.volcano.sh/queue-name: y}
+  annotations: {scheduling.volcano.sh/queue-name: "y"}
 spec:
   schedulerName: berth
   priority: 0
@@ -169,7 +169,7 @@ kind: Pod
 metadata:
   name: r
   uid: ur
-  annotations: {scheduling.volcano.sh/queue-name: y}
+  annotations: {scheduling.volcano.sh/queue-name: "y"}
 spec:
   schedulerName: berth
   priority: 0

@@ -45,7 +45,7 @@ spec:
 ---
 apiVersion: scheduling.volcano.sh/v1beta1
 kind: Queue
-metadata: {name: y}
+metadata: {name: "y"}
 spec:
   deserved: {deviceclass/gpu.x.com: 1}
 ---
@@ -150,7 +150,7 @@ kind: Pod
 metadata:
   name: p
   uid: up
-  annotations: {scheduling.volcano.sh/queue-name: y}
+  annotations: {scheduling.volcano.sh/queue-name: "y"}
 spec:
   schedulerName: berth
   priority: 0

@@ -18,7 +18,7 @@ spec: {weight: 1}
 ---
 apiVersion: scheduling.volcano.sh/v1beta1
 kind: Queue
-metadata: {name: y}
+metadata: {name: "y"}
 spec: {weight: 1}
 ---
 apiVersion: v1
@@ -158,7 +158,7 @@ kind: PodGroup
 metadata: {name: g, namespace: default, creationTimestamp: '2026-03-01T11:59:40Z'}
 spec:
   minMember: 2
-  queue: y
+  queue: "y"
   networkTopology: {mode: hard, highestTierAllowed: 1}
 status: {phase: Inqueue}
 ---

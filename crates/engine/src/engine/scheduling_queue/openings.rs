@@ -48,8 +48,10 @@ impl Wants {
 
     fn may_fit_free_room(&self, cluster: &Cluster) -> bool {
         let in_all = |resource| cluster.nodes.free_room(resource, Terminating::Stay).in_all;
+        let pods = self.in_all.get(Resource::PODS);
         cluster.nodes.may_have_room(&self.of_one_node)
             && self.in_all.iter().all(|(resource, amount)| amount <= in_all(resource))
+            && (pods <= 1 || cluster.nodes.may_have_room_for_each(&self.of_one_node, pods))
     }
 
     fn fit_on(&self, cluster: &Cluster, leaf: QueueId, node: &NodeEntry, preempts: bool) -> bool {
