@@ -4,7 +4,9 @@ use std::collections::BTreeSet;
 
 use berth_engine::Engine;
 use berth_engine::model::{Amount, Effect, Key, Node, PODS, Pod, Requirement, Test};
-use berth_engine::report::{Excess, NearestDomain, NoDevices, NoDomain, NoFit, NodeVerdict, QueueFault, Refusal, Wait};
+use berth_engine::report::{
+    Excess, NearestDomain, NoDevices, NoDomain, NoFit, NodeVerdict, PodState, QueueFault, Reason, Refusal, Wait,
+};
 use berth_objects::catalog::{is_in_a_fair_queue, is_over_the_max};
 use berth_objects::meant_by;
 
@@ -34,6 +36,11 @@ pub fn for_wait(wait: &Wait, engine: &Engine) -> Option<String> {
             QueueFault::CutOff(at) => format!("make queue {at} exist, with parents that lead to the root"),
         },
         Wait::GroupMissing(group) => format!("create PodGroup {group}"),
+        Wait::TooFewPods { group, .. } | Wait::TooFewInSubGroup { group, .. } | Wait::TooFewSubGroups { group, .. }
+            if engine.members(group).any(|view| view.state == PodState::Waiting(Some(Reason::Gated))) =>
+        {
+            format!("remove the scheduling gates from the pods of {group}, and create any that it then still lacks")
+        }
         Wait::TooFewPods { group, role, have, need } => {
             let role = role.as_ref().map_or(String::new(), |role| format!(" {role}"));
             let create = format!("create {} more of {group}'s{role} pods", need.saturating_sub(*have));

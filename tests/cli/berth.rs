@@ -6,6 +6,8 @@ use std::{fs, thread};
 
 use assert_cmd::Command;
 use assert_cmd::assert::Assert;
+use flate2::read::GzDecoder;
+use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 pub const NOW: &str = "2026-03-01T12:00:00Z";
@@ -24,6 +26,12 @@ pub fn berth_on(words: &str, objects: &[Value]) -> Command {
     let mut command = berth(&format!("{words} -f - --now {NOW}"));
     command.write_stdin(json!({"apiVersion": "v1", "kind": "List", "items": objects}).to_string());
     command
+}
+
+/// The JSON of `berth explain` with these words, on these objects.
+#[track_caller]
+pub fn explain(words: &str, objects: &[Value]) -> Value {
+    berth_on(&format!("explain {words}"), objects).json()
 }
 
 pub trait Run {
@@ -74,6 +82,11 @@ pub fn data_files(folder: &str) -> Vec<PathBuf> {
     files.sort();
     assert!(!files.is_empty());
     files
+}
+
+pub fn read_gzipped_json<T: DeserializeOwned>(path: &Path) -> T {
+    let text = std::io::read_to_string(GzDecoder::new(fs::File::open(path).unwrap())).unwrap();
+    serde_json::from_str(&text).unwrap()
 }
 
 /// Checks every file, on all cores, and fails once with all that is wrong.

@@ -2,14 +2,11 @@
 
 use std::collections::BTreeMap;
 use std::fmt::Debug;
-use std::fs::File;
-use std::path::Path;
 
-use flate2::read::GzDecoder;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::berth::{Run, berth_on, check_each, data_files, items};
+use crate::berth::{Run, berth_on, check_each, data_files, items, read_gzipped_json};
 use crate::objects::{With, volcano_config};
 
 type Scores = BTreeMap<String, i64>;
@@ -35,11 +32,6 @@ struct Step {
 }
 
 impl Case {
-    fn read(path: &Path) -> Self {
-        let text = std::io::read_to_string(GzDecoder::new(File::open(path).unwrap())).unwrap();
-        serde_json::from_str(&text).unwrap()
-    }
-
     fn cluster(&self) -> Vec<Value> {
         let weights: BTreeMap<_, _> = self.weights.iter().map(|(name, it)| (format!("{name}.weight"), it)).collect();
         let plugins = json!([{"name": "predicates"}, {"name": "nodeorder", "arguments": weights}]);
@@ -74,7 +66,7 @@ fn check_step(answer: &Value, step: &Step) -> Result<(), String> {
 #[test]
 fn plan_puts_every_pod_where_kube_scheduler_did() {
     check_each(&data_files("conformance"), |path| {
-        let case = Case::read(path);
+        let case: Case = read_gzipped_json(path);
         let plan = berth_on("plan", &[case.cluster(), case.pods.clone()].concat()).json();
         // A pod that did not fit was offered again, and its last step is the one that stands.
         let last_steps: BTreeMap<_, _> = case.steps.iter().map(|step| (&step.pod, step)).collect();
@@ -89,7 +81,7 @@ fn plan_puts_every_pod_where_kube_scheduler_did() {
 /// Each step is a run of the binary, and the cases have thousands.
 fn explain_every(stride: usize) {
     check_each(&data_files("conformance"), |path| {
-        let case = Case::read(path);
+        let case: Case = read_gzipped_json(path);
         let mut cluster = case.cluster();
         for (to_go, step) in (0..case.steps.len()).rev().zip(&case.steps) {
             let (key, pod) = case.pod(step);

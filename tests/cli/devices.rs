@@ -1,15 +1,13 @@
 //! Device claims: the real kube-scheduler's answers on random clusters, and what plans and their flags make of them.
 
-use std::fs::File;
 use std::path::Path;
 
 use berth_testkit::devices::{DRIVER, claim, class, slice, template, with_claim, with_template};
 use berth_testkit::queue;
-use flate2::read::GzDecoder;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::berth::{Run, berth_on, check_each, data_files, items, summary};
+use crate::berth::{Run, berth_on, check_each, data_files, items, read_gzipped_json, summary};
 use crate::objects::{With, node, pod};
 
 #[derive(Deserialize)]
@@ -31,8 +29,7 @@ struct Probe {
 }
 
 fn check(path: &Path) -> Result<(), String> {
-    let text = std::io::read_to_string(GzDecoder::new(File::open(path).unwrap())).unwrap();
-    let Case { objects, pods, probes } = serde_json::from_str(&text).unwrap();
+    let Case { objects, pods, probes } = read_gzipped_json(path);
     let objects = [objects, pods].concat();
     for Probe { pod, feasible, missed, message } in probes {
         let answer = berth_on(&format!("explain {pod}"), &objects).json();

@@ -2,12 +2,8 @@
 
 use serde_json::{Value, json};
 
-use crate::berth::{NOW, Run, berth, berth_on, summary};
+use crate::berth::{NOW, Run, berth, berth_on, explain, summary};
 use crate::objects::{With, job, node, pod, pod_group, queue, volcano_config, volcano_text};
-
-fn explain(subject: &str, cluster: &[Value]) -> Value {
-    berth_on(&format!("explain {subject}"), cluster).json()
-}
 
 fn capped(cpu: &str) -> Value {
     queue("research", json!({"capability": {"cpu": cpu}}))

@@ -1,6 +1,6 @@
 //! `snapshot` and `--live`, on a real API server.
 
-use berth_testkit::{Cluster, namespace, wait_until};
+use berth_testkit::{Cluster, crds, namespace, wait_until};
 use serde_json::{Value, json};
 
 use crate::berth::{NOW, Run, berth, items, summary};
@@ -42,13 +42,13 @@ fn hiding_places() -> Vec<Value> {
         object("storage.k8s.io/v1", "StorageClass", json!({"provisioner": "example.com", "parameters": {"password": SECRET}})),
         object("v1", "PersistentVolume", json!({"spec": {"capacity": {"storage": "1Gi"}, "accessModes": ["ReadWriteOnce"], "csi": csi}})),
         job("theirs", 1, "1").with(json!({"spec": {"schedulerName": "other", "plugins": {"ssh": [format!("--ssh-private-key={SECRET}")]}, "tasks": [task]}})),
-        pod("theirs", "1").with(json!({"spec": {"schedulerName": "other"}})).annotated("yunikorn.apache.org/task-groups", &groups.to_string()),
+        pod("theirs", "1").for_scheduler("other").annotated("yunikorn.apache.org/task-groups", &groups.to_string()),
     ]
 }
 
 fn busy_cluster() -> Option<Cluster> {
     let cluster = Cluster::start()?;
-    cluster.install_crds(&berth("crds").text());
+    cluster.install_crds(&crds());
     let config = format!(
         "actions: enqueue, allocate, backfill # {SECRET}
 tiers:

@@ -3,15 +3,11 @@
 use berth_testkit::yunikorn_config;
 use serde_json::{Value, json};
 
-use crate::berth::{Run, berth_on, summary};
+use crate::berth::{Run, berth_on, explain, summary};
 use crate::objects::{With, job, node, pod, pod_group, queue, volcano_config, volcano_text};
 
 const QUEUES: &str = "partitions: [{name: default, placementrules: [{name: provided}], queues: [{name: root, \
                       submitacl: '*', queues: [{name: research, resources: {max: {vcore: 8}}}]}]}]";
-
-fn explain(name: &str, cluster: &[Value]) -> Value {
-    berth_on(&format!("explain {name}"), cluster).json()
-}
 
 fn driver(executors: u32) -> Value {
     let group = |name, members| json!({"name": name, "minMember": members, "minResource": {"cpu": "1"}});
@@ -127,4 +123,12 @@ fn the_headline_says_when_only_a_part_of_a_job_would_start() {
     let elastic = job("j", 3, "2").with_spec(json!({"minAvailable": 1}));
     let table = berth_on("explain job/j", &[node("n1", "4"), elastic]).text();
     assert!(table.starts_with("default/j-worker-0 fits on n1, but 1 pod of its job would wait"), "{table}");
+}
+
+#[test]
+fn a_gang_with_a_gated_member_is_not_told_to_create_it() {
+    let gated = pod("b", "1").in_group("pair").with_spec(json!({"schedulingGates": [{"name": "example.com/wait"}]}));
+    let cluster = [node("n1", "4"), pod_group("pair", json!({"minMember": 2})), pod("a", "1").in_group("pair"), gated];
+    let advice = explain("a", &cluster)["smallestChange"].to_string();
+    assert!(advice.contains("remove the scheduling gates from the pods of default/pair"), "{advice}");
 }

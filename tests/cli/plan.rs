@@ -51,7 +51,7 @@ fn queues_come_with_their_accounts() {
 
 #[test]
 fn scheduler_names_leave_the_other_pods_alone() {
-    let other = pod("other", "1").with(json!({"spec": {"schedulerName": "default-scheduler"}}));
+    let other = pod("other", "1").for_scheduler("default-scheduler");
     let cluster = [node("n1", "8"), pod("own", "1"), other];
     assert_eq!(summary(&berth_on("plan", &cluster).json()["placements"], &["pod"]), ["other", "own"]);
     let named = berth_on("plan --scheduler-name berth", &cluster).json();

@@ -1,6 +1,6 @@
 //! Berth's own settings and the descriptions of a network, in `check`, `plan` and `snapshot`.
 
-use berth_testkit::{Cluster, crds, namespace};
+use berth_testkit::{Cluster, berth_settings, crds, namespace};
 use serde_json::{Value, json};
 
 use crate::berth::{Run, berth, berth_on, items, stderr, summary};
@@ -14,10 +14,6 @@ networkTopologyDiscovery:
   config: {networkTopologyTypes: {fabric: [nodeLabel: example.com/row, nodeLabel: kubernetes.io/hostname]}}
 ";
 
-fn settings(text: &str) -> Value {
-    config_map("berth-system", "berth-settings", json!({"settings.yaml": text}))
-}
-
 fn discovery() -> Value {
     config_map("volcano-system", "volcano-controller-configmap", json!({"volcano-controller.conf": DISCOVERY}))
 }
@@ -27,7 +23,7 @@ fn check_takes_settings_bare_or_in_their_config_map_and_volcanos_discovery() {
     let text = "topology: [rack]\nminRunTime: 10m";
     for (input, dialect, warning) in [
         (text.to_owned(), "Berth", "did you mean `minRuntime`?"),
-        (settings(text).to_string(), "Berth", "did you mean `minRuntime`?"),
+        (berth_settings(text).to_string(), "Berth", "did you mean `minRuntime`?"),
         (discovery().to_string(), "Volcano controller", "source `ufm`"),
     ] {
         let found = berth("check -").write_stdin(input).json();
@@ -45,7 +41,7 @@ fn invalid_settings_are_bad_input_wherever_they_are_given() {
         berth("check --settings").arg(&bare).fails(2),
         berth("run --settings").arg(&bare).fails(2),
         berth_on("plan", &cluster).arg("--settings").arg(&bare).fails(2),
-        berth_on("plan", &[node("n1", "1"), settings(text)]).fails(2),
+        berth_on("plan", &[node("n1", "1"), berth_settings(text)]).fails(2),
     ] {
         assert!(error.contains(":2: topology: kubernetes.io/hostname must come last"), "{error}");
     }
@@ -67,7 +63,7 @@ fn a_snapshot_keeps_every_description_of_the_network_and_no_credential() {
         object("kai.scheduler/v1alpha1", "Topology", json!({"levels": [{"nodeLabel": "zone", "alias": "z"}]})),
     ];
     cluster.create_all(&[namespace("berth-system"), namespace("volcano-system"), discovery(), node("n1", "1")]);
-    cluster.create(&settings("topology: [example.com/rack]"));
+    cluster.create(&berth_settings("topology: [example.com/rack]"));
     cluster.create_all(&described);
 
     let text = berth("snapshot").env("KUBECONFIG", cluster.kubeconfig()).text();

@@ -57,7 +57,7 @@ fn colour_needs_a_terminal_or_force_and_yields_to_no_color() {
 
 #[test]
 fn every_command_has_examples_in_its_help() {
-    for command in ["", "plan", "explain", "check", "snapshot", "run", "crds", "completions"] {
+    for command in ["", "plan", "explain", "replay", "record", "check", "snapshot", "run", "crds", "completions"] {
         assert!(berth(&format!("{command} --help")).text().contains("Example"), "{command}");
     }
 }

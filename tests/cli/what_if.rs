@@ -111,9 +111,9 @@ fn a_new_configuration_replaces_a_bare_one_and_a_broken_one() {
     let plan = berth(&format!("plan -f examples/yunikorn-spark --now {NOW} --config")).arg(&raised).json();
     assert_eq!(summary(&plan["difference"]["starts"], &["pod"]), ["spark/weekly-driver"]);
 
-    let (cluster, mended) =
+    let (cluster, fixed) =
         ([volcano_config("actions: allocat"), node("n1", "4"), pod("a", "1")], file(&volcano_text("", &[])));
-    assert_eq!(summary(&berth_on("plan", &cluster).arg("--config").arg(&mended).json()["placements"], &["pod"]), ["a"]);
+    assert_eq!(summary(&berth_on("plan", &cluster).arg("--config").arg(&fixed).json()["placements"], &["pod"]), ["a"]);
 }
 
 #[test]
@@ -138,10 +138,10 @@ fn fail_on_exits_with_1_after_printing_the_plan() {
 #[test]
 fn a_drain_that_loses_a_pod_fails_even_with_no_plan_to_compare_with() {
     let cluster = [&two_nodes()[..], &[volcano_config("tiers: 3")]].concat();
-    let mended = file(&volcano_text("", &[]));
+    let fixed = file(&volcano_text("", &[]));
     for what in ["evictions", "new-evictions"] {
         let said =
-            berth_on(&format!("plan --drain old --fail-on {what}"), &cluster).arg("--config").arg(&mended).fails(1);
+            berth_on(&format!("plan --drain old --fail-on {what}"), &cluster).arg("--config").arg(&fixed).fails(1);
         assert!(said.contains("no difference is shown") && said.contains("1 pod would be evicted"), "{said}");
     }
 }

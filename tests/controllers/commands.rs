@@ -1,4 +1,4 @@
-use berth_testkit::wait_until;
+use berth_testkit::{pod_group, queue, wait_until};
 use serde_json::json;
 
 use crate::play;
@@ -73,13 +73,9 @@ fn closing_cascades_and_waits_for_groups(story: &Story) {
     const QUEUES: [(&str, &str); 4] = [("team", "root"), ("busy", "team"), ("idle", "team"), ("shut", "team")];
     let version = "scheduling.volcano.sh/v1beta1";
     for (name, parent) in QUEUES {
-        story.cluster.create(
-            &json!({"apiVersion": version, "kind": "Queue", "metadata": {"name": name}, "spec": {"parent": parent}}),
-        );
+        story.cluster.create(&queue(name, json!({"parent": parent})));
     }
-    story.create(
-        json!({"apiVersion": version, "kind": "PodGroup", "metadata": {"name": "g"}, "spec": {"queue": "busy"}}),
-    );
+    story.create(pod_group("g", json!({"queue": "busy"})));
     let expect = |states: [&str; 4]| {
         let state = |(name, _)| text(&story.cluster.get(&format!("/apis/{version}/queues/{name}"))["status"]["state"]);
         wait_until(&format!("the queues to be {states:?}"), || {

@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use berth_testkit::{holds_for, merged, node, wait_for, wait_until, yaml};
+use berth_testkit::{With, holds_for, merged, node, queue, wait_for, wait_until, yaml};
 use serde_json::{Value, json};
 
 use crate::play;
@@ -40,7 +40,7 @@ fn a_job_runs_where_berth_serves_only_its_own_name() {
 fn a_job_runs_on_the_node_that_it_prefers_even_if_its_definition_comes_late() {
     let Some(stage) = Stage::bare() else { return };
     let cluster = &stage.cluster;
-    let ssd = merged(node("n2", "4"), json!({"metadata": {"labels": {"disktype": "ssd"}}}));
+    let ssd = node("n2", "4").labelled("disktype", "ssd");
     cluster.create_all(&[node("n1", "4"), ssd, node("n3", "4")]);
     stage.run_berth(&[]);
     cluster.create(&merged(berth_testkit::pod("early", "0"), json!({"spec": {"schedulerName": "volcano"}})));
@@ -124,8 +124,7 @@ fn failures_restart_it_until_max_retry(story: &Story) {
 }
 
 fn a_deleted_pod_is_made_again_in_a_full_queue(story: &Story) {
-    let queue = "{apiVersion: scheduling.volcano.sh/v1beta1, kind: Queue, metadata: {name: exact}, spec: {capability: {cpu: 3}}}";
-    story.cluster.create_all(&yaml(queue));
+    story.cluster.create(&queue("exact", json!({"capability": {"cpu": 3}})));
     story.submit("{queue: exact, tasks: [{name: a, replicas: 3}]}");
     story.expect("{running: 3}");
     story.cluster.delete(&story.path("pods/j-a-1"));
@@ -160,8 +159,7 @@ fn an_evicted_job_says_for_whom(story: &Story) {
     story.expect("{running: 1}");
     let why = "evicted by Berth for pod ml/urgent (Priority)";
     let mark = json!({"type": "DisruptionTarget", "status": "True", "reason": "PreemptionByScheduler", "message": why});
-    let pod = format!("/api/v1/namespaces/{}/pods/j-a-0", story.namespace);
-    story.cluster.patch_status(&pod, json!({"conditions": [mark]}));
+    story.cluster.patch_status(&story.path("pods/j-a-0"), json!({"conditions": [mark]}));
     story.cluster.kubectl(&["-n", &story.namespace, "delete", "pod", "j-a-0", "--force"], "");
     let status = story.expect("{state: {phase: Aborted}}");
     assert_eq!(status["state"]["message"], format!("AbortJob, since pod j-a-0 was stopped: {why}"));

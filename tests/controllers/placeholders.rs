@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use berth_testkit::{config_map, holds_for, merged, namespace, node, wait_until};
+use berth_testkit::{With, config_map, holds_for, merged, namespace, node, wait_until};
 use serde_json::{Value, json};
 
 use crate::play;
@@ -124,6 +124,9 @@ fn hard_timeout_fails_the_pods(story: &Story) {
 fn unused_room_is_given_back(story: &Story) {
     story.driver("app", 3, "placeholderTimeoutInSeconds=5");
     story.expect_running("app", 0);
+    wait_until("the reservation to have timed out", || {
+        story.get("pods/app")["metadata"]["annotations"]["berth/reservation-ended"] == "true"
+    });
 }
 
 fn a_larger_pod_is_scheduled_normally(story: &Story) {
@@ -153,7 +156,7 @@ fn placeholders_ask_for_nodes_and_survive_restarts() {
     let asked = uids();
 
     stage.run_berth(&[]);
-    let second = merged(node("second", "8"), json!({"metadata": {"labels": {"story": story.namespace}}}));
+    let second = node("second", "8").labelled("story", &story.namespace);
     stage.cluster.create(&second);
     story.expect_running("app", 4);
     assert!(uids().iter().all(|uid| asked.contains(uid)));
@@ -209,7 +212,7 @@ fn a_hard_gang_does_not_time_out_while_it_queues_even_across_a_restart() {
 
     // Nothing is left to queue for: its nodes have 5 CPUs free, but only one has the 2 that an executor needs.
     for name in ["small-1", "small-2", "small-3"] {
-        stage.cluster.create(&merged(node(name, "1"), json!({"metadata": {"labels": {"story": story.namespace}}})));
+        stage.cluster.create(&node(name, "1").labelled("story", &story.namespace));
     }
     assert!(story.event("ResourceReservationTimeout").contains("not placed within 2 seconds"));
     assert_eq!(story.phase("app"), "Failed");

@@ -3,7 +3,7 @@
 use std::sync::Mutex;
 use std::{env, fs, thread};
 
-use berth_testkit::{Cluster, Kubelet, Process, command, crds, merged, node, wait_for, yaml};
+use berth_testkit::{Cluster, Kubelet, Process, With, command, crds, merged, node, wait_for, yaml};
 use serde_json::{Value, json};
 
 pub struct Stage {
@@ -60,7 +60,7 @@ impl Stage {
     pub fn story(&self, name: &str) -> Story<'_> {
         let namespace = name.replace('_', "-").chars().take(40).collect::<String>().trim_end_matches('-').to_owned();
         self.cluster.create(&berth_testkit::namespace(&namespace));
-        self.cluster.create(&merged(node(&namespace, "8"), json!({"metadata": {"labels": {"story": namespace}}})));
+        self.cluster.create(&node(&namespace, "8").labelled("story", &namespace));
         Story { stage: self, cluster: &self.cluster, namespace }
     }
 

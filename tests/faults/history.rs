@@ -32,7 +32,7 @@ pub struct Pod {
     pub node: Option<String>,
     pub nominated: Option<String>,
     pub is_running: bool,
-    pub is_leaving: bool,
+    pub is_terminating: bool,
     /// The name of the pod that its `DisruptionTarget` condition says it makes room for.
     pub evicted_for: Option<String>,
     /// Of its bind.
@@ -78,7 +78,7 @@ fn record_of_pod(object: &Value) -> Record {
     let (meta, spec, status) = (&object["metadata"], &object["spec"], &object["status"]);
     let (owned, number) = (|value: &Value| value.as_str().map(str::to_owned), |it: &Value| text(it).parse().unwrap());
     let mark = status["conditions"].as_array().into_iter().flatten().find(|it| it["type"] == "DisruptionTarget");
-    let claimant = mark.and_then(|mark| text(&mark["message"]).split_once("for pod default/")?.1.split(' ').next());
+    let preemptor = mark.and_then(|mark| text(&mark["message"]).split_once("for pod default/")?.1.split(' ').next());
     Record::Pod(Box::new(Pod {
         name: text(&meta["name"]).into(),
         uid: text(&meta["uid"]).into(),
@@ -92,8 +92,8 @@ fn record_of_pod(object: &Value) -> Record {
         node: owned(&spec["nodeName"]),
         nominated: owned(&status["nominatedNodeName"]),
         is_running: status["phase"] == "Running",
-        is_leaving: meta["deletionTimestamp"].is_string(),
-        evicted_for: claimant.map(str::to_owned),
+        is_terminating: meta["deletionTimestamp"].is_string(),
+        evicted_for: preemptor.map(str::to_owned),
         sent_by: text(&meta["annotations"][SENT_BY]).into(),
         is_overdue: meta["annotations"][OVERDUE] == "true",
     }))

@@ -66,17 +66,18 @@ impl<'a> Installation<'a> {
     /// Runs the Deployment's own arguments, but listening on loopback, and then these.
     pub fn start(&self, name: &str, flags: &[&str]) -> Instance {
         let container = &self.deployment()["spec"]["template"]["spec"]["containers"][0];
-        let (open, address) = (format!("[::]:{}", container["ports"][0]["containerPort"]), free_port());
+        let deployed_address = format!("[::]:{}", container["ports"][0]["containerPort"]);
+        let port = free_port();
         let arguments = container["args"].as_array().unwrap().iter();
         let mut command = berth_testkit::binary();
-        command.args(arguments.map(|argument| text(argument).replace(&open, &format!("127.0.0.1:{address}"))));
+        command.args(arguments.map(|argument| text(argument).replace(&deployed_address, &format!("127.0.0.1:{port}"))));
         command.args(flags).env("KUBECONFIG", self.kubeconfig_for(name)).env("HOSTNAME", name);
         let mut process = self.cluster.spawn(name, &mut command);
         wait_until("Berth to listen", || {
             assert_eq!(process.exit_status(), None);
             process.log().contains("metrics on http://")
         });
-        Instance { name: name.to_owned(), process, port: address }
+        Instance { name: name.to_owned(), process, port }
     }
 }
 

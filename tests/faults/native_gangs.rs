@@ -98,6 +98,6 @@ fn a_gang_of_v1beta1_starts_whole_and_says_so() {
 }
 
 #[test]
-fn so_does_one_of_v1alpha2_which_is_served_only_after_berth_has_started() {
+fn a_gang_of_v1alpha2_starts_whole_though_its_api_is_served_only_after_berth_has_started() {
     a_gang_starts_whole_and_says_so("v1alpha2", "PodGroupScheduled", true);
 }

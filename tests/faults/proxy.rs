@@ -21,7 +21,7 @@ const THROTTLED: &[u8] =
     b"HTTP/1.1 429 Too Many Requests\r\nRetry-After: 1\r\nContent-Length: 0\r\nConnection: close\r\n\r\n";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Mishap {
+pub enum NetworkFault {
     Delayed,
     Throttled,
     RequestLost,
@@ -58,8 +58,8 @@ pub struct Detour {
 
 #[derive(Default)]
 pub struct Controls {
-    /// Each befalls one request in five.
-    pub mishaps: Vec<Mishap>,
+    /// Each is injected into one request in five.
+    pub network_faults: Vec<NetworkFault>,
     pub trap: Option<Trap>,
     /// Whether the writes that a trap held go on when it is lifted.
     pub delivers_held: bool,
@@ -68,11 +68,11 @@ pub struct Controls {
     pub detour: Option<Detour>,
     /// Whether it passes for a server that has Kubernetes' own PodGroups: see [`crate::native_gangs`].
     pub serves_native_gangs: bool,
-    pub tally: BTreeMap<Mishap, u32>,
+    pub injected: BTreeMap<NetworkFault, u32>,
     /// As RBAC sees them: `VERB GROUP/RESOURCE[/SUBRESOURCE]`.
     pub allowed: BTreeSet<String>,
     pub forbidden: BTreeSet<String>,
-    dice: fastrand::Rng,
+    rng: fastrand::Rng,
 }
 
 #[derive(Clone)]
@@ -83,7 +83,7 @@ pub struct Proxy {
 
 impl Proxy {
     pub fn new(upstream: u16, seed: u64) -> Self {
-        let controls = Controls { dice: fastrand::Rng::with_seed(seed), ..Controls::default() };
+        let controls = Controls { rng: fastrand::Rng::with_seed(seed), ..Controls::default() };
         Self { upstream, controls: Arc::new(Mutex::new(controls)) }
     }
 
@@ -109,18 +109,18 @@ impl Proxy {
         port
     }
 
-    fn befalls(&self, mishap: Mishap) -> bool {
+    fn injects(&self, network_fault: NetworkFault) -> bool {
         let mut controls = self.controls();
-        let does = controls.mishaps.contains(&mishap) && controls.dice.u8(..5) == 0;
+        let does = controls.network_faults.contains(&network_fault) && controls.rng.u8(..5) == 0;
         if does {
-            *controls.tally.entry(mishap).or_default() += 1;
+            *controls.injected.entry(network_fault).or_default() += 1;
         }
         does
     }
 
-    fn dawdle(&self) {
-        if self.befalls(Mishap::Delayed) {
-            let pause = self.controls().dice.u64(50..700);
+    fn maybe_delay(&self) {
+        if self.injects(NetworkFault::Delayed) {
+            let pause = self.controls().rng.u64(50..700);
             sleep(Duration::from_millis(pause));
         }
     }
@@ -145,13 +145,13 @@ impl Proxy {
     fn serve(&self, instance: &str, mut client: TcpStream) -> io::Result<()> {
         client.set_nodelay(true)?;
         let mut request = Request::read(&mut BufReader::new(&client))?;
-        if self.befalls(Mishap::Throttled) {
+        if self.injects(NetworkFault::Throttled) {
             return client.write_all(THROTTLED);
         }
-        if self.befalls(Mishap::RequestLost) || !self.passes_trap(instance, request.step()) {
+        if self.injects(NetworkFault::RequestLost) || !self.passes_trap(instance, request.step()) {
             return Ok(());
         }
-        self.dawdle();
+        self.maybe_delay();
         if request.step() == Some(Step::Bind) {
             request.stamp(instance)?;
         }
@@ -176,7 +176,7 @@ impl Proxy {
             Some("500") if !head.iter().any(|line| line.contains("application/json")) => return Ok(()),
             _ => self.controls().allowed.insert(request.right()),
         };
-        if self.befalls(Mishap::ReplyLost) {
+        if self.injects(NetworkFault::ReplyLost) {
             return Ok(());
         }
         client.write_all((head.join("\r\n") + "\r\n\r\n").as_bytes())?;
@@ -207,8 +207,8 @@ impl Proxy {
         while self.controls().lagging.as_deref() == Some(instance) {
             sleep(PAUSE);
         }
-        self.dawdle();
-        !self.befalls(Mishap::WatchCut)
+        self.maybe_delay();
+        !self.injects(NetworkFault::WatchCut)
     }
 }
 

@@ -29,8 +29,8 @@ fn each_overlay_grants_what_berth_uses_and_no_more() {
 
     let shadow = Installation::apply(&cluster, "shadow", 0);
     let watcher = start(&cluster, &shadow, "shadow", "shadow");
-    cluster.create(&for_scheduler("volcano", merged(pod("theirs", "1"), json!({"spec": {"nodeName": "n1"}}))));
-    cluster.create(&for_scheduler("volcano", pod("left-waiting", "1")));
+    cluster.create(&pod("theirs", "1").for_scheduler("volcano").with_spec(json!({"nodeName": "n1"})));
+    cluster.create(&pod("left-waiting", "1").for_scheduler("volcano"));
     wait_until("the shadow to report", || watcher.get("/metrics").1.contains("{result=\"would_start\"} 1"));
     assert!(granted(&shadow).iter().all(|right| right.starts_with("list ") || right.starts_with("watch ")));
     compare(&shadow, &BTreeSet::new());
@@ -96,9 +96,11 @@ fn granted(installation: &Installation) -> BTreeSet<String> {
     let each = |list: &Value| list.as_array().cloned().unwrap_or_default();
     let mut rights = BTreeSet::new();
     for rule in installation.objects.iter().flat_map(|role| each(&role["rules"])) {
-        for (group, resource) in each(&rule["apiGroups"]).iter().cycle().zip(each(&rule["resources"])) {
-            let right = |verb: &Value| format!("{} {}/{}", text(verb), text(group), text(&resource));
-            rights.extend(each(&rule["verbs"]).iter().map(right));
+        for group in each(&rule["apiGroups"]) {
+            for resource in each(&rule["resources"]) {
+                let right = |verb: &Value| format!("{} {}/{}", text(verb), text(&group), text(&resource));
+                rights.extend(each(&rule["verbs"]).iter().map(right));
+            }
         }
     }
     rights
@@ -125,10 +127,6 @@ fn compare(installation: &Installation, excused: &BTreeSet<String>) {
     });
 }
 
-fn for_scheduler(name: &str, pod: Value) -> Value {
-    merged(pod, json!({"spec": {"schedulerName": name}}))
-}
-
 #[track_caller]
 fn wait_for_field(cluster: &Cluster, path: &str, pointer: &str, value: &str) {
     wait_until(&format!("{pointer} of {path} to be {value}"), || {
@@ -144,7 +142,7 @@ fn schedule_and_evict(cluster: &Cluster) {
     wait_for_field(cluster, &format!("{PODS}/victim"), "/status/phase", "Running");
     wait_for_field(cluster, &format!("{QUEUES}/default"), "/status/allocated/cpu", "14");
 
-    cluster.create(&merged(pod("urgent", "2"), json!({"spec": {"priorityClassName": "high"}})));
+    cluster.create(&pod("urgent", "2").with_priority_class("high"));
     wait_until("urgent to be bound", || cluster.node_of("urgent").is_some());
     wait_until("an event", || cluster.events_of("victim").iter().any(|event| event["reason"] == "Preempted"));
 }
@@ -206,7 +204,7 @@ fn reserve_for_a_task_group(cluster: &Cluster, scheduler: &str) {
         "yunikorn.apache.org/user.info": r#"{"user":"admin"}"#,
     });
     let metadata = json!({"labels": {"applicationId": scheduler}, "annotations": annotations});
-    cluster.create(&for_scheduler(scheduler, merged(pod(scheduler, "1"), json!({"metadata": metadata}))));
+    cluster.create(&pod(scheduler, "1").for_scheduler(scheduler).with(json!({"metadata": metadata})));
     wait_until("the driver to be bound", || cluster.node_of(scheduler).is_some());
     let placeholders = format!("{PODS}?labelSelector=yunikorn.apache.org/app-id%3D{scheduler}");
     wait_until("one placeholder to be left", || cluster.list(&placeholders).len() == 1);

@@ -9,19 +9,24 @@ use berth_testkit::{Cluster, wait_for, wait_until};
 use fastrand::Rng;
 
 use crate::checker::claims::leaks;
-use crate::checker::{BINDS_IN_FLIGHT, judge, unfinished_business};
+use crate::checker::{BINDS_IN_FLIGHT, judge, stuck_jobs};
 use crate::history::History;
 use crate::install::{Installation, Instance};
-use crate::proxy::{Mishap, Step, Trap};
-use crate::workload::{Scarce, Workload, furnish};
+use crate::proxy::{NetworkFault, Step, Trap};
+use crate::workload::{Scarce, Workload, set_up_cluster};
 
 const ROUND: Duration = Duration::from_millis(100);
 /// How long a trap waits for its write, and how long the network misbehaves.
-const SPELL: Duration = Duration::from_secs(5);
+const FAULT_DURATION: Duration = Duration::from_secs(5);
 /// Longer than a nomination lasts. Only a run that fails waits it out.
 const TIME_TO_SETTLE: Duration = Duration::from_secs(150);
-const MISHAPS: [Mishap; 5] =
-    [Mishap::Delayed, Mishap::Throttled, Mishap::RequestLost, Mishap::ReplyLost, Mishap::WatchCut];
+const NETWORK_FAULTS: [NetworkFault; 5] = [
+    NetworkFault::Delayed,
+    NetworkFault::Throttled,
+    NetworkFault::RequestLost,
+    NetworkFault::ReplyLost,
+    NetworkFault::WatchCut,
+];
 
 #[derive(Clone, Copy, Debug)]
 enum Fault {
@@ -68,7 +73,7 @@ fn setting(name: &str, default: u64) -> u64 {
 }
 
 /// Waits for a condition, but no longer than this.
-fn allow(limit: Duration, mut is_met: impl FnMut() -> bool) {
+fn wait_at_most(limit: Duration, mut is_met: impl FnMut() -> bool) {
     let start = Instant::now();
     while !is_met() && start.elapsed() < limit {
         sleep(ROUND / 5);
@@ -76,9 +81,9 @@ fn allow(limit: Duration, mut is_met: impl FnMut() -> bool) {
 }
 
 /// Clears a flag even if the test panics, so that the thread which reads it ends.
-struct Lowered<'a>(&'a AtomicBool);
+struct ClearOnDrop<'a>(&'a AtomicBool);
 
-impl Drop for Lowered<'_> {
+impl Drop for ClearOnDrop<'_> {
     fn drop(&mut self) {
         self.0.store(false, Relaxed);
     }
@@ -87,7 +92,7 @@ impl Drop for Lowered<'_> {
 fn fault_run(dialect: &str, scarce: Scarce) {
     let Some(cluster) = Cluster::start() else { return };
     let (seed, length) = (setting("BERTH_FAULTS_SEED", 1), Duration::from_secs(setting("BERTH_FAULTS_SECONDS", 0)));
-    furnish(&cluster, dialect, scarce);
+    set_up_cluster(&cluster, dialect, scarce);
     let history = History::start(&cluster);
     let _manager = (scarce == Scarce::Devices).then(|| cluster.controller_manager(&["resourceclaim-controller"]));
     let mut run = Run {
@@ -95,22 +100,22 @@ fn fault_run(dialect: &str, scarce: Scarce) {
         installation: Installation::apply(&cluster, dialect, seed),
         history: &history,
         lease_seconds: setting("BERTH_FAULTS_LEASE_SECONDS", 6),
-        dice: Rng::with_seed(seed),
+        rng: Rng::with_seed(seed),
         instances: Vec::new(),
         logs: Vec::new(),
     };
     run.replenish();
 
-    let [is_open, is_churning, is_idle] = [true, true, false].map(AtomicBool::new);
+    let [is_workload_running, is_churning, is_idle] = [true, true, false].map(AtomicBool::new);
     thread::scope(|scope| {
-        let _lowered = Lowered(&is_open);
+        let _stop_workload = ClearOnDrop(&is_workload_running);
         scope.spawn(|| {
             let mut workload = Workload::new(&cluster, scarce, seed);
-            while is_open.load(Relaxed) {
+            while is_workload_running.load(Relaxed) {
                 if is_churning.load(Relaxed) {
                     workload.churn();
                 }
-                is_idle.store(workload.tend(&history.pods()), Relaxed);
+                is_idle.store(workload.reconcile(&history.pods()), Relaxed);
                 sleep(ROUND);
             }
         });
@@ -121,12 +126,12 @@ fn fault_run(dialect: &str, scarce: Scarce) {
             faults.extend([Fault::Kill(Step::AddFinalizer), Fault::Kill(Step::Allocate)]);
         }
         loop {
-            run.dice.shuffle(&mut faults);
+            run.rng.shuffle(&mut faults);
             for &fault in &faults {
                 println!("{dialect}, seed {seed}, at {:.0?}: {fault:?}", start.elapsed());
-                run.inflict(fault);
+                run.inject(fault);
                 // Without a calm between, little would be running for the next fault to disturb.
-                sleep(SPELL / 3);
+                sleep(FAULT_DURATION / 3);
             }
             if start.elapsed() >= length {
                 break;
@@ -136,10 +141,10 @@ fn fault_run(dialect: &str, scarce: Scarce) {
         run.kill(Step::Bind, || is_churning.store(false, Relaxed));
         let start = Instant::now();
         run.leader();
-        allow(TIME_TO_SETTLE, || {
+        wait_at_most(TIME_TO_SETTLE, || {
             is_idle.load(Relaxed)
-                && history.silence() > SPELL / 2
-                && unfinished_business(&history.pods()).is_empty()
+                && history.silence() > FAULT_DURATION / 2
+                && stuck_jobs(&history.pods()).is_empty()
                 && leaks(&history.claims(), &history.pods()).is_empty()
         });
         println!("waited {:.0?} for the cluster to settle", start.elapsed());
@@ -152,7 +157,7 @@ struct Run<'a> {
     installation: Installation<'a>,
     history: &'a History,
     lease_seconds: u64,
-    dice: Rng,
+    rng: Rng,
     instances: Vec<Instance>,
     /// Of the instances that have ended.
     logs: Vec<String>,
@@ -192,8 +197,8 @@ impl Run<'_> {
         let (leader, proxy) = (self.leader(), &self.installation.proxy);
         let name = self.instances[leader].name.clone();
         proxy.controls().trap =
-            Some(Trap { instance: name.clone(), step, lets_through: self.dice.u32(1..3), caught: 0 });
-        allow(SPELL, || proxy.has_caught_a_request());
+            Some(Trap { instance: name.clone(), step, lets_through: self.rng.u32(1..3), caught: 0 });
+        wait_at_most(FAULT_DURATION, || proxy.has_caught_a_request());
         // The writes that were let through may not have landed yet.
         sleep(ROUND);
         (leader, name)
@@ -220,7 +225,7 @@ impl Run<'_> {
         wait_for("another instance to bind a pod", || self.history.first_bind_since(start, name)) - start
     }
 
-    fn inflict(&mut self, fault: Fault) {
+    fn inject(&mut self, fault: Fault) {
         let proxy = self.installation.proxy.clone();
         match fault {
             Fault::Kill(step) => {
@@ -235,7 +240,7 @@ impl Run<'_> {
                 let instance = self.instances[1 - leader].name.clone();
                 proxy.controls().trap = Some(Trap { instance, step: Step::Bind, lets_through: 0, caught: 0 });
                 wait_until("the standby to take over", || self.history.holder() != name);
-                sleep(Duration::from_millis(self.dice.u64(..500)));
+                sleep(Duration::from_millis(self.rng.u64(..500)));
                 self.lift_trap(true);
                 self.instances[leader].process.signal("CONT");
             }
@@ -243,12 +248,12 @@ impl Run<'_> {
                 let leader = self.leader();
                 let (name, standby) = (self.instances[leader].name.clone(), self.instances[1 - leader].name.clone());
                 proxy.controls().lagging = Some(standby.clone());
-                sleep(SPELL / 3);
+                sleep(FAULT_DURATION / 3);
                 let start = Instant::now();
                 self.instances[leader].terminate();
                 self.retire(leader);
                 wait_until("the standby to take over", || self.history.holder() == standby);
-                sleep(SPELL / 5);
+                sleep(FAULT_DURATION / 5);
                 proxy.controls().lagging = None;
                 self.replenish();
                 self.wait_for_successor(&name, start);
@@ -263,11 +268,11 @@ impl Run<'_> {
                 self.trap_leader(Step::Bind);
                 second_server.etcd.set_paused(true);
                 self.lift_trap(true);
-                sleep(SPELL / 3);
+                sleep(FAULT_DURATION / 3);
                 let start = Instant::now();
                 self.instances[leader].terminate();
                 self.retire(leader);
-                allow(SPELL * 2, || self.history.first_bind_since(start, &name).is_some());
+                wait_at_most(FAULT_DURATION * 2, || self.history.first_bind_since(start, &name).is_some());
                 second_server.etcd.set_paused(false);
                 self.replenish();
                 self.wait_for_successor(&name, start);
@@ -281,15 +286,17 @@ impl Run<'_> {
             }
             Fault::BadNetwork => {
                 // Each alone, so that Berth keeps its Lease and has to cope, and then all at once.
-                for mishap in MISHAPS {
-                    let before = proxy.controls().tally.get(&mishap).copied();
-                    proxy.controls().mishaps = vec![mishap];
-                    sleep(SPELL / 3);
-                    wait_until("a request to befall", || proxy.controls().tally.get(&mishap).copied() > before);
+                for network_fault in NETWORK_FAULTS {
+                    let before = proxy.controls().injected.get(&network_fault).copied();
+                    proxy.controls().network_faults = vec![network_fault];
+                    sleep(FAULT_DURATION / 3);
+                    wait_until("the fault to be injected", || {
+                        proxy.controls().injected.get(&network_fault).copied() > before
+                    });
                 }
-                proxy.controls().mishaps = MISHAPS.to_vec();
-                sleep(SPELL);
-                proxy.controls().mishaps.clear();
+                proxy.controls().network_faults = NETWORK_FAULTS.to_vec();
+                sleep(FAULT_DURATION);
+                proxy.controls().network_faults.clear();
             }
         }
     }
@@ -298,11 +305,11 @@ impl Run<'_> {
         self.leader();
         let events = self.history.events();
         let verdict = judge(&events);
-        let (tally, forbidden) = {
+        let (injected, forbidden) = {
             let controls = self.installation.proxy.controls();
-            (controls.tally.clone(), controls.forbidden.clone())
+            (controls.injected.clone(), controls.forbidden.clone())
         };
-        println!("{tally:?}\n{verdict:?}");
+        println!("{injected:?}\n{verdict:?}");
         if !verdict.violations.is_empty() {
             while !self.instances.is_empty() {
                 self.retire(0);

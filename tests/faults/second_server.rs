@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::process::Command;
 use std::thread;
 
-use berth_testkit::{Cluster, merged, node, pod, program, wait_until};
+use berth_testkit::{Cluster, merged, node, pod, program, skip, wait_until};
 use serde_json::{Value, json};
 
 use crate::history::PODS;
@@ -74,6 +74,7 @@ fn a_new_leader_whose_watches_lag_does_not_give_the_same_room_out_again() {
 
 #[test]
 fn a_snapshot_goes_on_when_its_continue_token_expires() {
+    let Some(etcdctl) = program("etcdctl") else { return skip("etcdctl is neither in K8S_BIN nor on the PATH") };
     let Some(cluster) = Cluster::start() else { return };
     cluster.create_many(&bystanders(510));
     let account = "--serviceaccount=berth-shadow:berth-shadow";
@@ -89,7 +90,7 @@ fn a_snapshot_goes_on_when_its_continue_token_expires() {
 
     let page = cluster.get(&format!("{PODS}?limit=1"));
     let version = cluster.create(&node("n1", "1"))["metadata"]["resourceVersion"].take();
-    let mut compact = Command::new(program("etcdctl").unwrap());
+    let mut compact = Command::new(etcdctl);
     compact.arg(format!("--endpoints=127.0.0.1:{}", cluster.etcd_port())).args(["compact", version.as_str().unwrap()]);
     assert!(compact.output().unwrap().status.success());
     // Or its cache would still have that version.

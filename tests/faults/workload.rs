@@ -16,8 +16,12 @@ use crate::history::{PODS, Pod};
 
 pub const NODES: usize = 8;
 pub const NODE_CORES: i64 = 8;
-/// Each queue's name, what it is due, and its limit, in cores. The first borrows, and the others reclaim.
-pub const QUEUES: [(&str, i64, i64); 3] = [("a", 4, 56), ("b", 36, 40), ("c", 24, 24)];
+/// The first borrows, and the others reclaim.
+pub const QUEUES: [Queue; 3] = [
+    Queue { name: "a", share: 4, limit: 56 },
+    Queue { name: "b", share: 36, limit: 40 },
+    Queue { name: "c", share: 24, limit: 24 },
+];
 const PRIORITIES: [(&str, i64); 3] = [("low", 0), ("middle", 10), ("high", 20)];
 /// Well above the cluster's size, so that there is always something to wait or to evict for.
 const CORES_ASKED: i64 = 110;
@@ -29,6 +33,13 @@ tiers:
 - plugins: [{name: drf}, {name: predicates}, {name: capacity}, {name: nodeorder}]
 ";
 
+/// The amounts are cores.
+pub struct Queue {
+    pub name: &'static str,
+    share: i64,
+    pub limit: i64,
+}
+
 /// What nodes run out of.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Scarce {
@@ -38,7 +49,7 @@ pub enum Scarce {
 }
 
 /// Creates the nodes and queues. `dialect` is `volcano` or `yunikorn`.
-pub fn furnish(cluster: &Cluster, dialect: &str, scarce: Scarce) {
+pub fn set_up_cluster(cluster: &Cluster, dialect: &str, scarce: Scarce) {
     cluster.install_crds(&crds());
     for name in node_names() {
         match scarce {
@@ -54,11 +65,11 @@ pub fn furnish(cluster: &Cluster, dialect: &str, scarce: Scarce) {
     if dialect == "volcano" {
         cluster.create_all(&[namespace("volcano-system"), volcano_config(VOLCANO)]);
         let resource = if scarce == Scarce::Cores { "cpu".into() } else { format!("deviceclass/{}", devices::DRIVER) };
-        let terms = |due, limit| json!({"deserved": {&resource: due}, "capability": {&resource: limit}});
-        return cluster.create_all(&QUEUES.map(|(name, due, limit)| queue(name, terms(due, limit))));
+        let terms = |share, limit| json!({"deserved": {&resource: share}, "capability": {&resource: limit}});
+        return cluster.create_all(&QUEUES.map(|Queue { name, share, limit }| queue(name, terms(share, limit))));
     }
-    let queues = QUEUES.map(|(name, due, limit)| {
-        let resources = json!({"guaranteed": {"vcore": due}, "max": {"vcore": limit}});
+    let queues = QUEUES.map(|Queue { name, share, limit }| {
+        let resources = json!({"guaranteed": {"vcore": share}, "max": {"vcore": limit}});
         json!({"name": name, "resources": resources, "properties": {"preemption.delay": "1s"}})
     });
     let root = json!({"name": "root", "submitacl": "*", "queues": queues});
@@ -80,16 +91,16 @@ pub struct Job {
 }
 
 impl Job {
-    fn random(name: String, dice: &mut Rng) -> Self {
-        let (minimum, queue) = (dice.i64(1..=4), dice.choice(["a", "a", "b", "c"]).unwrap());
+    fn random(name: String, rng: &mut Rng) -> Self {
+        let (minimum, queue) = (rng.i64(1..=4), rng.choice(["a", "a", "b", "c"]).unwrap());
         let usual_priority = if queue == "a" { "low" } else { "high" };
         Self {
             name,
             queue,
-            priority: if dice.bool() { usual_priority } else { dice.choice(PRIORITIES).unwrap().0 },
+            priority: if rng.bool() { usual_priority } else { rng.choice(PRIORITIES).unwrap().0 },
             minimum,
-            size: minimum + if dice.u8(..4) == 0 { 2 } else { 0 },
-            cores: dice.i64(1..=4),
+            size: minimum + if rng.u8(..4) == 0 { 2 } else { 0 },
+            cores: rng.i64(1..=4),
         }
     }
 
@@ -124,8 +135,8 @@ pub struct Workload {
     api: Api,
     scarce: Scarce,
     /// Apart, so that a seed gives the same jobs however the rounds fall.
-    job_dice: Rng,
-    kubelet_dice: Rng,
+    job_rng: Rng,
+    kubelet_rng: Rng,
     submitted: u32,
     jobs: BTreeMap<String, Submitted>,
     ended: Vec<Job>,
@@ -133,32 +144,26 @@ pub struct Workload {
 
 impl Workload {
     pub fn new(api: &Api, scarce: Scarce, seed: u64) -> Self {
-        let [job_dice, kubelet_dice] = [seed, !seed].map(Rng::with_seed);
-        Self {
-            api: api.clone(),
-            scarce,
-            job_dice,
-            kubelet_dice,
-            submitted: 0,
-            jobs: BTreeMap::new(),
-            ended: Vec::new(),
-        }
+        let [job_rng, kubelet_rng] = [seed, !seed].map(Rng::with_seed);
+        Self { api: api.clone(), scarce, job_rng, kubelet_rng, submitted: 0, jobs: BTreeMap::new(), ended: Vec::new() }
     }
 
     /// Ends the jobs whose time is up, whether they ran or not, and submits others.
     pub fn churn(&mut self) {
-        self.jobs.values_mut().for_each(|it| it.rounds_left -= 1);
+        for submitted in self.jobs.values_mut() {
+            submitted.rounds_left -= 1;
+        }
         self.ended.extend(self.jobs.extract_if(.., |_, it| it.rounds_left == 0).map(|(_, it)| it.job));
         while self.jobs.values().map(|it| it.job.size * it.job.cores).sum::<i64>() < CORES_ASKED {
             self.submitted += 1;
-            let job = Job::random(format!("j{}", self.submitted), &mut self.job_dice);
-            let rounds_left = self.job_dice.u32(15..if job.queue == "a" { 120 } else { 50 });
+            let job = Job::random(format!("j{}", self.submitted), &mut self.job_rng);
+            let rounds_left = self.job_rng.u32(15..if job.queue == "a" { 120 } else { 50 });
             self.jobs.insert(job.name.clone(), Submitted { job, rounds_left, has_group: false });
         }
     }
 
     /// Returns whether there was nothing to do.
-    pub fn tend(&mut self, pods: &[Pod]) -> bool {
+    pub fn reconcile(&mut self, pods: &[Pod]) -> bool {
         let call = |method, path: &str, body: &Value| {
             self.api.call(method, path, Some(body)).err().is_none_or(|failure| matches!(failure.code, 404 | 409))
         };
@@ -175,9 +180,9 @@ impl Workload {
         }
         for pod in pods {
             let (path, same) = (format!("{PODS}/{}", pod.name), json!({"uid": pod.uid}));
-            if pod.is_leaving {
+            if pod.is_terminating {
                 // Victims linger, so that faults fall between an eviction and the bind that it was for.
-                if self.kubelet_dice.u8(..4) == 0 {
+                if self.kubelet_rng.u8(..4) == 0 {
                     writes.push(("DELETE", path, json!({"gracePeriodSeconds": 0, "preconditions": same})));
                 }
             } else if !self.jobs.contains_key(&pod.job) {
@@ -187,13 +192,16 @@ impl Workload {
             }
         }
         thread::scope(|scope| {
-            for share in writes.chunks(writes.len().div_ceil(8).max(1)) {
-                scope.spawn(|| share.iter().for_each(|(method, path, body)| _ = call(method, path, body)));
+            for chunk in writes.chunks(writes.len().div_ceil(8).max(1)) {
+                scope.spawn(|| chunk.iter().for_each(|(method, path, body)| _ = call(method, path, body)));
             }
         });
-        self.ended.retain(|job| {
-            pods.iter().any(|pod| pod.job == job.name) || !call("DELETE", &path_of(&job.group()), &json!({}))
-        });
-        writes.is_empty() && pods.iter().all(|pod| !pod.is_leaving) && self.jobs.values().all(|it| it.has_group)
+        for job in std::mem::take(&mut self.ended) {
+            let has_pods = pods.iter().any(|pod| pod.job == job.name);
+            if has_pods || !call("DELETE", &path_of(&job.group()), &json!({})) {
+                self.ended.push(job);
+            }
+        }
+        writes.is_empty() && pods.iter().all(|pod| !pod.is_terminating) && self.jobs.values().all(|it| it.has_group)
     }
 }

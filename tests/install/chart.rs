@@ -85,11 +85,11 @@ fn a_bad_value_is_refused_by_name() {
 fn run_as_deployed(cluster: &Cluster) -> Process {
     let deployment = cluster.get("/apis/apps/v1/namespaces/berth-system/deployments/berth");
     let pod_spec = &deployment["spec"]["template"]["spec"];
-    let token = cluster.service_account_token("berth-system", pod_spec["serviceAccountName"].as_str().unwrap());
+    let account = pod_spec["serviceAccountName"].as_str().unwrap();
     let flags = pod_spec["containers"][0]["args"].as_array().unwrap().iter();
     let mut berth = binary();
     berth.args(flags.map(|flag| flag.as_str().unwrap().replace("[::]:8080", "127.0.0.1:0")));
-    cluster.spawn("berth", berth.env("KUBECONFIG", cluster.kubeconfig_with(cluster.port(), json!({"token": token}))))
+    cluster.spawn("berth", berth.env("KUBECONFIG", cluster.service_account_kubeconfig("berth-system", account)))
 }
 
 #[test]

@@ -52,7 +52,7 @@ impl Helm {
     pub fn render(&self, namespace: &str, values: &Value) -> Result<Vec<Value>, String> {
         let arguments = ["template", "berth", DEPLOY, "--namespace", namespace];
         let text = output_of(self.with_values(values).args(arguments))?;
-        Ok(yaml(&text).into_iter().filter(|object| !object.is_null()).collect())
+        Ok(yaml(&text))
     }
 
     /// Installs or upgrades.

@@ -41,7 +41,7 @@ fn every_query_of_the_dashboard_and_every_series_of_the_alerts_has_data() {
     let _kubelet = cluster.kubelet();
     cluster.create_all(&[node("n1", "2"), pod("victim", "2")]);
     wait_until("the first pod to be bound", || cluster.node_of("victim").is_some());
-    cluster.create_all(&[pod("urgent", "2").with_spec(json!({"priorityClassName": "high"})), pod("waits", "1")]);
+    cluster.create_all(&[pod("urgent", "2").with_priority_class("high"), pod("waits", "1")]);
 
     let dashboard = fs::read_to_string(format!("{DEPLOY}/monitoring/dashboard.json")).unwrap();
     let dashboard: Value = serde_json::from_str(&dashboard).unwrap();

@@ -8,11 +8,12 @@ fn every_pod_is_bound_once_and_gets_its_own_event() {
     let Some(cluster) = Cluster::start() else { return };
     cluster.create_many(&(0..10).map(|n| node(&format!("n{n}"), "12")).collect::<Vec<_>>());
     cluster.create_many(&(0..120).map(|n| pod(&format!("p{n}"), "1")).collect::<Vec<_>>());
-    cluster.create(&pod("foreign", "1").with_spec(json!({"schedulerName": "default-scheduler"})));
+    cluster.create(&pod("foreign", "1").for_scheduler("default-scheduler"));
     let berth = Berth::start(&cluster, &[]);
 
     let scheduled = || cluster.list("/api/v1/events?fieldSelector=reason%3DScheduled");
     wait_until("an event for every pod", || scheduled().len() == 120);
+    wait_until("each bind and event to be logged", || writes(&cluster).len() >= 240);
     let pods = cluster.list(PODS);
     for n in 0..10 {
         assert_eq!(pods.iter().filter(|pod| pod["spec"]["nodeName"] == format!("n{n}")).count(), 12);
@@ -33,9 +34,7 @@ fn every_pod_is_bound_once_and_gets_its_own_event() {
 fn a_refused_bind_gives_its_room_back_and_is_tried_again() {
     let Some(cluster) = Cluster::start() else { return };
     cluster.create_all(&[node("n1", "1"), pod("banned", "1")]);
-    let binding = json!({"metadata": {"name": "banned"}, "target": {"name": "n1"}});
-    let is_refused = || cluster.call("POST", &format!("{PODS}/banned/binding?dryRun=All"), Some(&binding)).is_err();
-    let ban = refuse(&cluster, "CREATE", "pods/binding", "object.metadata.name != 'banned'", is_refused);
+    let ban = refuse_binds(&cluster, "object.metadata.name != 'banned'", "banned");
     let berth = Berth::start(&cluster, &[]);
 
     assert!(wait_for_mark(&cluster, "banned", "SchedulerError").contains("not today"));
@@ -143,8 +142,7 @@ roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: berth}
 subjects: [{kind: ServiceAccount, name: berth, namespace: default}]",
     ));
     cluster.create_all(&[node("n1", "4"), pod("a", "1")]);
-    let user = json!({"token": cluster.service_account_token("default", "berth")});
-    let kubeconfig = cluster.kubeconfig_with(cluster.port(), user);
+    let kubeconfig = cluster.service_account_kubeconfig("default", "berth");
     let berth = Berth::start_with(&cluster, &kubeconfig, &["--no-lease", "--no-job-controller"]);
     assert_eq!(wait_for_bind(&cluster, "a"), "n1");
     for resource in ["jobs.batch", "daemonsets.apps"] {

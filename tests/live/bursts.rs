@@ -29,7 +29,7 @@ fn an_urgent_pod_is_bound_ahead_of_a_burst_that_was_decided_before_it() {
     cluster.create(&priority_class("urgent", 1000));
     let berth = in_a_burst(&cluster);
     berth.signal("STOP");
-    cluster.create(&pod("urgent", "1").with_spec(json!({"priorityClassName": "urgent"})));
+    cluster.create(&pod("urgent", "1").with_priority_class("urgent"));
     let before = binds(&cluster).len();
     berth.signal("CONT");
 

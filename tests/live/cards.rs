@@ -1,6 +1,6 @@
 //! Shares of cards. The tests play Volcano's vGPU agent.
 
-use berth_testkit::{Cluster, With, holds_for, namespace, node, pod, volcano_config, wait_for};
+use berth_testkit::{Cluster, With, holds_for, namespace, node, pod, volcano_config, wait_for, wait_until};
 use serde_json::{Value, json};
 
 use crate::harness::*;
@@ -65,6 +65,6 @@ fn only_one_pod_a_node_waits_for_the_agent_even_across_a_restart() {
 
     // The kubelet rejects it without asking the agent, which would give its cards to the next pod.
     cluster.patch_status(&format!("{PODS}/{second}"), json!({"phase": "Failed"}));
-    wait_for("the last to be bound", || (bound().len() == 3).then_some(()));
+    wait_until("the last to be bound", || bound().len() == 3);
     assert_eq!(annotation(&cluster, second, "vgpu-time"), NEVER);
 }

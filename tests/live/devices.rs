@@ -23,12 +23,6 @@ fn with_alpha_features() -> Option<Cluster> {
     Cluster::start_with(&[&gates, "--runtime-config=resource.k8s.io/v1alpha3=true"])
 }
 
-fn refuse_binds(cluster: &Cluster, pod: &str) -> String {
-    let binding = json!({"metadata": {"name": pod}, "target": {"name": "n1"}});
-    let is_refused = || cluster.call("POST", &format!("{PODS}/{pod}/binding?dryRun=All"), Some(&binding)).is_err();
-    refuse(cluster, "CREATE", "pods/binding", &format!("object.metadata.name != '{pod}'"), is_refused)
-}
-
 #[test]
 fn a_gang_binds_nothing_until_all_its_claims_are_allocated_and_reserved() {
     let Some(cluster) = Cluster::start() else { return };
@@ -64,6 +58,7 @@ fn a_gang_binds_nothing_until_all_its_claims_are_allocated_and_reserved() {
         {"source": "FromClaim", "opaque": {"driver": DRIVER, "parameters": {"z": 1, "a": 2}}},
     ]);
     assert_eq!(allocation["devices"]["config"], expected);
+    wait_for_write(&cluster, "create pods/binding a");
     let writes = writes(&cluster);
     let first_bind = writes.iter().position(|write| write.contains("pods/binding")).unwrap();
     assert_eq!(writes[..first_bind].iter().filter(|write| write.contains("resourceclaims")).count(), 4, "{writes:?}");
@@ -86,9 +81,9 @@ fn the_devices_of_a_pod_that_cannot_be_bound_go_to_another() {
         claim("second", json!({})),
     ]);
     cluster.create(&with_claim(pod("banned", "1"), "first"));
-    refuse_binds(&cluster, "banned");
+    refuse_binds(&cluster, "object.metadata.name != 'banned'", "banned");
     let _berth = Berth::start(&cluster, &[]);
-    wait_until("a bind to be refused", || writes(&cluster).contains(&"create pods/binding banned".to_owned()));
+    wait_for_write(&cluster, "create pods/binding banned");
 
     cluster.create(&with_claim(pod("allowed", "1"), "second"));
     assert_eq!(wait_for_bind(&cluster, "allowed"), "n1");
@@ -134,7 +129,7 @@ fn a_preemptor_waits_until_its_victims_claim_is_deallocated_and_evicts_no_more()
     wait_until("both to be bound", || survivors() == 2);
 
     cluster.create(&claim("urgent", json!({})));
-    cluster.create(&with_claim(pod("urgent", "1").with_spec(json!({"priorityClassName": "high"})), "urgent"));
+    cluster.create(&with_claim(pod("urgent", "1").with_priority_class("high"), "urgent"));
     wait_until("a victim to go", || survivors() == 1);
     holds_for(A_WHILE, "it to wait for the device", || survivors() == 1 && cluster.node_of("urgent").is_none());
 
@@ -203,7 +198,7 @@ fn an_extended_resource_gets_a_claim_of_its_own_which_goes_if_the_bind_fails() {
         |name, count| json!({"name": name, "image": "work", "resources": {"limits": {"example.com/gpu": count}}});
     let asking = pod("a", "1").with_spec(json!({"containers": [container("one", 1), container("two", 2)]}));
     cluster.create_all(&[node("n1", "8"), slice("n1", 3), asking]);
-    let ban = refuse_binds(&cluster, "a");
+    let ban = refuse_binds(&cluster, "object.metadata.name != 'a'", "a");
     let _berth = Berth::start(&cluster, &[]);
     wait_until("its claim to be deleted", || writes(&cluster).iter().any(|it| it.starts_with("delete resourceclaims")));
 

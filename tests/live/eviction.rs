@@ -22,7 +22,7 @@ fn preempting_cluster() -> Option<Cluster> {
 }
 
 fn urgent(name: &str, cpu: &str) -> Value {
-    pod(name, cpu).with_spec(json!({"priorityClassName": "high"}))
+    pod(name, cpu).with_priority_class("high")
 }
 
 fn terminating(cluster: &Cluster) -> Vec<String> {
@@ -104,8 +104,7 @@ fn evictions_that_a_crash_left_marked_are_finished_and_take_the_whole_gang() {
 fn a_victim_that_may_not_be_deleted_is_unmarked_and_tried_again_later() {
     let Some(cluster) = preempting_cluster() else { return };
     cluster.create_all(&[node("n1", "2"), pod("low", "2").on("n1"), urgent("urgent", "2")]);
-    let is_refused = || cluster.call("DELETE", &format!("{PODS}/low?dryRun=All"), None).is_err();
-    let ban = refuse(&cluster, "DELETE", "pods", "false", is_refused);
+    let ban = refuse_deletes(&cluster, "false", "low");
     let _kubelet = cluster.kubelet();
     let berth = Berth::start(&cluster, &[]);
 
@@ -126,10 +125,9 @@ fn once_part_of_a_gang_is_deleted_the_rest_stays_marked_until_it_is_too() {
     cluster.create_all(&[node("n1", "2"), pod_group("gang", json!({"minMember": 2})), urgent("urgent", "1")]);
     cluster.create_all(&["gang-0", "gang-1"].map(|name| pod(name, "1").in_group("gang").on("n1")));
     // The dry run passes, as it would if the policy came into force just after it.
-    cluster.create(&pod("probe", "0").with_spec(json!({"schedulerName": "nobody"})));
-    let is_refused = || cluster.call("DELETE", &format!("{PODS}/probe?dryRun=All"), None).is_err();
+    cluster.create(&pod("probe", "0").for_scheduler("nobody"));
     let allowed = "oldObject.metadata.name != 'probe' && (request.dryRun || oldObject.metadata.name != 'gang-1')";
-    let ban = refuse(&cluster, "DELETE", "pods", allowed, is_refused);
+    let ban = refuse_deletes(&cluster, allowed, "probe");
     let _kubelet = cluster.kubelet();
     let berth = Berth::start(&cluster, &[]);
 

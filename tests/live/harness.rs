@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use berth_testkit::{Cluster, Process, wait_for, wait_until};
 use serde_json::{Value, json};
+
 pub const PODS: &str = "/api/v1/namespaces/default/pods";
 pub const POD_GROUPS: &str = "/apis/scheduling.volcano.sh/v1beta1/namespaces/default/podgroups";
 pub const QUEUES: &str = "/apis/scheduling.volcano.sh/v1beta1/queues";
@@ -63,6 +64,14 @@ impl Berth {
         wait_until(&format!("Berth to be {role}"), || self.role() == role);
     }
 
+    /// Gives its Lease to another holder for a second, and waits until it has noticed.
+    #[track_caller]
+    pub fn take_lease_away(&self, cluster: &Cluster) {
+        let lease = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/berth-berth";
+        cluster.patch(lease, json!({"spec": {"holderIdentity": "another", "leaseDurationSeconds": 1}}));
+        wait_until("the Lease to be lost", || self.log().contains("lost the Lease"));
+    }
+
     /// The value of a series, given with its labels as they are printed.
     pub fn metric(&self, series: &str) -> Option<f64> {
         self.get("/metrics").1.lines().find_map(|line| line.strip_prefix(series)?.strip_prefix(' ')?.parse().ok())
@@ -86,11 +95,17 @@ pub fn writes(cluster: &Cluster) -> Vec<String> {
     cluster.audited_writes().into_iter().filter_map(describe).collect()
 }
 
+/// The API server logs a write only after it has stored it, so a test can see the effect first.
+#[track_caller]
+pub fn wait_for_write(cluster: &Cluster, write: &str) {
+    wait_until(write, || writes(cluster).iter().any(|logged| logged == write));
+}
+
 pub fn condition(object: &Value, name: &str) -> Option<Value> {
     object["status"]["conditions"].as_array()?.iter().find(|condition| condition["type"] == name).cloned()
 }
 
-/// Waits for a pod to be marked with this reason, and returns the message.
+/// Waits for a pod to be *marked*, that is to have `PodScheduled=False`, with this reason. Returns the message.
 #[track_caller]
 pub fn wait_for_mark(cluster: &Cluster, pod: &str, reason: &str) -> String {
     wait_for(&format!("{pod} to be marked {reason}"), || {
@@ -114,8 +129,21 @@ pub fn wait_for_event(cluster: &Cluster, name: &str, reason: &str) -> String {
     })
 }
 
-/// Has the API server refuse these requests for pods, until the returned path is deleted.
-pub fn refuse(cluster: &Cluster, operation: &str, resource: &str, allowed: &str, probe: impl Fn() -> bool) -> String {
+/// Has the API server refuse each bind that fails the CEL expression `allowed`, until the returned path is deleted.
+/// It waits until a bind of `probe_pod` to `n1` is refused.
+pub fn refuse_binds(cluster: &Cluster, allowed: &str, probe_pod: &str) -> String {
+    let path = format!("{PODS}/{probe_pod}/binding?dryRun=All");
+    let binding = json!({"metadata": {"name": probe_pod}, "target": {"name": "n1"}});
+    refuse(cluster, "CREATE", "pods/binding", allowed, || cluster.call("POST", &path, Some(&binding)).is_err())
+}
+
+/// The same for deletes of pods.
+pub fn refuse_deletes(cluster: &Cluster, allowed: &str, probe_pod: &str) -> String {
+    let path = format!("{PODS}/{probe_pod}?dryRun=All");
+    refuse(cluster, "DELETE", "pods", allowed, || cluster.call("DELETE", &path, None).is_err())
+}
+
+fn refuse(cluster: &Cluster, operation: &str, resource: &str, allowed: &str, probe: impl Fn() -> bool) -> String {
     let policy = json!({
         "apiVersion": "admissionregistration.k8s.io/v1", "kind": "ValidatingAdmissionPolicy",
         "metadata": {"name": "refusal"},

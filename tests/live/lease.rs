@@ -26,7 +26,8 @@ fn a_leader_that_is_told_to_stop_hands_over_without_waiting_for_its_lease_to_exp
     cluster.create_all(&[pod("b", "1"), pod("c", "1")]);
     wait_for_bind(&cluster, "b");
     wait_for_mark(&cluster, "c", "Unschedulable");
-    assert_eq!((second.metric("berth_leader"), second.metric(BOUND)), (Some(1.0), Some(1.0)));
+    second.wait_for_metric(BOUND, 1.0);
+    assert_eq!(second.metric("berth_leader"), Some(1.0));
 }
 
 #[test]
@@ -44,6 +45,7 @@ fn a_frozen_leader_is_replaced_and_wakes_as_a_standby_that_can_lead_again() {
     first.signal("CONT");
     wait_until("the first to notice", || first.log().contains("lost the Lease"));
     first.wait_to_be("standby");
+    wait_for_write(&cluster, "create pods/binding a");
     assert_eq!(writes(&cluster).iter().filter(|write| write.contains("binding")).count(), 1);
 
     drop(second);

@@ -1,5 +1,6 @@
 //! `berth explain`, for someone with a Role in one namespace.
 
+use std::path::Path;
 use std::process::Output;
 
 use berth_testkit::{
@@ -20,25 +21,29 @@ const RIGHTS: &str = "
  roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: look},
  subjects: [{kind: ServiceAccount, name: researcher, namespace: ml}]}";
 
+fn in_ml(object: Value) -> Value {
+    object.with(json!({"metadata": {"namespace": "ml"}}))
+}
+
+fn explain_live(kubeconfig: &Path, words: &str) -> Output {
+    binary().args(["explain", "--live"]).args(words.split(' ')).env("KUBECONFIG", kubeconfig).output().unwrap()
+}
+
 #[test]
 fn a_role_in_one_namespace_is_enough_to_learn_why_its_jobs_wait() {
     let Some(cluster) = Cluster::start() else { return };
     cluster.install_crds(&crds());
     cluster.create_all(&[namespace("ml"), node("n1", "4"), queue("small", json!({"capability": {"cpu": "2"}}))]);
     cluster.create_all(&yaml(RIGHTS));
-    let own = |object: Value| object.with(json!({"metadata": {"namespace": "ml"}}));
     let owner =
         json!([{"apiVersion": "kubeflow.org/v1", "kind": "PyTorchJob", "name": "t", "uid": "u", "controller": true}]);
     let group = pod_group("t-pg", json!({"queue": "small", "minMember": 2, "minResources": {"cpu": "3"}}));
-    cluster.create_all(&[own(group.with(json!({"metadata": {"ownerReferences": owner}}))), own(pod("big", "8"))]);
+    cluster.create_all(&[in_ml(group.with(json!({"metadata": {"ownerReferences": owner}}))), in_ml(pod("big", "8"))]);
     cluster.create(&pod("theirs", "8"));
     let _berth = Berth::start(&cluster, &["--no-lease", "--scheduler-name", "berth", "--scheduler-name", "volcano"]);
 
-    let kubeconfig =
-        cluster.kubeconfig_with(cluster.port(), json!({"token": cluster.service_account_token("ml", "researcher")}));
-    let explain = |words: &str| -> Output {
-        binary().args(["explain", "--live"]).args(words.split(' ')).env("KUBECONFIG", &kubeconfig).output().unwrap()
-    };
+    let kubeconfig = cluster.service_account_kubeconfig("ml", "researcher");
+    let explain = |words: &str| explain_live(&kubeconfig, words);
     let answer = |words: &str| {
         wait_for(&format!("a reason for {words}"), || {
             let found: Value = serde_json::from_slice(&explain(&format!("{words} -o json")).stdout).ok()?;
@@ -81,25 +86,23 @@ fn a_job_learns_its_place_and_its_estimated_start_and_nothing_of_others() {
     let _berth = Berth::start(&cluster, &["--no-lease"]);
     wait_until("the node to be full", || cluster.node_of("secret").is_some());
 
-    let own = |object: Value| object.with(json!({"metadata": {"namespace": "ml"}}));
-    let group = own(pod_group("first", json!({"minMember": 1})));
-    cluster.create_all(&[group.clone(), own(pod("first-0", "4").in_group("first"))]);
+    let group = in_ml(pod_group("first", json!({"minMember": 1})));
+    cluster.create_all(&[group.clone(), in_ml(pod("first-0", "4").in_group("first"))]);
     let owner = json!([{"apiVersion": "apps/v1", "kind": "ReplicaSet", "name": "web", "uid": "u", "controller": true}]);
-    cluster.create(&own(pod("web-0", "4").with(json!({"metadata": {"ownerReferences": owner}}))));
+    cluster.create(&in_ml(pod("web-0", "4").with(json!({"metadata": {"ownerReferences": owner}}))));
 
-    let token = cluster.service_account_token("ml", "researcher");
-    let kubeconfig = cluster.kubeconfig_with(cluster.port(), json!({"token": token}));
+    let kubeconfig = cluster.service_account_kubeconfig("ml", "researcher");
     let line = |subject: &str, start: &str| {
         wait_for(&format!("{subject} to be told {start}"), || {
-            let output =
-                binary().args(["explain", "--live", "-o", "json", subject]).env("KUBECONFIG", &kubeconfig).output();
-            let found: Value = serde_json::from_slice(&output.unwrap().stdout).ok()?;
+            let output = explain_live(&kubeconfig, &format!("-o json {subject}"));
+            let found: Value = serde_json::from_slice(&output.stdout).ok()?;
             assert!(!found.to_string().contains("secret"), "{found}");
             found["line"].as_str().filter(|line| line.starts_with(start)).map(str::to_owned)
         })
     };
     let first = line("podgroup/ml/first", "Number 1 in its queue's line. It should start by ");
-    let start = berth_objects::parse_time(first.split(['y', ',']).nth(1).unwrap().trim()).unwrap();
+    let (_, time_and_rest) = first.split_once("start by ").unwrap();
+    let start = berth_objects::parse_time(time_and_rest.split(',').next().unwrap().trim()).unwrap();
     let minutes = (start.0 - berth_live::now().0) / 60_000;
     assert!((55..=61).contains(&minutes), "{first}");
     line("ml/web-0", "Number 2 in its queue's line. The pods' time limits give no estimate");
@@ -116,27 +119,24 @@ fn a_job_learns_of_its_misspelt_label_and_for_whom_it_was_evicted() {
     let config = volcano_config("{actions: 'allocate, preempt', tiers: [{plugins: [{name: priority}, {name: gang}]}]}");
     cluster.create_all(&[namespace("ml"), namespace("volcano-system"), config, priority_class("high", 10)]);
     cluster.create_all(&yaml(RIGHTS));
-    let own = |object: Value| object.with(json!({"metadata": {"namespace": "ml"}}));
     let lost = pod("lost-0", "1").in_group("lost").with_spec(json!({"nodeSelector": {"pool": "a10o"}}));
-    let victim = own(pod("victim", "4"));
-    cluster.create_all(&[node("n1", "4").labelled("pool", "a100"), own(pod_group("lost", json!({"minMember": 1})))]);
-    cluster.create_all(&[own(lost), victim.clone()]);
+    let victim = in_ml(pod("victim", "4"));
+    cluster.create_all(&[node("n1", "4").labelled("pool", "a100"), in_ml(pod_group("lost", json!({"minMember": 1})))]);
+    cluster.create_all(&[in_ml(lost), victim.clone()]);
     let _berth = Berth::start(&cluster, &["--no-lease"]);
     wait_until("the victim to start", || cluster.get(&path_of(&victim))["spec"]["nodeName"] == "n1");
-    cluster.create(&pod("urgent", "4").with_spec(json!({"priorityClassName": "high"})));
+    cluster.create(&pod("urgent", "4").with_priority_class("high"));
     wait_until("the victim to go", || cluster.find(&path_of(&victim)).is_none());
     cluster.create(&victim);
 
-    let token = cluster.service_account_token("ml", "researcher");
-    let kubeconfig = cluster.kubeconfig_with(cluster.port(), json!({"token": token}));
+    let kubeconfig = cluster.service_account_kubeconfig("ml", "researcher");
     for (subject, field, words) in [
         ("ml/victim", "lastEviction", "for pod default/urgent (Priority)"),
         ("podgroup/ml/lost", "smallestChange", "select pool=a100"),
     ] {
         wait_until(&format!("{subject} to be told {words}"), || {
-            let output =
-                binary().args(["explain", "--live", "-o", "json", subject]).env("KUBECONFIG", &kubeconfig).output();
-            serde_json::from_slice::<Value>(&output.unwrap().stdout).unwrap()[field].to_string().contains(words)
+            let output = explain_live(&kubeconfig, &format!("-o json {subject}"));
+            serde_json::from_slice::<Value>(&output.stdout).unwrap()[field].to_string().contains(words)
         });
     }
 }

@@ -7,10 +7,6 @@ use serde_json::{Value, json};
 
 use crate::harness::*;
 
-fn in_team(pod: Value) -> Value {
-    merged(pod, json!({"metadata": {"annotations": {"scheduling.volcano.sh/queue-name": "team"}}}))
-}
-
 /// One large node, and the queue `team`, which may use three CPUs of it.
 fn cluster_with_team() -> Option<Cluster> {
     let cluster = Cluster::start()?;
@@ -37,17 +33,17 @@ fn a_gang_that_volcanos_controller_grouped_replaces_a_pod_and_keeps_no_quota_onc
     cluster.create(&owned(leftover));
     cluster.patch(&format!("{POD_GROUPS}/{group}"), json!({"status": {"phase": "Running"}}));
     for name in ["serve-0", "serve-1"] {
-        cluster.create(&owned(in_team(pod(name, "1"))).in_group(&group).on("n1"));
+        cluster.create(&owned(pod(name, "1").in_queue("team")).in_group(&group).on("n1"));
     }
     let _kubelet = cluster.kubelet();
     let _berth = Berth::start(&cluster, &["--scheduler-name", "berth", "--scheduler-name", "volcano"]);
 
-    cluster.create(&owned(in_team(pod("serve-2", "1"))));
+    cluster.create(&owned(pod("serve-2", "1").in_queue("team")));
     wait_until("the replacement to count in the old group", || {
         cluster.get(&format!("{POD_GROUPS}/{group}"))["status"]["running"] == 3
     });
 
-    cluster.create(&in_team(pod("next", "3")));
+    cluster.create(&pod("next", "3").in_queue("team"));
     wait_for_mark(&cluster, "next", "QueueLimit");
     for name in ["serve-0", "serve-1", "serve-2"] {
         cluster.delete(&format!("{PODS}/{name}"));
@@ -70,7 +66,7 @@ fn pods_whose_pod_group_is_deleted_keep_using_its_queue_and_are_not_evicted() {
     // It is too large for the queue, so it is not placed even if Berth hears of it before the deletion.
     cluster.create(&pod("late", "4").in_group("gang"));
     wait_for_mark(&cluster, "late", "GangIncomplete");
-    cluster.create(&in_team(pod("urgent", "1")).with_spec(json!({"priorityClassName": "high"})));
+    cluster.create(&pod("urgent", "1").in_queue("team").with_priority_class("high"));
     assert!(wait_for_mark(&cluster, "urgent", "QueueLimit").contains("cpu 3 used"));
     assert!(!writes(&cluster).iter().any(|write| write.starts_with("delete")));
 }

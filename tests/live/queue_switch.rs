@@ -28,9 +28,7 @@ fn queues_with_pods_on_nodes_stay_in_force_until_they_have_none() {
     cluster.create(&yunikorn_config(UNLIMITED));
     assert!(wait_for_event(&cluster, "berth-berth", "QueueSwitchDeferred").contains("default/a"));
     berth.wait_for_metric("berth_config_valid", 0.0);
-    let lease = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/berth-berth";
-    cluster.patch(lease, json!({"spec": {"holderIdentity": "another", "leaseDurationSeconds": 1}}));
-    wait_until("the Lease to be lost", || berth.log().contains("lost the Lease"));
+    berth.take_lease_away(&cluster);
     cluster.create(&team_pod("c"));
     wait_for_mark(&cluster, "c", "QueueLimit");
 

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use berth_testkit::{Cluster, Process, With, binary, namespace, node, pod, pod_group, priority_class};
+use berth_testkit::{Cluster, Process, With, binary, crds, namespace, node, pod, pod_group, priority_class};
 use berth_testkit::{volcano_config, wait_for, wait_until};
 use serde_json::{Value, json};
 
@@ -56,7 +56,7 @@ fn let_a_second_pass() {
 #[test]
 fn a_replay_starts_the_jobs_in_the_order_that_berth_run_did() {
     let Some(cluster) = Cluster::start() else { return };
-    cluster.install_crds(&String::from_utf8(binary().arg("crds").output().unwrap().stdout).unwrap());
+    cluster.install_crds(&crds());
     cluster.create_all(&[node("n1", "4"), priority_class("high", 100)]);
     let file = recording_in(&cluster);
     let recorder = record(&cluster, &cluster.kubeconfig(), &file);
@@ -68,7 +68,7 @@ fn a_replay_starts_the_jobs_in_the_order_that_berth_run_did() {
     let_a_second_pass();
     let member = |name| pod(name, "2").in_group("gang");
     cluster.create_all(&[pod_group("gang", json!({"minMember": 2})), member("gang-0"), member("gang-1")]);
-    cluster.create(&pod("urgent", "4").with_spec(json!({"priorityClassName": "high"})));
+    cluster.create(&pod("urgent", "4").with_priority_class("high"));
     wait_for_mark(&cluster, "urgent", "Unschedulable");
     cluster.create(&pod("small", "1"));
     let order = ["small", "zero", "urgent", "gang-0", "gang-1"];

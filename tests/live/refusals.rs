@@ -10,9 +10,7 @@ fn a_node_that_refuses_binds_is_passed_over() {
     let Some(cluster) = Cluster::start() else { return };
     // The first node is the best for every pod.
     cluster.create_all(&[node("n1", "64"), node("n2", "4"), pod("first", "1")]);
-    let binding = json!({"metadata": {"name": "first"}, "target": {"name": "n1"}});
-    let is_refused = || cluster.call("POST", &format!("{PODS}/first/binding?dryRun=All"), Some(&binding)).is_err();
-    let ban = refuse(&cluster, "CREATE", "pods/binding", "object.target.name != 'n1'", is_refused);
+    let ban = refuse_binds(&cluster, "object.target.name != 'n1'", "first");
     let _berth = Berth::start(&cluster, &[]);
 
     assert_eq!(wait_for_bind(&cluster, "first"), "n2");
@@ -32,15 +30,14 @@ fn victims_that_cannot_be_deleted_are_passed_over() {
     cluster.create_all(&[namespace("volcano-system"), volcano_config(configuration), node("n1", "6")]);
     cluster.create_all(&[priority_class("middle", 10), priority_class("high", 100)]);
     // The one that may go is the last that would be chosen.
-    cluster.create(&pod("free", "1").with_spec(json!({"priorityClassName": "middle"})).on("n1"));
+    cluster.create(&pod("free", "1").with_priority_class("middle").on("n1"));
     let kept: Vec<String> = (0..5).map(|number| format!("kept-{number}")).collect();
     cluster.create_all(&kept.iter().map(|name| pod(name, "1").on("n1")).collect::<Vec<_>>());
-    let is_refused = || cluster.call("DELETE", &format!("{PODS}/kept-0?dryRun=All"), None).is_err();
-    refuse(&cluster, "DELETE", "pods", "!oldObject.metadata.name.startsWith('kept')", is_refused);
+    refuse_deletes(&cluster, "!oldObject.metadata.name.startsWith('kept')", "kept-0");
     let _kubelet = cluster.kubelet();
     let _berth = Berth::start(&cluster, &[]);
 
-    cluster.create(&pod("urgent", "1").with_spec(json!({"priorityClassName": "high"})));
+    cluster.create(&pod("urgent", "1").with_priority_class("high"));
     assert_eq!(wait_for_bind(&cluster, "urgent"), "n1");
     assert_eq!(cluster.pod("free"), None);
     for name in kept {
@@ -52,10 +49,8 @@ fn victims_that_cannot_be_deleted_are_passed_over() {
 fn a_pod_that_is_refused_everywhere_sends_no_other_back_to_a_refusing_node() {
     let Some(cluster) = Cluster::start() else { return };
     cluster.create_all(&[node("n1", "64"), node("n2", "4"), pod("banned", "1")]);
-    let binding = json!({"metadata": {"name": "banned"}, "target": {"name": "n2"}});
-    let is_refused = || cluster.call("POST", &format!("{PODS}/banned/binding?dryRun=All"), Some(&binding)).is_err();
     let allowed = "object.target.name != 'n1' && object.metadata.name != 'banned'";
-    refuse(&cluster, "CREATE", "pods/binding", allowed, is_refused);
+    refuse_binds(&cluster, allowed, "banned");
     let berth = Berth::start(&cluster, &[]);
 
     wait_until("both nodes to have refused", || berth.log().contains("binding to node n2 was refused"));
@@ -78,13 +73,12 @@ fn no_victim_goes_for_room_that_one_which_cannot_be_deleted_would_spoil() {
     ]);
     cluster.create_all(&["in-gang", "kept-in-gang"].map(|name| pod(name, "1").in_group("gang").on("n1")));
     cluster.create_all(&["alone", "kept-alone"].map(|name| pod(name, "1").on("n2")));
-    cluster.create(&pod("last-choice", "2").with_spec(json!({"priorityClassName": "middle"})).on("n3"));
-    let is_refused = || cluster.call("DELETE", &format!("{PODS}/kept-alone?dryRun=All"), None).is_err();
-    refuse(&cluster, "DELETE", "pods", "!oldObject.metadata.name.startsWith('kept')", is_refused);
+    cluster.create(&pod("last-choice", "2").with_priority_class("middle").on("n3"));
+    refuse_deletes(&cluster, "!oldObject.metadata.name.startsWith('kept')", "kept-alone");
     let _kubelet = cluster.kubelet();
     let _berth = Berth::start(&cluster, &[]);
 
-    cluster.create(&pod("urgent", "2").with_spec(json!({"priorityClassName": "high"})));
+    cluster.create(&pod("urgent", "2").with_priority_class("high"));
     assert_eq!(wait_for_bind(&cluster, "urgent"), "n3");
     for name in ["in-gang", "kept-in-gang", "alone", "kept-alone"] {
         assert!(cluster.pod(name).unwrap()["metadata"]["deletionTimestamp"].is_null());

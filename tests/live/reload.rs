@@ -1,6 +1,6 @@
 use std::fs;
 
-use berth_testkit::{Cluster, holds_for, merged, namespace, node, path_of, pod, wait_until, yunikorn_config};
+use berth_testkit::{Cluster, With, holds_for, namespace, node, path_of, pod, yunikorn_config};
 use serde_json::{Value, json};
 
 use crate::harness::*;
@@ -17,7 +17,7 @@ fn limited_to(cpus: &str) -> String {
 }
 
 fn team_pod(name: &str) -> Value {
-    merged(pod(name, "1"), json!({"metadata": {"labels": {"applicationId": name, "queue": "root.team"}}}))
+    pod(name, "1").labelled("applicationId", name).labelled("queue", "root.team")
 }
 
 #[test]
@@ -36,9 +36,7 @@ fn a_config_map_is_followed_and_a_bad_edit_changes_nothing_even_after_the_lease_
     edit(limited_to("plenty"));
     assert!(wait_for_event(&cluster, "yunikorn-configs", "InvalidConfig").contains("plenty"));
     assert_eq!(berth.metric("berth_config_valid"), Some(0.0));
-    let lease = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/berth-berth";
-    cluster.patch(lease, json!({"spec": {"holderIdentity": "another", "leaseDurationSeconds": 1}}));
-    wait_until("the Lease to be lost", || berth.log().contains("lost the Lease"));
+    berth.take_lease_away(&cluster);
     cluster.create(&team_pod("c"));
     assert!(wait_for_mark(&cluster, "c", "QueueLimit").contains("limit 2"));
 

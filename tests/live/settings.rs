@@ -2,15 +2,15 @@
 
 use std::fs;
 
-use berth_testkit::{Cluster, config_map, crds, namespace, path_of, wait_until};
+use berth_testkit::{Cluster, berth_settings, crds, namespace, path_of, wait_until};
 use serde_json::json;
 
 use crate::harness::*;
 
 #[test]
-fn their_config_map_is_followed_and_a_bad_edit_raises_the_alarm() {
+fn the_settings_config_map_is_followed_and_a_bad_edit_raises_the_alarm() {
     let Some(cluster) = Cluster::start() else { return };
-    let map = config_map("berth-system", "berth-settings", json!({"settings.yaml": "topology: rack"}));
+    let map = berth_settings("topology: rack");
     cluster.create_all(&[namespace("berth-system"), map.clone()]);
     let berth = Berth::start(&cluster, &["--no-lease"]);
     assert!(wait_for_event(&cluster, "berth-settings", "InvalidConfig").contains("topology: expected a list"));
@@ -30,7 +30,7 @@ fn their_config_map_is_followed_and_a_bad_edit_raises_the_alarm() {
 }
 
 #[test]
-fn their_file_is_followed() {
+fn the_settings_file_is_followed() {
     let Some(cluster) = Cluster::start() else { return };
     let file = cluster.dir().join("settings.yaml");
     fs::write(&file, "topology: [rack]").unwrap();

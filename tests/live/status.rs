@@ -85,7 +85,7 @@ fn a_half_bound_gang_is_completed_first_and_other_schedulers_groups_are_left_alo
         pod("half-1", "1").in_group("half"),
         pod_group("empty", json!({"minMember": 1})),
         pod_group("theirs", json!({"minMember": 1})),
-        pod("theirs-0", "1").with_spec(json!({"schedulerName": "volcano"})).in_group("theirs"),
+        pod("theirs-0", "1").for_scheduler("volcano").in_group("theirs"),
     ]);
     let _berth = Berth::start(&cluster, &[]);
 

@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use berth_testkit::{Cluster, With, config_map, crds, namespace, node, path_of, pod, queue, wait_for, wait_until};
+use berth_testkit::{Cluster, With, berth_settings, crds, namespace, node, path_of, pod, queue, wait_for, wait_until};
 use serde_json::{Value, json};
 
 use crate::harness::*;
@@ -10,7 +10,7 @@ use crate::harness::*;
 const LEASE: &str = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/berth-usage-history";
 
 fn in_queue(name: &str, queue: &str) -> Value {
-    pod(name, "4").annotated("scheduling.volcano.sh/queue-name", queue)
+    pod(name, "4").in_queue(queue)
 }
 
 fn stored(cluster: &Cluster) -> Option<Value> {
@@ -22,7 +22,7 @@ fn the_next_leader_knows_who_used_the_cluster() {
     let Some(cluster) = Cluster::start() else { return };
     let _kubelet = cluster.kubelet();
     cluster.install_crds(&crds());
-    let settings = config_map("berth-system", "berth-settings", json!({"settings.yaml": "usageHalfLife: 30s"}));
+    let settings = berth_settings("usageHalfLife: 30s");
     cluster.create_all(&[namespace("berth-system"), settings, queue("a", json!({})), queue("b", json!({}))]);
     cluster.create_all(&[node("n1", "4"), in_queue("first", "a")]);
     let berth = Berth::start(&cluster, &["--no-lease"]);
@@ -61,7 +61,8 @@ fn resource_seconds_count_a_pod_while_it_runs_and_stop_with_it() {
     cluster.delete(&path_of(&of_ada));
     let mut last = while_running;
     wait_until("the counter to stop", || {
-        let before = std::mem::replace(&mut last, core_seconds().unwrap());
+        let before = last;
+        last = core_seconds().unwrap();
         before == last
     });
     // A bind's time is stored in whole seconds.

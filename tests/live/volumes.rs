@@ -65,7 +65,7 @@ fn provision(cluster: &Cluster, claim: &Value, node: &str) {
 
 /// Storage that leaves each pod one node, or none. No two pods that could take the same thing differ by more than name.
 fn storage_cases() -> (Vec<Value>, Vec<Value>) {
-    let zoned = |name: &str| merged(node(name, "16"), json!({"metadata": {"labels": {ZONE: format!("zone-{name}")}}}));
+    let zoned = |name: &str| node(name, "16").labelled(ZONE, &format!("zone-{name}"));
     let prebound = |name: &str, node, extra: Value| {
         let claim = claim(name, "", "1Gi").with_spec(json!({"volumeName": name}));
         let modes = extra["spec"].get("accessModes").map_or(json!({}), |modes| json!({"accessModes": modes}));

@@ -1,7 +1,7 @@
 use assert_cmd::Command;
+use berth_testkit::{Dashboard, binary};
 
 use crate::fixture::cluster;
-use berth_testkit::{Dashboard, binary};
 
 const ROUTES: [&str; 5] = ["/", "/assets/main.js", "/api/v1/pods", "/ws/v1/partitions", "/missing"];
 

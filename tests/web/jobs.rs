@@ -24,7 +24,7 @@ fn full_queue() -> String {
 }
 
 fn open(browser: &mut Browser, server: &Dashboard, view: &str) -> String {
-    browser.open(&format!("http://{}/#/{view}", server.address));
+    browser.open(&server.url(view));
     browser.text("main").replace('\u{a0}', " ")
 }
 

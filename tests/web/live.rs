@@ -1,4 +1,4 @@
-use berth_testkit::{Cluster, Dashboard, merged, node, pod, priority_class, wait_for, wait_until};
+use berth_testkit::{Cluster, Dashboard, With, node, pod, priority_class, wait_for, wait_until};
 use serde_json::json;
 
 #[test]
@@ -20,7 +20,7 @@ fn the_api_follows_a_running_scheduler() {
     assert_eq!(server.json("/api/v1/pods/default/big/explanation")["verdict"], "NeverFits");
 
     wait_until("first to run", || cluster.pod("first").is_some_and(|pod| pod["status"]["phase"] == "Running"));
-    cluster.create(&merged(pod("urgent", "3"), json!({"spec": {"priorityClassName": "high"}})));
+    cluster.create(&pod("urgent", "3").with_priority_class("high"));
     let eviction = wait_for("an eviction", || server.json("/api/v1/evictions")["items"].get(0).cloned());
     let facts = json!([eviction["pod"], eviction["for"], eviction["reason"], eviction["time"].is_string()]);
     assert_eq!(facts, json!(["default/first", "default/urgent", "Priority", true]));

@@ -5,8 +5,8 @@ use std::fs::{self, File};
 use std::process::Command;
 
 use berth_testkit::{
-    Cluster, Dashboard, With, crds, merged, namespace, node, path_of, pod, pod_group, program, queue, skip,
-    volcano_config, wait_for, wait_until, yunikorn_config,
+    Cluster, Dashboard, With, crds, namespace, node, path_of, pod, pod_group, program, queue, skip, volcano_config,
+    wait_for, wait_until, yunikorn_config,
 };
 use serde_json::json;
 
@@ -93,8 +93,7 @@ fn yunikorns_history_has_past_samples_and_then_the_present() {
     let Some(cluster) = Cluster::start() else { return };
     let configuration =
         "partitions: [{name: default, queues: [{name: root, submitacl: '*', queues: [{name: default}]}]}]";
-    let member =
-        |name, application| merged(pod(name, "1"), json!({"metadata": {"labels": {"applicationId": application}}}));
+    let member = |name, application| pod(name, "1").labelled("applicationId", application);
     cluster.create_all(&[namespace("yunikorn"), yunikorn_config(configuration), node("n1", "3")]);
     cluster.create(&member("a-0", "a").on("n1"));
     let server = Dashboard::run(&cluster, &[]);

@@ -23,7 +23,7 @@ fn every_role_warns_of_an_outage_or_a_hung_connection_and_a_standby_names_the_le
         in_role(&cluster, &["--shadow"], "Shadow"),
         in_role(&cluster, &["--no-lease", "--scheduler-name", "alone"], "Leader"),
     ];
-    let page = |server: &Dashboard| format!("http://{}/#/evictions", server.address);
+    let page = |server: &Dashboard| server.url("evictions");
     browser.open(&page(&others[0]));
     browser.wait_to_see("#notices", &format!("kubectl port-forward {} 9080", Dashboard::HOST));
     browser.open(&page(&leader));

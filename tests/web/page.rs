@@ -41,7 +41,7 @@ fn a_user_goes_from_a_waiting_pod_to_its_reason_and_its_queue_and_markup_stays_t
 fn the_keyboard_reaches_views_nodes_search_and_the_theme() {
     let Some(mut browser) = Browser::start() else { return };
     let server = Dashboard::plan(&cluster());
-    browser.open(&format!("http://{}/#/nodes?by=-", server.address));
+    browser.open(&server.url("nodes?by=-"));
     browser.evaluate("document.querySelector('.cells a').focus()");
     browser.press("ArrowRight Enter");
     browser.wait_to_see("h1", "n2");
@@ -84,7 +84,7 @@ fn a_link_opens_any_view_and_empty_and_failed_views_say_so() {
         (&bare, "waiting", "Nothing is waiting"),
         (&bare, "nodes", "No nodes"),
     ] {
-        browser.open(&format!("http://{}/#/{view}", server.address));
+        browser.open(&server.url(view));
         let shown = browser.text("main");
         assert!(shown.contains(text), "{view}: {shown}");
     }
@@ -117,7 +117,7 @@ fn a_live_view_refreshes_itself_and_outlasts_the_scheduler() {
     let Some(cluster) = Cluster::start() else { return };
     cluster.create_all(&[node("n1", "4"), pod("big", "8")]);
     let server = Dashboard::run(&cluster, &[]);
-    browser.open(&format!("http://{}/#/waiting", server.address));
+    browser.open(&server.url("waiting"));
     browser.wait_to_see("main", "1 Insufficient cpu");
 
     cluster.create(&node("n2", "8"));
@@ -139,7 +139,7 @@ fn nodes_are_grouped_by_domain_beside_the_largest_gang_of_each_tier() {
     assert_eq!((&rack["parent"], &rack["nodes"]), (&json!("block-2"), &json!(["c-1", "c-2", "c-3"])));
     assert_eq!(rack["idleNodes"], json!({"cpu": 2, "memory": 3, "nvidia.com/gpu": 3, "pods": 2}));
 
-    browser.open(&format!("http://{}/#/nodes?resource=cpu", server.address));
+    browser.open(&server.url("nodes?resource=cpu"));
     browser.wait_to_see(".card:has(.cells)", "block-1/rack-a 1 node");
     let tiers = browser.text("tbody").split_whitespace().collect::<Vec<_>>().join(" ");
     assert_eq!(
@@ -156,13 +156,13 @@ fn nodes_are_grouped_by_domain_beside_the_largest_gang_of_each_tier() {
 fn a_node_lists_its_devices_and_cards_with_the_pods_that_hold_them() {
     let Some(mut browser) = Browser::start() else { return };
     let (claims, cards) = (Dashboard::plan(&example("devices")), Dashboard::plan(&example("shared-gpus")));
-    browser.open(&format!("http://{}/#/nodes/small", claims.address));
+    browser.open(&claims.url("nodes/small"));
     browser.wait_to_see("main", "2 devices");
     assert!(browser.text("main").contains("In use") && browser.text("main").contains("Idle"));
     browser.click("default/notebook");
     browser.wait_to_see("main", "gpu-0 of gpu.example.com, by claim default/notebook-");
 
-    browser.open(&format!("http://{}/#/nodes/t4", cards.address));
+    browser.open(&cards.url("nodes/t4"));
     browser.wait_to_see("main", "12,000 of 16,384");
     assert_eq!(browser.complaints, Vec::<Value>::new());
 }

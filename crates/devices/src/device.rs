@@ -78,12 +78,12 @@ impl Device {
         self.capacities.iter().find(|capacity| capacity.qualified_name == qualified_name)
     }
 
-    /// No more allocations than this can hold it at once.
+    /// How many allocations can hold it at once, up to a cap.
     pub fn most_grants(&self) -> i64 {
-        const WITHOUT_A_POLICY: Millis = 1024;
+        const MAX_SHARES: Millis = 1024;
         let of_capacity = |capacity: &Capacity| capacity.value.checked_div(capacity.taken_by(Some(0))?);
-        let most = self.capacities.iter().filter_map(of_capacity).min().unwrap_or(WITHOUT_A_POLICY);
-        if self.is_shareable { most.min(WITHOUT_A_POLICY) as i64 } else { 1 }
+        let most = self.capacities.iter().filter_map(of_capacity).min().unwrap_or(MAX_SHARES);
+        if self.is_shareable { most.min(MAX_SHARES) as i64 } else { 1 }
     }
 
     /// What tells a large device from a small one: its memory, or else its first capacity.

@@ -114,7 +114,7 @@ impl Amounts {
         }
     }
 
-    /// Lowers a limit, of which an absent resource has none.
+    /// Lowers a limit. An absent resource was unlimited.
     pub fn lower(&mut self, resource: Resource, limit: i64) {
         match self.0.iter_mut().find(|(each, _)| *each == resource) {
             Some((_, old)) => *old = limit.min(*old),
@@ -272,8 +272,8 @@ impl Share {
         self.find(resource).map(|share| amount as f64 > share * (1.0 + 1e-9) + 1e-4)
     }
 
-    /// The same for a queue that may be taken from, whose share of a resource that it omits is zero. No share is a
-    /// number of pods unless it says so.
+    /// The same for a queue that may be taken from, whose share of a resource that it omits is zero. The number
+    /// of pods counts only if the share names it.
     pub fn is_overdrawn_by(&self, resource: Resource, amount: i64) -> bool {
         self.is_exceeded_by(resource, amount).unwrap_or(resource != Resource::PODS && amount > 0)
     }

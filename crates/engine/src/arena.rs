@@ -123,11 +123,18 @@ impl<I: Id, T> IndexMut<I> for Arena<I, T> {
     }
 }
 
+#[derive(Clone)]
+struct Interned<K, V> {
+    key: K,
+    references: u32,
+    value: V,
+}
+
 /// One value for each distinct key, kept for as long as something refers to it.
 #[derive(Clone)]
 pub struct Interner<I, K, V> {
     ids: HashMap<K, I>,
-    entries: Arena<I, (K, u32, V)>,
+    entries: Arena<I, Interned<K, V>>,
     latest: Option<I>,
 }
 
@@ -141,7 +148,7 @@ impl<I: Id, K: Clone + Eq + Hash, V> Interner<I, K, V> {
     /// Takes one more reference to the key's value, if it has one.
     pub fn share(&mut self, key: &K) -> Option<I> {
         let id = *self.ids.get(key)?;
-        self.entries[id].1 += 1;
+        self.entries[id].references += 1;
         self.latest = Some(id);
         Some(id)
     }
@@ -149,14 +156,14 @@ impl<I: Id, K: Clone + Eq + Hash, V> Interner<I, K, V> {
     /// The same for the key last shared or added, if that is the one. Like pods come in runs, and then no key need be
     /// made or hashed.
     pub fn share_latest(&mut self, is_wanted: impl FnOnce(&K) -> bool) -> Option<I> {
-        let id = self.latest.filter(|&id| self.entries.get(id).is_some_and(|(key, ..)| is_wanted(key)))?;
-        self.entries[id].1 += 1;
+        let id = self.latest.filter(|&id| self.entries.get(id).is_some_and(|entry| is_wanted(&entry.key)))?;
+        self.entries[id].references += 1;
         Some(id)
     }
 
     /// Adds the value of a new key, with one reference.
     pub fn insert(&mut self, key: K, value: V) -> I {
-        let id = self.entries.insert((key.clone(), 1, value));
+        let id = self.entries.insert(Interned { key: key.clone(), references: 1, value });
         self.ids.insert(key, id);
         self.latest = Some(id);
         id
@@ -164,24 +171,25 @@ impl<I: Id, K: Clone + Eq + Hash, V> Interner<I, K, V> {
 
     /// Drops a reference, and returns the entry if that was the last.
     pub fn release(&mut self, id: I) -> Option<(K, V)> {
-        self.entries[id].1 -= 1;
-        (self.entries[id].1 == 0).then(|| {
-            let (key, _, value) = self.entries.remove(id);
-            self.ids.remove(&key);
-            (key, value)
-        })
+        self.entries[id].references -= 1;
+        if self.entries[id].references > 0 {
+            return None;
+        }
+        let Interned { key, value, .. } = self.entries.remove(id);
+        self.ids.remove(&key);
+        Some((key, value))
     }
 
     pub fn get(&self, id: I) -> Option<&V> {
-        self.entries.get(id).map(|(_, _, value)| value)
+        self.entries.get(id).map(|entry| &entry.value)
     }
 
     pub fn key(&self, id: I) -> &K {
-        &self.entries[id].0
+        &self.entries[id].key
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (I, &K, &V)> {
-        self.entries.iter().map(|(id, (key, _, value))| (id, key, value))
+        self.entries.iter().map(|(id, entry)| (id, &entry.key, &entry.value))
     }
 
     #[cfg(test)]
@@ -194,13 +202,13 @@ impl<I: Id, K, V> Index<I> for Interner<I, K, V> {
     type Output = V;
 
     fn index(&self, id: I) -> &V {
-        &self.entries[id].2
+        &self.entries[id].value
     }
 }
 
 impl<I: Id, K, V> IndexMut<I> for Interner<I, K, V> {
     fn index_mut(&mut self, id: I) -> &mut V {
-        &mut self.entries[id].2
+        &mut self.entries[id].value
     }
 }
 

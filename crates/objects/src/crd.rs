@@ -17,6 +17,8 @@ use crate::{Kind, PodGroup, Queue};
 
 /// The API server prices a rule by the longest list that it could meet, so the rules on tasks need a bound.
 const MAX_TASKS: u32 = 512;
+/// With more tasks, comparing their names would overrun what one rule may cost. The controller still compares them.
+const MAX_TASKS_COMPARED: u32 = 128;
 
 /// Queue, PodGroup, Job, Command, HyperNode, CronJob, JobFlow and JobTemplate, as a YAML stream.
 pub fn definitions() -> Result<String, impl std::error::Error + Send + Sync + 'static> {
@@ -74,9 +76,8 @@ fn job() -> Value {
 
     let tasks = field(spec, "tasks");
     tasks["maxItems"] = MAX_TASKS.into();
-    // With more, the check would overrun what one rule may cost. The controller still makes it.
     let unique = "self.all(a, !has(a.name) || a.name == '' || self.exists_one(b, has(b.name) && b.name == a.name))";
-    rule(tasks, &format!("size(self) > 128 || {unique}"), "two tasks have the same name");
+    rule(tasks, &format!("size(self) > {MAX_TASKS_COMPARED} || {unique}"), "two tasks have the same name");
     let names = |list| format!("{list}.map(task, has(task.name) ? task.name : '')");
     rule(tasks, &format!("{} == {}", names("self"), names("oldSelf")), "tasks cannot be added, removed or renamed");
 

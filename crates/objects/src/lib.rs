@@ -25,6 +25,7 @@ mod expand;
 mod json;
 mod levels;
 mod limits;
+mod node_choice;
 mod object;
 mod operators;
 mod quantity;

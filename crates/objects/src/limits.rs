@@ -14,7 +14,7 @@ pub const LIST_DEPTH: usize = 8;
 /// Aliases may add this many bytes to a file, and [`ALIAS_FACTOR`] times its size.
 pub const ALIAS_ALLOWANCE: usize = 32 << 20;
 pub const ALIAS_FACTOR: usize = 16;
-/// Pods and PVCs made from workloads. A fuzzer would spend all its time on large ones.
+/// Pods, PVCs and ResourceClaims made from workloads. A fuzzer would spend all its time on large ones.
 pub const EXPANDED_OBJECTS: u64 = if cfg!(fuzzing) { 300 } else { 1_500_000 };
 /// One short annotation can ask for a great many.
 pub const PLACEHOLDERS: usize = 1_000_000;

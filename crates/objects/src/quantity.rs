@@ -145,12 +145,7 @@ impl ResourceList {
 /// A map of Kubernetes quantities, or null.
 pub(crate) fn amounts(list: &Value) -> Result<Resources, Diagnostic> {
     let list: Option<ResourceList> = json::from_value(list)?;
-    let amounts = list.unwrap_or_default().0;
-    let negative = amounts
-        .iter()
-        .find(|(_, amount)| *amount < 0)
-        .map(|(name, _)| Diagnostic::in_field(name.as_str(), "must not be negative"));
-    negative.map_or(Ok(amounts), Err)
+    Ok(list.unwrap_or_default().0)
 }
 
 impl<'de> Deserialize<'de> for ResourceList {

@@ -5,6 +5,11 @@ pub const UNIT: u128 = 1000;
 /// The largest quantity, in thousandths.
 pub const LARGEST: u128 = i64::MAX as u128 * UNIT;
 
+/// The greatest power of ten that a `u128` holds. It is far over [`LARGEST`].
+const MAX_TRAILING_ZEROS: i64 = 38;
+/// After so many zeros below the point even `Ei` gives less than a thousandth, so more change nothing.
+const MAX_LEADING_ZEROS: i64 = 20;
+
 /// A quantity as the API server stores it: in thousandths, rounded away from zero, and no larger than [`LARGEST`].
 pub fn parse(text: &str) -> Option<i128> {
     let signed = text.trim();
@@ -49,12 +54,13 @@ fn millis(whole: &str, fraction: &str, twos: u32, tens: i32) -> u128 {
     let point = whole.len() as i64 + i64::from(tens) + 3;
     let above = point.clamp(0, count) as usize;
 
-    let zeros = (point - count).clamp(0, 38) as u32;
+    let zeros = (point - count).clamp(0, MAX_TRAILING_ZEROS) as u32;
     let integer = digits.clone().take(above).fold(0u128, |sum, digit| sum.saturating_mul(10).saturating_add(digit));
     let integer = integer.saturating_mul(10u128.pow(zeros)).saturating_mul(1 << twos);
 
     // Long multiplication of what lies below the point, from its last digit up.
-    let below = digits.rev().take(count as usize - above).chain(std::iter::repeat_n(0, (-point).clamp(0, 20) as usize));
+    let leading_zeros = std::iter::repeat_n(0, (-point).clamp(0, MAX_LEADING_ZEROS) as usize);
+    let below = digits.rev().take(count as usize - above).chain(leading_zeros);
     let (carry, inexact) = below.fold((0, false), |(carry, inexact), digit| {
         let product = (digit << twos) + carry;
         (product / 10, inexact || !product.is_multiple_of(10))

@@ -208,6 +208,11 @@ impl Cluster {
         reply["status"]["token"].as_str().expect("a token").to_owned()
     }
 
+    /// For a ServiceAccount that exists.
+    pub fn service_account_kubeconfig(&self, namespace: &str, name: &str) -> PathBuf {
+        self.kubeconfig_with(self.port, json!({"token": self.service_account_token(namespace, name)}))
+    }
+
     /// Starts a program, with `KUBECONFIG` set to the administrator's unless the command sets it.
     pub fn spawn(&self, name: &str, command: &mut Command) -> Process {
         if command.get_envs().all(|(key, _)| key != "KUBECONFIG") {

@@ -61,6 +61,11 @@ impl Dashboard {
         Self { process, address, _folder: folder }
     }
 
+    /// The address of a view of the page, such as `nodes?resource=cpu`.
+    pub fn url(&self, view: &str) -> String {
+        format!("http://{}/#/{view}", self.address)
+    }
+
     /// `line` is the method and the path.
     pub fn send(&self, line: &str, host: &str, body: &[u8]) -> Response {
         let mut stream = TcpStream::connect(&self.address).unwrap();

@@ -19,16 +19,16 @@ impl Kubelet {
         let (stop, stopped) = mpsc::channel();
         let thread = thread::spawn(move || {
             while stopped.recv_timeout(Duration::from_millis(200)) == Err(RecvTimeoutError::Timeout) {
-                // The server may be restarting, and any pod may be gone by its turn: the next round mends both.
+                // The server may be restarting, and any pod may be gone by its turn: the next round tries again.
                 let Ok(pods) = api.call("GET", "/api/v1/pods?fieldSelector=spec.nodeName!%3D", None) else { continue };
-                pods["items"].as_array().into_iter().flatten().for_each(|pod| tend(&api, pod));
+                pods["items"].as_array().into_iter().flatten().for_each(|pod| sync_pod(&api, pod));
             }
         });
         Self { stop, thread: Some(thread) }
     }
 }
 
-fn tend(api: &Api, pod: &Value) {
+fn sync_pod(api: &Api, pod: &Value) {
     let meta = &pod["metadata"];
     let text = |field: &str| meta[field].as_str().unwrap_or_default();
     let path = format!("/api/v1/namespaces/{}/pods/{}", text("namespace"), text("name"));

@@ -41,8 +41,8 @@ pub use cluster::{ApiServer, Cluster};
 pub use dashboard::{Dashboard, Response};
 pub use kubelet::Kubelet;
 pub use objects::{
-    With, collection, command, config_map, merged, namespace, node, path_of, pod, pod_group, priority_class, queue,
-    volcano_config, yaml, yunikorn_config,
+    With, berth_settings, collection, command, config_map, merged, namespace, node, path_of, pod, pod_group,
+    priority_class, queue, volcano_config, yaml, yunikorn_config,
 };
 pub use process::{Process, free_port, program, skip};
 pub use relay::Relay;

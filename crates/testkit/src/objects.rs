@@ -112,6 +112,11 @@ pub fn yunikorn_config(queues: &str) -> Value {
     config_map("yunikorn", "yunikorn-configs", json!({"queues.yaml": queues}))
 }
 
+/// In the namespace `berth-system`.
+pub fn berth_settings(text: &str) -> Value {
+    config_map("berth-system", "berth-settings", json!({"settings.yaml": text}))
+}
+
 pub fn queue(name: &str, spec: Value) -> Value {
     json!({"apiVersion": SCHEDULING, "kind": "Queue", "metadata": {"name": name}, "spec": spec})
 }
@@ -140,6 +145,14 @@ pub trait With: Sized {
 
     fn on(self, node: &str) -> Self {
         self.with(json!({"spec": {"nodeName": node}, "status": {"phase": "Running"}}))
+    }
+
+    fn with_priority_class(self, class: &str) -> Self {
+        self.with_spec(json!({"priorityClassName": class}))
+    }
+
+    fn for_scheduler(self, scheduler: &str) -> Self {
+        self.with_spec(json!({"schedulerName": scheduler}))
     }
 
     fn labelled(self, key: &str, value: &str) -> Self {

@@ -1,8 +1,10 @@
+use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io::Write;
 use std::net::TcpListener;
 use std::path::PathBuf;
 use std::process::{Child, Command, ExitStatus, Stdio};
+use std::sync::Mutex;
 use std::{env, thread};
 
 /// Finds a program in `$K8S_BIN`, or else on the `PATH`.
@@ -25,12 +27,16 @@ pub fn skip(why: &str) {
     }
 }
 
-/// A loopback port that nothing listens on.
+/// A loopback port that nothing listens on, and that no other caller in this process has been given.
 ///
 /// It is below the range that the kernel gives to outgoing connections, so none takes it before its server starts.
 pub fn free_port() -> u16 {
-    let mut ports = std::iter::repeat_with(|| fastrand::u16(12_000..32_000)).take(1000);
-    ports.find(|&port| TcpListener::bind(("127.0.0.1", port)).is_ok()).expect("a free port")
+    static GIVEN_OUT: Mutex<BTreeSet<u16>> = Mutex::new(BTreeSet::new());
+    let mut given_out = GIVEN_OUT.lock().expect("no panic so far");
+    let is_free = |port: &u16| !given_out.contains(port) && TcpListener::bind(("127.0.0.1", *port)).is_ok();
+    let port = std::iter::repeat_with(|| fastrand::u16(12_000..32_000)).take(1000).find(is_free).expect("a free port");
+    given_out.insert(port);
+    port
 }
 
 /// A running program, killed on drop. If the test is failing by then, the end of its output is printed.

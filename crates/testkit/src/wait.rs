@@ -2,8 +2,8 @@ use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 /// Long enough for a crowded machine. Only a test that fails waits it out.
-const PATIENCE: Duration = Duration::from_secs(180);
-const PAUSE: Duration = Duration::from_millis(100);
+const TIMEOUT: Duration = Duration::from_secs(180);
+const POLL_INTERVAL: Duration = Duration::from_millis(100);
 
 /// Asks until there is an answer. `what` completes "gave up waiting for".
 #[track_caller]
@@ -13,8 +13,8 @@ pub fn wait_for<T>(what: &str, mut probe: impl FnMut() -> Option<T>) -> T {
         if let Some(answer) = probe() {
             return answer;
         }
-        assert!(start.elapsed() < PATIENCE, "gave up waiting for {what}");
-        sleep(PAUSE);
+        assert!(start.elapsed() < TIMEOUT, "gave up waiting for {what}");
+        sleep(POLL_INTERVAL);
     }
 }
 
@@ -33,6 +33,6 @@ pub fn holds_for(span: Duration, what: &str, mut condition: impl FnMut() -> bool
         if is_over {
             return;
         }
-        sleep(PAUSE);
+        sleep(POLL_INTERVAL);
     }
 }

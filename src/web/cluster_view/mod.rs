@@ -10,7 +10,7 @@ use berth_engine::model::devices::Card;
 use berth_engine::model::{self, GroupKey, GroupKind, Key, Name, Policy, Resources, Time};
 use berth_engine::report::{CardLoad, DeviceView, HierarchyView, PodState, PodView, Reason};
 use berth_objects::JOB_NAME_LABELS;
-use berth_objects::catalog::Standing;
+use berth_objects::catalog::QueueState;
 use berth_objects::config::Dialect;
 use foldhash::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
@@ -52,7 +52,7 @@ pub struct ClusterView {
 pub struct Queue {
     pub report: report::Queue,
     pub spec: model::Queue,
-    pub standing: Option<Standing>,
+    pub queue_state: Option<QueueState>,
     pub running_applications: u32,
 }
 
@@ -120,7 +120,7 @@ impl ClusterView {
         let reports = report::Queue::tree(engine, empty_groups.iter().filter(|group| group.cause.is_some()));
         let queues = engine.queues().into_iter().zip(reports).map(|(view, report)| Queue {
             spec: view.queue.clone(),
-            standing: catalog.standing(&view.queue.name),
+            queue_state: catalog.queue_state(&view.queue.name),
             running_applications: view.running_applications,
             report,
         });

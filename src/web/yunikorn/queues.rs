@@ -2,7 +2,7 @@ use axum::extract::{RawQuery, State};
 use axum::http::header::CONTENT_TYPE;
 use axum::response::IntoResponse;
 use berth_engine::model::{GroupOrder, Name, ROOT_QUEUE};
-use berth_objects::catalog::Standing;
+use berth_objects::catalog::QueueState;
 use foldhash::HashMap;
 use serde::Serialize;
 
@@ -45,20 +45,20 @@ struct Row<'a> {
 
 impl<'a> Row<'a> {
     fn new(cluster_view: &ClusterView, queue: &'a Queue, child_names: &'a [&'a Name]) -> Self {
-        let Queue { report, spec, standing, running_applications } = queue;
+        let Queue { report, spec, queue_state, running_applications } = queue;
         let limit = if spec.name == ROOT_QUEUE { &cluster_view.capacity } else { &spec.limit };
         let by_share = |order: &GroupOrder| matches!(order, GroupOrder::GuaranteeShare | GroupOrder::DominantShare);
         Self {
             queuename: &spec.name,
-            status: match standing {
-                Some(Standing::Draining) => "Draining",
+            status: match queue_state {
+                Some(QueueState::Draining) => "Draining",
                 _ if spec.closed => "Stopped",
                 _ => "Active",
             },
             partition: PARTITION,
             parent: report.parent.as_ref(),
             is_leaf: report.leaf,
-            is_managed: *standing != Some(Standing::Dynamic),
+            is_managed: *queue_state != Some(QueueState::Dynamic),
             child_names,
             max_resource: Resource::of(limit),
             guaranteed_resource: Resource::of(&spec.guarantee),

@@ -24,10 +24,6 @@ fn assert_blockers(cluster: &Cluster, flags: &str, expected: &[&str]) -> Value {
     report
 }
 
-fn for_volcano(object: Value) -> Value {
-    object.with_spec(json!({"schedulerName": "volcano"}))
-}
-
 #[test]
 fn volcanos_release_flags_and_webhooks_block_until_what_each_finding_says_is_done() {
     let Some(cluster) = Cluster::start() else { return };
@@ -77,15 +73,17 @@ fn volcanos_release_flags_and_webhooks_block_until_what_each_finding_says_is_don
 fn running_work_that_berth_could_not_start_again_blocks() {
     let Some(cluster) = Cluster::start() else { return };
     cluster.install_crds(&crds());
-    let numa = |name| for_volcano(pod(name, "1")).annotated("volcano.sh/numa-topology-policy", "restricted").on("n1");
+    let numa = |name| {
+        pod(name, "1").for_scheduler("volcano").annotated("volcano.sh/numa-topology-policy", "restricted").on("n1")
+    };
     let gate = json!({"schedulingGates": [{"name": "scheduling.volcano.sh/queue-allocation-gate"}]});
-    let with_plugin = |name| for_volcano(job(name, 1, "1")).with_spec(json!({"plugins": {"vendor": []}}));
+    let with_plugin = |name| job(name, 1, "1").for_scheduler("volcano").with_spec(json!({"plugins": {"vendor": []}}));
     cluster.create_all(&[
         node("n1", "8"),
         numa("numa"),
         numa("ended").with(json!({"status": {"phase": "Succeeded"}})),
-        numa("foreign").with_spec(json!({"schedulerName": "default-scheduler"})),
-        for_volcano(pod("gated", "1")).with_spec(gate),
+        numa("foreign").for_scheduler("default-scheduler"),
+        pod("gated", "1").for_scheduler("volcano").with_spec(gate),
         pod_group("split", json!({"minMember": 1, "subGroupPolicy": [{"name": "a", "matchLabelKeys": ["part"]}]})),
         pod_group("racked", json!({"minMember": 1, "networkTopology": {"highestTierName": "rack"}})),
         pod_group("podded", json!({"minMember": 1, "networkTopology": {"highestTierName": "pod"}})),
@@ -93,10 +91,10 @@ fn running_work_that_berth_could_not_start_again_blocks() {
             "apiVersion": "topology.volcano.sh/v1alpha1", "kind": "HyperNode", "metadata": {"name": "rack-1"},
             "spec": {"tier": 1, "tierName": "rack"},
         }),
-        for_volcano(pod("member", "1")).in_group("split").on("n1"),
+        pod("member", "1").for_scheduler("volcano").in_group("split").on("n1"),
         with_plugin("plugged"),
         with_plugin("done").with(json!({"status": {"state": {"phase": "Completed"}}})),
-        job("elsewhere", 1, "1").with_spec(json!({"schedulerName": "default-scheduler"})),
+        job("elsewhere", 1, "1").for_scheduler("default-scheduler"),
     ]);
     let cron_job = |name: &str, scheduler: &str| {
         json!({"apiVersion": "batch.volcano.sh/v1alpha1", "kind": "CronJob", "metadata": {"name": name},
@@ -144,13 +142,13 @@ fn work_that_has_no_pods_yet_is_judged_by_its_templates() {
     let Some(cluster) = Cluster::start() else { return };
     cluster.install_crds(&crds());
     let older_share = json!({"containers": [{"name": "main", "image": "app", "resources": {"limits": {"volcano.sh/gpu-memory": "1"}}}]});
-    let pod_spec = for_volcano(pod("", "1")).with_spec(older_share)["spec"].take();
+    let pod_spec = pod("", "1").for_scheduler("volcano").with_spec(older_share)["spec"].take();
     let idle =
         |name, spec| peers::deployment("default", name, json!({"app": name}), spec).with_spec(json!({"replicas": 0}));
     let tasks = json!([{"name": "worker", "replicas": 1, "template": {"spec": pod_spec}}]);
     cluster.create_all(&[
-        for_volcano(job("queued", 1, "1")).with_spec(json!({"tasks": tasks})),
-        for_volcano(job("plain", 1, "1")),
+        job("queued", 1, "1").for_scheduler("volcano").with_spec(json!({"tasks": tasks})),
+        job("plain", 1, "1").for_scheduler("volcano"),
         idle("idle", pod_spec.clone()),
         idle("foreign", pod_spec.with(json!({"schedulerName": "default-scheduler"}))),
     ]);
@@ -202,8 +200,7 @@ fn a_reader_needs_no_right_to_what_is_undefined_and_is_warned_without_volume_att
         &["create", "clusterrolebinding", "reader", "--clusterrole=reader", "--serviceaccount=default:reader"],
         "",
     );
-    let user = json!({"token": cluster.service_account_token("default", "reader")});
-    let kubeconfig = cluster.kubeconfig_with(cluster.port(), user);
+    let kubeconfig = cluster.service_account_kubeconfig("default", "reader");
     let run = |command| berth(command).env("KUBECONFIG", &kubeconfig).assert();
     wait_until("the role to be in force", || run("snapshot").try_success().is_ok());
 

@@ -67,10 +67,9 @@ impl Rehearsal<'_> {
         let arguments = items(&deployment["spec"]["template"]["spec"]["containers"][0]["args"]).iter();
         let arguments =
             arguments.filter_map(Value::as_str).filter(|argument| !argument.starts_with("--metrics-address"));
-        let user = json!({"token": self.cluster.service_account_token("berth-system", "berth")});
         let mut command = binary();
         command.args(arguments).args(["--metrics-address=127.0.0.1:0", "--dashboard-address=127.0.0.1:0"]);
-        command.env("KUBECONFIG", self.cluster.kubeconfig_with(self.cluster.port(), user));
+        command.env("KUBECONFIG", self.cluster.service_account_kubeconfig("berth-system", "berth"));
         let berth = self.cluster.spawn("berth", &mut command);
         wait_until("Berth to lead", || berth.log().contains("leading"));
         berth
@@ -107,7 +106,7 @@ impl Rehearsal<'_> {
 
     /// A Deployment of two pods, which the peer has bound.
     fn run_service(&self, labels: Value, annotations: Value) -> Value {
-        let spec = pod("", "1").with_spec(json!({"schedulerName": self.peer}))["spec"].take();
+        let spec = pod("", "1").for_scheduler(self.peer)["spec"].take();
         let service = peers::deployment("default", "serve", labels, spec).with(json!({
             "metadata": {"annotations": annotations},
             "spec": {"replicas": 2, "strategy": {"type": "Recreate"}, "template": {"metadata": {"annotations": annotations}}},
@@ -144,7 +143,7 @@ impl Rehearsal<'_> {
     /// The queue has room for the four pods that run and for one more. Nothing that is left over may take that room,
     /// and nothing that runs may go uncounted.
     fn assert_one_more_fits(&self, in_queue: impl Fn(Value) -> Value) {
-        let late = |name, cpu| in_queue(pod(name, cpu).with_spec(json!({"schedulerName": self.peer})));
+        let late = |name, cpu| in_queue(pod(name, cpu).for_scheduler(self.peer));
         self.cluster.create(&late("large", "2"));
         wait_until("the limit to hold", || {
             self.cluster.pod("large").unwrap()["status"]["conditions"][0]["reason"] == "QueueLimit"
@@ -240,7 +239,7 @@ fn from_yunikorn_and_back() {
     let task_groups = json!([{"name": "all", "minMember": 2, "minResource": {"cpu": "1"}}]).to_string();
     let member = |name| {
         let member = pod(name, "1").labelled("applicationId", "spark").labelled("queue", "root.team");
-        member.annotated("yunikorn.apache.org/task-group-name", "all").with_spec(json!({"schedulerName": "yunikorn"}))
+        member.annotated("yunikorn.apache.org/task-group-name", "all").for_scheduler("yunikorn")
     };
     let driver = member("spark-driver").annotated("yunikorn.apache.org/task-groups", &task_groups);
     cluster.create_all(&[driver.on("n1"), member("spark-exec-1").on("n1")]);

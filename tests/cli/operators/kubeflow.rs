@@ -48,8 +48,8 @@ fn a_launcher_that_waits_for_workers_that_wait_for_it_is_pointed_out() {
     let job = MPI.replace("spec: {mpi", "spec: {launcherCreationPolicy: WaitForWorkersReady, mpi");
     assert_eq!(pending(&plan(&cluster, &job)), ["m-worker-0 GangIncomplete", "m-worker-1 GangIncomplete"]);
     assert!(warnings(&cluster, &job).contains("minAvailable to 2"));
-    let mended = job.replace("spec: {launcher", "spec: {runPolicy: {schedulingPolicy: {minAvailable: 2}}, launcher");
-    assert_eq!(placed(&plan(&cluster, &mended)).len(), 3);
+    let fixed = job.replace("spec: {launcher", "spec: {runPolicy: {schedulingPolicy: {minAvailable: 2}}, launcher");
+    assert_eq!(placed(&plan(&cluster, &fixed)).len(), 3);
 }
 
 #[test]

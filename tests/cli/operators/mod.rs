@@ -122,7 +122,7 @@ fn of_two_jobs_whose_pods_would_have_one_name_the_second_is_skipped() {
 
 #[test]
 fn a_job_is_not_found_under_another_operators_kind() {
-    let mut cluster = nodes(1, "8").to_vec();
+    let mut cluster = nodes(1, "8");
     let owner = json!([{"apiVersion": "kubeflow.org/v1", "kind": "PyTorchJob", "name": "t", "controller": true}]);
     cluster.push(pod("t-master-0", "1").with(json!({"metadata": {"ownerReferences": owner}})));
     assert_eq!(berth_on("explain pytorchjob/t", &cluster).json()["pod"], "default/t-master-0");

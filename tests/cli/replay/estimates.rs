@@ -1,10 +1,10 @@
 //! Start estimates, with a replay as their judge.
 
-use berth_testkit::{priority_class, queue};
+use berth_testkit::{berth_settings, priority_class, queue};
 use fastrand::Rng;
 use serde_json::{Value, json};
 
-use super::{HOUR, Timed, limited, replay, second, settings, stamp};
+use super::{HOUR, Timed, limited, replay, second, stamp};
 use crate::berth::{Run, berth_on, items};
 use crate::objects::{With, job, node, pod, pod_group, volcano_config, volcano_text};
 
@@ -25,7 +25,7 @@ fn with_exact_limits_and_no_later_arrivals_no_pod_starts_after_its_estimate() {
         let random = &mut Rng::with_seed(seed);
         let mut objects = vec![
             volcano_config(&volcano_text(", preempt, reclaim", &["priority", "gang", "proportion", "nodeorder"])),
-            settings(["", "reserveAfter: 0s", "reserveAfter: 5m", "minRuntime: 3m"][seed as usize % 4]),
+            berth_settings(["", "reserveAfter: 0s", "reserveAfter: 5m", "minRuntime: 3m"][seed as usize % 4]),
             priority_class("high", 10),
             queue("a", json!({"weight": 1})),
             queue("b", json!({"weight": 2, "capability": {"cpu": "8"}})),
@@ -74,12 +74,13 @@ fn where_no_limit_tells_the_pods_without_one_are_named() {
     assert_eq!(unknown["start"], Value::Null);
     assert_eq!(unknown["podsWithNoLimit"], json!(["default/stays", "default/fits-later", "default/small"]));
 
-    let with_no_limit_anywhere = estimate("large", &[0, 2, 5].map(|at| objects[at].clone()));
+    let [n1, _, stays, _, _, large] = objects;
+    let with_no_limit_anywhere = estimate("large", &[n1.clone(), stays, large]);
     assert_eq!(
         with_no_limit_anywhere["message"],
         "its start cannot be estimated, since default/stays has no time limit"
     );
-    assert_eq!(estimate("too-large", &[objects[0].clone(), pod("too-large", "9")]), Value::Null);
+    assert_eq!(estimate("too-large", &[n1, pod("too-large", "9")]), Value::Null);
 }
 
 #[test]
@@ -140,7 +141,7 @@ fn a_job_whose_deadline_comes_first_is_promised_no_start() {
 
 #[test]
 fn the_limit_of_another_schedulers_pod_counts() {
-    let foreign = limited("foreign", "4", HOUR).with_spec(json!({"schedulerName": "default-scheduler"}));
+    let foreign = limited("foreign", "4", HOUR).for_scheduler("default-scheduler");
     let objects = [node("n1", "4"), running(foreign, "n1", 600), pod("next", "4").at(-1)];
     assert_eq!(second(&estimate("next", &objects)["start"]), Some(HOUR - 600));
 }
@@ -149,11 +150,11 @@ fn the_limit_of_another_schedulers_pod_counts() {
 fn a_minimum_runtime_tells_when_a_preemptor_starts() {
     let objects = [
         volcano_config(&volcano_text(", preempt", &["priority", "gang"])),
-        settings("minRuntime: 10m"),
+        berth_settings("minRuntime: 10m"),
         priority_class("high", 10),
         node("n1", "4"),
         running(pod("young", "4"), "n1", 100),
-        pod("urgent", "4").at(-1).with_spec(json!({"priorityClassName": "high"})),
+        pod("urgent", "4").at(-1).with_priority_class("high"),
     ];
     let grace_period = 30;
     assert_eq!(second(&estimate("urgent", &objects)["start"]), Some(500 + grace_period));

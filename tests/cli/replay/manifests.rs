@@ -4,8 +4,7 @@ use berth_testkit::{priority_class, yunikorn_config};
 use serde_json::{Value, json};
 
 use super::{Timed, replay, second, spans};
-use crate::berth::Run;
-use crate::berth::{berth_on, summary};
+use crate::berth::{Run, berth_on, summary};
 use crate::objects::{With, job, node, pod, pod_group, queue, volcano_config, volcano_text};
 
 fn preempting() -> Vec<Value> {
@@ -13,7 +12,7 @@ fn preempting() -> Vec<Value> {
 }
 
 fn urgent(name: &str) -> Value {
-    pod(name, "4").with_spec(json!({"priorityClassName": "high"}))
+    pod(name, "4").with_priority_class("high")
 }
 
 #[test]

@@ -10,7 +10,6 @@ mod time;
 
 use berth_engine::model::Time;
 use berth_objects::{format_time, parse_time};
-use berth_testkit::config_map;
 use serde_json::{Value, json};
 
 use crate::berth::{NOW, Run, berth_on, items};
@@ -37,10 +36,6 @@ trait Timed: With {
 impl Timed for Value {}
 
 const HOUR: i64 = 3600;
-
-fn settings(text: &str) -> Value {
-    config_map("berth-system", "berth-settings", json!({"settings.yaml": text}))
-}
 
 /// It runs for all of its limit.
 fn limited(name: &str, cores: &str, seconds: i64) -> Value {

@@ -30,7 +30,7 @@ impl Stored for Value {}
 
 /// Of Volcano's, with its name for a UID.
 fn stored(name: &str, cpu: &str, created: i64) -> Value {
-    pod(name, cpu).stored(name).at(created).with_spec(json!({"schedulerName": "volcano"}))
+    pod(name, cpu).stored(name).at(created).for_scheduler("volcano")
 }
 
 #[test]
@@ -51,7 +51,7 @@ fn a_dumps_pods_run_again_for_as_long_as_they_ran() {
     );
     assert_eq!(report["actual"]["starts"], json!({"sooner": 3, "same": 0, "later": 0}));
 
-    let of_default_scheduler = dump.map(|object| object.with_spec(json!({"schedulerName": "default-scheduler"})));
+    let of_default_scheduler = dump.map(|object| object.for_scheduler("default-scheduler"));
     assert_eq!(replay("", &of_default_scheduler)["runs"], report["runs"]);
 }
 

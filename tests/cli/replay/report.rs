@@ -1,12 +1,10 @@
-//! The figures, worked out by hand.
+//! The report's figures, on a cluster that is small enough to work them out.
 
 use serde_json::{Value, json};
 
-use super::{Timed, replay, spans};
+use super::{HOUR, Timed, replay, spans};
 use crate::berth::{Run, berth_on, summary};
 use crate::objects::{With, file, node, pod, queue, volcano_text};
-
-const HOUR: i64 = 3600;
 
 fn gpu_pod(name: &str, gpus: u32, queue: &str, user: &str) -> Value {
     let container = json!({"name": "main", "resources": {"limits": {"nvidia.com/gpu": gpus}}});
@@ -70,7 +68,7 @@ fn a_what_if_is_set_beside_the_replay_without_it() {
 
 #[test]
 fn another_configuration_is_a_what_if_too() {
-    let urgent = pod("urgent", "4").at(100).lasting(10).with_spec(json!({"priorityClassName": "high"}));
+    let urgent = pod("urgent", "4").at(100).lasting(10).with_priority_class("high");
     let cluster = [node("n1", "4"), berth_testkit::priority_class("high", 9), pod("low", "4").lasting(900), urgent];
     let config = file(&volcano_text(", preempt", &[]));
     let report = replay(&format!("--config {}", config.display()), &cluster);

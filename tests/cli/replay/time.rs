@@ -1,17 +1,17 @@
 //! The settings that need a clock: reservations that backfill, minimum runtimes, and fair share over time.
 
-use berth_testkit::{priority_class, queue};
+use berth_testkit::{berth_settings, priority_class, queue};
 use fastrand::Rng;
 use serde_json::{Value, json};
 
-use super::{HOUR, Timed, limited, replay, second, settings, spans, stamp};
+use super::{HOUR, Timed, limited, replay, second, spans, stamp};
 use crate::berth::items;
 use crate::objects::{With, node, pod, pod_group, volcano_config};
 
 #[test]
 fn held_room_is_lent_to_what_ends_in_time_or_is_not_needed() {
     let objects = [
-        settings("reserveAfter: 0s"),
+        berth_settings("reserveAfter: 0s"),
         node("n1", "8"),
         limited("running", "4", 5 * HOUR).at(0),
         pod("holder", "7").lasting(10).at(1),
@@ -38,7 +38,7 @@ fn a_batch_jobs_deadline_is_its_pods_limit() {
         "spec": {"activeDeadlineSeconds": 100}, "status": {"startTime": stamp(-40)}});
     let owner = json!([{"apiVersion": "batch/v1", "kind": "Job", "name": "job", "uid": "job", "controller": true}]);
     let objects = [
-        settings("reserveAfter: 0s"),
+        berth_settings("reserveAfter: 0s"),
         node("n1", "4"),
         job,
         pod("running", "2").lasting(60).at(0).with(json!({"metadata": {"ownerReferences": owner}})),
@@ -55,7 +55,7 @@ fn a_batch_jobs_deadline_is_its_pods_limit() {
 fn with_exact_limits_later_jobs_never_delay_the_oldest_that_waits() {
     for seed in 0..6 {
         let random = &mut Rng::with_seed(seed);
-        let mut objects = vec![settings("reserveAfter: 0s")];
+        let mut objects = vec![berth_settings("reserveAfter: 0s")];
         objects.extend((0..4).map(|number| node(&format!("n{number}"), "4")));
         for number in 0..random.usize(3..8) {
             objects
@@ -88,14 +88,14 @@ fn a_pod_is_evicted_once_it_has_had_its_minimum_runtime_or_its_cooldown() {
             volcano_config(&format!(
                 "{{actions: 'allocate, preempt', tiers: [{{plugins: [{{name: priority}}, {{name: {plugin}}}]}}]}}"
             )),
-            settings(&format!("minRuntime: {min_runtime}")),
+            berth_settings(&format!("minRuntime: {min_runtime}")),
             priority_class("high", 10),
             node("n1", "4"),
             pod("young", "4")
                 .at(0)
                 .labelled("volcano.sh/cooldown-time", "15m")
                 .with_spec(json!({"terminationGracePeriodSeconds": 0})),
-            pod("urgent", "4").at(5).with_spec(json!({"priorityClassName": "high"})),
+            pod("urgent", "4").at(5).with_priority_class("high"),
         ];
         assert_eq!(spans(&replay("", &objects)["runs"]), [format!("young 0..{start}"), format!("urgent {start}..")]);
     }
@@ -105,11 +105,10 @@ fn a_pod_is_evicted_once_it_has_had_its_minimum_runtime_or_its_cooldown() {
 fn queues_whose_jobs_need_the_whole_cluster_get_a_month_of_it_by_weight() {
     const MONTH: i64 = 30 * 24 * HOUR;
     let part_of_light = |settings_text: &str| {
-        let mut objects = vec![settings(settings_text), node("n1", "8")];
+        let mut objects = vec![berth_settings(settings_text), node("n1", "8")];
         for (name, weight) in [("light", 1), ("heavy", 3)] {
             objects.push(queue(name, json!({"weight": weight})));
-            let job =
-                |number| pod(&format!("{name}-{number}"), "8").annotated("scheduling.volcano.sh/queue-name", name);
+            let job = |number| pod(&format!("{name}-{number}"), "8").in_queue(name);
             objects.extend((0..60).map(|number| job(number).lasting(12 * HOUR).at(0)));
         }
         let report = replay("", &objects);
@@ -129,7 +128,7 @@ fn a_pod_with_no_duration_ends_at_its_batch_jobs_deadline() {
 
 #[test]
 fn a_gang_gets_its_hold_once_the_many_older_jobs_have_started() {
-    let mut objects = vec![settings("reserveAfter: 0s"), node("n1", "4"), node("n2", "4")];
+    let mut objects = vec![berth_settings("reserveAfter: 0s"), node("n1", "4"), node("n2", "4")];
     objects.extend((0..40).map(|number| limited(&format!("older-{number:02}"), "1", 100 + 7 * number).at(0)));
     objects.push(pod_group("gang", json!({"minMember": 2})).at(1));
     objects.extend((0..2).map(|rank| limited(&format!("gang-{rank}"), "4", 50).in_group("gang").at(1)));

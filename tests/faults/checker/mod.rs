@@ -48,7 +48,7 @@ pub struct Verdict {
 }
 
 fn limit(queue: &str) -> i64 {
-    QUEUES.iter().find(|(name, ..)| *name == queue).unwrap().2
+    QUEUES.iter().find(|each| each.name == queue).unwrap().limit
 }
 
 fn cores<'a>(pods: impl IntoIterator<Item = &'a Pod>, counts: impl Fn(&Pod) -> bool) -> i64 {
@@ -57,7 +57,7 @@ fn cores<'a>(pods: impl IntoIterator<Item = &'a Pod>, counts: impl Fn(&Pod) -> b
 
 /// The node that a pod is on or is nominated for, unless it is terminating.
 fn place(pod: &Pod) -> Option<String> {
-    pod.node.clone().or(pod.nominated.clone()).filter(|_| !pod.is_leaving)
+    pod.node.clone().or(pod.nominated.clone()).filter(|_| !pod.is_terminating)
 }
 
 #[derive(Default)]
@@ -73,7 +73,7 @@ struct Replay {
     /// By instance, since it last held the Lease.
     late_binds: BTreeMap<String, u32>,
     /// By job.
-    provided: BTreeMap<String, Room>,
+    room_made_for: BTreeMap<String, Room>,
     top_priority: i64,
 }
 
@@ -93,7 +93,11 @@ pub fn judge(events: &[Event]) -> Verdict {
         match record {
             Record::Lease(lease) => replay.take_lease(lease),
             Record::Pod(pod) => replay.take_pod(pod, *seen),
-            Record::Claim(claim) => replay.claims.put(claim).into_iter().for_each(|violation| replay.report(violation)),
+            Record::Claim(claim) => {
+                if let Some(violation) = replay.claims.put(claim) {
+                    replay.report(violation);
+                }
+            }
             Record::Gone(uid) => {
                 replay.pods.remove(uid);
                 replay.claims.remove(uid);
@@ -101,8 +105,10 @@ pub fn judge(events: &[Event]) -> Verdict {
         }
     }
     let pods: Vec<Pod> = replay.pods.values().cloned().collect();
-    let left_over = unfinished_business(&pods).into_iter().chain(replay.claims.leaks(&pods));
-    left_over.for_each(|violation| replay.report(violation));
+    let left_over = stuck_jobs(&pods).into_iter().chain(replay.claims.leaks(&pods));
+    for violation in left_over {
+        replay.report(violation);
+    }
     replay.verdict
 }
 
@@ -132,24 +138,24 @@ impl Replay {
         }
         // Another queue may reclaim kept room, as it could if the job ran there, whatever the job's priority.
         if let Some(node) = place(pod).filter(|node| old.as_ref().and_then(place).as_ref() != Some(node)) {
-            self.provided.retain(|_, room| room.queue == pod.queue || !room.nodes.contains(&node));
+            self.room_made_for.retain(|_, room| room.queue == pod.queue || !room.nodes.contains(&node));
         }
-        let Some(claimant) = &pod.evicted_for else { return };
+        let Some(preemptor) = &pod.evicted_for else { return };
         let marked_at = *self.marked_at.entry(pod.uid.clone()).or_insert(self.revision);
-        if pod.is_leaving && old.is_none_or(|old| !old.is_leaving) {
-            self.take_eviction(claimant, marked_at, seen);
+        if pod.is_terminating && old.is_none_or(|old| !old.is_terminating) {
+            self.take_eviction(preemptor, marked_at, seen);
         }
     }
 
     fn take_bind(&mut self, pod: &Pod, node: &String) {
         self.verdict.binds += 1;
-        self.provided.remove(&pod.job);
+        self.room_made_for.remove(&pod.job);
         let is_deposed = self.lease.as_ref().is_none_or(|lease| lease.holder != pod.sent_by);
         if is_deposed || pod.is_overdue {
             self.verdict.late_binds += 1;
             self.bound_late.insert(pod.uid.clone());
             // It may have taken room that was kept for another.
-            self.provided.clear();
+            self.room_made_for.clear();
         } else if let Some(violation) = self.claims.check_bind(pod, node) {
             self.report(violation);
         }
@@ -159,13 +165,13 @@ impl Replay {
         if *count > BINDS_IN_FLIGHT {
             self.report(Violation::TooManyLateBinds(pod.sent_by.clone()));
         }
-        self.weigh(|it| it.node.as_ref() == Some(node), NODE_CORES, Violation::OverfullNode(node.clone()));
+        self.check_capacity(|it| it.node.as_ref() == Some(node), NODE_CORES, Violation::OverfullNode(node.clone()));
         let in_queue = |it: &Pod| it.node.is_some() && it.queue == pod.queue;
-        self.weigh(in_queue, limit(&pod.queue), Violation::OverfullQueue(pod.queue.clone()));
+        self.check_capacity(in_queue, limit(&pod.queue), Violation::OverfullQueue(pod.queue.clone()));
     }
 
     /// A pod that is terminating still takes its room.
-    fn weigh(&mut self, is_there: impl Fn(&Pod) -> bool, room: i64, violation: Violation) {
+    fn check_capacity(&mut self, is_there: impl Fn(&Pod) -> bool, room: i64, violation: Violation) {
         if cores(self.pods.values(), |pod| is_there(pod) && !self.bound_late.contains(&pod.uid)) > room {
             self.report(violation);
         } else if cores(self.pods.values(), is_there) > room {
@@ -175,36 +181,36 @@ impl Replay {
 
     /// A second round of victims is in order where a higher priority took the room, or for a pod above its job's
     /// minimum. So only jobs of the top priority and a fixed size are judged.
-    fn take_eviction(&mut self, claimant: &str, marked_at: u64, seen: Instant) {
+    fn take_eviction(&mut self, preemptor: &str, marked_at: u64, seen: Instant) {
         self.verdict.evictions += 1;
         let is_judged = |pod: &&Pod| pod.priority == self.top_priority && pod.size == pod.minimum;
-        let Some(claimant) = self.pods.values().find(|pod| pod.name == claimant).filter(is_judged) else { return };
-        let job = claimant.job.clone();
-        if let Some(room) = self.provided.get(&job).filter(|room| seen - room.since < ROOM_KEPT) {
+        let Some(preemptor) = self.pods.values().find(|pod| pod.name == preemptor).filter(is_judged) else { return };
+        let job = preemptor.job.clone();
+        if let Some(room) = self.room_made_for.get(&job).filter(|room| seen - room.since < ROOM_KEPT) {
             if marked_at > room.since_revision {
                 self.report(Violation::EvictedTwiceFor(job));
             }
-        } else if let Some(nodes) = self.room_coming(claimant) {
-            let room = Room { since_revision: self.revision, since: seen, queue: claimant.queue.clone(), nodes };
+        } else if let Some(nodes) = self.room_coming(preemptor) {
+            let room = Room { since_revision: self.revision, since: seen, queue: preemptor.queue.clone(), nodes };
             self.verdict.rooms_made += 1;
-            self.provided.insert(job, room);
+            self.room_made_for.insert(job, room);
         }
     }
 
     /// The nodes for which all of this pod's job is nominated, if it fits there once the terminating pods have gone.
-    fn room_coming(&self, claimant: &Pod) -> Option<Vec<String>> {
-        let members = self.pods.values().filter(|pod| pod.job == claimant.job && pod.node.is_none());
+    fn room_coming(&self, preemptor: &Pod) -> Option<Vec<String>> {
+        let members = self.pods.values().filter(|pod| pod.job == preemptor.job && pod.node.is_none());
         let nodes: Vec<String> = members.filter_map(place).collect();
         let fits = |node: &String| cores(self.pods.values(), |pod| place(pod).as_ref() == Some(node)) <= NODE_CORES;
-        let in_queue = cores(self.pods.values(), |pod| pod.queue == claimant.queue && place(pod).is_some());
+        let in_queue = cores(self.pods.values(), |pod| pod.queue == preemptor.queue && place(pod).is_some());
         let is_enough =
-            nodes.len() as i64 == claimant.size && nodes.iter().all(fits) && in_queue <= limit(&claimant.queue);
+            nodes.len() as i64 == preemptor.size && nodes.iter().all(fits) && in_queue <= limit(&preemptor.queue);
         is_enough.then_some(nodes)
     }
 }
 
 /// What may be so for a while, but not once the cluster has settled. All the pods of a job are alike.
-pub fn unfinished_business(pods: &[Pod]) -> Vec<Violation> {
+pub fn stuck_jobs(pods: &[Pod]) -> Vec<Violation> {
     let jobs: BTreeMap<&String, &Pod> = pods.iter().map(|pod| (&pod.job, pod)).collect();
     let mut violations = Vec::new();
     for (&name, job) in &jobs {

@@ -7,11 +7,11 @@ use super::Violation::*;
 use super::{BINDS_IN_FLIGHT, judge};
 use crate::history::{History, LEASE, LEASES, PODS};
 use crate::proxy::SENT_BY;
-use crate::workload::{Job, Scarce, furnish};
+use crate::workload::{Job, Scarce, set_up_cluster};
 
-struct Rogue<'a>(&'a Cluster);
+struct FaultyScheduler<'a>(&'a Cluster);
 
-impl Rogue<'_> {
+impl FaultyScheduler<'_> {
     fn submit(&self, name: &str, queue: &'static str, size: i64, cores: i64) {
         let job = Job { name: name.into(), queue, priority: "high", minimum: size, size, cores };
         self.0.create_all(&(0..size).map(|index| job.pod(index)).collect::<Vec<_>>());
@@ -31,9 +31,9 @@ impl Rogue<'_> {
         self.bind("new", job, nodes);
     }
 
-    fn evict(&self, victims: &[&str], claimant: &str, node: &str) {
-        self.0.patch_status(&format!("{PODS}/{claimant}"), json!({"nominatedNodeName": node}));
-        let message = format!("evicted by Berth for pod default/{claimant} (Priority)");
+    fn evict(&self, victims: &[&str], preemptor: &str, node: &str) {
+        self.0.patch_status(&format!("{PODS}/{preemptor}"), json!({"nominatedNodeName": node}));
+        let message = format!("evicted by Berth for pod default/{preemptor} (Priority)");
         for victim in victims {
             let mark = json!({"type": "DisruptionTarget", "status": "True", "message": message});
             self.0.patch_status(&format!("{PODS}/{victim}"), json!({"conditions": [mark]}));
@@ -58,48 +58,48 @@ impl Rogue<'_> {
 #[test]
 fn each_planted_fault_is_caught_and_nothing_else() {
     let Some(cluster) = Cluster::start() else { return };
-    furnish(&cluster, "volcano", Scarce::Cores);
-    let (history, rogue) = (History::start(&cluster), Rogue(&cluster));
+    set_up_cluster(&cluster, "volcano", Scarce::Cores);
+    let (history, scheduler) = (History::start(&cluster), FaultyScheduler(&cluster));
     cluster.create(&json!({
         "apiVersion": "coordination.k8s.io/v1", "kind": "Lease", "metadata": {"name": LEASE, "namespace": "kube-system"},
         "spec": {"holderIdentity": "old", "renewTime": "2030-01-01T00:00:00.000000Z", "leaseDurationSeconds": 15},
     }));
-    rogue.take_lease("new", 15);
+    scheduler.take_lease("new", 15);
 
     // No fault: a node and a queue filled to the brim, a gang evicted whole, and a late bind that overfills.
-    rogue.start("brim", "c", 4, &["n0", "n0", "n1", "n1", "n2", "n2"]);
-    rogue.submit("asker", "a", 1, 4);
-    rogue.evict(&["brim-0", "brim-1", "brim-2"], "asker-0", "n0");
-    rogue.submit("late", "a", 1, 1);
-    rogue.bind("old", "late", &["n2"]);
-    rogue.clear();
+    scheduler.start("brim", "c", 4, &["n0", "n0", "n1", "n1", "n2", "n2"]);
+    scheduler.submit("preemptor", "a", 1, 4);
+    scheduler.evict(&["brim-0", "brim-1", "brim-2"], "preemptor-0", "n0");
+    scheduler.submit("late", "a", 1, 1);
+    scheduler.bind("old", "late", &["n2"]);
+    scheduler.clear();
     let verdict = judge(&history.events());
     assert!(verdict.violations.is_empty(), "{verdict:?}");
     assert_eq!((verdict.late_binds, verdict.overfilled_by_late_binds, verdict.rooms_made), (1, 1, 1));
 
     cluster.restart_api_server();
-    rogue.start("crowd", "a", 3, &["n3", "n3", "n3"]);
-    rogue.clear();
-    rogue.start("greedy", "c", 5, &["n0", "n1", "n2", "n3", "n4"]);
-    rogue.clear();
+    scheduler.start("crowd", "a", 3, &["n3", "n3", "n3"]);
+    scheduler.clear();
+    scheduler.start("greedy", "c", 5, &["n0", "n1", "n2", "n3", "n4"]);
+    scheduler.clear();
 
-    rogue.start("victim", "a", 8, &["n0", "n1"]);
-    rogue.submit("twice", "b", 1, 8);
-    rogue.evict(&["victim-0"], "twice-0", "n0");
-    rogue.evict(&["victim-1"], "twice-0", "n1");
-    rogue.clear();
+    scheduler.start("victim", "a", 8, &["n0", "n1"]);
+    scheduler.submit("twice", "b", 1, 8);
+    scheduler.evict(&["victim-0"], "twice-0", "n0");
+    scheduler.evict(&["victim-1"], "twice-0", "n1");
+    scheduler.clear();
 
-    rogue.submit("unfenced", "a", i64::from(BINDS_IN_FLIGHT), 1);
-    rogue.bind("old", "unfenced", &["n0"; BINDS_IN_FLIGHT as usize]);
-    rogue.clear();
+    scheduler.submit("unfenced", "a", i64::from(BINDS_IN_FLIGHT), 1);
+    scheduler.bind("old", "unfenced", &["n0"; BINDS_IN_FLIGHT as usize]);
+    scheduler.clear();
 
     // Queue c is left with 4 cores to spare, and each node with at most 8.
-    rogue.submit("half", "c", 5, 5);
-    rogue.bind("new", "half", &["n0", "n1", "n2", "n3"]);
-    rogue.submit("forgotten", "a", 4, 8);
-    rogue.submit("over-its-limit", "c", 1, 5);
-    rogue.submit("too-large", "a", 5, 6);
-    rogue.take_lease("hasty", 29);
+    scheduler.submit("half", "c", 5, 5);
+    scheduler.bind("new", "half", &["n0", "n1", "n2", "n3"]);
+    scheduler.submit("forgotten", "a", 4, 8);
+    scheduler.submit("over-its-limit", "c", 1, 5);
+    scheduler.submit("too-large", "a", 5, 6);
+    scheduler.take_lease("hasty", 29);
 
     let found: Vec<_> = judge(&history.events()).violations.into_keys().collect();
     let planted = [

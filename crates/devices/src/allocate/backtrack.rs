@@ -28,9 +28,9 @@ enum SupplyKey<'a> {
     Value(ConstraintId, Option<&'a Attribute>),
 }
 
-/// Supplies of one sort, such as the memory of each GPU. What is wanted of them in all cannot pass what they have in all.
+/// Supplies of one kind, such as the memory of each GPU. What is wanted of them in all cannot pass what they have in all.
 #[derive(PartialEq, Eq, Hash)]
-enum Sort<'a> {
+enum SupplyKind<'a> {
     Devices,
     Capacity(&'a Name),
     Counter(&'a Name),
@@ -39,7 +39,7 @@ enum Sort<'a> {
 
 struct Supply {
     left: Millis,
-    sort: usize,
+    kind: usize,
 }
 
 /// Amounts by the position of their supply.
@@ -64,7 +64,7 @@ struct Open {
 #[derive(Default)]
 struct Search<'a> {
     supply_numbers: HashMap<SupplyKey<'a>, usize>,
-    sort_numbers: HashMap<Sort<'a>, usize>,
+    kind_numbers: HashMap<SupplyKind<'a>, usize>,
     device_numbers: HashMap<usize, usize>,
     supplies: Vec<Supply>,
     candidates: Vec<Candidate<'a>>,
@@ -98,10 +98,10 @@ fn number_of<K: Eq + Hash>(numbers: &mut HashMap<K, usize>, key: K) -> usize {
 }
 
 impl<'a> Search<'a> {
-    fn supply(&mut self, key: SupplyKey<'a>, sort: Sort<'a>, left: Millis) -> usize {
+    fn supply(&mut self, key: SupplyKey<'a>, kind: SupplyKind<'a>, left: Millis) -> usize {
         let number = number_of(&mut self.supply_numbers, key);
         if number == self.supplies.len() {
-            self.supplies.push(Supply { left, sort: number_of(&mut self.sort_numbers, sort) });
+            self.supplies.push(Supply { left, kind: number_of(&mut self.kind_numbers, kind) });
         }
         number
     }
@@ -111,25 +111,25 @@ impl<'a> Search<'a> {
         let mut candidate = Candidate { offer, takes: Takes::new(), first_use: None };
         for (id, constraint) in need.constraints().filter(|(_, constraint)| constraint.is_distinct) {
             let key = SupplyKey::Value(id, listed.device.attribute(&constraint.attribute));
-            candidate.takes.push((self.supply(key, Sort::Values(id), 1), 1));
+            candidate.takes.push((self.supply(key, SupplyKind::Values(id), 1), 1));
         }
         let mut draws = Takes::new();
         for &(position, amount) in listed.draws.iter().filter(|_| listed.used.grants == 0) {
             let counter = &stock.counters[position];
             let key = SupplyKey::Counter(std::ptr::from_ref(counter).addr());
-            draws.push((self.supply(key, Sort::Counter(&counter.name), counter.left), amount));
+            draws.push((self.supply(key, SupplyKind::Counter(&counter.name), counter.left), amount));
         }
         if need.ask.admin_access {
             // It takes nothing of the device.
         } else if listed.device.is_shareable {
             for (position, taken) in offer.takes(need.ask).flatten().enumerate() {
                 let key = SupplyKey::Capacity { device: offer.key(), position };
-                let sort = Sort::Capacity(&listed.device.capacities[position].qualified_name);
-                candidate.takes.push((self.supply(key, sort, listed.left(&stock.id.driver, position)), taken));
+                let kind = SupplyKind::Capacity(&listed.device.capacities[position].qualified_name);
+                candidate.takes.push((self.supply(key, kind, listed.left(&stock.id.driver, position)), taken));
             }
             candidate.first_use = Some((number_of(&mut self.device_numbers, offer.key()), draws));
         } else {
-            candidate.takes.push((self.supply(SupplyKey::Device(offer.key()), Sort::Devices, 1), 1));
+            candidate.takes.push((self.supply(SupplyKey::Device(offer.key()), SupplyKind::Devices, 1), 1));
             candidate.takes.extend(draws);
         }
         self.candidates.push(candidate);
@@ -182,25 +182,25 @@ impl<'a> Search<'a> {
         Ok(false)
     }
 
-    /// Whether each sort of supply has enough in all, were each demand to take the least that it could.
+    /// Whether each kind of supply has enough in all, were each demand to take the least that it could.
     fn could_suffice(&self, open: &[Open], budget: &mut Budget) -> Result<bool, NoAllocation> {
-        let sorts = self.sort_numbers.len();
-        let mut balances: Vec<Millis> = vec![0; sorts];
+        let kinds = self.kind_numbers.len();
+        let mut balances: Vec<Millis> = vec![0; kinds];
         let mut is_counted = vec![false; self.supplies.len()];
         for demand in open {
-            budget.spend(1 + demand.candidates.len() + sorts / 8)?;
-            // By sort: the least that a candidate takes, and how many take any.
-            let mut least = vec![(Millis::MAX, 0); sorts];
+            budget.spend(1 + demand.candidates.len() + kinds / 8)?;
+            // By kind: the least that a candidate takes, and how many take any.
+            let mut least = vec![(Millis::MAX, 0); kinds];
             for &candidate in &demand.candidates {
                 let mut seen: SmallVec<[usize; 16]> = SmallVec::new();
                 for &(number, amount) in &self.candidates[candidate].takes {
-                    let Supply { left, sort } = self.supplies[number];
+                    let Supply { left, kind } = self.supplies[number];
                     if !std::mem::replace(&mut is_counted[number], true) {
-                        balances[sort] += left;
+                        balances[kind] += left;
                     }
-                    if !seen.contains(&sort) {
-                        seen.push(sort);
-                        least[sort] = (amount.min(least[sort].0), least[sort].1 + 1);
+                    if !seen.contains(&kind) {
+                        seen.push(kind);
+                        least[kind] = (amount.min(least[kind].0), least[kind].1 + 1);
                     }
                 }
             }

@@ -19,7 +19,7 @@ use smallvec::SmallVec;
 use smol_str::format_smolstr;
 
 use self::offers::{Need, Offer};
-use crate::inventory::selections::Selection;
+use crate::inventory::selections::{DeviceFault, Selection};
 use crate::{Allocation, Ask, ClaimSpec, Grant, Inventory, Name, PoolId, Reach, Selector, SelectorFault, Site};
 
 /// The most entries that `firstAvailable` may have.
@@ -91,7 +91,7 @@ impl PreparedClaim {
         self.asks.len() > self.spec.requests.len()
     }
 
-    /// Whether [`Choice::thrift`] can.
+    /// Whether [`Choice::size_fit`] can.
     pub fn has_choice_of_size(&self) -> bool {
         self.asks.iter().any(|ask| ask.smallest.is_some())
     }
@@ -131,7 +131,7 @@ impl Choice<'_> {
     }
 
     /// 1 if each device is as small as any in the cluster that would do, and a half if each is twice that size.
-    pub fn thrift(&self) -> f64 {
+    pub fn size_fit(&self) -> f64 {
         let sized = self.picks.iter().filter_map(|pick| Some((pick.need.smallest?, &pick.offers)));
         mean(sized.flat_map(|(smallest, offers)| {
             offers.iter().map(move |offer| smallest / (offer.listed.size as f64).max(smallest))
@@ -162,10 +162,8 @@ impl<S: Clone + PartialEq> Inventory<S> {
             let survey = self.survey(&selection);
             for pool in survey.pools_with_faults.iter().map(|&number| self.pool_numbered(number)) {
                 let selected = self.select(&selection, pool);
-                let Some((device, selector, fault)) = selected.faults.iter().find(|it| is_in_play(&pool.reaches[it.0]))
-                else {
-                    continue;
-                };
+                let in_play = selected.faults.iter().find(|it| is_in_play(&pool.reaches[it.device]));
+                let Some(DeviceFault { device, selector, fault }) = in_play else { continue };
                 let subject = match selector.checked_sub(class.selectors.len()) {
                     Some(own) => format!("claim {name}: selector #{own}"),
                     None => format!("class {}: selector #{selector}", ask.class),

@@ -69,8 +69,8 @@ pub struct Listing<'a> {
 pub struct Inventory<S> {
     pub(crate) classes: BTreeMap<Name, DeviceClass>,
     rules: BTreeMap<Name, TaintRule>,
-    /// Each with the nodes that can see it. One that is unused waits in `vacant`.
-    pools: Vec<(Pool<S>, Affected)>,
+    /// One that is unused waits in `vacant`.
+    pools: Vec<PoolEntry<S>>,
     vacant: Vec<usize>,
     pool_numbers: HashMap<PoolId, usize>,
     pool_of_slice: HashMap<Name, usize>,
@@ -80,6 +80,13 @@ pub struct Inventory<S> {
     /// How many pools have a device with a field that Berth lacks.
     unsupported_pools: usize,
     selections: RefCell<Selections>,
+}
+
+#[derive(Clone)]
+struct PoolEntry<S> {
+    pool: Pool<S>,
+    /// Those that can see it.
+    nodes: Affected,
 }
 
 impl<S> Default for Inventory<S> {
@@ -113,16 +120,16 @@ impl<S: Clone + PartialEq> Inventory<S> {
 
     pub fn put_slice(&mut self, name: Name, slice: Option<Slice<S>>) -> Affected {
         let old_number = self.pool_of_slice.get(&name).copied();
-        if old_number.and_then(|number| self.pools[number].0.slices.get(&name)) == slice.as_ref() {
+        if old_number.and_then(|number| self.pools[number].pool.slices.get(&name)) == slice.as_ref() {
             return Affected::none();
         }
         if let Some(number) = self.pool_of_slice.remove(&name) {
-            self.pools[number].0.slices.remove(&name);
+            self.pools[number].pool.slices.remove(&name);
         }
         let new_number = slice.map(|slice| {
             let number = self.find_or_add_pool(&slice.pool);
             self.pool_of_slice.insert(name.clone(), number);
-            self.pools[number].0.slices.insert(name, slice);
+            self.pools[number].pool.slices.insert(name, slice);
             number
         });
         self.rebuild(old_number.filter(|&old| Some(old) != new_number).into_iter().chain(new_number))
@@ -145,7 +152,7 @@ impl<S: Clone + PartialEq> Inventory<S> {
         let mut affected = Affected::none();
         for grant in allocation.iter().filter(|grant| !grant.admin_access) {
             let number = self.find_or_add_pool(&grant.device.pool);
-            let (pool, nodes) = &mut self.pools[number];
+            let PoolEntry { pool, nodes } = &mut self.pools[number];
             pool.count(grant, sign);
             affected.add(nodes);
             self.drop_if_unused(number);
@@ -194,11 +201,11 @@ impl<S: Clone + PartialEq> Inventory<S> {
     /// The pools that may have a device for a node: its own first, and each kind by driver and name.
     pub(crate) fn pools_near<'a>(&'a self, site: &Site<S>) -> impl Iterator<Item = &'a Pool<S>> + use<'a, S> {
         let local = self.local_pools.get(site.name).into_iter().flatten();
-        local.chain(&self.wide_pools).map(|&number| &self.pools[number].0)
+        local.chain(&self.wide_pools).map(|&number| &self.pools[number].pool)
     }
 
     pub(crate) fn pool_numbered(&self, number: usize) -> &Pool<S> {
-        &self.pools[number].0
+        &self.pools[number].pool
     }
 
     pub(crate) fn intern(&self, selectors: Vec<Name>) -> Selection {
@@ -214,7 +221,10 @@ impl<S: Clone + PartialEq> Inventory<S> {
             return survey.clone();
         }
         let mut survey = Survey::default();
-        for (number, (pool, _)) in self.pools.iter().enumerate().filter(|(_, it)| it.0.stock.health == Health::Sound) {
+        for (number, PoolEntry { pool, .. }) in self.pools.iter().enumerate() {
+            if pool.stock.health != Health::Sound {
+                continue;
+            }
             let selected = self.select(selection, pool);
             let devices = selected.positions.iter().map(|&position| &pool.stock.devices[position]);
             for size in devices.filter(|it| !it.device.is_shareable && it.size > 0).map(|listed| listed.size) {
@@ -225,7 +235,7 @@ impl<S: Clone + PartialEq> Inventory<S> {
                 survey.pools_with_faults.push(number);
             }
         }
-        survey.pools_with_faults.sort_by_key(|&number| &self.pools[number].0.stock.id);
+        survey.pools_with_faults.sort_by_key(|&number| &self.pools[number].pool.stock.id);
         let survey = Arc::new(survey);
         self.selections.borrow_mut().surveys.insert(selection.serial, survey.clone());
         survey
@@ -237,14 +247,14 @@ impl<S: Clone + PartialEq> Inventory<S> {
     }
 
     fn pool(&self, id: &PoolId) -> Option<&Pool<S>> {
-        self.pool_numbers.get(id).map(|&number| &self.pools[number].0)
+        self.pool_numbers.get(id).map(|&number| &self.pools[number].pool)
     }
 
     fn find_or_add_pool(&mut self, id: &PoolId) -> usize {
         if let Some(&number) = self.pool_numbers.get(id) {
             return number;
         }
-        let new = (Pool::new(id.clone()), Affected::none());
+        let new = PoolEntry { pool: Pool::new(id.clone()), nodes: Affected::none() };
         let number = self.vacant.pop().unwrap_or(self.pools.len());
         match self.pools.get_mut(number) {
             Some(place) => *place = new,
@@ -255,7 +265,7 @@ impl<S: Clone + PartialEq> Inventory<S> {
     }
 
     fn drop_if_unused(&mut self, number: usize) {
-        let (pool, _) = &self.pools[number];
+        let pool = &self.pools[number].pool;
         if pool.is_unused() {
             self.pool_numbers.remove(&pool.stock.id);
             self.vacant.push(number);
@@ -266,7 +276,7 @@ impl<S: Clone + PartialEq> Inventory<S> {
         let mut affected = Affected::none();
         for number in numbers {
             self.unfile(number);
-            let (pool, nodes) = &mut self.pools[number];
+            let PoolEntry { pool, nodes } = &mut self.pools[number];
             affected.add(nodes);
             let is_unsupported = |pool: &Pool<S>| pool.stock.devices.iter().any(|it| it.device.unsupported.is_some());
             self.unsupported_pools -= usize::from(is_unsupported(pool));
@@ -288,8 +298,8 @@ impl<S: Clone + PartialEq> Inventory<S> {
     }
 
     fn file(&mut self, number: usize) {
-        let (pool, nodes) = &self.pools[number];
-        let place = |list: &[usize]| list.partition_point(|&other| self.pools[other].0.stock.id < pool.stock.id);
+        let PoolEntry { pool, nodes } = &self.pools[number];
+        let place = |list: &[usize]| list.partition_point(|&other| self.pools[other].pool.stock.id < pool.stock.id);
         match nodes {
             Affected::AnyNode => self.wide_pools.insert(place(&self.wide_pools), number),
             Affected::Nodes(names) => {
@@ -302,7 +312,7 @@ impl<S: Clone + PartialEq> Inventory<S> {
     }
 
     fn unfile(&mut self, number: usize) {
-        match &self.pools[number].1 {
+        match &self.pools[number].nodes {
             Affected::AnyNode => self.wide_pools.retain(|&other| other != number),
             Affected::Nodes(names) => {
                 for name in names {

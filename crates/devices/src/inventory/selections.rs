@@ -23,8 +23,14 @@ pub struct Selection {
 #[derive(Default)]
 pub struct Selected {
     pub positions: Vec<usize>,
-    /// The devices on which a selector failed, each with the position of that selector.
-    pub faults: Vec<(usize, usize, SelectorFault)>,
+    pub faults: Vec<DeviceFault>,
+}
+
+/// A selector that failed on a device. Both are given by their positions.
+pub struct DeviceFault {
+    pub device: usize,
+    pub selector: usize,
+    pub fault: SelectorFault,
 }
 
 /// What a selection makes of the whole cluster.
@@ -77,7 +83,7 @@ impl Selections {
             match self.matches(selection, &stock.id.driver, &listed.device) {
                 Ok(true) => selected.positions.push(position),
                 Ok(false) => {}
-                Err((selector, fault)) => selected.faults.push((position, selector, fault)),
+                Err((selector, fault)) => selected.faults.push(DeviceFault { device: position, selector, fault }),
             }
         }
         if recent.len() == MAX_SELECTIONS_PER_POOL {

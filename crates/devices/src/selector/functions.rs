@@ -16,6 +16,8 @@ use crate::Millis;
 /// Stands in for `==`, which in Kubernetes refuses to compare a quantity or a version with anything else.
 pub const EQUALS: &str = "@equals";
 const MAX_REGEX_BYTES: usize = 1 << 17;
+const COST_OF_COMPILING: usize = 1000;
+const COST_OF_A_SEARCHED_BYTE: usize = 50;
 
 type Outcome<T> = Result<T, ExecutionError>;
 
@@ -226,7 +228,7 @@ fn patch(version: &Semver) -> CelInt {
 /// One that is to search so many bytes.
 fn regex(pattern: &CelString, bytes: usize) -> Outcome<Regex> {
     // A short pattern may compile to a large one, so each is charged as if it did.
-    meter::charge(1000 + 50 * bytes)?;
+    meter::charge(COST_OF_COMPILING + COST_OF_A_SEARCHED_BYTE * bytes)?;
     let compiled = RegexBuilder::new(pattern.inner()).size_limit(MAX_REGEX_BYTES).build();
     compiled.map_err(|error| fail(format!("{:?} is no regular expression: {error}", pattern.inner())))
 }

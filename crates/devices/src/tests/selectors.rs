@@ -53,7 +53,7 @@ fn an_error_is_no_mismatch() {
         ("$a.model.matches('(')", "no regular expression"),
         ("device.name == 'gpu-0'", "no such key: name"),
         ("$a.index ==", "CEL compile error"),
-        ("url('https://example.com').getHost() == ''", "CEL compile error: Berth does not have the function"),
+        ("url('https://example.com').getHost() == ''", "Berth does not have the function"),
     ];
     for (text, words) in cases {
         assert!(verdict(text).is_err_and(|fault| fault.contains(words)), "{text}: {:?}", verdict(text));

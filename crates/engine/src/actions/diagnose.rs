@@ -1,6 +1,6 @@
 //! Why a pod waits. Reasons are worked out from the cluster, in the order in which they stand.
 
-use super::{Planner, nominations};
+use super::{KeptRoom, Planner, nominations};
 use crate::amounts::Amounts;
 use crate::arena::{GroupId, NodeId, PodId};
 use crate::cluster::{Cluster, Collective, Placement, PodStatus, Txn};
@@ -28,7 +28,7 @@ pub fn diagnose(planner: &mut Planner, txn: &mut Txn, id: PodId, detail: Detail)
     let obstacle = readiness::missing_action(txn, id)
         .or_else(|| readiness::fault(txn, group))
         .or_else(|| readiness::lack_of_pods(txn, group).filter(|_| !is_bound_placeholder))
-        .or_else(|| readiness::lack_of_mates(txn, id))
+        .or_else(|| readiness::lack_of_pods_in_sub_group(txn, id))
         .or_else(|| wait_for_placeholders(planner, txn, group, detail))
         .or_else(|| admission::refusal(txn, group))
         .or_else(|| admission::wait_behind_oversized_group(txn, group));
@@ -245,11 +245,11 @@ fn nominees_in_the_way(planner: &mut Planner, txn: &mut Txn, unit: &Unit) -> Vec
         for (pod, placement) in nominees {
             let node = &trial.nodes[placement.node];
             let free = node.allocatable.iter().map(|(resource, _)| (resource, node.free(resource))).collect();
-            kept_room.push((pod, placement, free));
+            kept_room.push(KeptRoom { nominee: pod, placement, free });
         }
     }
     let is_enough =
         |free: &Amounts| unit.is_gang || unit.need.iter().all(|(resource, amount)| amount <= free.get(resource));
-    let in_the_way = kept_room.iter().filter(|(.., free)| is_enough(free));
-    in_the_way.map(|(pod, placement, _)| (*pod, placement.clone())).collect()
+    let in_the_way = kept_room.iter().filter(|kept| is_enough(&kept.free));
+    in_the_way.map(|kept| (kept.nominee, kept.placement.clone())).collect()
 }

@@ -65,10 +65,14 @@ fn explain_waiting(planner: &mut Planner, txn: &mut Txn, id: PodId) -> Explanati
         let evictions = plan.victims.into_iter().map(|victim| victim.into_eviction(txn)).collect();
         explanation.preemption = nomination.map(|(_, placement)| (txn.node_name(placement.node).clone(), evictions));
     } else if !explanation.never_fits {
-        let rights = Rights::of(txn, &unit).and_then(|rights| match limits::over_own_limits(txn, unit.request()) {
-            _ if !may_take_turns => Err(Protection::NotAdmitted),
-            Some(_) => Err(Protection::OwnLimit),
-            None => Ok(rights),
+        let rights = Rights::of(txn, &unit).and_then(|rights| {
+            if !may_take_turns {
+                Err(Protection::NotAdmitted)
+            } else if limits::over_own_limits(txn, unit.request()).is_some() {
+                Err(Protection::OwnLimit)
+            } else {
+                Ok(rights)
+            }
         });
         let mut trial = txn.nested();
         terminating::lift(&mut trial);
@@ -147,5 +151,5 @@ fn fits_no_empty_cluster(planner: &mut Planner, txn: &mut Txn, unit: &Unit) -> b
     let mut trial = txn.nested();
     trial.lift_all(others);
     let attempt = Attempt { reservations: Reservations::Ignore, ignores_limits: true, ..Attempt::default() };
-    planner.placer.place(&mut trial, unit, &attempt).is_err_and(|failure| !failure.gave_up)
+    !planner.placer.may_fit(&mut trial, unit, &attempt)
 }

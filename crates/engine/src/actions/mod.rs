@@ -42,7 +42,7 @@ pub struct Plan {
     pub refitted: Vec<(PodId, Placement)>,
 }
 
-/// The caches that actions work with. None of them changes a result.
+/// What actions work with. All but `off_limits` are caches, which change no result.
 #[derive(Default)]
 pub struct Planner {
     /// The search in hand takes none of these as a victim.
@@ -60,8 +60,14 @@ struct Failures {
     waits: HashMap<SchedulingSignature, (Wait, Detail)>,
     no_victims: HashSet<SchedulingSignature>,
     no_reservation: HashSet<SchedulingSignature>,
-    /// Each nominated pod, with what its node would have free if nothing were nominated.
-    kept_room: Vec<(PodId, Placement, Amounts)>,
+    kept_room: Vec<KeptRoom>,
+}
+
+struct KeptRoom {
+    nominee: PodId,
+    placement: Placement,
+    /// What its node would have free if nothing were nominated.
+    free: Amounts,
 }
 
 impl Planner {

@@ -75,17 +75,23 @@ pub fn redeem(txn: &mut Txn) -> Vec<Plan> {
     // All nominations fit together once the terminating pods are gone, so one that fits now can harm no other.
     let mut trial = txn.nested();
     trial.lift_all(nominees.iter().map(|&(pod, _)| pod));
-    let bind = |turn: Vec<(PodId, Placement)>| {
-        trial.attempt(|txn| {
-            let pods: Vec<PodId> = turn.iter().map(|&(pod, _)| pod).collect();
-            place::place_again(txn, &turn);
-            place::lift_partial_sub_groups(txn, &pods);
-            let any_fits = pods.iter().any(|&pod| txn.pods[pod].is_placed());
-            let (_, group) = txn.group_of(*pods.first()?)?;
-            (any_fits && group.is_secured()).then(|| allocate::binding(txn, &pods))
-        })
-    };
-    turns.into_iter().filter_map(bind).collect()
+    let mut plans = Vec::new();
+    for turn in turns {
+        if let Some(plan) = trial.attempt(|txn| bind_turn(txn, &turn)) {
+            plans.push(plan);
+        }
+    }
+    plans
+}
+
+/// Places those of a turn's lifted nominees that fit. `None` if none does, or if their gang would lack its minimum.
+fn bind_turn(txn: &mut Txn, turn: &[(PodId, Placement)]) -> Option<Plan> {
+    let pods: Vec<PodId> = turn.iter().map(|&(pod, _)| pod).collect();
+    place::place_again(txn, turn);
+    place::lift_partial_sub_groups(txn, &pods);
+    let any_fits = pods.iter().any(|&pod| txn.pods[pod].is_placed());
+    let (_, group) = txn.group_of(*pods.first()?)?;
+    (any_fits && group.is_secured()).then(|| allocate::binding(txn, &pods))
 }
 
 /// The nominations that a unit may take room from: those of the pods that it could evict if they ran.

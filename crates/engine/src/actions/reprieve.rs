@@ -196,16 +196,11 @@ pub fn needless(planner: &mut Planner, txn: &mut Txn, victims: Vec<PodId>, start
 
 /// A gang that goes whole is put back as one.
 fn bundles(cluster: &Cluster, victims: Vec<PodId>) -> Vec<Vec<(PodId, Placement)>> {
-    let mut bundles: Vec<Vec<(PodId, Placement)>> = Vec::new();
-    let mut bundle_of_gang: HashMap<Collective, usize> = HashMap::default();
-    for pod in victims {
-        let Some(placement) = cluster.pods[pod].former_placement() else { continue };
-        let evicted_whole = cluster.group_of(pod).filter(|(_, group)| group.is_evicted_whole());
-        let gang = evicted_whole.map(|(group, _)| Collective::whole(group)).or_else(|| cluster.unready_around(pod));
-        let bundle = gang.map_or(bundles.len(), |gang| *bundle_of_gang.entry(gang).or_insert(bundles.len()));
-        bundles.resize_with(bundles.len().max(bundle + 1), Vec::new);
-        bundles[bundle].push((pod, placement));
-    }
+    let placements = victims.into_iter().filter_map(|pod| Some((pod, cluster.pods[pod].former_placement()?)));
+    let mut bundles = place::by_gang(placements, |pod| match cluster.group_of(pod) {
+        Some((id, group)) if group.is_evicted_whole() => Some(Collective::whole(id)),
+        _ => cluster.unready_around(pod),
+    });
     bundles.sort_by_cached_key(|bundle| Reverse(preempt::cost_of(cluster, bundle.iter().map(|&(pod, _)| pod))));
     bundles
 }

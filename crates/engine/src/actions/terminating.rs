@@ -9,7 +9,7 @@ use super::Planner;
 use crate::amounts::{Amounts, Resource};
 use crate::arena::{NodeId, PodId};
 use crate::cluster::{Cluster, Placement, Terminating, Txn};
-use crate::place::{Attempt, Unit};
+use crate::place::{self, Attempt, Unit};
 
 /// How long after its grace period a terminating pod still counts as room on its way.
 pub const OVERSTAY: Duration = Duration::from_mins(1);
@@ -119,10 +119,7 @@ impl SetAside {
     /// The same if these nominations gave way.
     pub fn may_fit_in_place_of(&self, cluster: &Cluster, unit: &Unit, yielding: &[(PodId, Placement)]) -> bool {
         let need = unit.least_of_one_pod(cluster);
-        let mut kept: HashMap<NodeId, Amounts> = HashMap::default();
-        for (pod, placement) in yielding {
-            kept.entry(placement.node).or_default().add_all(cluster.need(*pod));
-        }
+        let kept = place::need_by_node(cluster, yielding);
         let has_room = |(&node, kept): (&NodeId, &Amounts)| {
             need.iter().all(|(resource, amount)| amount - kept.get(resource) <= self.free(cluster, node, resource))
         };

@@ -166,7 +166,7 @@ impl Branch {
         let mut by_value: BTreeMap<&Name, Vec<NodeIndex>> = BTreeMap::new();
         let mut unlabelled = Vec::new();
         for node in members {
-            match nodes[nodes.table().id(node)].spec.labels.get(&level.label) {
+            match nodes.at(node).spec.labels.get(&level.label) {
                 Some(value) => by_value.entry(value).or_default().push(node),
                 None => unlabelled.push(node),
             }

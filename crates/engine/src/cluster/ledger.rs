@@ -1,4 +1,4 @@
-//! The one place where sums change. Each function adds with a `sign` of 1, and takes the same off with -1.
+//! Where the sums follow the pods' statuses. Each function adds with a `sign` of 1, and takes the same off with -1.
 
 use super::selectors::Presence;
 use super::{Cluster, Counts, GroupEntry, PodEntry, PodStatus, Resident};
@@ -8,7 +8,7 @@ use crate::model::{Exemption, NODE_GROUP_LABEL, Name, Node, Phase};
 use crate::report::Protection;
 
 impl Cluster {
-    /// Notes whether some node would hold the pod if it were empty.
+    /// A pod is impossible if no node would hold it, even empty.
     pub fn set_impossible(&mut self, pod: PodId, impossible: bool) {
         self.recharge_pod(pod, |entry| entry.impossible = impossible);
     }

@@ -10,8 +10,9 @@
 //!                 └──── quota
 //! ```
 //!
-//! Every sum on the right follows from the pods' [`PodStatus`]es, and only `ledger` changes the sums. A watch event
-//! sets a status outright. The scheduler itself can move a pod only through a [`Txn`].
+//! Every sum on the right follows from the pods' [`PodStatus`]es. `ledger` keeps them in step, and `devices` adds
+//! what claims and cards cost. A watch event sets a status outright. The scheduler itself can move a pod only through
+//! a [`Txn`].
 
 mod accounts;
 mod attachments;

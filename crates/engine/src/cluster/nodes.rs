@@ -10,11 +10,14 @@ use foldhash::HashMap;
 use super::free_room::FreeRoomCache;
 use super::images::Images;
 use super::measurements::Measurement;
-use super::{NodeTable, Seniority};
+use super::{NodeIndex, NodeTable, Seniority};
 use crate::amounts::{Amounts, Resource, ResourceNames, Size, Totals};
 use crate::arena::{Arena, GroupId, LabelSetId, NodeId, PodId, QueueId, ShapeId};
 use crate::model::{HostPort, Name, Node, Resources};
 use crate::report::Protection;
+
+/// The log keeps at least this many changes, however few the nodes.
+const MIN_LOG_LENGTH: usize = 1024;
 
 /// What a search reads comes first, and stays there, so that it spans as few cache lines as it can.
 #[derive(Clone, Default)]
@@ -60,7 +63,7 @@ pub struct Resident {
     /// Its group's, if that has one.
     pub priority: i32,
     pub own_priority: i32,
-    /// Regular, originator, opted out, both.
+    /// 0 for a regular pod, 1 for an originator, 2 for one that has opted out, and 3 for both.
     pub victim_class: u8,
     /// Other pods may have to go with it.
     pub in_gang: bool,
@@ -110,7 +113,8 @@ pub struct Nodes {
     /// By resource index: what fraction of `capacity` one unit is, and that capacity.
     prices: Vec<(Size, i64)>,
     pub used: Totals,
-    /// Rises when a node comes, goes or is edited in more than its images. That outdates all that follows from the nodes.
+    /// Rises when a node comes, goes or is edited in more than its images, and with new measured loads, hierarchies or
+    /// GPU prices. That outdates all that follows from the nodes.
     pub epoch: u64,
     /// The nodes whose load changed, oldest first. Readers keep a position in it and catch up.
     log: Vec<NodeId>,
@@ -132,6 +136,11 @@ impl Nodes {
     #[inline]
     pub fn table(&self) -> &NodeTable {
         self.table.get_or_init(|| NodeTable::new(self))
+    }
+
+    #[inline]
+    pub fn at(&self, index: NodeIndex) -> &NodeEntry {
+        &self.entries[self.table().id(index)]
     }
 
     pub(super) fn find_or_add(&mut self, name: &Name) -> NodeId {
@@ -244,7 +253,7 @@ impl Nodes {
             return;
         }
         // A reader that is further behind than this would rather start afresh.
-        let kept = self.entries.span().max(1024);
+        let kept = self.entries.span().max(MIN_LOG_LENGTH);
         if self.log.len() >= 2 * kept {
             self.log.drain(..kept);
             self.log_start += kept as u64;

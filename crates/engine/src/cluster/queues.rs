@@ -84,7 +84,7 @@ pub struct Queues {
     /// The tree must be linked again before it is used.
     pub stale: bool,
     /// And the accounts worked out again.
-    pub misfiled: bool,
+    pub has_stale_accounts: bool,
     /// Rises whenever the tree is linked again.
     pub version: u64,
     /// Some queue has a guarantee that the others must leave free.
@@ -103,7 +103,7 @@ impl Default for Queues {
             attached: vec![root],
             all: vec![root],
             stale: true,
-            misfiled: false,
+            has_stale_accounts: false,
             version: 0,
             keeps_idle_guarantees: false,
             flat_guarantees: Amounts::default(),
@@ -258,7 +258,7 @@ impl Queues {
             .flat_map(|rules| &rules.limits)
             .map(|(group, limit)| (group.clone(), names.limit(limit)));
         let limits: Vec<_> = limits.collect();
-        self.misfiled |= queue.groups > 0 && queue.node_group_limits != limits;
+        self.has_stale_accounts |= queue.groups > 0 && queue.node_group_limits != limits;
         queue.node_group_limits = limits;
         queue.present = present;
         queue.spec = spec;
@@ -302,7 +302,7 @@ impl Queues {
             if let Some(&parent) = path.get(1) {
                 self[parent].children.push(id);
             }
-            self.misfiled |= self[id].groups > 0 && self[id].path != path;
+            self.has_stale_accounts |= self[id].groups > 0 && self[id].path != path;
             self[id].path = path;
             self[id].fault = fault;
         }
@@ -334,7 +334,7 @@ impl Queues {
             queue.account.applications.clear();
             queue.usage = QueueUsage::default();
         }
-        self.misfiled = false;
+        self.has_stale_accounts = false;
     }
 }
 

@@ -1,7 +1,7 @@
 //! The nodes that have refused a bind, and the pods that could not be deleted.
 //!
-//! An admission policy may refuse the same write for ever. So each is passed over, if another will do, for a while that
-//! doubles with every refusal.
+//! An admission policy may refuse the same write for ever. So each is passed over, if another will do, for a backoff
+//! that doubles with every refusal.
 
 use std::hash::Hash;
 use std::time::Duration;
@@ -12,15 +12,15 @@ use super::Cluster;
 use crate::arena::{NodeId, PodId};
 use crate::model::{Name, Time};
 
-const SAME_REFUSAL: Duration = Duration::from_millis(500);
-const FIRST_WHILE: Duration = Duration::from_secs(30);
-const LONGEST_WHILE: Duration = Duration::from_mins(30);
+const SAME_REFUSAL_WINDOW: Duration = Duration::from_millis(500);
+const INITIAL_BACKOFF: Duration = Duration::from_secs(30);
+const MAX_BACKOFF: Duration = Duration::from_mins(30);
 
 #[derive(Clone)]
 struct Record {
     refusals: u32,
     last: Time,
-    /// `None` once its while is over. The count stays, so that the next while is longer.
+    /// `None` once its backoff is over. The count stays, so that the next is longer.
     until: Option<Time>,
 }
 
@@ -37,11 +37,12 @@ impl<K: Eq + Hash> Records<K> {
     fn add(&mut self, key: K, now: Time) {
         let record = self.0.entry(key).or_insert(Record { refusals: 0, last: now, until: None });
         // Many writes may be in flight when the first is refused. They are one refusal.
-        if record.until.is_some() && now < record.last + SAME_REFUSAL {
+        if record.until.is_some() && now < record.last + SAME_REFUSAL_WINDOW {
             return;
         }
         record.last = now;
-        record.until = Some(now + FIRST_WHILE.saturating_mul(2u32.saturating_pow(record.refusals)).min(LONGEST_WHILE));
+        let backoff = INITIAL_BACKOFF.saturating_mul(2u32.saturating_pow(record.refusals));
+        record.until = Some(now + backoff.min(MAX_BACKOFF));
         record.refusals = record.refusals.saturating_add(1);
     }
 
@@ -55,7 +56,7 @@ impl<K: Eq + Hash> Records<K> {
         !self.0.is_empty() && self.0.remove(key).is_some()
     }
 
-    /// Returns whether any while has ended.
+    /// Returns whether any backoff has ended.
     fn expire(&mut self, now: Time) -> bool {
         let mut has_ended = false;
         for record in self.0.values_mut() {
@@ -91,19 +92,27 @@ impl Refusals {
 
     /// For a node that has taken a pod, or has gone.
     pub fn forget_node(&mut self, node: &Name) {
-        self.version += u64::from(self.nodes.forget(node));
+        if self.nodes.forget(node) {
+            self.version += 1;
+        }
     }
 
     pub(super) fn forget_pod(&mut self, pod: PodId) {
-        self.version += u64::from(self.pods.forget(&pod));
+        if self.pods.forget(&pod) {
+            self.version += 1;
+        }
         if !self.nodes_by_pod.is_empty() {
             self.nodes_by_pod.remove(&pod);
         }
     }
 
     pub fn expire(&mut self, now: Time) {
-        self.version += u64::from(self.nodes.expire(now));
-        self.version += u64::from(self.pods.expire(now));
+        if self.nodes.expire(now) {
+            self.version += 1;
+        }
+        if self.pods.expire(now) {
+            self.version += 1;
+        }
     }
 
     pub fn nodes_that_refused(&self, pod: PodId) -> Option<&HashSet<Name>> {

@@ -33,7 +33,7 @@ impl NodeReservation {
 
 #[derive(Clone, Default, PartialEq)]
 pub struct HeldNodes {
-    /// None while only quota is short.
+    /// Empty while only quota is short.
     pub nodes: Vec<NodeId>,
     /// When the nodes and the quota will be free at the latest, if pods' time limits say.
     pub start: Option<Time>,

@@ -50,6 +50,7 @@ pub struct ConstraintSet {
 pub struct PodShape {
     /// In name order, then one of `pods`.
     pub need: Amounts,
+    /// CPU and memory as `leastrequested` counts them.
     pub scoring: [i64; 2],
     pub constraint_set: ConstraintSetId,
     /// `None` if its pods have nothing to do with devices.
@@ -93,59 +94,62 @@ impl PodShapes {
         resources: &mut ResourceNames,
         selector_index: &mut SelectorIndex,
     ) -> ShapeId {
-        let spreads = !pod.constraints.spread.is_empty() || pod.constraints.siblings.is_some();
-        let namespace = if spreads { pod.key.namespace() } else { "" };
-        let latest = self.constraint_sets.share_latest(|key| key.0 == pod.constraints && key.1 == namespace);
-        let constraint_set = latest.unwrap_or_else(|| {
-            let key = (pod.constraints.clone(), namespace.into());
-            self.constraint_sets.share(&key).unwrap_or_else(|| {
-                let constraint_set = ConstraintSet::new(&key.0, &key.1, selector_index);
-                self.constraint_sets.insert(key, constraint_set)
-            })
-        });
+        let constraint_set = self.acquire_constraint_set(pod, selector_index);
         if let Some(shape) =
             self.shapes.share_latest(|key| key.0 == constraint_set && key.1 == pod.request && key.2 == devices)
         {
             return shape;
         }
         let key = (constraint_set, pod.request.clone(), devices.clone());
-        self.shapes.share(&key).unwrap_or_else(|| {
-            let without_pvcs = (!pod.constraints.pvcs.is_empty()).then(|| {
-                let constraints =
-                    Constraints { pvcs: Vec::new(), ephemeral_pvcs: Vec::new(), ..(*pod.constraints).clone() };
-                self.acquire(
-                    &Pod { constraints: Shared::new(constraints), ..pod.clone() },
-                    devices.clone(),
-                    resources,
-                    selector_index,
-                )
-            });
-            let asked = match &devices {
-                None => resources.need(&pod.request.amounts),
-                Some(devices) => resources.need(&devices.added_to(&pod.request.amounts)),
-            };
-            self.serial += 1;
-            let shape = PodShape {
-                need: asked
-                    .iter()
-                    .filter(|&(resource, _)| resource != Resource::PODS)
-                    .chain([(Resource::PODS, 1)])
-                    .collect(),
-                scoring: [pod.request.scoring_cpu.max(0), pod.request.scoring_memory.max(0)],
-                constraint_set,
-                fingerprint: self.hasher.hash_one((&pod.request, &devices)),
-                expected_surcharge: devices
-                    .as_ref()
-                    .map(|it| resources.need(&it.expected_surcharge()))
-                    .unwrap_or_default(),
-                devices,
-                serial: self.serial,
-                without_pvcs,
-                waiting: 0,
-                possible: None,
-            };
-            self.shapes.insert(key, shape)
-        })
+        if let Some(shape) = self.shapes.share(&key) {
+            return shape;
+        }
+
+        let mut without_pvcs = None;
+        if !pod.constraints.pvcs.is_empty() {
+            let constraints =
+                Constraints { pvcs: Vec::new(), ephemeral_pvcs: Vec::new(), ..(*pod.constraints).clone() };
+            let pod = Pod { constraints: Shared::new(constraints), ..pod.clone() };
+            without_pvcs = Some(self.acquire(&pod, devices.clone(), resources, selector_index));
+        }
+        let (asked, expected_surcharge) = match &devices {
+            None => (resources.need(&pod.request.amounts), Amounts::default()),
+            Some(devices) => {
+                let asked = resources.need(&devices.added_to(&pod.request.amounts));
+                (asked, resources.need(&devices.expected_surcharge()))
+            }
+        };
+        let mut need: Amounts = asked.iter().filter(|&(resource, _)| resource != Resource::PODS).collect();
+        need.add(Resource::PODS, 1);
+        self.serial += 1;
+        let shape = PodShape {
+            need,
+            scoring: [pod.request.scoring_cpu.max(0), pod.request.scoring_memory.max(0)],
+            constraint_set,
+            fingerprint: self.hasher.hash_one((&pod.request, &devices)),
+            expected_surcharge,
+            devices,
+            serial: self.serial,
+            without_pvcs,
+            waiting: 0,
+            possible: None,
+        };
+        self.shapes.insert(key, shape)
+    }
+
+    #[inline]
+    fn acquire_constraint_set(&mut self, pod: &Pod, selector_index: &mut SelectorIndex) -> ConstraintSetId {
+        let spreads = !pod.constraints.spread.is_empty() || pod.constraints.siblings.is_some();
+        let namespace = if spreads { pod.key.namespace() } else { "" };
+        if let Some(id) = self.constraint_sets.share_latest(|key| key.0 == pod.constraints && key.1 == namespace) {
+            return id;
+        }
+        let key = (pod.constraints.clone(), Name::from(namespace));
+        if let Some(id) = self.constraint_sets.share(&key) {
+            return id;
+        }
+        let constraint_set = ConstraintSet::new(&pod.constraints, namespace, selector_index);
+        self.constraint_sets.insert(key, constraint_set)
     }
 
     pub fn release(&mut self, shape: ShapeId, selector_index: &mut SelectorIndex) {

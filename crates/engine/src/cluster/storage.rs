@@ -9,7 +9,7 @@ use super::VolumeChoice;
 use super::attachments::Attachments;
 use super::near_nodes::{NearNodes, anchors_of_labels, anchors_of_terms};
 use crate::arena::NodeId;
-use crate::model::{CsiDriver, Key, Name, Pvc, StorageCapacity, StorageChange, StorageClass, Volume};
+use crate::model::{CsiDriver, Key, Name, NodeDrivers, Pvc, StorageCapacity, StorageChange, StorageClass, Volume};
 
 /// Pods with more PVCs than this never share the index's work.
 pub const MAX_INTERCHANGEABLE_PVCS: usize = 8;
@@ -40,7 +40,7 @@ pub struct Storage {
     pub capacities: HashMap<Key, StorageCapacity>,
     pub drivers: HashMap<Name, CsiDriver>,
     /// By node, the CSI drivers on it, and how many volumes each can attach.
-    pub node_drivers: HashMap<Name, Vec<(Name, Option<u32>)>>,
+    pub node_drivers: HashMap<Name, NodeDrivers>,
     pub attachments: Attachments,
     /// The volumes that any PVC could be given, by class, size and name.
     pub free_volumes: NearNodes<(Name, i64, Name)>,

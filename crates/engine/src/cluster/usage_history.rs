@@ -11,7 +11,7 @@ use crate::arena::QueueId;
 use crate::model::{Name, Time, UsageHistory};
 
 /// Shares follow the history only this many times in a half-life, since each change offers room to the whole backlog.
-const TILTS_PER_HALF_LIFE: u32 = 1_000;
+const UPDATES_PER_HALF_LIFE: u32 = 1_000;
 /// A queue's weight is halved at most this many times.
 const MAX_OVERUSE: f64 = 10.0;
 /// Less than this is forgotten.
@@ -22,7 +22,7 @@ pub struct PastUse {
     history: UsageHistory,
     /// What each queue has been using since [`UsageHistory::as_of`].
     present: Vec<(Name, Resource, i64)>,
-    next_tilt: Time,
+    next_update: Time,
 }
 
 impl Cluster {
@@ -43,7 +43,7 @@ impl Cluster {
                 *history.by_queue.entry(queue.clone()).or_default().entry(resource).or_default() += amount;
             }
         }
-        self.past_use.next_tilt = Time::default();
+        self.past_use.next_update = Time::default();
     }
 
     /// Adds the use since the last call to the history, and notes the present use for the next.
@@ -75,11 +75,11 @@ impl Cluster {
     }
 
     /// Works out each queue's [`super::QueueEntry::overuse`], if that is due.
-    pub fn tilt_queues(&mut self) {
-        let Some(half_life) = self.policy.usage_half_life.filter(|_| self.past_use.next_tilt <= self.now) else {
+    pub fn update_overuse(&mut self) {
+        let Some(half_life) = self.policy.usage_half_life.filter(|_| self.past_use.next_update <= self.now) else {
             return;
         };
-        self.past_use.next_tilt = self.now + half_life / TILTS_PER_HALF_LIFE;
+        self.past_use.next_update = self.now + half_life / UPDATES_PER_HALF_LIFE;
         for parent in self.queues.attached.clone() {
             let siblings = self.queues[parent].children.iter().map(|&queue| (queue, self.dominant_past_use(queue)));
             let siblings: Vec<(QueueId, f64)> = siblings.collect();

@@ -142,11 +142,10 @@ impl Cycle<'_> {
         let mut served: HashSet<QueueId> = self.cluster.reservations().iter().map(|each| each.queue).collect();
         for &group in groups {
             let entry = &self.cluster.groups[group];
-            let Some(queue) =
-                entry.queue.filter(|queue| self.cluster.overdue_after(group).is_some() && !served.contains(queue))
-            else {
+            let Some(queue) = entry.queue else { continue };
+            if self.cluster.overdue_after(group).is_none() || served.contains(&queue) {
                 continue;
-            };
+            }
             let lacks_room =
                 entry.admitted || matches!(admission::judge(self.cluster, group), Verdict::OverCapability(_));
             if lacks_room && self.reserve_for_next_turn(group) {
@@ -157,9 +156,6 @@ impl Cycle<'_> {
 
     /// Returns whether the group is overdue, and can either start now or has been given a reservation.
     fn reserve_for_next_turn(&mut self, group: GroupId) -> bool {
-        if self.cluster.overdue_after(group).is_none() {
-            return false;
-        }
         let pods = reserve::next_turn(self.cluster, group, None);
         let unit = Unit::new(self.cluster, group, &pods);
         if !self.deserves_reservation(&unit) {

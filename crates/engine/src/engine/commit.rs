@@ -7,7 +7,6 @@ use crate::actions::{Plan, Planner};
 use crate::arena::{NodeId, PodId};
 use crate::cluster::{PodStatus, Txn};
 use crate::model::Time;
-use crate::preempt::Victim;
 
 impl Cycle<'_> {
     /// Runs an action, and commits the plan that it returns. Returns whether there was one.
@@ -133,16 +132,17 @@ fn move_pods(txn: &mut Txn, plan: &mut Plan, draft: &Draft) -> Vec<PodId> {
         txn.unplace(pod);
     }
     let mut unbound = Vec::new();
-    plan.victims.retain(|&Victim { pod, .. }| {
-        let PodStatus::Placed(node) = txn.pods[pod].status() else { return false };
+    for victim in std::mem::take(&mut plan.victims) {
+        let pod = victim.pod;
+        let PodStatus::Placed(node) = txn.pods[pod].status() else { continue };
         if draft.has_started(txn, pod) {
             txn.unplace(pod);
             unbound.push(pod);
-            return false;
+        } else {
+            txn.terminate(pod, node);
+            plan.victims.push(victim);
         }
-        txn.terminate(pod, node);
-        true
-    });
+    }
     for (pod, placement) in plan.nominations.iter().chain(&plan.refitted) {
         txn.nominate(*pod, placement.clone());
     }

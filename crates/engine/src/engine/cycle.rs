@@ -129,7 +129,9 @@ impl<'a> Cycle<'a> {
             cluster.queues.link();
             guarantees::derive_limits(cluster);
             // A node may have moved to another node group.
-            if cluster.queues.misfiled || cluster.queues.iter().any(|(_, queue)| !queue.node_group_limits.is_empty()) {
+            if cluster.queues.has_stale_accounts
+                || cluster.queues.iter().any(|(_, queue)| !queue.node_group_limits.is_empty())
+            {
                 cluster.recharge_queues();
             }
             cluster.queues.count_idle_guarantees(cluster.policy.sharing != Sharing::None, &cluster.resources);
@@ -149,7 +151,7 @@ impl<'a> Cycle<'a> {
             self.review_standstill(group);
         }
 
-        self.cluster.tilt_queues();
+        self.cluster.update_overuse();
         let shares_changed = shares::share_out(self.cluster);
         let cluster = &*self.cluster;
         let reclaims = cluster.policy.eviction.reclaim == Some(Reclaim::Share);

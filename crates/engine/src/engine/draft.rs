@@ -36,6 +36,21 @@ pub struct Draft {
     reviewed_version: u64,
 }
 
+/// How many of a draft's decisions stand.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct DraftSize {
+    binds: usize,
+    nominations: usize,
+    victims: usize,
+}
+
+/// Equal at two moments if between them a draft has neither bound a pod nor made or given up room.
+#[derive(PartialEq, Eq)]
+pub struct Progress {
+    binds: usize,
+    room_version: u64,
+}
+
 impl RoomChange {
     /// Its victims go for its nominated pods, and may be spared.
     fn is_preemption(&self) -> bool {
@@ -48,6 +63,10 @@ impl Draft {
         self.binds.len()
     }
 
+    pub fn progress(&self) -> Progress {
+        Progress { binds: self.binds.len(), room_version: self.room_version }
+    }
+
     /// Whether it has bound or nominated a pod, and can take that back.
     pub fn has_started(&self, cluster: &Cluster, pod: PodId) -> bool {
         self.started.contains(cluster, pod)
@@ -57,10 +76,9 @@ impl Draft {
         self.preemptors.contains(pod)
     }
 
-    /// How many binds, nominations and victims stand.
-    pub fn size(&self) -> [usize; 3] {
+    pub fn size(&self) -> DraftSize {
         let nominations = self.room_changes.iter().map(|change| change.nominated.len()).sum();
-        [self.binds.len(), nominations, self.victims().count()]
+        DraftSize { binds: self.binds.len(), nominations, victims: self.victims().count() }
     }
 
     /// Adds the binds of one plan.
@@ -116,7 +134,10 @@ impl Draft {
     pub fn victims_to_review(&mut self) -> Option<Vec<PodId>> {
         let is_outdated = self.reviewed_version != self.room_version && self.room_version > 1;
         self.reviewed_version = self.room_version;
-        let preemptions = self.room_changes.iter().filter(|change| is_outdated && change.is_preemption());
+        if !is_outdated {
+            return None;
+        }
+        let preemptions = self.room_changes.iter().filter(|change| change.is_preemption());
         let victims: Vec<PodId> = preemptions.flat_map(|change| &change.victims).map(|victim| victim.pod).collect();
         (!victims.is_empty()).then_some(victims)
     }

@@ -85,7 +85,8 @@ impl Engine {
             if self.planner.search_work() >= work_limit {
                 break;
             }
-            if self.draft.room_version == room_version && (self.draft.stalemates.is_final || !self.cycle().pardon()) {
+            if self.draft.room_version == room_version && (self.draft.stalemates.is_final || !self.cycle().lift_bars())
+            {
                 break;
             }
         }
@@ -108,7 +109,7 @@ impl Engine {
         self.catch_up_with_devices();
         let mut idle_cycles = 0;
         while self.scheduling_queue.is_due(&self.cluster, now) && idle_cycles < MAX_IDLE_CYCLES {
-            let before = (self.draft.count_binds(), self.draft.room_version);
+            let before = self.draft.progress();
             self.cycle().run();
             self.cycle().let_victims_go();
             self.cycle().spare_needless_victims();
@@ -116,7 +117,7 @@ impl Engine {
                 self.scheduling_queue.wake(group);
             }
             idle_cycles += 1;
-            if (self.draft.count_binds(), self.draft.room_version) != before || self.cycle().pardon() {
+            if self.draft.progress() != before || self.cycle().lift_bars() {
                 self.scheduling_queue.wake_all();
                 idle_cycles = 0;
             }

@@ -45,13 +45,13 @@ impl Cycle<'_> {
     }
 
     /// Returns whether some pods that were barred from evicting may try again.
-    pub fn pardon(&mut self) -> bool {
+    pub fn lift_bars(&mut self) -> bool {
         let draft_size = self.draft.size();
-        let is_pardoned = self.draft.stalemates.pardon(draft_size);
-        if is_pardoned {
+        let are_lifted = self.draft.stalemates.lift_bars(draft_size);
+        if are_lifted {
             self.scheduling_queue.wake_all();
         }
-        is_pardoned
+        are_lifted
     }
 
     pub(super) fn stranded_without(&mut self, gone: &[PodId]) -> Vec<PodId> {

@@ -7,7 +7,7 @@ use super::scheduling_queue::{Sleep, Sleeper, Wants};
 use crate::actions::reserve;
 use crate::arena::{GroupId, Id, PodId, SelectorId};
 use crate::cluster::{Cluster, GroupEntry, PodStatus};
-use crate::place::Unit;
+use crate::place::{Unit, selectors_relied_on};
 use crate::queue::{admission, limits, readiness};
 
 impl Cycle<'_> {
@@ -105,10 +105,9 @@ fn selectors_that_bear_on(cluster: &Cluster, pods: &[PodId]) -> SmallVec<[Select
     for like_pods in pods.chunk_by(|&a, &b| kind(a) == kind(b)) {
         let pod = like_pods[0];
         let constraints = cluster.constraint_set(pod);
-        let of_spread = constraints.spread.iter().filter(|(spread, _)| spread.hard).map(|&(_, selector)| selector);
         let of_terms = constraints.terms.iter().map(|&term| index.terms[term].selector);
         let of_others = cluster.selectors_of(pod).iter().filter(|&&each| !index.selectors[each].terms.is_empty());
-        selectors.extend(of_spread.chain(constraints.affinity).chain(of_terms).chain(of_others.copied()));
+        selectors.extend(selectors_relied_on(cluster, pod).chain(of_terms).chain(of_others.copied()));
     }
     selectors.sort_unstable_by_key(|selector: &SelectorId| selector.index());
     selectors.dedup();

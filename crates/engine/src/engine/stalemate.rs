@@ -5,11 +5,13 @@
 
 use foldhash::{HashMap, HashSet};
 
+use super::draft::DraftSize;
 use crate::arena::{GroupId, PodId};
 
 /// In how many cycles of a draft one group may overturn decisions.
 const MAX_OVERTURNING_CYCLES: u32 = 3;
-const MAX_PARDONS: u32 = 3;
+/// How often the bars may be lifted in one draft.
+const MAX_LIFTS: u32 = 3;
 
 #[derive(Default)]
 struct Overturns {
@@ -23,8 +25,8 @@ pub struct Stalemates {
     /// The pods that must not evict, since other work would at once take the room, and has no right to make it itself.
     barred: HashSet<PodId>,
     /// The size of the draft when the first of them was barred.
-    barred_at: Option<[usize; 3]>,
-    pardons: u32,
+    barred_at: Option<DraftSize>,
+    lifts: u32,
     /// The draft is about to be published, so nothing in it is overturned any more.
     pub is_final: bool,
 }
@@ -45,17 +47,17 @@ impl Stalemates {
         self.barred.is_empty() || !pods.iter().any(|pod| self.barred.contains(pod))
     }
 
-    pub fn bar(&mut self, pods: Vec<PodId>, draft_size: [usize; 3]) {
+    pub fn bar(&mut self, pods: Vec<PodId>, draft_size: DraftSize) {
         self.barred.extend(pods);
         self.barred_at.get_or_insert(draft_size);
     }
 
     /// Lets the barred pods evict again if the draft has moved on, since they may now find other victims.
-    pub fn pardon(&mut self, draft_size: [usize; 3]) -> bool {
-        if self.pardons == MAX_PARDONS || self.barred_at.is_none_or(|size| size == draft_size) {
+    pub fn lift_bars(&mut self, draft_size: DraftSize) -> bool {
+        if self.lifts == MAX_LIFTS || self.barred_at.is_none_or(|size| size == draft_size) {
             return false;
         }
-        self.pardons += 1;
+        self.lifts += 1;
         self.barred.clear();
         self.barred_at = None;
         true

@@ -32,7 +32,7 @@ impl Cycle<'_> {
             }
         }
         if let Some(plan) = self.plan_to_take_room(unit, may_bind) {
-            let plan = self.plan_sparing_benefactors(unit, may_bind, &plan).unwrap_or(plan);
+            let plan = self.plan_sparing_reclaimers(unit, may_bind, &plan).unwrap_or(plan);
             return self.take_room(unit, plan);
         }
         if let Some(end) = reclaim_delay_end(self.cluster, unit) {
@@ -59,17 +59,17 @@ impl Cycle<'_> {
 
     /// A queue may be within its share only because this draft has reclaimed from it. To take that very room back would
     /// revoke the reclaim, and with it the right to take it. So this looks for other victims.
-    fn plan_sparing_benefactors(&mut self, unit: &Unit, may_bind: bool, plan: &Plan) -> Option<Plan> {
+    fn plan_sparing_reclaimers(&mut self, unit: &Unit, may_bind: bool, plan: &Plan) -> Option<Plan> {
         let is_in_its_queue = |pod: PodId| self.cluster.queue_of(pod) == Some(unit.queue);
-        let is_benefactor =
+        let reclaimed_from_its_queue =
             |&pod: &PodId| !is_in_its_queue(pod) && self.draft.victims_of(&[pod]).into_iter().any(is_in_its_queue);
-        let benefactors: Vec<PodId> = plan.losers().filter(is_benefactor).collect();
-        if benefactors.is_empty() {
+        let reclaimers: Vec<PodId> = plan.losers().filter(reclaimed_from_its_queue).collect();
+        if reclaimers.is_empty() {
             return None;
         }
         let mut yielding = nominations::yielding_to(self.cluster, unit);
-        yielding.retain(|(pod, _)| !benefactors.contains(pod));
-        self.planner.off_limits = benefactors;
+        yielding.retain(|(pod, _)| !reclaimers.contains(pod));
+        self.planner.off_limits = reclaimers;
         let other_plan = self.plan_beside(unit, may_bind, &yielding);
         self.planner.off_limits.clear();
         self.planner.forget_failures();

@@ -65,10 +65,10 @@ impl Cycle<'_> {
         if matches!(self.cluster.policy.sharing, Sharing::Weighted | Sharing::Deserved { .. }) {
             // Work that was kept behind a higher priority gets another turn, since that may no longer fit.
             loop {
-                let before = (self.draft.count_binds(), self.draft.room_version);
+                let before = self.draft.progress();
                 self.beyond_share = BeyondShare::default();
                 self.run_pass(&mut entrants, Pass::WithinShare);
-                if !self.beyond_share.has_deferred || (self.draft.count_binds(), self.draft.room_version) == before {
+                if !self.beyond_share.has_deferred || self.draft.progress() == before {
                     break;
                 }
             }

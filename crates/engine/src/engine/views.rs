@@ -10,6 +10,9 @@ use crate::queue::guarantees::real_capability;
 use crate::queue::{admission, job_order, readiness};
 use crate::report::{GroupView, NodeView, PodCounts, PodState, PodView, QueueView, Reason};
 
+/// A share is a quotient, and one that falls this little short of a whole amount is shown as that amount.
+const SHARE_ROUNDING: f64 = 1e-4;
+
 impl Engine {
     /// The allocatable resources of all nodes together.
     pub fn capacity(&self) -> Resources {
@@ -35,18 +38,14 @@ impl Engine {
         let cluster = &self.cluster;
         let names = &self.cluster.resources;
         let queue = &self.cluster.queues[id];
+        let share = queue.share.0.iter().map(|&(resource, share)| (resource, (share + SHARE_ROUNDING) as i64));
+        let ceiling = |(resource, total)| (resource, real_capability(cluster, id, resource, total));
         QueueView {
             queue: &queue.spec,
             depth: if id == cluster.queues.root { 0 } else { (queue.path.len() - 1).max(1) },
             is_leaf: queue.is_leaf(),
-            share: names.resources(queue.share.0.iter().map(|&(resource, share)| (resource, (share + 1e-4) as i64))),
-            ceiling: names.resources(
-                cluster
-                    .nodes
-                    .capacity
-                    .iter()
-                    .map(|(resource, total)| (resource, real_capability(cluster, id, resource, total))),
-            ),
+            share: names.resources(share),
+            ceiling: names.resources(cluster.nodes.capacity.iter().map(ceiling)),
             used: names.resources(queue.account.used.iter()),
             waiting: names.resources(queue.usage.waiting.iter()),
             running_applications: queue.account.applications.len() as u32,
@@ -166,7 +165,8 @@ impl Engine {
 
     /// For each of these leaves, its groups with waiting pods, in the order that it would serve them.
     pub fn lines<'a>(&self, queues: impl IntoIterator<Item = &'a Name>) -> Vec<Vec<GroupKey>> {
-        let (cluster, mut waiting) = (&self.cluster, HashMap::<_, Vec<GroupId>>::default());
+        let cluster = &self.cluster;
+        let mut waiting: HashMap<Option<QueueId>, Vec<GroupId>> = HashMap::default();
         for (id, group) in cluster.groups.iter().filter(|(_, group)| group.counts.waiting > 0) {
             waiting.entry(group.queue).or_default().push(id);
         }

@@ -9,10 +9,13 @@ use super::shortlist::{ScoredPod, Shortlist, Workspace};
 use crate::cluster::{DomainLimit, NodeIndex, Placement};
 use crate::model::{NodeGroupRules, Shared};
 use crate::plugins::scores::FixedScorer;
-use crate::plugins::{NodeQuery, PodContext, filters_cache_key, interchangeable_claims};
+use crate::plugins::{NodeQuery, PodContext, filters_cache_key, interchangeable_pvcs};
 
 /// Shortlists kept for one shape.
 const MAX_VARIANTS: usize = 4;
+/// The cache may hold this much, and so much more for each node of the cluster.
+const BASE_BYTES: usize = 32 << 20;
+const BYTES_PER_NODE: usize = 4096;
 
 /// What can set apart the shortlists of one shape.
 #[derive(PartialEq, Eq)]
@@ -70,7 +73,7 @@ impl Cache {
     ) -> (Option<Placement>, Work) {
         let cluster = pod.cluster;
         let shape = cluster.shape(pod.id);
-        let shared_shape = shape.without_pvcs.filter(|_| interchangeable_claims(pod).is_some());
+        let shared_shape = shape.without_pvcs.filter(|_| interchangeable_pvcs(pod).is_some());
         let shape = shared_shape.map_or(shape, |shared| &cluster.shapes[shared]);
         let variant = Variant::of(pod);
         let mut expected_pods = shape.waiting as usize;
@@ -131,7 +134,7 @@ impl Cache {
 
     /// The cache is cheap to make again, so when it is too large it goes whole.
     fn stay_within_size(&mut self, nodes: usize) {
-        let most_bytes = (32 << 20) + 4096 * nodes;
+        let most_bytes = BASE_BYTES + BYTES_PER_NODE * nodes;
         if self.bytes <= most_bytes {
             return;
         }

@@ -104,14 +104,14 @@ pub fn bound_rows(bound: &Bound, layout: &Layout, rows: Range<usize>, bounds: &m
     // One pass does all of the usual case.
     let balance_of_two = if gpu.is_some() { 0.0 } else { balance };
     for at in 0..count {
-        let a = cpu_used[at] + cpu.amount * cpu_unit[at];
-        let b = memory_used[at] + memory.amount * memory_unit[at];
-        let c = cpu_scoring[at] + scoring[0] * cpu_unit[at];
-        let d = memory_scoring[at] + scoring[1] * memory_unit[at];
-        let points = (base[at] + constant + cpu.slope * a + memory.slope * b)
-            + least * mean_percent(c, d, 100.0 + NUDGE.copysign(least), -100.0)
-            + balance_of_two * (top - (at_most_one(a) - at_most_one(b)).abs() * 50.0).floor();
-        bounds[at] = if (a > cpu.full) | (b > memory.full) { f32::NEG_INFINITY } else { points };
+        let cpu_load = cpu_used[at] + cpu.amount * cpu_unit[at];
+        let memory_load = memory_used[at] + memory.amount * memory_unit[at];
+        let cpu_scored = cpu_scoring[at] + scoring[0] * cpu_unit[at];
+        let memory_scored = memory_scoring[at] + scoring[1] * memory_unit[at];
+        let points = (base[at] + constant + cpu.slope * cpu_load + memory.slope * memory_load)
+            + least * mean_percent(cpu_scored, memory_scored, 100.0 + NUDGE.copysign(least), -100.0)
+            + balance_of_two * (top - (at_most_one(cpu_load) - at_most_one(memory_load)).abs() * 50.0).floor();
+        bounds[at] = if (cpu_load > cpu.full) | (memory_load > memory.full) { f32::NEG_INFINITY } else { points };
     }
 
     for &(resource, asked) in &bound.others {
@@ -123,9 +123,9 @@ pub fn bound_rows(bound: &Bound, layout: &Layout, rows: Range<usize>, bounds: &m
     }
     if most != 0.0 {
         for at in 0..count {
-            let c = cpu_scoring[at] + scoring[0] * cpu_unit[at];
-            let d = memory_scoring[at] + scoring[1] * memory_unit[at];
-            bounds[at] += most * mean_percent(c, d, NUDGE.copysign(most), 100.0);
+            let cpu_scored = cpu_scoring[at] + scoring[0] * cpu_unit[at];
+            let memory_scored = memory_scoring[at] + scoring[1] * memory_unit[at];
+            bounds[at] += most * mean_percent(cpu_scored, memory_scored, NUDGE.copysign(most), 100.0);
         }
     }
     if let Some((&(_, gpu), (gpu_used, gpu_unit))) = gpu.zip(columns(Resource::GPU)).filter(|_| balance != 0.0) {

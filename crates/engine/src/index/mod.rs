@@ -137,7 +137,7 @@ pub struct Index {
     /// For the scope that was last asked about. Scopes come and go, so they are no part of the lasting cache.
     scoped: Option<(Arc<NodeSet>, Cache)>,
     /// The last node that was large enough for a shape. It is likely to do for the next.
-    likely_holder: usize,
+    last_large_enough: usize,
     /// The last pod found no node, so the next is first compared with the free room of the whole cluster.
     seems_full: bool,
     pub work: Work,
@@ -171,9 +171,9 @@ impl Index {
         let candidates = self.candidates.get(cluster, &query);
         let table = cluster.nodes.table();
         let holds = |&index: &usize| cluster.nodes[table.id(NodeIndex::at(index))].could_hold(cluster.need(pod));
-        let likely = Some(self.likely_holder).filter(|&index| candidates.nodes.contains(index));
-        let Some(holder) = likely.into_iter().chain(candidates.nodes.ones()).find(holds) else { return false };
-        self.likely_holder = holder;
+        let likely = Some(self.last_large_enough).filter(|&index| candidates.nodes.contains(index));
+        let Some(node) = likely.into_iter().chain(candidates.nodes.ones()).find(holds) else { return false };
+        self.last_large_enough = node;
         true
     }
 

@@ -5,7 +5,7 @@
 use foldhash::HashMap;
 
 use crate::amounts::Resource;
-use crate::cluster::{Cluster, NodeEntry, NodeIndex};
+use crate::cluster::{Cluster, NodeIndex};
 use crate::plugins::{Candidates, NodeQuery, PreparedPod};
 use crate::report::{NoFit, Refusal};
 
@@ -22,7 +22,7 @@ struct ByFreeRoom {
 
 impl ByFreeRoom {
     fn new(cluster: &Cluster, candidates: &Candidates, resource: Resource) -> Self {
-        let with_free_room = |index| (entry(cluster, index).free(resource), index);
+        let with_free_room = |index| (cluster.nodes.at(index).free(resource), index);
         let mut nodes: Vec<_> = candidates.nodes.ones().map(NodeIndex::at).map(with_free_room).collect();
         nodes.sort_unstable();
         let mut first_by_name: Vec<NodeIndex> = Vec::with_capacity(nodes.len());
@@ -39,9 +39,15 @@ struct ForCandidates {
     by_resource: HashMap<Resource, ByFreeRoom>,
 }
 
-/// Each cause with the first node that gives it, and how many do.
+/// One refusal, which stands for all that read the same.
+struct Cause {
+    first_node: NodeIndex,
+    nodes: usize,
+    refusal: Refusal,
+}
+
 #[derive(Default)]
-struct Causes(Vec<(NodeIndex, usize, Refusal)>);
+struct Causes(Vec<Cause>);
 
 impl Causes {
     fn count(&mut self, cluster: &Cluster, prepared: &PreparedPod, nodes: impl Iterator<Item = NodeIndex>) {
@@ -53,13 +59,15 @@ impl Causes {
             for refusal in refusals.drain(..) {
                 let position = match &refusal {
                     Refusal::Reserved(_) => {
-                        *reservations.entry(entry(cluster, node).reserved_for).or_insert(self.0.len())
+                        *reservations.entry(cluster.nodes.at(node).reserved_for).or_insert(self.0.len())
                     }
-                    _ => self.0.iter().position(|(.., cause)| reads_the_same(cause, &refusal)).unwrap_or(self.0.len()),
+                    _ => {
+                        self.0.iter().position(|cause| reads_the_same(&cause.refusal, &refusal)).unwrap_or(self.0.len())
+                    }
                 };
                 match self.0.get_mut(position) {
-                    Some((_, count, _)) => *count += 1,
-                    None => self.0.push((node, 1, refusal)),
+                    Some(cause) => cause.nodes += 1,
+                    None => self.0.push(Cause { first_node: node, nodes: 1, refusal }),
                 }
             }
         }
@@ -87,10 +95,10 @@ impl NoFitCounter {
             let mut with_room = known.count_shortages(cluster, prepared, candidates, &mut found);
             with_room.sort_unstable();
             found.count(cluster, prepared, with_room.into_iter());
-            found.0.sort_by_key(|&(first_node, ..)| first_node);
+            found.0.sort_by_key(|cause| cause.first_node);
         }
         let mut causes = candidates.dropped.clone();
-        causes.extend(found.0.into_iter().map(|(_, count, refusal)| (count, refusal)));
+        causes.extend(found.0.into_iter().map(|cause| (cause.nodes, cause.refusal)));
         NoFit { nodes: cluster.nodes.table().len(), causes, everywhere: prepared.fault() }
     }
 }
@@ -112,26 +120,23 @@ impl ForCandidates {
             let sorted = &self.by_resource[&resource];
             let (short, with_enough) = sorted.nodes.split_at(sorted.nodes.partition_point(|&(free, _)| free < wanted));
             if let Some(&first) = sorted.first_by_name[..short.len()].last() {
-                causes.0.push((first, short.len(), prepared.shortage(cluster, entry(cluster, first), resource)));
+                let refusal = prepared.shortage(cluster, cluster.nodes.at(first), resource);
+                causes.0.push(Cause { first_node: first, nodes: short.len(), refusal });
             }
             if fewest_with_enough.is_none_or(|fewest| with_enough.len() < fewest.len()) {
                 fewest_with_enough = Some(with_enough);
             }
         }
         let nodes = fewest_with_enough.unwrap_or_default().iter().map(|&(_, node)| node);
-        nodes.filter(|&node| entry(cluster, node).has_room(&prepared.need)).collect()
+        nodes.filter(|&node| cluster.nodes.at(node).has_room(&prepared.need)).collect()
     }
-}
-
-fn entry(cluster: &Cluster, index: NodeIndex) -> &NodeEntry {
-    &cluster.nodes[cluster.nodes.table().id(index)]
 }
 
 fn reads_the_same(a: &Refusal, b: &Refusal) -> bool {
     match (a, b) {
         (Refusal::Insufficient { resource: a, .. }, Refusal::Insufficient { resource: b, .. }) => a == b,
         (Refusal::Devices(a), Refusal::Devices(b)) => a.summary() == b.summary(),
-        (Refusal::Headroom(_) | Refusal::Other { .. }, _) => a == b,
+        (Refusal::Headroom(_) | Refusal::DriverMissing(_) | Refusal::Other { .. }, _) => a == b,
         _ => std::mem::discriminant(a) == std::mem::discriminant(b),
     }
 }

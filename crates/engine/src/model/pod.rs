@@ -163,11 +163,11 @@ pub struct Member {
     pub has_controller: bool,
     /// `terminationGracePeriodSeconds`.
     pub grace_seconds: u32,
-    /// `None` if it has none of these.
+    /// `None` if it would set no field.
     pub timing: Option<Box<Timing>>,
 }
 
-/// How long a pod may run, and how long it is let run.
+/// How long a pod may run, is expected to run, and is safe from eviction.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Timing {
     /// Kubernetes ends it this long after it starts.

@@ -80,7 +80,7 @@ pub enum GroupOrder {
     Unready,
     /// The lower dominant share of the cluster first.
     DominantShare,
-    /// The earlier end of its patience first.
+    /// The earlier end of its `sla_wait` first.
     Deadline,
     /// Older first.
     Age,

@@ -53,8 +53,8 @@ impl<T: Eq> PartialEq for Shared<T> {
 impl<T: Eq> Eq for Shared<T> {}
 
 impl<T> Hash for Shared<T> {
-    fn hash<H: Hasher>(&self, cluster: &mut H) {
-        cluster.write_u64(self.0.0);
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        hasher.write_u64(self.0.0);
     }
 }
 

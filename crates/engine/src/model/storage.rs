@@ -1,4 +1,4 @@
-use super::{Key, LabelSelector, Labels, Name, NodeSelector};
+use super::{Key, LabelSelector, Labels, Name, NodeSelector, Pod};
 
 /// A change to do with volumes. `None` removes the object.
 #[derive(Clone, Debug)]
@@ -33,6 +33,12 @@ pub struct Pvc {
     pub selected_node: Option<Name>,
     /// Why no pod can use it, as the end of a sentence: `is being deleted`.
     pub fault: Option<Name>,
+}
+
+impl Pvc {
+    pub fn is_owned_by(&self, pod: &Pod) -> bool {
+        self.owner.as_ref().is_some_and(|owner| owner.names(&pod.key, &pod.uid))
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]

@@ -11,7 +11,7 @@ use crate::queue::limits;
 use crate::report::Refusal;
 
 /// Tries each node that has members, by name.
-pub(super) fn seat_beside_any_member(txn: &mut Txn, unit: &Unit, pod: PodId, attempt: &Attempt) -> bool {
+pub(super) fn place_beside_any_member(txn: &mut Txn, unit: &Unit, pod: PodId, attempt: &Attempt) -> bool {
     if !unit.is_gang || txn.shape(pod).devices.is_none() {
         return false;
     }
@@ -26,11 +26,11 @@ pub(super) fn seat_beside_any_member(txn: &mut Txn, unit: &Unit, pod: PodId, att
     nodes.dedup();
     let nodes: Vec<NodeId> =
         nodes.into_iter().filter(|&node| attempt.scope.contains(node)).map(|it| table.id(it)).collect();
-    nodes.into_iter().any(|node| seat_beside_members(txn, unit, pod, node, attempt))
+    nodes.into_iter().any(|node| place_beside_members(txn, unit, pod, node, attempt))
 }
 
 /// Places a pod on a node that only its devices keep it off, if it and the members there can all have some.
-pub(super) fn seat_beside_members(txn: &mut Txn, unit: &Unit, pod: PodId, node: NodeId, attempt: &Attempt) -> bool {
+pub(super) fn place_beside_members(txn: &mut Txn, unit: &Unit, pod: PodId, node: NodeId, attempt: &Attempt) -> bool {
     let entry = &txn.nodes[node];
     if txn.shape(pod).devices.is_none() || !entry.has_room(txn.need(pod)) {
         return false;
@@ -52,7 +52,7 @@ pub(super) fn seat_beside_members(txn: &mut Txn, unit: &Unit, pod: PodId, node: 
     members.sort_unstable_by_key(|&member| &txn.pods[member].spec.key);
     let mut placements: Vec<Placement> = members.iter().filter_map(|&member| txn.pods[member].placement()).collect();
     placements.push(prepared.placement(txn, index));
-    let seated = txn.attempt(|txn| {
+    let outcome = txn.attempt(|txn| {
         txn.lift_all(members.iter().copied());
         members.push(pod);
         if !attempt.ignores_limits && !limits::may_grow(txn, unit.request_for(&txn.total_need(&members))) {
@@ -64,7 +64,7 @@ pub(super) fn seat_beside_members(txn: &mut Txn, unit: &Unit, pod: PodId, node: 
         }
         Some(())
     });
-    seated.is_some()
+    outcome.is_some()
 }
 
 /// Places a pod that had devices on this node before. It keeps them if it can, since other pods were fitted around them.

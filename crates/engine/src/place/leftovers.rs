@@ -19,7 +19,13 @@ impl Placer {
     fn leftovers_of(&mut self, txn: &mut Txn, pods: &[PodId]) -> Vec<PodId> {
         let mut trial = txn.nested();
         let attempt = Attempt::default();
-        pods.iter().copied().filter(|&pod| !self.place_pod(&mut trial, pod, &attempt)).collect()
+        let mut leftovers = Vec::new();
+        for &pod in pods {
+            if !self.place_pod(&mut trial, pod, &attempt) {
+                leftovers.push(pod);
+            }
+        }
+        leftovers
     }
 }
 

@@ -27,8 +27,14 @@ impl Kind {
     /// The most of its pods that this much room could hold.
     pub fn slots(&self, free: impl Fn(Resource) -> i64) -> usize {
         let most = if self.is_one_per_node { 1 } else { self.pods.len() as i64 };
-        self.need.iter().fold(most, |slots, (resource, amount)| slots.min(free(resource).max(0) / amount)) as usize
+        count_slots(&self.need, most, free) as usize
     }
+}
+
+/// How many pods with this need fit in what is `free`, up to `most`.
+#[inline]
+pub(super) fn count_slots(need: &Amounts, most: i64, free: impl Fn(Resource) -> i64) -> i64 {
+    need.iter().fold(most, |slots, (resource, amount)| slots.min(free(resource).max(0) / amount))
 }
 
 /// A part of the cluster to which a required affinity confines some of the members.
@@ -80,9 +86,7 @@ impl Members {
 
     /// Whether the place of one member can let this one in.
     pub fn relies_on_members(&self, cluster: &Cluster, pod: PodId) -> bool {
-        let constraints = cluster.constraint_set(pod);
-        let hard_spreads = constraints.spread.iter().filter(|(spread, _)| spread.hard).map(|&(_, selector)| selector);
-        hard_spreads.chain(constraints.affinity).any(|selector| self.matched.contains(&selector))
+        selectors_relied_on(cluster, pod).any(|selector| self.matched.contains(&selector))
     }
 
     /// Whether putting each pod on any node that takes it places as many as could be placed.
@@ -210,14 +214,16 @@ impl Members {
 
         let mut slots_by_domain = vec![vec![0; self.kinds.len()]; topology.domains().len()];
         for (number, (kind, nodes)) in self.kinds.iter().zip(candidates).enumerate() {
-            let is_confined = self.is_confined(cluster, kind.pods[0]);
-            for &node in nodes.iter().filter(|_| is_confined) {
+            if !self.is_confined(cluster, kind.pods[0]) {
+                for slots in &mut slots_by_domain {
+                    slots[number] = kind.pods.len();
+                }
+                continue;
+            }
+            for &node in nodes {
                 if let Some(domain) = topology.domain(table.index(node)) {
                     slots_by_domain[domain.get()][number] += slots_on(kind, node);
                 }
-            }
-            for slots in slots_by_domain.iter_mut().filter(|_| !is_confined) {
-                slots[number] = kind.pods.len();
             }
         }
         let mut domains: Vec<(&[NodeIndex], Vec<usize>)> = topology.domains().zip(slots_by_domain).collect();
@@ -233,6 +239,13 @@ impl Members {
         };
         domains.into_iter().map(confinement).collect()
     }
+}
+
+/// The selectors of a pod's hard spread constraints and of its required affinity.
+pub fn selectors_relied_on(cluster: &Cluster, pod: PodId) -> impl Iterator<Item = SelectorId> {
+    let constraints = cluster.constraint_set(pod);
+    let hard_spreads = constraints.spread.iter().filter(|(spread, _)| spread.hard);
+    hard_spreads.map(|&(_, selector)| selector).chain(constraints.affinity)
 }
 
 /// The topology keys of a pod's required anti-affinity terms that match the pod itself.

@@ -16,15 +16,17 @@ mod unit;
 pub use domains::{Clearing, SlotPrices, add_slots};
 pub use gang::{fill, smallest_first};
 pub use leftovers::has_unlike_pods;
-pub use members::{Confinement, Kind, Members};
-pub use refit::{by_turn, has_a_partner, lift_partial_sub_groups, nominate_again, place_again, placement_on};
+pub use members::{Confinement, Kind, Members, selectors_relied_on};
+pub use refit::{
+    by_gang, by_turn, has_a_partner, lift_partial_sub_groups, need_by_node, nominate_again, place_again, placement_on,
+};
 pub use search::COST_OF_A_MOVE;
 pub use signature::SchedulingSignature;
 pub use unit::{PodList, Unit};
 
 use self::domains::SlotCache;
-use crate::arena::PodId;
-use crate::cluster::{Cluster, Placement, Txn};
+use crate::arena::{NodeId, PodId};
+use crate::cluster::{Cluster, NodeEntry, Placement, Txn};
 use crate::index::{Index, Scope};
 use crate::plugins::devices::Allowance;
 use crate::plugins::{PodContext, PreparedPod, Reservations};
@@ -118,7 +120,7 @@ impl Placer {
         attempt: &Attempt,
         failure: &mut Failure,
     ) -> bool {
-        if self.place_pod(txn, pod, attempt) || devices::seat_beside_any_member(txn, unit, pod, attempt) {
+        if self.place_pod(txn, pod, attempt) || devices::place_beside_any_member(txn, unit, pod, attempt) {
             return true;
         }
         let placed = (txn.groups[unit.group].counts.secured() - failure.secured_before) as u32;
@@ -131,6 +133,12 @@ impl Placer {
     /// Whether the unit could be placed. It leaves no trace either way.
     pub fn would_fit(&mut self, txn: &mut Txn, unit: &Unit, attempt: &Attempt) -> bool {
         self.place(&mut txn.nested(), unit, attempt).is_ok()
+    }
+
+    /// The same, but true also where the search gave up.
+    pub fn may_fit(&mut self, txn: &mut Txn, unit: &Unit, attempt: &Attempt) -> bool {
+        let failure = self.place(&mut txn.nested(), unit, attempt).err();
+        failure.is_none_or(|failure| failure.gave_up)
     }
 
     /// False if a count shows that a gang would not fit, whichever pods ended.
@@ -166,10 +174,8 @@ impl Placer {
 
     /// A pod that is refused everywhere gets every node passed over. Then another pod goes by its own refusals alone.
     fn best_untried(&mut self, pod: PodContext, attempt: &Attempt) -> Option<Placement> {
-        let nodes = &pod.cluster.nodes;
         let tried = pod.cluster.refusals.nodes_that_refused(pod.id)?;
-        let untried = nodes.present().filter(|(_, node)| !tried.contains(&node.spec.name));
-        let untried = Scope::of(pod.cluster, untried.map(|(node, _)| nodes.table().index(node)));
+        let untried = nodes_where(pod.cluster, |_, node| !tried.contains(&node.spec.name));
         self.index.best(pod, &attempt.scope.and(&untried))
     }
 
@@ -178,8 +184,8 @@ impl Placer {
         let version = (cluster.nodes.epoch, cluster.refusals.version);
         self.willing_nodes.take_if(|(known_for, _)| *known_for != version);
         let (_, scope) = self.willing_nodes.get_or_insert_with(|| {
-            let willing = cluster.nodes.present().filter(|&(node, _)| cluster.refusals_of_node(node) == 0);
-            (version, Scope::of(cluster, willing.map(|(node, _)| cluster.nodes.table().index(node))))
+            let willing = nodes_where(cluster, |node, _| cluster.refusals_of_node(node) == 0);
+            (version, willing)
         });
         scope
     }
@@ -238,6 +244,17 @@ impl Placer {
         }
         first_excess.map(Wait::OverLimit)
     }
+}
+
+/// Whether any `Filter` applies to a pod. If none does, amounts decide which of its candidate nodes take it.
+pub fn has_filters(cluster: &Cluster, pod: PodId, reservations: Reservations) -> bool {
+    PreparedPod::new(PodContext { cluster, id: pod, reservations }).has_filters()
+}
+
+/// The nodes that are present and pass a test.
+pub fn nodes_where(cluster: &Cluster, passes: impl Fn(NodeId, &NodeEntry) -> bool) -> Scope {
+    let nodes = cluster.nodes.present().filter(|&(id, node)| passes(id, node));
+    Scope::of(cluster, nodes.map(|(id, _)| cluster.nodes.table().index(id)))
 }
 
 /// Where these pods are now. Those that are on no node are left out.

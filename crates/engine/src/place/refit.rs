@@ -3,6 +3,8 @@
 use foldhash::HashMap;
 
 use super::devices::place_with_former_devices;
+use super::unit::is_in_partial_sub_group;
+use crate::amounts::Amounts;
 use crate::arena::{NodeId, PodId};
 use crate::cluster::{Cluster, Collective, Placement, Txn};
 use crate::plugins::{PodContext, PreparedPod, Reservations};
@@ -34,12 +36,16 @@ pub fn place_again(txn: &mut Txn, placements: &[(PodId, Placement)]) -> Vec<PodI
     let mut left_out: Vec<&(PodId, Placement)> = placements.iter().collect();
     loop {
         let count_before = left_out.len();
-        left_out.retain(|&&(pod, ref former)| {
-            let placement = if limits::may_keep_pod(txn, pod) { placement_on(txn, pod, former.node) } else { None };
-            let Some(placement) = placement else { return true };
-            place_with_former_devices(txn, pod, placement, former);
-            false
-        });
+        for entry in std::mem::take(&mut left_out) {
+            let (pod, former) = entry;
+            if limits::may_keep_pod(txn, *pod)
+                && let Some(placement) = placement_on(txn, *pod, former.node)
+            {
+                place_with_former_devices(txn, *pod, placement, former);
+            } else {
+                left_out.push(entry);
+            }
+        }
         // One that has just been placed may be what an earlier one's affinity or spread needed.
         let may_help = left_out.iter().any(|&&(pod, _)| txn.constraint_set(pod).relies_on_others());
         if left_out.len() == count_before || !may_help {
@@ -62,12 +68,20 @@ pub fn nominate_again(txn: &mut Txn, nominees: &[(PodId, Placement)]) -> Vec<Pod
     left_out
 }
 
+/// What these pods need together on each of their nodes.
+pub fn need_by_node(cluster: &Cluster, placements: &[(PodId, Placement)]) -> HashMap<NodeId, Amounts> {
+    let mut needs: HashMap<NodeId, Amounts> = HashMap::default();
+    for (pod, placement) in placements {
+        needs.entry(placement.node).or_default().add_all(cluster.need(*pod));
+    }
+    needs
+}
+
 /// Lifts those of these pods that would start only a part of a sub-group.
 pub fn lift_partial_sub_groups(txn: &mut Txn, pods: &[PodId]) {
     // An inner sub-group that goes can leave the one around it in part.
     loop {
-        let is_in_part = |&pod: &PodId| txn.pods[pod].is_placed_or_nominated() && txn.is_in_forming_sub_group(pod);
-        let partial: Vec<PodId> = pods.iter().copied().filter(is_in_part).collect();
+        let partial: Vec<PodId> = pods.iter().copied().filter(|&pod| is_in_partial_sub_group(txn, pod)).collect();
         if partial.is_empty() {
             return;
         }
@@ -77,15 +91,25 @@ pub fn lift_partial_sub_groups(txn: &mut Txn, pods: &[PodId]) {
 
 /// Splits nominees into those that are bound together: a gang or sub-group that has yet to start, or else one pod.
 pub fn by_turn(cluster: &Cluster, nominees: &[(PodId, Placement)]) -> Vec<Vec<(PodId, Placement)>> {
-    let mut turns: Vec<Vec<(PodId, Placement)>> = Vec::new();
-    let mut turn_of_gang: HashMap<Collective, usize> = HashMap::default();
-    for nominee in nominees {
-        let gang = cluster.unready_around(nominee.0);
-        let turn = gang.map_or(turns.len(), |gang| *turn_of_gang.entry(gang).or_insert(turns.len()));
-        if turn == turns.len() {
-            turns.push(Vec::new());
+    by_gang(nominees.iter().cloned(), |pod| cluster.unready_around(pod))
+}
+
+/// A list for each gang, and one for each pod that has none, in the order of their first pods.
+pub fn by_gang(
+    placements: impl Iterator<Item = (PodId, Placement)>,
+    gang_of: impl Fn(PodId) -> Option<Collective>,
+) -> Vec<Vec<(PodId, Placement)>> {
+    let mut lists: Vec<Vec<(PodId, Placement)>> = Vec::new();
+    let mut positions: HashMap<Collective, usize> = HashMap::default();
+    for (pod, placement) in placements {
+        let position = match gang_of(pod) {
+            Some(gang) => *positions.entry(gang).or_insert(lists.len()),
+            None => lists.len(),
+        };
+        if position == lists.len() {
+            lists.push(Vec::new());
         }
-        turns[turn].push(nominee.clone());
+        lists[position].push((pod, placement));
     }
-    turns
+    lists
 }

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use foldhash::{HashMap, HashSet};
 use smallvec::SmallVec;
 
-use super::devices::seat_beside_members;
+use super::devices::place_beside_members;
 use super::members::{Kind, Members};
 use super::{Attempt, Detail, Failure, Placer, PodList, Unit, fill};
 use crate::amounts::Resource;
@@ -22,6 +22,8 @@ use crate::queue::limits;
 const BUDGET: u64 = 300_000;
 /// Placing a pod and taking it off again costs about as much as this many checks.
 pub const COST_OF_A_MOVE: u64 = 12;
+/// This many counts of slots are charged as one check.
+const COUNTS_PER_CHECK: u64 = 4;
 /// Each pod is a level of recursion, so a larger gang is not backtracked over.
 const MAX_DEPTH: usize = 512;
 /// Each kind costs a pass over the nodes, so for more kinds and nodes than this there is no search.
@@ -48,7 +50,7 @@ impl Placer {
             failure.gave_up = true;
             return None;
         }
-        self.search_work += counting_work as u64 / 4;
+        self.search_work += counting_work as u64 / COUNTS_PER_CHECK;
 
         let slots_on = |kind: &Kind, node: NodeId| kind.slots(|resource| txn.nodes[node].free(resource));
         let mut nodes = members.nodes_with_slots(txn, &mut self.index, &attempt.scope, slots_on);
@@ -171,8 +173,7 @@ impl<'a> Backtracking<'a> {
 
         levels.sort_by_key(|level| level.nodes.len());
         let firsts = || levels.iter().map(|level| level.kind.pods[0]);
-        let has_filters =
-            |id| PreparedPod::new(PodContext { cluster, id, reservations: attempt.reservations }).has_filters();
+        let has_filters = |pod| super::has_filters(cluster, pod, attempt.reservations);
         let has_node_group_limits = !cluster.queues[unit.queue].node_group_limits.is_empty();
         // Each takes the smallest volume that suits it, which may be the only one that suits another.
         let vie_for_volumes = firsts()
@@ -251,7 +252,7 @@ impl<'a> Backtracking<'a> {
             let mut trial = txn.nested();
             if has_room {
                 trial.place(pod, prepared.placement(&trial, index));
-            } else if !seat_beside_members(&mut trial, self.unit, pod, node, self.attempt) {
+            } else if !place_beside_members(&mut trial, self.unit, pod, node, self.attempt) {
                 continue;
             }
             self.work += COST_OF_A_MOVE;
@@ -297,7 +298,7 @@ impl<'a> Backtracking<'a> {
         let placeable =
             |level: &Level, position: usize| (level.kind.pods.len() - level.placed).min(level.slots_from[position]);
         let later = &self.levels[level + 1..];
-        self.work += later.len() as u64 / 4;
+        self.work += later.len() as u64 / COUNTS_PER_CHECK;
         let total =
             placeable(&self.levels[level], position) + later.iter().map(|level| placeable(level, 0)).sum::<usize>();
         total >= self.unit.pods_lacking(cluster)

@@ -34,7 +34,7 @@ pub struct PodSignature {
     is_daemon_pod: bool,
     never_preempts: bool,
     was_evicted_lately: bool,
-    leaves_kept: bool,
+    must_respect_promises: bool,
     /// How many reservations it would end in time for.
     backfills: usize,
 }
@@ -61,7 +61,7 @@ impl SchedulingSignature {
                 is_daemon_pod: pod.has(|member| member.is_daemon_pod),
                 never_preempts: group.never_preempts() || pod.has(|member| member.never_preempts),
                 was_evicted_lately,
-                leaves_kept: limits::leaves_kept(group),
+                must_respect_promises: limits::must_respect_promises(group),
                 backfills: cluster
                     .latest_end(id)
                     .map_or(0, |end| cluster.reservations().iter().filter(|each| each.can_lend_until(end)).count()),

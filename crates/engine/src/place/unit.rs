@@ -29,6 +29,11 @@ pub struct Unit<'a> {
     pub has_spare_pods: bool,
 }
 
+/// Whether a pod has room, but one of its sub-groups is short of its size.
+pub(super) fn is_in_partial_sub_group(cluster: &Cluster, pod: PodId) -> bool {
+    cluster.pods[pod].is_placed_or_nominated() && cluster.is_in_forming_sub_group(pod)
+}
+
 impl<'a> Unit<'a> {
     pub fn new(cluster: &Cluster, id: GroupId, pods: &'a [PodId]) -> Self {
         let group = &cluster.groups[id];
@@ -70,9 +75,7 @@ impl<'a> Unit<'a> {
             Some(None) => group.is_secured(),
             Some(Some(sub_group)) => !group.sub_group(sub_group).is_forming(),
         };
-        let is_left_in_part =
-            |&pod: &PodId| cluster.pods[pod].is_placed_or_nominated() && cluster.is_in_forming_sub_group(pod);
-        has_enough && !(group.has_sub_groups() && self.pods.iter().any(is_left_in_part))
+        has_enough && !(group.has_sub_groups() && self.pods.iter().any(|&pod| is_in_partial_sub_group(cluster, pod)))
     }
 
     /// No fewer than this many more of its pods make its gang whole.

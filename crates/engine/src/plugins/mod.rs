@@ -19,14 +19,21 @@ mod prepared;
 pub mod scores;
 
 pub use counters::{Counter, Counters};
-pub use filters::{Relief, Shortfall, filters_cache_key, interchangeable_claims};
+pub use filters::{Relief, Shortfall, filters_cache_key, interchangeable_pvcs};
 pub use node_filters::{Candidates, NodeQuery};
 pub use prepared::PreparedPod;
+
+use std::hash::{BuildHasher, Hash};
 
 use crate::amounts::Amounts;
 use crate::arena::{NodeId, PodId, TermId};
 use crate::cluster::{Cluster, ConstraintSet, Counted, DeviceDemand, NodeEntry, NodeIndex, NodeTable, QueueEntry};
 use crate::model::Constraints;
+
+/// For cache keys. Its seed is fixed, so equal values hash alike from one call to the next.
+fn hash(value: impl Hash) -> u64 {
+    foldhash::quality::FixedState::default().hash_one(value)
+}
 
 /// Whether the nodes that are reserved for overdue groups are closed to a pod.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

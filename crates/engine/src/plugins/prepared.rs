@@ -60,7 +60,7 @@ impl PreparedPod {
         }
     }
 
-    /// Makes it serve a pod that has other, but [interchangeable](super::interchangeable_claims), PVCs.
+    /// Makes it serve a pod that has other, but [interchangeable](super::interchangeable_pvcs), PVCs.
     pub fn switch_to(&mut self, pod: PodContext) {
         for each in self.filters.iter_mut().filter(|each| !each.reads_counters) {
             if let Some(filter) = (each.registration.prepare)(pod, &mut self.counters) {

@@ -80,23 +80,23 @@ fn levels_apart(cluster: &Cluster, leaf: QueueId, other: QueueId) -> usize {
     cluster.queues[leaf].path.iter().take_while(|queue| !cluster.queues[other].path.contains(queue)).count()
 }
 
-fn reclaim_access(cluster: &Cluster, unit: &Reclaimer, id: QueueId) -> Result<Access, Protection> {
-    let contest = &unit.contest;
+fn reclaim_access(cluster: &Cluster, reclaimer: &Reclaimer, id: QueueId) -> Result<Access, Protection> {
+    let contest = &reclaimer.contest;
     let queue = &cluster.queues[id];
     if !queue.spec.reclaimable || queue.path.last() != Some(&cluster.queues.root) {
         return Err(Protection::NotReclaimable);
     }
-    let victim_levels = levels_apart(cluster, id, unit.queue);
+    let victim_levels = levels_apart(cluster, id, reclaimer.queue);
     // A guarantee that both share is no protection against a leaf that has its own.
-    let has_own_guarantee = !cluster.queues[unit.queue].terms.guarantee.is_empty();
+    let has_own_guarantee = !cluster.queues[reclaimer.queue].terms.guarantee.is_empty();
     let access = Access {
         highest_priority: i64::MAX,
         reason: EvictionReason::Reclaim,
         guarded_levels: if has_own_guarantee { victim_levels } else { queue.path.len() },
         shared_out_levels: victim_levels.clamp(1, cluster.policy.eviction.ancestor_levels.saturating_add(1)),
-        own_levels: levels_apart(cluster, unit.queue, id).max(1),
+        own_levels: levels_apart(cluster, reclaimer.queue, id).max(1),
     };
-    if unit.kind == Reclaim::Share {
+    if reclaimer.kind == Reclaim::Share {
         let is_above_share =
             |queue: &QueueEntry| contest.finds_above_share(queue, |resource| queue.active(resource), |_| true);
         let all_above = cluster.queues.path(id).take(access.shared_out_levels).all(is_above_share);
@@ -106,27 +106,32 @@ fn reclaim_access(cluster: &Cluster, unit: &Reclaimer, id: QueueId) -> Result<Ac
     let is_full = |queue: &QueueEntry| {
         let mut limits = queue.account.limit.iter();
         limits.any(|(resource, limit)| {
-            unit.need.find(resource).is_some_and(|wanted| queue.active(resource) > limit - wanted)
+            reclaimer.need.find(resource).is_some_and(|wanted| queue.active(resource) > limit - wanted)
         })
     };
-    if cluster.queues.path(unit.queue).take(access.own_levels).any(|queue| queue.spec.reclaim_fence || is_full(queue)) {
+    if cluster
+        .queues
+        .path(reclaimer.queue)
+        .take(access.own_levels)
+        .any(|queue| queue.spec.reclaim_fence || is_full(queue))
+    {
         return Err(Protection::Fence);
     }
     if !borrows_beyond_guarantee(cluster, &queue.path[..access.guarded_levels], &contest.resources) {
         return Err(Protection::Guarantee);
     }
-    let highest_priority = highest_victim_priority(cluster, unit, id).ok_or(Protection::Priority)?;
+    let highest_priority = highest_victim_priority(cluster, reclaimer, id).ok_or(Protection::Priority)?;
     Ok(Access { highest_priority, ..access })
 }
 
 /// Carries the unit's priority up from its leaf and down to the victim's, through their offsets and fences.
-fn highest_victim_priority(cluster: &Cluster, unit: &Reclaimer, victim: QueueId) -> Option<i64> {
-    let mut priority = unit.priority;
-    for queue in cluster.queues.path(unit.queue).take(levels_apart(cluster, unit.queue, victim)) {
+fn highest_victim_priority(cluster: &Cluster, reclaimer: &Reclaimer, victim: QueueId) -> Option<i64> {
+    let mut priority = reclaimer.priority;
+    for queue in cluster.queues.path(reclaimer.queue).take(levels_apart(cluster, reclaimer.queue, victim)) {
         let carried = if queue.spec.priority_fence { 0 } else { priority };
         priority = carried + i64::from(queue.spec.priority);
     }
-    for &queue in cluster.queues[victim].path[..levels_apart(cluster, victim, unit.queue)].iter().rev() {
+    for &queue in cluster.queues[victim].path[..levels_apart(cluster, victim, reclaimer.queue)].iter().rev() {
         let queue = &cluster.queues[queue].spec;
         let offset = i64::from(queue.priority);
         if queue.priority_fence {

@@ -5,7 +5,7 @@ use foldhash::HashSet;
 use super::Rights;
 use super::bundle::{Bundle, Victims, gangs_around, may_go_alone};
 use super::cost::Importance;
-use super::gang::Best;
+use super::gang::CostedWay;
 use super::unit::UnitSearch;
 use crate::arena::{NodeId, PodId};
 use crate::cluster::{Cluster, Txn};
@@ -38,7 +38,7 @@ impl UnitSearch<'_> {
         txn: &mut Txn,
         members: &Members,
         mut confinements: Vec<Confinement>,
-        best: &mut Option<Best>,
+        best: &mut Option<CostedWay>,
     ) {
         let pods_lacking = self.unit.pods_lacking(txn);
         confinements.retain(|confinement| confinement.slots >= pods_lacking);
@@ -46,7 +46,7 @@ impl UnitSearch<'_> {
             confinements.sort_by_cached_key(|confinement| self.price_of(txn, members, confinement));
         }
         let mut tries_left = self.domains_to_try();
-        for confinement in confinements.iter().take(MAX_PODS_IN_DOMAINS.div_ceil(self.unit.pods.len())) {
+        for confinement in confinements.iter().take(MAX_PODS_IN_DOMAINS.div_ceil(self.unit.pods.len().max(1))) {
             let scope_of = |cluster: &Cluster, pod| {
                 if members.is_confined(cluster, pod) { confinement.scope.clone() } else { Scope::Cluster }
             };
@@ -77,13 +77,13 @@ impl UnitSearch<'_> {
     }
 
     /// For hard limits. Returns false if no victims at all could make room.
-    pub(super) fn clear_domains(&mut self, txn: &mut Txn, best: &mut Option<Best>) -> bool {
+    pub(super) fn clear_domains(&mut self, txn: &mut Txn, best: &mut Option<CostedWay>) -> bool {
         let mut clearing = Clearing::new(txn, self.unit, &Scope::Cluster, self.rights);
         self.try_domains(txn, &mut clearing, best);
         best.is_some() || self.clear_everything(txn, best)
     }
 
-    fn try_domains(&mut self, txn: &mut Txn, clearing: &mut Clearing<&Rights>, best: &mut Option<Best>) {
+    fn try_domains(&mut self, txn: &mut Txn, clearing: &mut Clearing<&Rights>, best: &mut Option<CostedWay>) {
         for _ in 0..self.domains_to_try() {
             let Some(choice) = clearing.next(txn, &mut self.placer.index) else { break };
             if best.as_ref().is_some_and(|best| choice.dearest.is_some_and(|it| !it.could_beat(Some(best.cost)))) {
@@ -96,14 +96,14 @@ impl UnitSearch<'_> {
 
     /// Of the ways that lose no more than the cheapest, the one at the lowest tier. Closeness counts for more than the
     /// number and the age of the victims.
-    pub(super) fn draw_closer(&mut self, txn: &mut Txn, mut best: Best) -> Best {
+    pub(super) fn draw_closer(&mut self, txn: &mut Txn, mut best: CostedWay) -> CostedWay {
         let mut clearing = Clearing::new(txn, self.unit, &Scope::Cluster, self.rights);
-        let harm = |best: &Best| (best.cost.broken_budgets, best.cost.importance, best.cost.loss);
+        let harm = |best: &CostedWay| (best.cost.broken_budgets, best.cost.importance, best.cost.loss);
         for tier in clearing.tiers_below(txn, &best.way.placements) {
             clearing.narrow_to(tier);
             let mut at_this_tier = None;
             self.try_domains(txn, &mut clearing, &mut at_this_tier);
-            let tiers_to_gain = |best: &Best| clearing.tiers_below(txn, &best.way.placements).len();
+            let tiers_to_gain = |best: &CostedWay| clearing.tiers_below(txn, &best.way.placements).len();
             if let Some(other) = at_this_tier
                 && harm(&other) <= harm(&best)
                 && tiers_to_gain(&other) < tiers_to_gain(&best)
@@ -118,7 +118,7 @@ impl UnitSearch<'_> {
     }
 
     /// Takes away all that it may, lets the placer choose, and puts back what the unit does not need.
-    fn clear_everything(&mut self, txn: &mut Txn, best: &mut Option<Best>) -> bool {
+    fn clear_everything(&mut self, txn: &mut Txn, best: &mut Option<CostedWay>) -> bool {
         let mut trial = txn.nested();
         let mut all: Vec<Victims> = Vec::new();
         let mut offered = HashSet::default();

@@ -14,13 +14,13 @@ use super::cost::{Cost, Importance};
 use super::cover::{Cover, Offer, Problem, Verdict};
 use super::protection::objection_of_queue;
 use super::shortfall::{Gaps, PerGap};
-use super::unit::{UnitSearch, Way, asked_by_node};
+use super::unit::{UnitSearch, Way};
 use crate::amounts::{Amounts, Totals};
 use crate::arena::{Id, NodeId, PodId, QueueId};
 use crate::cluster::{Cluster, Collective, Resident, Txn};
 use crate::index::Scope;
 use crate::place::{self, Attempt, Members};
-use crate::plugins::{PodContext, PreparedPod, Reservations};
+use crate::plugins::Reservations;
 use crate::queue::limits;
 
 /// With more pods within reach than this, the search over sets is offered only some of them.
@@ -40,7 +40,7 @@ struct Reach {
     pods: usize,
 }
 
-pub(super) struct Best {
+pub(super) struct CostedWay {
     pub cost: Cost,
     pub way: Way,
 }
@@ -73,10 +73,7 @@ impl UnitSearch<'_> {
         for node in nodes.into_iter().flatten() {
             is_useful[node.index()] = true;
         }
-        let has_filters = members.kinds.iter().any(|kind| {
-            PreparedPod::new(PodContext { cluster: txn, id: kind.pods[0], reservations: Reservations::Ignore })
-                .has_filters()
-        });
+        let has_filters = members.kinds.iter().any(|kind| place::has_filters(txn, kind.pods[0], Reservations::Ignore));
         let mut cover = self.offers(txn, &is_useful, has_filters, reach.pods, best.as_ref());
         self.search_sets(txn, &mut cover, &mut best);
         self.finder.trials += cover.trials;
@@ -110,21 +107,20 @@ impl UnitSearch<'_> {
 
     /// A way with these victims that shares allow. The gang's best nodes may be short of a resource in which its queue is
     /// past its share, and others not.
-    fn allowed_way_with(&mut self, txn: &mut Txn, all: Vec<Victims>) -> Option<Best> {
+    fn allowed_way_with(&mut self, txn: &mut Txn, all: Vec<Victims>) -> Option<CostedWay> {
         let way = self.way_with(txn, all)?;
         if let Some(cost) = self.cost_if_allowed(txn, &way) {
-            return Some(Best { cost, way });
+            return Some(CostedWay { cost, way });
         }
         let is_past_share = |&(resource, _): &_| self.rights.contest(|each| each == resource).entitled_level.is_none();
         let must_be_free: Amounts = self.unit.least_of_one_pod(txn).iter().filter(is_past_share).collect();
         if must_be_free.is_empty() {
             return None;
         }
-        let uncontested = txn.nodes.present().filter(|(_, node)| node.has_room(&must_be_free));
-        let scope = Scope::of(txn, uncontested.map(|(node, _)| txn.nodes.table().index(node)));
+        let uncontested = place::nodes_where(txn, |_, node| node.has_room(&must_be_free));
         self.placer.search_work += txn.nodes.span() as u64;
-        let way = self.way_within(txn, way.victims, scope)?;
-        Some(Best { cost: self.cost_if_allowed(txn, &way)?, way })
+        let way = self.way_within(txn, way.victims, uncontested)?;
+        Some(CostedWay { cost: self.cost_if_allowed(txn, &way)?, way })
     }
 
     fn way_within(&mut self, txn: &mut Txn, all: Vec<Victims>, scope: Scope) -> Option<Way> {
@@ -136,18 +132,18 @@ impl UnitSearch<'_> {
         Some(Way { victims: all, placements: place::placements_of(&trial, &placed) })
     }
 
-    pub(super) fn keep_if_better(&self, cluster: &Cluster, way: Option<Way>, best: &mut Option<Best>) {
+    pub(super) fn keep_if_better(&self, cluster: &Cluster, way: Option<Way>, best: &mut Option<CostedWay>) {
         let Some(way) = way else { return };
         if let Some(cost) = self.cost_if_allowed(cluster, &way)
             && best.as_ref().is_none_or(|best| cost < best.cost)
         {
-            *best = Some(Best { cost, way });
+            *best = Some(CostedWay { cost, way });
         }
     }
 
     /// Only with the gang's nodes known is it clear which resources are contested, and so what shares allow.
     fn cost_if_allowed(&self, cluster: &Cluster, way: &Way) -> Option<Cost> {
-        let asked = asked_by_node(cluster, &way.placements);
+        let asked = place::need_by_node(cluster, &way.placements);
         let pods: Vec<_> = way.placements.iter().map(|&(pod, _)| pod).collect();
         let overruns = limits::overruns(cluster, self.unit.request_for(&cluster.total_need(&pods)));
         let contest = self.rights.contest(|resource| {
@@ -168,7 +164,7 @@ impl UnitSearch<'_> {
         is_useful: &[bool],
         has_filters: bool,
         pods_in_reach: usize,
-        best: Option<&Best>,
+        best: Option<&CostedWay>,
     ) -> Cover {
         let need = self.unit.least_need(cluster);
         let useful_nodes = || cluster.nodes.present().filter(|(id, _)| is_useful[id.index()]);
@@ -202,7 +198,13 @@ impl UnitSearch<'_> {
     }
 
     /// All that the gang could evict. If that is too much: the best way's victims, and the widest others.
-    fn bundles(&self, cluster: &Cluster, is_useful: &[bool], pods_in_reach: usize, best: Option<&Best>) -> Vec<Bundle> {
+    fn bundles(
+        &self,
+        cluster: &Cluster,
+        is_useful: &[bool],
+        pods_in_reach: usize,
+        best: Option<&CostedWay>,
+    ) -> Vec<Bundle> {
         let to_beat = best.map(|best| best.cost);
         let measure = self.rights.loss_measure;
         let is_too_much = pods_in_reach > MAX_OFFERS;
@@ -259,22 +261,18 @@ impl UnitSearch<'_> {
         pods.dedup();
         // A pod's going can also stand in the way: it was a partner, kept a spread even, or used a GPU that is then idle.
         let is_counted_on = |&pod: &PodId| {
-            self.unit.pods.iter().any(|&member| {
-                let constraints = txn.constraint_set(member);
-                let hard_spreads = constraints.spread.iter().filter(|(spread, _)| spread.hard);
-                let mut selectors = hard_spreads.map(|&(_, selector)| selector).chain(constraints.affinity);
-                selectors.any(|selector| txn.selectors_of(pod).contains(&selector))
-            })
+            let counts_it = |selector| txn.selectors_of(pod).contains(&selector);
+            self.unit.pods.iter().any(|&member| place::selectors_relied_on(txn, member).any(counts_it))
         };
         if !txn.policy.filters.headroom.is_empty() || pods.iter().any(is_counted_on) {
             return true;
         }
         let mut trial = txn.nested();
         trial.lift_all(pods);
-        self.placer.place(&mut trial, self.unit, &Attempt::default()).map_or_else(|failure| failure.gave_up, |_| true)
+        self.placer.may_fit(&mut trial, self.unit, &Attempt::default())
     }
 
-    fn search_sets(&mut self, txn: &mut Txn, cover: &mut Cover, best: &mut Option<Best>) {
+    fn search_sets(&mut self, txn: &mut Txn, cover: &mut Cover, best: &mut Option<CostedWay>) {
         if best.is_none() && !self.could_fit_without_all(txn, cover) {
             return;
         }
@@ -301,7 +299,7 @@ impl UnitSearch<'_> {
         });
 
         // A search that was cut short may have ended on a set with a needless victim.
-        let Some(Best { way, .. }) = best.as_ref().filter(|_| found.is_some()) else { return };
+        let Some(CostedWay { way, .. }) = best.as_ref().filter(|_| found.is_some()) else { return };
         let way = way.clone();
         let mut trial = txn.nested();
         way.carry_out(&mut trial);

@@ -14,6 +14,7 @@
 //! | `select` | Which node and victims are best for one pod? |
 //! | `unit`, `gang` | Which are for a whole unit? |
 //! | `domains` | And for one that must be, or would rather be, in one domain? |
+//! | `message` | What is each victim told? |
 //! | `obstacles` | Why are there none? |
 //! | `quota` | Which bring a queue back under its limit? |
 

@@ -63,8 +63,7 @@ pub fn protections(
         let count = unprotected.len();
         let mut trial = txn.nested();
         trial.lift_all(unprotected);
-        let is_enough =
-            placer.place(&mut trial, unit, &Attempt::default()).map_or_else(|failure| failure.gave_up, |_| true);
+        let is_enough = placer.may_fit(&mut trial, unit, &Attempt::default());
         counts.insert(if is_enough { Protection::NoSetFound } else { Protection::NotEnough }, count);
     }
     counts.into_iter().collect()

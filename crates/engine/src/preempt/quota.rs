@@ -9,7 +9,7 @@ use super::Victim;
 use super::bundle::{Bundle, Victims, gangs_around, may_go_alone};
 use super::cost::LossMeasure;
 use super::protection::keeps_guarantee;
-use crate::amounts::Amounts;
+use crate::amounts::{Amounts, Resource};
 use crate::arena::QueueId;
 use crate::cluster::{Cluster, Collective, Resident, Seniority, Txn};
 use crate::model::{Amount, Key};
@@ -38,6 +38,29 @@ fn order_of_taking<'a>(
     (Reverse(type_match), resident.priority, Reverse((resident.seniority, &cluster.pods[resident.pod].spec.key)))
 }
 
+/// Splits a target by what each child holds above its guarantee. Those that get no part are left out.
+fn split_over_children(cluster: &Cluster, queue: QueueId, target: &Amounts) -> Vec<(QueueId, Amounts)> {
+    let children = &cluster.queues[queue].children;
+    let spare = |child: QueueId, resource: Resource| {
+        let child = &cluster.queues[child];
+        i128::from((child.active(resource) - child.terms.guarantee.get(resource)).max(0))
+    };
+    let spare_in_all = |resource: Resource| children.iter().map(|&child| spare(child, resource)).sum::<i128>();
+    let totals: Vec<i128> = target.iter().map(|(resource, _)| spare_in_all(resource).max(1)).collect();
+
+    let mut parts = Vec::new();
+    for &child in children {
+        let amounts = target.iter().zip(&totals).map(|((resource, amount), &total)| {
+            (resource, (i128::from(amount) * spare(child, resource) / total) as i64)
+        });
+        let part: Amounts = amounts.filter(|&(_, amount)| amount > 0).collect();
+        if !part.is_empty() {
+            parts.push((child, part));
+        }
+    }
+    parts
+}
+
 /// One queue's excess, being shed in a trial.
 struct Cut<'a, 'cluster> {
     txn: &'a mut Txn<'cluster>,
@@ -47,29 +70,12 @@ struct Cut<'a, 'cluster> {
 }
 
 impl Cut<'_, '_> {
-    /// Splits a target over the children by what each holds above its guarantee.
+    /// Has each leaf below a queue give up its part of a target.
     fn shed(&mut self, queue: QueueId, target: &Amounts, residents: &[Resident]) {
-        let children = self.txn.queues[queue].children.clone();
-        if children.is_empty() {
+        if self.txn.queues[queue].children.is_empty() {
             return self.take(target.clone(), residents);
         }
-        let spare = |child: QueueId, resource| {
-            i128::from(
-                (self.txn.queues[child].active(resource) - self.txn.queues[child].terms.guarantee.get(resource)).max(0),
-            )
-        };
-        let all: Vec<i128> = target
-            .iter()
-            .map(|(resource, _)| children.iter().map(|&child| spare(child, resource)).sum::<i128>().max(1))
-            .collect();
-        let part = |child| {
-            let parts = target.iter().zip(&all).map(|((resource, amount), all)| {
-                (resource, (i128::from(amount) * spare(child, resource) / all) as i64)
-            });
-            (child, parts.filter(|&(_, amount)| amount > 0).collect::<Amounts>())
-        };
-        for (child, part) in children.iter().copied().map(part).filter(|(_, part)| !part.is_empty()).collect::<Vec<_>>()
-        {
+        for (child, part) in split_over_children(self.txn, queue, target) {
             let below: Vec<Resident> =
                 residents.iter().filter(|resident| self.txn.queues.is_under(resident.queue, child)).copied().collect();
             self.shed(child, &part, &below);

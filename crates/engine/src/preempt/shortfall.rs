@@ -49,7 +49,10 @@ impl<'a> Gaps<'a> {
         }
         let index = self.cluster.nodes.table().index(node);
         if pod.has_filters() && !entry.device_room.is_empty() {
-            let is_of_claims = |refusal: &Refusal| matches!(refusal, Refusal::Devices(cause) if matches!(**cause, NoDevices::Claims(_)));
+            let is_of_claims = |refusal: &Refusal| match refusal {
+                Refusal::Devices(cause) => matches!(**cause, NoDevices::Claims(_)),
+                _ => false,
+            };
             self.lacks_devices = pod.refusals(self.cluster, index).iter().any(is_of_claims);
         }
         for relief in pod.reliefs(self.cluster, index) {
@@ -88,8 +91,11 @@ impl<'a> Gaps<'a> {
 
     /// Whether the node or a queue has too little of a resource.
     pub fn is_short_of(&self, wanted: Resource) -> bool {
-        (self.lacks_devices && self.cluster.resources.counts_a_class(wanted)) ||
-        self.all.iter().any(|gap| matches!(gap, Gap::Quota(Overrun { resource, .. }) | Gap::Room { resource, .. } if *resource == wanted))
+        let is_of_it = |gap: &Gap| match gap {
+            Gap::Quota(Overrun { resource, .. }) | Gap::Room { resource, .. } => *resource == wanted,
+            Gap::Filter { .. } => false,
+        };
+        (self.lacks_devices && self.cluster.resources.counts_a_class(wanted)) || self.all.iter().any(is_of_it)
     }
 
     /// The other nodes whose pods can close a filter's gap.

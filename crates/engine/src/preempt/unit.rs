@@ -151,22 +151,24 @@ impl UnitSearch<'_> {
     }
 
     /// Returns whether any victim was needless.
-    fn reprieve(&mut self, txn: &mut Txn, Way { victims: all, placements }: &mut Way, work_end: u64) -> bool {
+    fn reprieve(&mut self, txn: &mut Txn, way: &mut Way, work_end: u64) -> bool {
+        let Way { victims: all, placements } = way;
         let count_before = all.len();
         let is_small_gang = self.unit.is_gang && all.len() * placements.len() <= MAX_REPLACEMENTS;
-        let asked = asked_by_node(txn, placements);
-        all.retain(|victims| {
+        let asked = place::need_by_node(txn, placements);
+        for victims in std::mem::take(all) {
             let may_move = is_small_gang && self.placer.search_work < work_end;
             let mut trial = txn.nested();
             victims.put_back(&mut trial);
             let crowds_out =
-                !is_small_gang && (overfills(&trial, victims, &asked) || lacks_quota(&mut trial, placements));
+                !is_small_gang && (overfills(&trial, &victims, &asked) || lacks_quota(&mut trial, placements));
             let is_needed = crowds_out || !self.place_again(&mut trial, placements, may_move);
-            if !is_needed {
+            if is_needed {
+                all.push(victims);
+            } else {
                 trial.commit();
             }
-            is_needed
-        });
+        }
         all.len() < count_before
     }
 
@@ -192,14 +194,6 @@ impl UnitSearch<'_> {
         *placements = place::placements_of(txn, &placed);
         true
     }
-}
-
-pub(super) fn asked_by_node(cluster: &Cluster, placements: &Placements) -> HashMap<NodeId, Amounts> {
-    let mut asked: HashMap<NodeId, Amounts> = HashMap::default();
-    for (pod, placement) in placements {
-        asked.entry(placement.node).or_default().add_all(cluster.need(*pod));
-    }
-    asked
 }
 
 /// Whether victims that have been put back leave a node short of something that is `asked` of it.

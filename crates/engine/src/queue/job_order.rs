@@ -9,6 +9,8 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use super::drf::{self, Standings};
+use super::shares::all_named_pass;
+use crate::amounts::Resource;
 use crate::arena::{GroupId, Id, QueueId};
 use crate::cluster::{Cluster, PodStatus};
 use crate::model::{GroupKey, GroupOrder, QueueOrder, Time};
@@ -50,7 +52,12 @@ impl SortKey {
         let group = &cluster.groups[group];
         let mut keys = [0; 4];
         let mut slots = keys.iter_mut();
-        let mut push = |key| slots.next().into_iter().for_each(|slot| *slot = key);
+        // Keys beyond the last slot play no part.
+        let mut push = |key: i64| {
+            if let Some(slot) = slots.next() {
+                *slot = key;
+            }
+        };
         let Some(leaf) = group.queue.map(|leaf| &cluster.queues[leaf]) else { return [0; 4] };
         for order in &leaf.spec.group_order {
             match order {
@@ -224,18 +231,14 @@ impl JobOrder {
         let ratio = |used: i64, of: f64| if of > 0.0 { used as f64 / of } else { f64::from(u8::from(used > 0)) };
         let [first, second, third] = match cluster.policy.queue_order {
             _ if cluster.policy.usage_half_life.is_some() => {
-                let guarantees = queue.terms.guarantee.iter();
-                let is_owed = guarantees.map(|(resource, amount)| queue.active(resource) < amount).min() == Some(true);
+                let is_below = |(resource, guarantee): (Resource, i64)| Some(queue.active(resource) < guarantee);
+                let is_owed = all_named_pass(queue.terms.guarantee.iter().map(is_below));
                 [urgency, (!is_owed).into(), bits(queue.overuse)]
             }
             QueueOrder::Age => [0; 3],
             QueueOrder::Share => {
-                let share = queue
-                    .share
-                    .0
-                    .iter()
-                    .map(|&(resource, share)| ratio(queue.active(resource), share))
-                    .reduce(f64::max);
+                let ratios = queue.share.0.iter().map(|&(resource, share)| ratio(queue.active(resource), share));
+                let share = ratios.reduce(f64::max);
                 [urgency, bits(share.unwrap_or(1.0)), share.is_none().into()]
             }
             QueueOrder::HierarchicalDrf => {
@@ -247,11 +250,8 @@ impl JobOrder {
                     let limit = || cluster.queues.path(id).find_map(|queue| queue.account.limit.find(resource));
                     queue.terms.guarantee.find(resource).or_else(limit).unwrap_or(cluster.nodes.capacity.get(resource))
                 };
-                let ratios = queue
-                    .account
-                    .used
-                    .iter()
-                    .map(|(resource, _)| ratio(queue.active(resource), measure(resource) as f64));
+                let in_use = queue.account.used.iter().map(|(resource, _)| resource);
+                let ratios = in_use.map(|resource| ratio(queue.active(resource), measure(resource) as f64));
                 let share = bits(ratios.fold(0.0, f64::max));
                 let waiting = -bits(drf::dominant_share(cluster, &queue.usage.waiting));
                 if cluster.queues[parent].spec.priority_first {

@@ -55,6 +55,12 @@ pub fn queues_of<'a>(cluster: &'a Cluster, group: &GroupEntry) -> impl Iterator<
     group.queue.into_iter().flat_map(|leaf| cluster.queues.path(leaf))
 }
 
+/// Those of a group's queues, from its leaf up, and then those of its user and its user's group.
+pub fn accounts_of<'a>(cluster: &'a Cluster, group: &'a GroupEntry) -> impl Iterator<Item = &'a Account> {
+    let of_queues = queues_of(cluster, group).map(|queue| &queue.account);
+    of_queues.chain(group.quotas.iter().map(move |&quota| &cluster.quotas[quota]))
+}
+
 pub fn may_add_pod(cluster: &Cluster, pod: PodId) -> bool {
     Request::of_pod(cluster, pod).is_none_or(|request| may_grow(cluster, request))
 }
@@ -106,7 +112,7 @@ pub fn overruns(cluster: &Cluster, request: Request) -> Overruns {
 }
 
 /// An implied group has no admission of its own, so as it starts it must leave what others were admitted for.
-pub fn leaves_kept(group: &GroupEntry) -> bool {
+pub fn must_respect_promises(group: &GroupEntry) -> bool {
     group.is_implied() && group.counts.on_nodes() == 0
 }
 
@@ -114,7 +120,7 @@ pub fn leaves_kept(group: &GroupEntry) -> bool {
 fn kept_from(cluster: &Cluster, request: Request, leaf: QueueId, queue: QueueId, resource: Resource) -> i64 {
     let kept = cluster.queues[queue].usage.kept.get(resource);
     let is_exempt = kept == 0
-        || !leaves_kept(&cluster.groups[request.group])
+        || !must_respect_promises(&cluster.groups[request.group])
         || cluster.policy.admission.as_ref().is_some_and(|admission| admission.ignores_capabilities)
         || cluster.reservation_of(request.group).is_some();
     if is_exempt {
@@ -127,15 +133,14 @@ fn kept_from(cluster: &Cluster, request: Request, leaf: QueueId, queue: QueueId,
 /// A limit that no eviction of another queue's pods, and no new node, would lift: a user's, or one on applications.
 pub fn over_own_limits(cluster: &Cluster, request: Request) -> Option<Wait> {
     let group = &cluster.groups[request.group];
-    let quotas = || group.quotas.iter().map(|&quota| &cluster.quotas[quota]);
-    if let Some(application) = group.application() {
-        let mut accounts = queues_of(cluster, group).map(|queue| &queue.account).chain(quotas());
-        if let Some(wait) = accounts.find_map(|account| too_many_applications(account, application)) {
-            return Some(wait);
-        }
+    if let Some(application) = group.application()
+        && let Some(wait) = accounts_of(cluster, group).find_map(|account| too_many_applications(account, application))
+    {
+        return Some(wait);
     }
+    let mut quotas = group.quotas.iter().map(|&quota| &cluster.quotas[quota]);
     let excess =
-        quotas().find_map(|account| excess(cluster, &account.label, &account.used, request.need, &account.limit));
+        quotas.find_map(|account| excess(cluster, &account.label, &account.used, request.need, &account.limit));
     excess.map(Wait::OverLimit)
 }
 
@@ -167,9 +172,7 @@ pub fn over_limit(cluster: &Cluster, request: Request) -> Option<Wait> {
 
 /// Whether amounts would be over one of a group's limits even if nothing else ran.
 pub fn is_over_a_limit_alone(cluster: &Cluster, group: GroupId, need: &Amounts) -> bool {
-    let group = &cluster.groups[group];
-    let of_queues = queues_of(cluster, group).map(|queue| &queue.account);
-    let mut accounts = of_queues.chain(group.quotas.iter().map(|&quota| &cluster.quotas[quota]));
+    let mut accounts = accounts_of(cluster, &cluster.groups[group]);
     accounts.any(|account| account.limit.iter().any(|(resource, limit)| need.get(resource) > limit))
 }
 

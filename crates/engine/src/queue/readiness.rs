@@ -79,7 +79,7 @@ fn lack_of_sub_groups(group: &GroupEntry) -> Option<Wait> {
 
 /// That one of a pod's own sub-groups has too few pods.
 #[inline]
-pub fn lack_of_mates(cluster: &Cluster, pod: PodId) -> Option<Wait> {
+pub fn lack_of_pods_in_sub_group(cluster: &Cluster, pod: PodId) -> Option<Wait> {
     cluster.pods[pod].sub_group?;
     let (_, group) = cluster.group_of(pod)?;
     let (_, sub_group) = group.sub_groups_of(&cluster.pods[pod]).find(|(_, each)| !each.is_complete())?;
@@ -91,7 +91,7 @@ fn too_few_in(group: &GroupEntry, sub_group: &SubGroupEntry) -> Wait {
         group: group.key.clone(),
         sub_group: sub_group.spec.name.clone(),
         have: sub_group.counts.available() as u32,
-        need: sub_group.spec.size,
+        need: sub_group.size() as u32,
     }
 }
 
@@ -123,7 +123,7 @@ pub fn awaits_placeholders(cluster: &Cluster, group: GroupId) -> bool {
 pub fn line_up(cluster: &Cluster, group: GroupId, pods: &mut Vec<PodId>, mut include: impl FnMut(PodId) -> bool) {
     let start = pods.len();
     for &pod in &cluster.groups[group].pods {
-        let is_stopped = || missing_action(cluster, pod).is_some() || lack_of_mates(cluster, pod).is_some();
+        let is_stopped = || missing_action(cluster, pod).is_some() || lack_of_pods_in_sub_group(cluster, pod).is_some();
         if cluster.pods[pod].can_be_tried() && !is_stopped() && include(pod) {
             pods.push(pod);
         }

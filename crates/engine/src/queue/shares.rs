@@ -26,13 +26,13 @@ fn fill(total: f64, demands: &[Demand]) -> Vec<f64> {
     let mut left = total;
     for _ in 0..MAX_ROUNDS {
         let level = left / open.iter().map(|&at| demands[at].weight).sum::<f64>();
-        open.retain(|&at| {
+        for &at in &open {
             let Demand { weight, floor, cap } = demands[at];
             let share = (shares[at] + level * weight).min(cap).max(floor);
             left -= share - shares[at];
             shares[at] = share;
-            share < cap
-        });
+        }
+        open.retain(|&at| shares[at] < demands[at].cap);
         if open.is_empty() || left <= total * TRACE {
             break;
         }

@@ -4,7 +4,7 @@ use super::random::*;
 use super::tape::{Case, Cases, Tape};
 use super::world::*;
 use crate::model::*;
-use crate::report::{Stats, Wait};
+use crate::report::Stats;
 
 fn cases(count: u32) -> Cases {
     Cases { count, nodes: 2..=4, running: 6..=10, steps: 4..=20, choices: CHOICES }
@@ -54,13 +54,7 @@ fn no_pod_sleeps_through_room_that_it_could_use() {
             let running_before = world.running().count();
             world.run();
             seen.add("refills", world.running().count() > running_before);
-            // A diagnosis tries the pod's turn afresh, and knows nothing of who sleeps.
-            for pod in world.pods.values().filter(|pod| pod.node.is_none()) {
-                let awaits_its_gang = world
-                    .group_of(pod)
-                    .is_some_and(|group| world.engine.members(&group.key).any(|mate| mate.pod.nominated.is_some()));
-                let wait = world.engine.why(&pod.key).expect("a pod that waits has a reason");
-                assert!(awaits_its_gang || wait != Wait::NextCycle, "{} waits for nothing", pod.key);
+            for wait in world.checked_waits() {
                 seen.add("no room", wait.reason().wants_nodes());
             }
         }

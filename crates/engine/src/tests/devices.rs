@@ -10,11 +10,13 @@ use super::tape::{Case, Cases, Tape};
 use super::world::*;
 use crate::model::devices::{self, *};
 use crate::model::{
-    Change, DEFAULT_QUEUE, GroupOrder, Key, Name, Node, Options, Pod, Policy, Queue, Reference, Resources, Shared,
+    Change, DEFAULT_QUEUE, GroupOrder, Key, Name, Node, Options, Pod, Queue, Reference, Resources, Shared,
 };
 use crate::report::{Binding, PodState};
 
 const CARD_MEMORY: i64 = 4;
+/// More devices than any case has.
+const NO_LIMIT: i64 = 1000;
 const OF_ANY_SIZE: &str = "deviceclass/any";
 const LARGE: &str = "device.attributes['gpu'].large";
 
@@ -41,7 +43,7 @@ fn share_request(pod: &Pod) -> Option<ShareRequest> {
 impl Site {
     fn new(case: &mut Case) -> Self {
         let mut world = preempting();
-        let mut policy = Policy { ..world.policy.clone() };
+        let mut policy = world.policy.clone();
         let order = case.setup.pick(&[None, Some(CardOrder::Binpack), Some(CardOrder::Spread)]);
         policy.filters.card_sharing = Some(CardSharing { order, memory_resource: "vgpu/memory".into() });
         policy.scores.card_weight = 2;
@@ -49,7 +51,7 @@ impl Site {
             policy.scores.pack_gpus();
         }
         world.apply(Change::Policy(Box::new(policy)));
-        let limit = case.setup.maybe(4, |tape| tape.int(2..=6)).unwrap_or(1000);
+        let limit = case.setup.maybe(4, |tape| tape.int(2..=6)).unwrap_or(NO_LIMIT);
         let limits = Resources::from_iter([(OF_ANY_SIZE, limit)]);
         world.queue(Queue { limit: limits, group_order: vec![GroupOrder::Priority], ..Queue::new(DEFAULT_QUEUE) });
         let mut site = Self { world, devices: BTreeMap::new(), claims: BTreeMap::new(), limit, serial: 0 };
@@ -307,7 +309,7 @@ fn the_index_picks_the_node_that_the_plain_scorer_does() {
             let name = format!("j{:02}-0", site.serial);
             let explanation = site.world.engine.explain(&key(&name), site.world.now).unwrap();
             let pod = site.world.pods[&key(&name)].clone();
-            for verdict in explanation.nodes.iter().filter(|_| site.limit == 1000) {
+            for verdict in explanation.nodes.iter().filter(|_| site.limit == NO_LIMIT) {
                 assert_eq!(verdict.refusals.is_empty(), site.fits(&pod, &verdict.name, |_| true), "{verdict:?}");
             }
             site.run();
@@ -339,7 +341,7 @@ fn a_pod_evicts_if_that_would_free_its_devices_and_no_victim_is_needless() {
             assert_eq!(victims, [] as [&Key; 0]);
             // Quota is not freed from, or for, a claim that pods share.
             let could_start =
-                site.limit == 1000 && site.world.nodes.keys().any(|node| site.fits(&preemptor, node, |_| false));
+                site.limit == NO_LIMIT && site.world.nodes.keys().any(|node| site.fits(&preemptor, node, |_| false));
             return assert!(!could_start, "it could have evicted: {:?}", outcome.pending);
         };
         assert!(site.fits(&preemptor, node, |pod| !victims.contains(&pod)));

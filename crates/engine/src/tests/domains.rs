@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::rules::OnNode;
 use super::small::small_amounts;
 use super::tape::Tape;
 use super::world::*;
@@ -96,8 +97,6 @@ pub fn tier_spanned<'a>(nodes: impl Iterator<Item = &'a Node> + Clone) -> u32 {
     };
     [(1, &LABELS[..]), (2, &LABELS[1..])].into_iter().find(|(_, labels)| shares(labels)).map_or(ANYWHERE, |it| it.0)
 }
-
-pub type OnNode<'a> = (&'a Pod, &'a Node);
 
 /// Each sub-group that has some of these pods, with those.
 pub fn by_sub_group<'a>(placed: &[OnNode<'a>]) -> Vec<(&'a SubGroup, Vec<OnNode<'a>>)> {

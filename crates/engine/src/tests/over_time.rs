@@ -85,7 +85,7 @@ fn a_nomination_on_a_node_that_has_gone_is_cleared() {
 }
 
 #[test]
-fn a_refused_bind_gives_the_room_back_and_the_pod_rests() {
+fn a_refused_bind_gives_the_room_back_and_the_pod_backs_off() {
     let mut world = World::new(Policy::default());
     world.nodes([node("n1", 2)]);
     world.pods([pod("a", 1), pod("b", 1), pod("c", 1)]);
@@ -119,7 +119,7 @@ fn a_gang_that_is_stuck_half_bound_is_evicted_unless_it_once_started() {
 }
 
 #[test]
-fn a_hold_begins_when_a_pod_is_overdue_and_lapses_for_as_long_as_it_stood() {
+fn a_hold_begins_when_a_pod_is_overdue_ends_after_the_hold_time_and_returns_after_another() {
     let mut world = World::new(Policy::default());
     world.nodes([node("n1", 4)]);
     let large = Pod { created: world.now, ..pod("large", 4) }.in_queue(DEFAULT_QUEUE, Some(Duration::from_mins(1)));
@@ -142,12 +142,12 @@ fn a_hold_begins_when_a_pod_is_overdue_and_lapses_for_as_long_as_it_stood() {
 #[test]
 fn a_pod_takes_over_its_placeholder_once_all_of_them_are_bound() {
     let mut world = World::new(Policy::default());
-    let reservation = GroupKey { kind: GroupKind::Placeholders, ..group_key("app") };
+    let placeholders = GroupKey { kind: GroupKind::Placeholders, ..group_key("app") };
     world.nodes([node("n1", 2)]);
-    world.group(Group { key: reservation.clone(), ..gang("app", 2) });
-    world.group(Group { placeholders: Some(reservation.clone()), ..gang("app", 1) });
+    world.group(Group { key: placeholders.clone(), ..gang("app", 2) });
+    world.group(Group { placeholders: Some(placeholders.clone()), ..gang("app", 1) });
     let worker = |name, group| pod(name, 2).in_group(group).with(|member| member.role = "worker".into());
-    world.pods([worker("tg-0", &reservation), worker("tg-1", &reservation), worker("real", &group_key("app"))]);
+    world.pods([worker("tg-0", &placeholders), worker("tg-1", &placeholders), worker("real", &group_key("app"))]);
     world.run();
     assert!(world.why("real").starts_with("GangIncomplete: waiting for the placeholders of default/app: gang"));
     world.nodes([node("n2", 2)]);

@@ -1,4 +1,4 @@
-//! Random nodes, pods, storage, policies and queue trees, with every feature that the engine has.
+//! Random nodes, pods, storage, policies and queue trees. Topologies are made in `domains`, and devices in `devices`.
 
 use std::time::Duration;
 

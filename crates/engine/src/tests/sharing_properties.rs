@@ -5,7 +5,7 @@ use super::tape::{Case, Cases};
 use super::world::*;
 use crate::Engine;
 use crate::model::*;
-use crate::report::{Reason, Wait};
+use crate::report::Reason;
 
 fn cases(count: u32) -> Cases {
     Cases { count, nodes: 1..=4, running: 0..=0, steps: 1..=14, choices: CHOICES }
@@ -72,12 +72,7 @@ fn no_pod_sleeps_through_room_that_is_there() {
     let seen = cases(40).check(|mut case, seen| {
         churn(&mut case, |world| {
             world.run_after(5);
-            for pod in world.pods.values().filter(|pod| pod.node.is_none()) {
-                let awaits_its_gang = world
-                    .group_of(pod)
-                    .is_some_and(|group| world.engine.members(&group.key).any(|mate| mate.pod.nominated.is_some()));
-                let wait = world.engine.why(&pod.key).expect("a pod that waits has a reason");
-                assert!(awaits_its_gang || wait != Wait::NextCycle, "{} waits for nothing", pod.key);
+            for wait in world.checked_waits() {
                 seen.add("room is held", wait.reason() == Reason::RoomHeld);
                 seen.add("no room", wait.reason().wants_nodes());
             }

@@ -31,14 +31,14 @@ struct Harm {
 }
 
 /// A full cluster, and a group that waits and needs all of its pods.
-struct Scene {
+struct Scenario {
     world: World,
     /// How many pods each budget allows to go.
     budgets: [usize; 2],
     shares: BTreeMap<Name, Resources>,
 }
 
-impl Scene {
+impl Scenario {
     fn waiting(&self) -> impl Iterator<Item = &Pod> {
         self.world.pods.values().filter(|pod| pod.node.is_none())
     }
@@ -253,7 +253,7 @@ fn add_queue(tape: &mut Tape, world: &mut World, name: &str) {
     world.queue(Queue { priority: tape.pick(&[0, 0, 1]), ..queue });
 }
 
-fn any_scene(case: &mut Case, reclaims: bool) -> Scene {
+fn any_scenario(case: &mut Case, reclaims: bool) -> Scenario {
     let tape = &mut case.setup;
     let eviction = EvictionPolicy {
         priority: true,
@@ -287,31 +287,35 @@ fn any_scene(case: &mut Case, reclaims: bool) -> Scene {
     add_preemptor(&mut case.steps, &mut world);
     world.engine.refresh();
     let shares = world.engine.queues().into_iter().map(|view| (view.queue.name.clone(), view.share)).collect();
-    Scene { world, budgets, shares }
+    Scenario { world, budgets, shares }
 }
 
 fn check_against_brute_force(count: u32, members: std::ops::RangeInclusive<usize>, reclaims: bool) -> Seen {
     Cases { count, nodes: 1..=3, running: 1..=7, steps: members, choices: CHOICES }.check(|mut case, seen| {
-        let mut scene = any_scene(&mut case, reclaims);
-        let decisions = scene.world.fresh_engine(Options::default()).decide(scene.world.now);
+        let mut scenario = any_scenario(&mut case, reclaims);
+        let decisions = scenario.world.fresh_engine(Options::default()).decide(scenario.world.now);
         let evicted: BTreeSet<&Key> =
             decisions.plans.iter().flat_map(|plan| &plan.evictions).map(|it| &it.pod).collect();
-        let victims: Vec<&Pod> = evicted.iter().map(|&pod| &scene.world.pods[pod]).collect();
-        let Some(best) = scene.best_victims() else {
+        let victims: Vec<&Pod> = evicted.iter().map(|&pod| &scenario.world.pods[pod]).collect();
+        let Some(best) = scenario.best_victims() else {
             assert_eq!(decisions.plans, [], "brute force finds no way");
             seen.add("no way", true);
             return;
         };
         let best_names: Vec<&str> = best.iter().map(|pod| pod.key.name()).collect();
-        assert!(scene.works(&victims), "evicting {evicted:?} is not allowed or not enough, unlike {best_names:?}");
-        assert_eq!(scene.harm(&victims), scene.harm(&best), "{evicted:?} go, and brute force takes {best_names:?}");
-        let removals = scene.removals(&victims).unwrap();
+        assert!(scenario.works(&victims), "evicting {evicted:?} is not allowed or not enough, unlike {best_names:?}");
+        assert_eq!(
+            scenario.harm(&victims),
+            scenario.harm(&best),
+            "{evicted:?} go, and brute force takes {best_names:?}"
+        );
+        let removals = scenario.removals(&victims).unwrap();
         seen.add("several removals", removals.len() > 1);
         seen.add("a whole gang", removals.iter().any(|pods| pods.len() > 1));
-        seen.add("a broken budget", scene.broken_budgets(&victims) > 0);
-        seen.add("a reclaim", victims.iter().any(|pod| scene.world.queue_of(pod).is_some_and(|it| it != OWN_QUEUE)));
+        seen.add("a broken budget", scenario.broken_budgets(&victims) > 0);
+        seen.add("a reclaim", victims.iter().any(|pod| scenario.world.queue_of(pod).is_some_and(|it| it != OWN_QUEUE)));
 
-        let world = &mut scene.world;
+        let world = &mut scenario.world;
         world.run();
         world.remove_pods(|pod| pod.deleted_by.is_some());
         assert_eq!(world.run(), [], "the first victims were not enough");

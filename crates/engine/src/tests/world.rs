@@ -78,7 +78,9 @@ impl Pod {
     }
 
     pub fn with(mut self, edit: impl FnOnce(&mut Member)) -> Self {
-        self.member.iter_mut().next().map(edit);
+        if let Some(member) = &mut self.member {
+            edit(member);
+        }
         self
     }
 
@@ -340,6 +342,21 @@ impl World {
 
     pub fn why(&mut self, pod: &str) -> String {
         self.engine.why(&key(pod)).map_or(String::new(), |wait| format!("{}: {wait}", wait.reason().as_str()))
+    }
+
+    /// Why each unbound pod waits. None may wait for nothing: a diagnosis tries the pod's turn afresh, and knows nothing
+    /// of who sleeps.
+    pub fn checked_waits(&mut self) -> Vec<Wait> {
+        let mut waits = Vec::new();
+        for pod in self.pods.values().filter(|pod| pod.node.is_none()) {
+            let awaits_its_gang = self
+                .group_of(pod)
+                .is_some_and(|group| self.engine.members(&group.key).any(|mate| mate.pod.nominated.is_some()));
+            let wait = self.engine.why(&pod.key).expect("a pod that waits has a reason");
+            assert!(awaits_its_gang || wait != Wait::NextCycle, "{} waits for nothing", pod.key);
+            waits.push(wait);
+        }
+        waits
     }
 
     pub fn group_of(&self, pod: &Pod) -> Option<&Group> {

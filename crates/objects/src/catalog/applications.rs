@@ -9,7 +9,7 @@ use smol_str::format_smolstr;
 
 use super::marks::Marks;
 use super::pods::PodId;
-use super::task_groups::Gang;
+use super::task_groups::GangState;
 use super::{Catalog, Sink, Warnings};
 use crate::config::yunikorn::{Applicant, RECOVERY, User, YuniKorn};
 use crate::{Kind, Pod};
@@ -48,7 +48,7 @@ pub struct Application {
     pod_groups: BTreeSet<GroupKey>,
     origin: Option<Origin>,
     originator: Option<PodOrder>,
-    pub gang: Gang,
+    pub gang: GangState,
     touched: bool,
     /// Something beyond its pods has changed.
     stale: bool,
@@ -92,14 +92,13 @@ impl PodOrder {
 
 impl Counts {
     fn add(&mut self, pod: &Pod, marks: &Marks, step: i32) {
-        let live = !marks.placeholder && pod.model.deleted_by.is_none();
-        let counts = [
-            (&mut self.placeholders, marks.placeholder),
-            (&mut self.live, live),
-            (&mut self.bound, live && pod.model.node.is_some()),
-        ];
-        for (count, _) in counts.into_iter().filter(|(_, applies)| *applies) {
-            *count = count.saturating_add_signed(step);
+        if marks.placeholder {
+            self.placeholders = self.placeholders.saturating_add_signed(step);
+        } else if pod.model.deleted_by.is_none() {
+            self.live = self.live.saturating_add_signed(step);
+            if pod.model.node.is_some() {
+                self.bound = self.bound.saturating_add_signed(step);
+            }
         }
     }
 }
@@ -128,11 +127,11 @@ impl Applications {
         application.counts.add(pod, marks, -1);
     }
 
-    pub fn hold(&mut self, id: &Name, pod_group: &GroupKey) {
+    pub fn add_pod_group(&mut self, id: &Name, pod_group: &GroupKey) {
         self.touch(id).pod_groups.insert(pod_group.clone());
     }
 
-    pub fn release(&mut self, id: &Name, pod_group: &GroupKey) {
+    pub fn remove_pod_group(&mut self, id: &Name, pod_group: &GroupKey) {
         self.touch(id).pod_groups.remove(pod_group);
     }
 
@@ -150,12 +149,15 @@ impl Applications {
     }
 
     fn mark_stale(&mut self, ids: Vec<Name>) {
-        ids.iter().for_each(|id| self.touch(id).stale = true);
+        for id in &ids {
+            self.touch(id).stale = true;
+        }
     }
 
     fn touch(&mut self, id: &Name) -> &mut Application {
         let application = self.records.entry(id.clone()).or_default();
-        if !std::mem::replace(&mut application.touched, true) {
+        if !application.touched {
+            application.touched = true;
             self.touched.push(id.clone());
         }
         application
@@ -230,7 +232,9 @@ impl Catalog {
             // One application's dynamic queue can be in another's way, so the older goes first.
             let age = |id: &Name| self.applications.records.get(id).and_then(|it| it.pods.first()).map(|it| it.created);
             touched.sort_by_cached_key(|id| (age(id), id.clone()));
-            touched.iter().for_each(|id| self.settle_application(id, sink));
+            for id in &touched {
+                self.settle_application(id, sink);
+            }
         }
     }
 
@@ -250,8 +254,10 @@ impl Catalog {
         let may_move = is_unqueued && (changed || application.origin.as_ref().is_some_and(has_new_first));
         if let Some(first) = first.filter(|_| is_new || may_move).cloned() {
             let former = application.queue().cloned();
-            let origin = self.found(id, &first, first.model.node.is_some() || former.is_some(), sink);
-            former.iter().for_each(|queue| self.tree.leave(queue, sink));
+            let origin = self.place_application(id, &first, first.model.node.is_some() || former.is_some(), sink);
+            if let Some(queue) = &former {
+                self.tree.leave(queue, sink);
+            }
             match &origin.queue {
                 Ok(queue) if queue != RECOVERY => self.applications.unqueued.remove(id),
                 _ => self.applications.unqueued.insert(id.clone()),
@@ -263,7 +269,9 @@ impl Catalog {
         let had_placeholders = application.gang.is_declared();
         changed |= self.review_gang(&mut application);
         if changed {
-            application.pod_groups.iter().for_each(|key| self.pod_groups.touch(key));
+            for key in &application.pod_groups {
+                self.pod_groups.touch(key);
+            }
         }
         self.applications.records.insert(id.clone(), application);
 
@@ -277,7 +285,7 @@ impl Catalog {
     }
 
     /// Finds the user and the queue that this first pod gives its application, which `runs` if it was found running.
-    fn found(&mut self, id: &Name, pod: &Pod, runs: bool, sink: Sink) -> Origin {
+    fn place_application(&mut self, id: &Name, pod: &Pod, runs: bool, sink: Sink) -> Origin {
         let (key, marks) = (&pod.model.key, Marks::of(pod));
         let user = user(key, marks.user, &mut self.warnings);
         let namespace = self.namespaces.get(key.namespace());
@@ -292,9 +300,9 @@ impl Catalog {
                     parent_queue: parent_queue.map(Name::as_str),
                     bound: runs,
                 };
-                let placed = yunikorn.place(applicant, &|path| self.tree.shape(path));
+                let placed = yunikorn.place(applicant, &|path| self.tree.queue_type(path));
                 if let Ok(queue) = &placed {
-                    self.tree.enter(queue, yunikorn, (key.namespace(), namespace.map(|it| &it.terms)), sink);
+                    self.tree.enter(queue, yunikorn, key.namespace(), namespace.map(|it| &it.terms), sink);
                 }
                 placed.map_err(|why| format_smolstr!("application {id} is rejected: {why}"))
             }
@@ -325,7 +333,7 @@ impl Catalog {
         } else if had_placeholders {
             sink(Change::RemoveGroup(key()));
         }
-        group.placeholders = gang.holds().then(key);
+        group.placeholders = gang.has_task_groups().then(key);
         sink(Change::Group(Box::new(group)));
     }
 
@@ -336,7 +344,9 @@ impl Catalog {
         if application.origin.is_some() {
             sink(Change::RemoveGroup(group_key(id, GroupKind::Application)));
         }
-        application.queue().into_iter().for_each(|queue| self.tree.leave(queue, sink));
+        if let Some(queue) = application.queue() {
+            self.tree.leave(queue, sink);
+        }
     }
 }
 

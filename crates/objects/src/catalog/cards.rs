@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use berth_engine::model::devices::{ALL_CORES, CardDemand, CardRequest, Memory, Share, ShareRequest};
-use berth_engine::model::{self, Blocked, Change, Key, Membership, Name, Request, Resources, Shared};
+use berth_engine::model::{self, Blocked, Key, Membership, Name, Request, Resources, Shared};
 use smol_str::format_smolstr;
 
 use super::{Catalog, Sink};
@@ -22,6 +22,9 @@ const OF_OTHER_AGENTS: [(&str, &str); 5] = [
 /// No card has more, and sums of these cannot overflow.
 const MAX_AMOUNT: i64 = 1 << 48;
 const MAX_CARDS: i64 = 1024;
+/// Just over a whole card, so that a request for more cannot overflow and is still too large.
+const MAX_PERCENT: i64 = 101;
+const MAX_CORES: i64 = ALL_CORES + 1;
 
 impl Catalog {
     pub(super) fn put_device_map(&mut self, key: &Key, map: Option<&MapData>, sink: Sink) {
@@ -33,10 +36,8 @@ impl Catalog {
             None => drop(maps.remove(key)),
         }
         if self.started && *self.configuration.card_resources() != before {
-            sink(Change::Policy(Box::new(self.configuration.policy())));
-            for id in self.pods.ids() {
-                self.emit_pod(id, sink);
-            }
+            self.emit_policy(sink);
+            self.emit_all_pods(sink);
         }
     }
 
@@ -71,7 +72,7 @@ impl Catalog {
 fn share_request(container: usize, limits: &Resources, names: &CardResources) -> Option<ShareRequest> {
     let amount = |name: &Name| limits.get(name).filter(|&amount| amount > 0);
     let memory = match (amount(&names.percentage), amount(&names.memory)) {
-        (Some(percent), _) => Some(Memory::Percent(percent.min(101))),
+        (Some(percent), _) => Some(Memory::Percent(percent.min(MAX_PERCENT))),
         (None, amount) => amount.map(|amount| Memory::Amount(amount.min(MAX_AMOUNT))),
     };
     let cards = limits.get(&names.count).or(memory.map(|_| 1)).filter(|&cards| cards > 0)?;
@@ -79,7 +80,7 @@ fn share_request(container: usize, limits: &Resources, names: &CardResources) ->
         container,
         cards: cards.min(MAX_CARDS) as usize,
         memory: memory.unwrap_or(Memory::Percent(100)),
-        cores: amount(&names.cores).unwrap_or(0).min(ALL_CORES + 1),
+        cores: amount(&names.cores).unwrap_or(0).min(MAX_CORES),
     })
 }
 

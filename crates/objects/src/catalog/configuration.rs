@@ -245,14 +245,12 @@ impl Catalog {
         if dialect != self.dialect() {
             self.rebuild(sink);
         } else if generation != self.configuration.generation {
-            sink(Change::Policy(Box::new(self.configuration.policy())));
+            self.emit_policy(sink);
             self.emit_queues(sink);
             self.applications.touch_all();
             self.pod_groups.touch_where(|_| true);
             self.settle(sink);
-            for id in self.pods.ids() {
-                self.emit_pod(id, sink);
-            }
+            self.emit_all_pods(sink);
         }
         outcome
     }

@@ -12,7 +12,7 @@ use crate::Pod;
 use crate::config::volcano::MAX_WEIGHT;
 
 /// Constraints with their additions, and what those were made from.
-pub struct Extension {
+pub struct ExtendedConstraints {
     inputs: Inputs,
     constraints: Shared<Constraints>,
 }
@@ -26,7 +26,7 @@ struct Inputs {
     strategy: Option<(Name, Name)>,
 }
 
-impl Extension {
+impl ExtendedConstraints {
     /// `None` if there is nothing to add. With the constraints comes a warning, the first time that they are made.
     pub fn of(
         pod: &Pod,

@@ -129,9 +129,7 @@ impl Catalog {
         for dialect in Dialect::ALL.into_iter().filter(|&dialect| !self.has_config(dialect)) {
             all.extend(self.unread_config_map_warning(dialect));
         }
-        let fresh = all.iter().filter(|warning| !self.dialect_choice.reported.contains(warning));
-        self.warnings.0.extend(fresh.cloned());
-        self.dialect_choice.reported = all;
+        self.warnings.add_unreported(all, &mut self.dialect_choice.reported);
     }
 
     fn other_dialect_warning(&self) -> Option<Diagnostic> {

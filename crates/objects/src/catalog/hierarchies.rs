@@ -68,8 +68,7 @@ impl Catalog {
         let mut warnings = Warnings::default();
         let all = self.all_hierarchies(&mut warnings);
         let Hierarchies { emitted, reported, .. } = &mut self.hierarchies;
-        self.warnings.0.extend(warnings.0.iter().filter(|warning| !reported.contains(warning)).cloned());
-        *reported = warnings.0;
+        self.warnings.add_unreported(warnings.0, reported);
         if all != *emitted {
             emitted.clone_from(&all);
             sink(Change::Topology(all));

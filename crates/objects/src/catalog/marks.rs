@@ -9,6 +9,11 @@ use super::namespace::OwnerTerms;
 use super::{controller_groups, requests};
 use crate::{Pod, names, placeholders};
 
+/// An application's id must be fit for a label's value.
+const MAX_ID_LENGTH: usize = 63;
+/// What is left of that beside a dash and a UID.
+const MAX_NAMESPACE_IN_ID: usize = 26;
+
 const LEADER_LABELS: [(&str, &str); 4] = [
     ("spark-role", "driver"),
     ("ray.io/node-type", "head"),
@@ -93,7 +98,7 @@ impl<'a> Marks<'a> {
         let mut volcano_group = None;
         let mut coscheduling_group = None;
         for (key, value) in pod.model.labels.iter().filter(|(_, value)| !value.is_empty()) {
-            *match key.as_str() {
+            let slot = match key.as_str() {
                 names::TASK => &mut marks.task,
                 names::JOB_QUEUE => &mut marks.job_queue,
                 names::PREEMPTABLE => &mut marks.preemptable,
@@ -118,10 +123,11 @@ impl<'a> Marks<'a> {
                     marks.leads_job |= LEADER_LABELS.contains(&(other, value.as_str()));
                     continue;
                 }
-            } = Some(value);
+            };
+            *slot = Some(value);
         }
         for (key, value) in pod.annotations.iter().filter(|(_, value)| !value.is_empty()) {
-            *match key.as_str() {
+            let slot = match key.as_str() {
                 names::POD_GROUP => &mut volcano_group,
                 names::VOLCANO_QUEUE => &mut marks.volcano_queue,
                 names::TASK => &mut marks.task,
@@ -143,7 +149,8 @@ impl<'a> Marks<'a> {
                     marks.speaks_of_topology |= requests::is_topology_annotation(other);
                     continue;
                 }
-            } = Some(value);
+            };
+            *slot = Some(value);
         }
         marks.pod_group = choose_pod_group(pod, volcano_group, coscheduling_group);
         marks.placeholder =
@@ -178,10 +185,10 @@ impl<'a> Marks<'a> {
             Some(id) => {
                 id.strip_suffix("-uniqueautogen").map_or_else(|| id.clone(), |stem| format_smolstr!("{stem}-{uid}"))
             }
-            None if unique => format_smolstr!("{namespace:.26}-{uid}"),
+            None if unique => format_smolstr!("{namespace:.MAX_NAMESPACE_IN_ID$}-{uid}"),
             None => {
                 let id = format_smolstr!("yunikorn-{namespace}-autogen");
-                if id.len() > 63 { format_smolstr!("{id:.63}") } else { id }
+                if id.len() > MAX_ID_LENGTH { format_smolstr!("{id:.MAX_ID_LENGTH$}") } else { id }
             }
         }
     }

@@ -12,11 +12,11 @@ use smol_str::format_smolstr;
 
 use super::applications::group_key;
 use super::cards::need_of_another_agent;
-use super::constraints::Extension;
+use super::constraints::ExtendedConstraints;
 use super::marks::{Marks, trailing_number};
 use super::namespace::{Namespace, OwnerTerms};
 use super::pods::{Entry, PodId};
-use super::sub_groups::{Closeness, Subject};
+use super::sub_groups::{GroupedPod, PodTopology};
 use super::{Catalog, Sink, controller_groups, task_topology};
 use crate::config::{CardResources, boolean, duration};
 use crate::{Kind, Owner, Pod, PriorityClass, parse_duration};
@@ -27,7 +27,7 @@ pub struct Recent {
     terms: Shared<ImpliedTerms>,
     /// The group that those terms and this owner make.
     controller: Option<(Owner, Key)>,
-    constraints: Option<Extension>,
+    constraints: Option<ExtendedConstraints>,
 }
 
 impl Recent {
@@ -79,9 +79,9 @@ impl Catalog {
             let grouping = self.grouping(entry, &marks);
             let is_stranded = matches!(grouping, Grouping::Stranded(_));
             let owner = namespace.owner(pod);
-            let (Closeness { request, path }, fault) = match self.closeness(entry, &marks, owner, &grouping) {
-                Ok(closeness) => (closeness, None),
-                Err(fault) => (Closeness::default(), Some(Blocked::Unsupported(fault))),
+            let (PodTopology { request, path }, fault) = match self.pod_topology(entry, &marks, owner, &grouping) {
+                Ok(pod_topology) => (pod_topology, None),
+                Err(fault) => (PodTopology::default(), Some(Blocked::Unsupported(fault))),
             };
             let group = match grouping {
                 Grouping::PodGroup(key) => Some(Membership::Declared(key)),
@@ -116,13 +116,13 @@ impl Catalog {
                 }
             }
             let recent = &mut self.recent.constraints;
-            match Extension::of(pod, &marks, namespace, &self.configuration, recent) {
-                Some((constraints, None)) => model.constraints = constraints,
-                Some((constraints, Some(typo))) => {
+            if let Some((constraints, typo)) =
+                ExtendedConstraints::of(pod, &marks, namespace, &self.configuration, recent)
+            {
+                model.constraints = constraints;
+                if let Some(typo) = typo {
                     self.warnings.about(Kind::Pod, &model.key, typo);
-                    model.constraints = constraints;
                 }
-                None => {}
             }
             if let Some((_, roles @ Some(_))) = task_topology {
                 model.constraints = Shared::new(Constraints { roles, ..(*model.constraints).clone() });
@@ -148,20 +148,20 @@ impl Catalog {
         }
     }
 
-    fn closeness(
+    fn pod_topology(
         &self,
         entry: &Entry,
         marks: &Marks,
         owner: Option<&OwnerTerms>,
         grouping: &Grouping,
-    ) -> Result<Closeness, Name> {
+    ) -> Result<PodTopology, Name> {
         let (group, policies) = match grouping {
             Grouping::PodGroup(key) => (Some(key.kind), self.pod_groups.policies(key)),
             // An application has no object that could ask for anything.
             _ if entry.application.is_some() => (Some(GroupKind::Application), &[][..]),
             Grouping::Stranded(_) | Grouping::Plain => (None, &[][..]),
         };
-        Subject { pod: &entry.pod, marks, owner, group, policies }.closeness()
+        GroupedPod { pod: &entry.pod, marks, owner, group, policies }.pod_topology()
     }
 
     /// A group that only keeps the pod counted in its queue. The PodGroup's waiting pods are not in it, and wait on.

@@ -61,7 +61,7 @@ use self::pod_groups::{Definition, PodGroups, pod_group_key};
 use self::pods::Pods;
 pub use self::task_groups::{is_in_a_fair_queue, is_over_the_max};
 use self::volcano_queues::Queues;
-pub use self::yunikorn_queues::Standing;
+pub use self::yunikorn_queues::QueueState;
 use self::yunikorn_queues::Tree;
 use crate::decode::describe;
 use crate::{Diagnostic, Kind, Object, Pod};
@@ -124,6 +124,12 @@ impl Warnings {
         if !self.0.contains(&note) {
             self.0.push(note);
         }
+    }
+
+    /// For warnings that are worked out again on each change: adds the new ones, and remembers all in `reported`.
+    fn add_unreported(&mut self, current: Vec<Diagnostic>, reported: &mut Vec<Diagnostic>) {
+        self.0.extend(current.iter().filter(|warning| !reported.contains(warning)).cloned());
+        *reported = current;
     }
 }
 
@@ -307,12 +313,20 @@ impl Catalog {
         self.forget_applications(sink);
         self.pod_groups.forget_pods();
         self.namespaces.values_mut().for_each(Namespace::forget_pods);
-        sink(Change::Policy(Box::new(self.configuration.policy())));
+        self.emit_policy(sink);
         self.emit_queues(sink);
         for id in self.pods.ids() {
             self.join(id, None);
         }
         self.settle(sink);
+        self.emit_all_pods(sink);
+    }
+
+    fn emit_policy(&self, sink: Sink) {
+        sink(Change::Policy(Box::new(self.configuration.policy())));
+    }
+
+    fn emit_all_pods(&mut self, sink: Sink) {
         for id in self.pods.ids() {
             self.emit_pod(id, sink);
         }

@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 use super::pod_groups::{running_estimate, waiting_time};
 use super::pods::PodId;
 use super::yunikorn_queues::NamespaceTerms;
-use super::{Catalog, Sink, requests};
+use super::{Catalog, Sink, Warnings, requests};
 use crate::names::{JOB_SET_INDEX, VOLCANO_QUEUE};
 use crate::{Facts, Kind, Named, Owner, Pod, Workload};
 
@@ -40,6 +40,30 @@ pub struct OwnerTerms {
     /// For a Job of a JobSet: how many ranks each such Job has.
     pub ranks_in_job_set: Option<u32>,
     pub timing: Timing,
+}
+
+impl OwnerTerms {
+    fn read(kind: Kind, Named { meta, value }: &Named<Workload>, warnings: &mut Warnings) -> Self {
+        let mut min_pods = None;
+        if let Some(text) = meta.annotations.get(MIN_MEMBER) {
+            match text.parse::<u32>() {
+                Ok(count) => min_pods = Some(count),
+                Err(_) => {
+                    warnings.about(kind, &meta.key, format!("`{MIN_MEMBER}` is ignored: `{text}` is not a count"))
+                }
+            }
+        }
+        let spreads = matches!(kind, Kind::Deployment | Kind::ReplicaSet | Kind::StatefulSet);
+        Self {
+            min_pods,
+            sla_wait: waiting_time(kind, meta, warnings),
+            selector: value.selector.clone().filter(|selector| spreads && !selector.0.is_empty()).map(Shared::new),
+            topology: requests::of_kai_annotations(&meta.annotations),
+            topology_name: requests::value(&meta.annotations, requests::KAI_TOPOLOGY).cloned(),
+            ranks_in_job_set: meta.labels.get(JOB_SET_INDEX).map(|_| value.ranks),
+            timing: Timing { estimate: running_estimate(kind, meta, warnings), ..value.timing },
+        }
+    }
 }
 
 /// Each selector is filed under one of its labels, so a pod's labels lead to the few that can match it.
@@ -75,7 +99,7 @@ fn selects(selector: &Labels, labels: &Labels) -> bool {
 
 impl Namespace {
     pub fn annotation(&self, key: &str) -> Option<&Name> {
-        self.annotations.as_ref()?.get(key).filter(|value| !value.is_empty())
+        requests::value(self.annotations.as_ref()?, key)
     }
 
     pub fn owner(&self, pod: &Pod) -> Option<&OwnerTerms> {
@@ -175,26 +199,7 @@ impl Catalog {
     }
 
     pub(super) fn put_owner(&mut self, kind: Kind, key: &Key, object: Option<&Named<Workload>>, sink: Sink) {
-        let terms = object.map(|Named { meta, value }| {
-            let min_pods = meta.annotations.get(MIN_MEMBER).and_then(|text| {
-                let count = text.parse().ok();
-                if count.is_none() {
-                    self.warnings.about(kind, key, format!("`{MIN_MEMBER}` is ignored: `{text}` is not a count"));
-                }
-                count
-            });
-            let spreads = matches!(kind, Kind::Deployment | Kind::ReplicaSet | Kind::StatefulSet);
-            let selector = value.selector.clone().filter(|selector| spreads && !selector.0.is_empty()).map(Shared::new);
-            OwnerTerms {
-                min_pods,
-                sla_wait: waiting_time(kind, meta, &mut self.warnings),
-                selector,
-                topology: requests::of_kai_annotations(&meta.annotations),
-                topology_name: requests::value(&meta.annotations, requests::KAI_TOPOLOGY).cloned(),
-                ranks_in_job_set: meta.labels.get(JOB_SET_INDEX).map(|_| value.ranks),
-                timing: Timing { estimate: running_estimate(kind, meta, &mut self.warnings), ..value.timing },
-            }
-        });
+        let terms = object.map(|object| OwnerTerms::read(kind, object, &mut self.warnings));
         let terms = terms.filter(|terms| *terms != OwnerTerms::default());
         let old = self.edit_namespace(key.namespace(), |namespace| match terms.clone() {
             Some(terms) => namespace.owners.insert((kind, key.name().into()), terms),

@@ -13,7 +13,7 @@ use smol_str::format_smolstr;
 use super::applications::Applications;
 use super::marks::Marks;
 use super::pods::{Entry, PodId};
-use super::sub_groups::Policy;
+use super::sub_groups::SubGroupMatcher;
 use super::task_topology::TaskTopology;
 use super::{Catalog, Sink, Warnings, controller_groups, requests};
 use crate::config::duration;
@@ -67,15 +67,15 @@ pub struct Record {
     object: Option<Box<Named<Definition>>>,
     sla_wait: Option<Duration>,
     running_estimate: Option<Duration>,
-    policies: Vec<Policy>,
+    policies: Vec<SubGroupMatcher>,
     task_topology: Option<TaskTopology>,
     /// The queue that the object named when it was deleted.
     last_queue: Option<Name>,
     own_pods: HashSet<PodId>,
     foreign_pods: u32,
     pods_in_applications: u32,
-    /// The oldest such pod that it has had, with that pod's application.
-    first: Option<(Time, Key, Name)>,
+    /// The oldest such pod that it has had.
+    first: Option<FirstPod>,
     /// In a group of Volcano's controller: when its newest pod was made, and what that pod asks for.
     newest: Option<(Time, Shared<Request>)>,
     /// How many of its own pods name each queue, where its API has no field for one.
@@ -83,6 +83,12 @@ pub struct Record {
     /// It had a pod on a node before the engine heard of it.
     pub was_found_running: bool,
     emitted: bool,
+}
+
+struct FirstPod {
+    created: Time,
+    key: Key,
+    application: Name,
 }
 
 impl Record {
@@ -128,7 +134,7 @@ impl PodGroups {
         self.object(key).is_some()
     }
 
-    pub fn policies(&self, key: &GroupKey) -> &[Policy] {
+    pub fn policies(&self, key: &GroupKey) -> &[SubGroupMatcher] {
         self.records.get(key).map_or(&[], |record| &record.policies)
     }
 
@@ -170,11 +176,12 @@ impl PodGroups {
         }
         if let Some(application) = &entry.application {
             record.pods_in_applications += 1;
-            if record.first.as_ref().is_none_or(|(created, first, _)| (pod.created, &pod.key) < (*created, first)) {
-                if let Some((.., former)) = record.first.replace((pod.created, pod.key.clone(), application.clone())) {
-                    applications.release(&former, &key);
+            if record.first.as_ref().is_none_or(|first| (pod.created, &pod.key) < (first.created, &first.key)) {
+                let first = FirstPod { created: pod.created, key: pod.key.clone(), application: application.clone() };
+                if let Some(former) = record.first.replace(first) {
+                    applications.remove_pod_group(&former.application, &key);
                 }
-                applications.hold(application, &key);
+                applications.add_pod_group(application, &key);
                 changed = true;
             }
         }
@@ -214,8 +221,8 @@ impl PodGroups {
     pub fn release_idle(&mut self, applications: &mut Applications) {
         for key in &self.touched {
             let idle = self.records.get_mut(key).filter(|record| record.pods_in_applications == 0);
-            if let Some((.., application)) = idle.and_then(|record| record.first.take()) {
-                applications.release(&application, key);
+            if let Some(FirstPod { application, .. }) = idle.and_then(|record| record.first.take()) {
+                applications.remove_pod_group(&application, key);
             }
         }
     }
@@ -296,7 +303,8 @@ impl Catalog {
         }
         let task_topology = object.as_ref().and_then(|new| TaskTopology::of(&new.meta.annotations));
         let volcano = object.as_ref().and_then(|new| new.value.volcano());
-        let policies: Vec<_> = volcano.iter().flat_map(|it| &it.spec.sub_group_policy).map(Policy::of).collect();
+        let policies: Vec<_> =
+            volcano.iter().flat_map(|it| &it.spec.sub_group_policy).map(SubGroupMatcher::of).collect();
         let has_new_policies = policies != record.policies || task_topology != record.task_topology;
         (record.policies, record.task_topology) = (policies, task_topology);
         let exists = object.is_some();
@@ -378,7 +386,7 @@ impl Catalog {
             return Group::new(key, queue, meta.created);
         }
         // With no pod it has no queue yet, and its creator may make no pod until it is admitted.
-        let placed = record.first.as_ref().and_then(|(.., id)| self.application_group(id, key.clone()));
+        let placed = record.first.as_ref().and_then(|first| self.application_group(&first.application, key.clone()));
         Group {
             created: meta.created,
             admitted: true,

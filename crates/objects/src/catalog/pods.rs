@@ -84,8 +84,9 @@ impl Pods {
         let mut index = self.take_index();
         let id = index.remove(key);
         self.index = index.into();
-        self.vacant.extend(id);
-        id.zip(self.entries[id? as usize].take())
+        let id = id?;
+        self.vacant.push(id);
+        Some((id, self.entries[id as usize].take()?))
     }
 
     fn take_index(&mut self) -> HashMap<Key, PodId> {

@@ -89,7 +89,7 @@ impl Catalog {
         }
         self.configuration.settings.refresh(&mut self.warnings)?;
         self.emit_hierarchies(sink);
-        sink(Change::Policy(Box::new(self.configuration.policy())));
+        self.emit_policy(sink);
         Ok(())
     }
 }

@@ -33,13 +33,13 @@ const TEMPLATE_LABELS: [&str; 4] =
 
 /// A `subGroupPolicy`, ready to match pods.
 #[derive(PartialEq)]
-pub struct Policy {
+pub struct SubGroupMatcher {
     pub terms: SubGroupPolicy,
     selector: LabelSelector,
     keys: Vec<String>,
 }
 
-impl Policy {
+impl SubGroupMatcher {
     pub fn of(policy: &volcano::SubGroupPolicy) -> Self {
         Self {
             terms: SubGroupPolicy {
@@ -71,41 +71,41 @@ impl Policy {
 
 /// What a pod asks of the network.
 #[derive(Default)]
-pub struct Closeness {
+pub struct PodTopology {
     /// For its implied group. A declared group has its own, and the pod's is then the first step of `path`.
     pub request: Option<TopologyRequest>,
     pub path: Vec<SubGroup>,
 }
 
 /// A pod, with all else that says where in its group it is.
-pub struct Subject<'a> {
+pub struct GroupedPod<'a> {
     pub pod: &'a Pod,
     pub marks: &'a Marks<'a>,
     pub owner: Option<&'a OwnerTerms>,
     /// `None` for an implied group.
     pub group: Option<GroupKind>,
-    pub policies: &'a [Policy],
+    pub policies: &'a [SubGroupMatcher],
 }
 
-impl Subject<'_> {
+impl GroupedPod<'_> {
     /// An error is a sentence on why the pod must wait.
-    pub fn closeness(&self) -> Result<Closeness, Name> {
+    pub fn pod_topology(&self) -> Result<PodTopology, Name> {
         let of_owner = self.owner.and_then(|owner| owner.topology.as_ref());
-        let mut closeness = Closeness::default();
+        let mut pod_topology = PodTopology::default();
         if self.marks.speaks_of_topology || of_owner.is_some() {
-            closeness = self.by_annotations(of_owner)?;
+            pod_topology = self.by_annotations(of_owner)?;
         }
         if let Some(sub_group) = self.policies.iter().find_map(|policy| policy.sub_group_of(&self.pod.model.labels)) {
             // Neither kind of part need lie within one of the other.
-            if !closeness.path.is_empty() {
+            if !pod_topology.path.is_empty() {
                 return Err("Berth does not support topology annotations on a pod that a subGroupPolicy covers".into());
             }
-            closeness.path.push(sub_group);
+            pod_topology.path.push(sub_group);
         }
-        Ok(closeness)
+        Ok(pod_topology)
     }
 
-    fn by_annotations(&self, of_owner: Option<&TopologyRequest>) -> Result<Closeness, Name> {
+    fn by_annotations(&self, of_owner: Option<&TopologyRequest>) -> Result<PodTopology, Name> {
         let annotations = &self.pod.annotations;
         let of_kai = requests::of_kai_annotations(annotations).or(of_owner.cloned());
         // A PodGroup of Volcano's has a field for this.
@@ -138,7 +138,7 @@ impl Subject<'_> {
         if has_placeholder && path.iter().any(is_hard) {
             return Err("Berth does not support a hard topology in a task group; use a PodGroup".into());
         }
-        Ok(Closeness { request, path })
+        Ok(PodTopology { request, path })
     }
 
     fn pod_set(&self) -> Result<Option<SubGroup>, Name> {

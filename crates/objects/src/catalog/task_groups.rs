@@ -14,9 +14,10 @@ const OF_TASK_GROUPS: &str = "the task groups of pod";
 const OVER_LIMIT: &str = "wanted > limit";
 const NEEDS_FIFO: &str = "sorts `fair`, and a gang needs `fifo`";
 
+/// How far an application is with its task groups.
 #[derive(Clone, Default, PartialEq, Eq)]
-pub struct Gang {
-    plan: Option<Box<Plan>>,
+pub struct GangState {
+    plan: Option<Box<TaskGroupPlan>>,
     /// This run of the application is past its start, so nothing more is reserved for it.
     started: bool,
     has_placeholders: bool,
@@ -24,7 +25,7 @@ pub struct Gang {
 
 /// The task groups in force.
 #[derive(Clone, PartialEq, Eq)]
-struct Plan {
+struct TaskGroupPlan {
     leader: Key,
     /// The annotation that the next two were read from.
     text: Name,
@@ -34,22 +35,22 @@ struct Plan {
     refusal: Option<Name>,
 }
 
-impl Gang {
+impl GangState {
     pub fn refusal(&self) -> Option<&Name> {
         self.plan.as_ref()?.refusal.as_ref()
     }
 
-    pub fn holds(&self) -> bool {
+    pub fn has_task_groups(&self) -> bool {
         self.plan.is_some()
     }
 
     pub fn is_reserving(&self) -> bool {
-        self.holds() && !self.started
+        self.has_task_groups() && !self.started
     }
 
     /// The engine needs its group of placeholders.
     pub fn is_declared(&self) -> bool {
-        self.holds() || self.has_placeholders
+        self.has_task_groups() || self.has_placeholders
     }
 
     /// That group, out of one that counts as the application.
@@ -82,19 +83,19 @@ impl Catalog {
         let leader = leader.filter(|_| stage != Some(Stage::Over));
         let mut plan = leader.and_then(|(pod, text)| match &old.plan {
             Some(plan) if plan.leader == pod.model.key && plan.text == *text => Some(plan.clone()),
-            _ => Plan::read(&pod.model.key, text),
+            _ => TaskGroupPlan::read(&pod.model.key, text),
         });
         if let Some(plan) = &mut plan {
             plan.refusal = application.queue().filter(|_| !started).and_then(|queue| self.refusal(queue, plan));
         }
         // Plain applications are spared a new group when their first pod is bound.
-        let gang = Gang { plan, started, has_placeholders: counts.placeholders > 0 };
+        let gang = GangState { plan, started, has_placeholders: counts.placeholders > 0 };
         let changed = gang != *old && (gang.is_declared() || old.is_declared());
         application.gang = gang;
         changed
     }
 
-    fn refusal(&self, leaf: &str, plan: &Plan) -> Option<Name> {
+    fn refusal(&self, leaf: &str, plan: &TaskGroupPlan) -> Option<Name> {
         let owner = format_args!("{OF_TASK_GROUPS} {} are rejected", plan.leader);
         if self.tree.queue(leaf)?.group_order.contains(&GroupOrder::GuaranteeShare) {
             return Some(format_smolstr!("{owner}: queue {leaf} {NEEDS_FIFO}"));
@@ -120,7 +121,7 @@ pub fn is_in_a_fair_queue(rejection: &str) -> bool {
     rejection.starts_with(OF_TASK_GROUPS) && rejection.ends_with(NEEDS_FIFO)
 }
 
-impl Plan {
+impl TaskGroupPlan {
     /// A bad annotation means no gang. [`crate::placeholders::step`] reports it.
     fn read(leader: &Key, text: &Name) -> Option<Box<Self>> {
         let groups = TaskGroups::parse(text).ok()?;

@@ -19,6 +19,11 @@ const NODE_GROUP_LIMITS: &str = "volcano.sh/nodegroup-resource-limits";
 /// The most levels that are followed up or down a tree, which may have a loop.
 const MAX_LEVELS: usize = 64;
 
+// The scores of the `nodegroup` plugin, in thousandths.
+const REQUIRED_SCORE: i32 = 100_000;
+const PREFERRED_SCORE: usize = 50_000;
+const AVOIDED_SCORE: i32 = -1_000;
+
 #[derive(Default)]
 pub struct Queues {
     objects: BTreeMap<Name, Box<Named<Queue>>>,
@@ -85,13 +90,19 @@ impl Queues {
             all.extend(queue.map(|queue| (queue.name.clone(), queue)));
         }
         let former = std::mem::replace(&mut self.emitted, all.keys().cloned().collect());
-        former.difference(&self.emitted).for_each(|name| sink(Change::RemoveQueue(name.clone())));
-        all.into_values().for_each(|queue| sink(Change::Queue(Box::new(queue))));
+        for name in former.difference(&self.emitted) {
+            sink(Change::RemoveQueue(name.clone()));
+        }
+        for queue in all.into_values() {
+            sink(Change::Queue(Box::new(queue)));
+        }
     }
 
     pub fn withdraw(&mut self, warnings: &mut Warnings, sink: Sink) {
         let names = std::mem::take(&mut self.emitted).into_iter();
-        names.filter(|name| name != ROOT_QUEUE).for_each(|name| sink(Change::RemoveQueue(name)));
+        for name in names.filter(|name| name != ROOT_QUEUE) {
+            sink(Change::RemoveQueue(name));
+        }
         if let Some(queue) = self.first_custom().or_else(|| self.first_with_terms()) {
             warnings.about(Kind::Queue, &queue.meta.key, "Queue objects are ignored under YuniKorn's configuration");
         }
@@ -153,7 +164,7 @@ impl Queues {
         let has_parent = !spec.parent.is_empty() && spec.parent != ROOT_QUEUE;
         match volcano.parentage {
             Parentage::Parents if has_parent => queue.parent = spec.parent.as_str().into(),
-            Parentage::Annotations => hang(&mut queue, object, inner, &mut warn),
+            Parentage::Annotations => attach_by_annotations(&mut queue, object, inner, &mut warn),
             _ => {}
         }
         if has_parent && volcano.parentage != Parentage::Parents && !volcano.node_groups.is_some_and(|it| it.inherited)
@@ -218,8 +229,8 @@ fn amounts(list: &ResourceList) -> Resources {
     list.0.iter().filter(counts).map(|(name, amount)| (name, amount.max(0))).collect()
 }
 
-/// Hangs a queue where its annotations say. The inner queues are named `root/a`, which no object can be.
-fn hang(
+/// Gives a queue the parent that its annotations name. The inner queues are named `root/a`, which no object can be.
+fn attach_by_annotations(
     queue: &mut model::Queue,
     object: &Named<Queue>,
     inner: &mut BTreeMap<Name, model::Queue>,
@@ -229,7 +240,10 @@ fn hang(
     let Some(path) = split(HIERARCHY) else { return };
     let (path, weights): (Vec<&str>, Vec<&str>) =
         (path.collect(), split(HIERARCHY_WEIGHTS).into_iter().flatten().collect());
-    if path.len() != weights.len() || path.len() > MAX_LEVELS {
+    if path.len() > MAX_LEVELS {
+        return warn(&format!("`{HIERARCHY}` is ignored: it has more than {MAX_LEVELS} levels"));
+    }
+    if path.len() != weights.len() {
         return warn(&format!("`{HIERARCHY}` is ignored: `{HIERARCHY_WEIGHTS}` must have one weight for each level"));
     }
     let mut levels = path.iter().zip(weights).skip(usize::from(path[0] == ROOT_QUEUE)).peekable();
@@ -255,14 +269,14 @@ fn hang(
 
 /// The groups that pass the `nodegroup` filter, with their scores in thousandths.
 fn open_groups(affinity: &QueueAffinity, plugin: NodeGroups) -> Vec<(Name, i32)> {
-    let (likes, dislikes) = (&affinity.node_group_affinity, &affinity.node_group_anti_affinity);
-    let mut open: BTreeMap<&String, i32> = likes.required.iter().map(|group| (group, 100_000)).collect();
-    let (count, mut seen) = (likes.preferred.len(), BTreeSet::new());
-    for (at, group) in likes.preferred.iter().enumerate().filter(|(_, group)| seen.insert(*group)) {
-        let score = if plugin.preferred_order { 50_000 * (count - at) / count } else { 50_000 };
+    let (wanted, avoided) = (&affinity.node_group_affinity, &affinity.node_group_anti_affinity);
+    let mut open: BTreeMap<&String, i32> = wanted.required.iter().map(|group| (group, REQUIRED_SCORE)).collect();
+    let (count, mut seen) = (wanted.preferred.len(), BTreeSet::new());
+    for (at, group) in wanted.preferred.iter().enumerate().filter(|(_, group)| seen.insert(*group)) {
+        let score = if plugin.preferred_order { PREFERRED_SCORE * (count - at) / count } else { PREFERRED_SCORE };
         *open.entry(group).or_default() += score as i32;
     }
-    open.retain(|group, _| !dislikes.required.contains(group));
-    open.extend(dislikes.preferred.iter().map(|group| (group, -1_000)));
+    open.retain(|group, _| !avoided.required.contains(group));
+    open.extend(avoided.preferred.iter().map(|group| (group, AVOIDED_SCORE)));
     open.into_iter().map(|(group, score)| (group.into(), if plugin.scored { score } else { 0 })).collect()
 }

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use berth_engine::model::{CPU, Change, Key, Labels, MEMORY, Name, Queue, ROOT_QUEUE, Resources};
 
 use super::{Catalog, Sink, Warnings};
-use crate::config::yunikorn::{RECOVERY, Shape, YuniKorn, ancestry};
+use crate::config::yunikorn::{QueueType, RECOVERY, YuniKorn, ancestry};
 use crate::{Kind, Quantity};
 
 #[derive(Default)]
@@ -18,16 +18,23 @@ pub struct Tree {
 
 struct Branch {
     queue: Queue,
-    standing: Standing,
+    queue_state: QueueState,
     /// In it and below it.
     applications: u32,
-    /// For a dynamic leaf: the namespace whose annotations set its limits, and the queue as it is without them.
-    tenant: Option<Box<(Name, Queue)>>,
+    /// For a dynamic leaf.
+    tenant: Option<Box<Tenant>>,
+}
+
+/// The namespace whose annotations set a queue's limits.
+struct Tenant {
+    namespace: Name,
+    /// The queue as it is without them.
+    template: Queue,
 }
 
 /// Why a queue of YuniKorn's exists.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Standing {
+pub enum QueueState {
     /// The configuration names it.
     Managed,
     /// A placement rule made it.
@@ -74,8 +81,14 @@ impl NamespaceTerms {
             }
             limit
         });
-        let max_applications = get("maxApps")
-            .and_then(|text| text.parse().map_err(|_| ignore("maxApps", "a count")).ok().filter(|&count| count > 0));
+        let max_applications = match get("maxApps").map(|text| text.parse::<u32>()) {
+            None | Some(Ok(0)) => None,
+            Some(Ok(count)) => Some(count),
+            Some(Err(_)) => {
+                ignore("maxApps", "a count");
+                None
+            }
+        };
         Self { limit, guarantee: guarantee.unwrap_or_default(), max_applications }
     }
 
@@ -103,11 +116,11 @@ impl Tree {
         self.branches.get(path).map(|branch| &branch.queue)
     }
 
-    pub fn shape(&self, path: &str) -> Option<Shape> {
-        self.branches.get(path).map(|branch| match branch.standing {
-            Standing::Draining => Shape::Draining,
-            _ if branch.queue.parent_only => Shape::Parent,
-            _ => Shape::Leaf,
+    pub fn queue_type(&self, path: &str) -> Option<QueueType> {
+        self.branches.get(path).map(|branch| match branch.queue_state {
+            QueueState::Draining => QueueType::Draining,
+            _ if branch.queue.parent_only => QueueType::Parent,
+            _ => QueueType::Leaf,
         })
     }
 
@@ -116,39 +129,53 @@ impl Tree {
     }
 
     pub fn load(&mut self, config: &YuniKorn, sink: Sink) {
-        for branch in self.branches.values_mut().filter(|branch| branch.standing == Standing::Managed) {
-            branch.standing = Standing::Draining;
+        for branch in self.branches.values_mut().filter(|branch| branch.queue_state == QueueState::Managed) {
+            branch.queue_state = QueueState::Draining;
         }
         for queue in config.queues() {
             let applications = self.branches.get(&queue.name).map_or(0, |branch| branch.applications);
-            let branch = Branch { queue: queue.clone(), standing: Standing::Managed, applications, tenant: None };
+            let branch = Branch { queue: queue.clone(), queue_state: QueueState::Managed, applications, tenant: None };
             self.branches.insert(queue.name.clone(), branch);
             sink(Change::Queue(Box::new(queue.clone())));
         }
-        let is_spent = |_: &Name, branch: &mut Branch| branch.standing != Standing::Managed && branch.applications == 0;
-        self.branches.extract_if(.., is_spent).for_each(|(path, _)| sink(Change::RemoveQueue(path)));
+        let is_spent =
+            |_: &Name, branch: &mut Branch| branch.queue_state != QueueState::Managed && branch.applications == 0;
+        for (path, _) in self.branches.extract_if(.., is_spent) {
+            sink(Change::RemoveQueue(path));
+        }
     }
 
     pub fn withdraw(&mut self, sink: Sink) {
         let paths = std::mem::take(&mut self.branches).into_keys();
-        paths.filter(|path| path != ROOT_QUEUE).for_each(|path| sink(Change::RemoveQueue(path)));
+        for path in paths.filter(|path| path != ROOT_QUEUE) {
+            sink(Change::RemoveQueue(path));
+        }
     }
 
     /// Counts an application of this namespace into a leaf, and makes the queues that are missing.
-    pub fn enter(&mut self, leaf: &str, config: &YuniKorn, namespace: (&str, Option<&NamespaceTerms>), sink: Sink) {
+    pub fn enter(
+        &mut self,
+        leaf: &str,
+        config: &YuniKorn,
+        namespace: &str,
+        terms: Option<&NamespaceTerms>,
+        sink: Sink,
+    ) {
+        let terms = terms.filter(|terms| **terms != NamespaceTerms::default());
         for path in ancestry(leaf) {
             let branch = self.branches.entry(path.into()).or_insert_with(|| {
-                let queue = config.dynamic_queue(path, if path == leaf { Shape::Leaf } else { Shape::Parent });
+                let queue = config.dynamic_queue(path, if path == leaf { QueueType::Leaf } else { QueueType::Parent });
                 sink(Change::Queue(Box::new(queue.clone())));
                 self.changed = true;
-                let tenant = (path == leaf && path != RECOVERY).then(|| Box::new((namespace.0.into(), queue.clone())));
-                Branch { queue, standing: Standing::Dynamic, applications: 0, tenant }
+                let has_tenant = path == leaf && path != RECOVERY;
+                let tenant =
+                    has_tenant.then(|| Box::new(Tenant { namespace: namespace.into(), template: queue.clone() }));
+                Branch { queue, queue_state: QueueState::Dynamic, applications: 0, tenant }
             });
             branch.applications += 1;
-            let terms = namespace.1.filter(|terms| **terms != NamespaceTerms::default());
             if let Some((tenant, terms)) = branch.tenant.as_mut().zip(terms) {
-                tenant.0 = namespace.0.into();
-                let queue = terms.applied_to(&tenant.1);
+                tenant.namespace = namespace.into();
+                let queue = terms.applied_to(&tenant.template);
                 branch.set(queue, sink);
             }
         }
@@ -158,7 +185,7 @@ impl Tree {
         for path in ancestry(leaf) {
             let Some(branch) = self.branches.get_mut(path) else { continue };
             branch.applications -= 1;
-            if branch.applications == 0 && branch.standing != Standing::Managed {
+            if branch.applications == 0 && branch.queue_state != QueueState::Managed {
                 self.branches.remove(path);
                 self.changed = true;
                 sink(Change::RemoveQueue(path.into()));
@@ -168,8 +195,8 @@ impl Tree {
 
     pub fn update_terms(&mut self, namespace: &str, terms: &NamespaceTerms, sink: Sink) {
         for branch in self.branches.values_mut() {
-            if let Some(tenant) = branch.tenant.as_ref().filter(|tenant| tenant.0 == namespace) {
-                branch.set(terms.applied_to(&tenant.1), sink);
+            if let Some(tenant) = branch.tenant.as_ref().filter(|tenant| tenant.namespace == namespace) {
+                branch.set(terms.applied_to(&tenant.template), sink);
             }
         }
     }
@@ -177,7 +204,7 @@ impl Tree {
 
 impl Catalog {
     /// `None` under Volcano's configuration.
-    pub fn standing(&self, queue: &str) -> Option<Standing> {
-        self.tree.branches.get(queue).map(|branch| branch.standing)
+    pub fn queue_state(&self, queue: &str) -> Option<QueueState> {
+        self.tree.branches.get(queue).map(|branch| branch.queue_state)
     }
 }

@@ -30,7 +30,7 @@ impl CardResources {
 
     /// Only what Berth reads of such a text.
     pub fn cut_down(text: &str) -> Result<String, Diagnostic> {
-        let (names, _) = Source { text: text.into(), ..Source::default() }.read(Self::read)?;
+        let (names, _) = Source::bare("", text).read(Self::read)?;
         let nvidia = json!({
             "resourceCountName": names.count,
             "resourceMemoryName": names.memory,

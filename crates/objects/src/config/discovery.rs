@@ -33,7 +33,7 @@ impl Discovery {
 
     /// Only what Berth reads of such a text. Other sources of topology have addresses and credentials.
     pub fn cut_down(text: &str) -> Result<String, Diagnostic> {
-        let discovery = Self::compile(&Source { text: text.into(), ..Source::default() })?;
+        let discovery = Self::compile(&Source::bare("", text))?;
         let entries = |levels: &[Level]| -> Value {
             let labels = levels.iter().map(|level| level.label.as_str()).chain(["kubernetes.io/hostname"]);
             labels.map(|label| json!({"nodeLabel": label})).collect()

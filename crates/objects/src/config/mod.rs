@@ -36,6 +36,7 @@ use yaml::Yaml;
 use yunikorn::YuniKorn;
 
 use crate::Diagnostic;
+use crate::typo::did_you_mean;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Dialect {
@@ -97,6 +98,11 @@ struct Source {
 }
 
 impl Source {
+    /// A text that is in no ConfigMap.
+    fn bare(origin: &str, text: &str) -> Self {
+        Self { origin: origin.into(), text: text.into(), ..Self::default() }
+    }
+
     /// The value of a ConfigMap's key, which is empty if it has none.
     fn in_map(map: &MapData, key: &str) -> Self {
         let text = map.data.get(key).cloned().unwrap_or_default();
@@ -181,7 +187,7 @@ impl Findings {
 impl Config {
     /// Reads the bare text of a known dialect.
     pub fn parse(dialect: Dialect, origin: &str, text: &str) -> Result<Self, Diagnostic> {
-        Self::compile(dialect, Source { origin: origin.into(), text: text.into(), ..Source::default() })
+        Self::compile(dialect, Source::bare(origin, text))
     }
 
     fn compile(dialect: Dialect, source: Source) -> Result<Self, Diagnostic> {
@@ -239,6 +245,14 @@ impl Config {
             && self.is_built_in() == other.is_built_in()
             && self.0.source.settings == other.0.source.settings
     }
+}
+
+fn warn_of_unknown_keys(map: &Yaml, known: &[&str], findings: &mut Findings) -> Result<(), Diagnostic> {
+    for entry in map.entries()?.iter().filter(|entry| !known.contains(&entry.key.as_str())) {
+        let hint = did_you_mean(&entry.key, known.iter().copied());
+        findings.warn(entry.line, format!("unknown key `{}` is ignored{hint}", entry.key));
+    }
+    Ok(())
 }
 
 fn documents_of_file(origin: &str, text: &str) -> Result<Vec<Yaml>, Diagnostic> {

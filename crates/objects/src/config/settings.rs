@@ -4,9 +4,8 @@ use std::time::Duration;
 
 use berth_engine::model::Level;
 
-use super::volcano::unknown_keys;
 use super::yaml::Yaml;
-use super::{Findings, MapData, Source, documents_of_file, duration_or_zero};
+use super::{Findings, MapData, Source, documents_of_file, duration_or_zero, warn_of_unknown_keys};
 use crate::Diagnostic;
 use crate::levels::levels;
 use crate::names::{SETTINGS_KEY, SETTINGS_MAP};
@@ -62,7 +61,7 @@ impl BerthSettings {
     }
 
     fn bare(origin: &str, text: &str) -> Result<Self, Diagnostic> {
-        Self::compile(&Source { origin: origin.into(), text: text.into(), ..Source::default() })
+        Self::compile(&Source::bare(origin, text))
     }
 
     fn compile(source: &Source) -> Result<Self, Diagnostic> {
@@ -71,7 +70,7 @@ impl BerthSettings {
     }
 
     fn read(document: &Yaml, findings: &mut Findings) -> Result<Self, Diagnostic> {
-        unknown_keys(document, KEYS, findings)?;
+        warn_of_unknown_keys(document, KEYS, findings)?;
         let span = |key: &str| span(document.get(key)).map_err(|note| note.context(key));
         Ok(Self {
             topology: topology(document.get("topology")).map_err(|note| note.context("topology"))?,

@@ -128,19 +128,37 @@ impl Yaml {
         }
     }
 
-    /// Its bytes in memory, and its depth.
-    fn extent(&self) -> (usize, usize) {
-        let add = |(bytes, depth): (usize, usize), (more, below): (usize, usize)| (bytes + more, depth.max(below + 1));
-        let own = (size_of::<Entry>(), 0);
+    fn extent(&self) -> Extent {
+        let mut extent = Extent { bytes: size_of::<Entry>(), depth: 0 };
         match &self.value {
-            Value::Null => own,
-            Value::Scalar(text, _) => (own.0 + text.len(), 0),
-            Value::List(items) => items.iter().map(Self::extent).fold(own, add),
-            Value::Map(entries) => entries.iter().fold(own, |sum, entry| {
-                let (bytes, depth) = entry.value.extent();
-                add(sum, (bytes + entry.key.len(), depth))
-            }),
+            Value::Null => {}
+            Value::Scalar(text, _) => extent.bytes += text.len(),
+            Value::List(items) => {
+                for item in items {
+                    extent.add_child(item.extent());
+                }
+            }
+            Value::Map(entries) => {
+                for entry in entries {
+                    extent.bytes += entry.key.len();
+                    extent.add_child(entry.value.extent());
+                }
+            }
         }
+        extent
+    }
+}
+
+/// What a node takes in memory, and how many levels are below it.
+struct Extent {
+    bytes: usize,
+    depth: usize,
+}
+
+impl Extent {
+    fn add_child(&mut self, child: Self) {
+        self.bytes += child.bytes;
+        self.depth = self.depth.max(child.depth + 1);
     }
 }
 
@@ -231,7 +249,7 @@ impl<'a> Builder<'a> {
 }
 
 fn copy(node: &Yaml, copied: &mut usize, line: usize, depth: usize) -> Result<Yaml, Diagnostic> {
-    let (bytes, below) = node.extent();
+    let Extent { bytes, depth: below } = node.extent();
     *copied += bytes;
     if *copied > MAX_COPIED {
         return Err(Diagnostic::on_line(line, format!("aliases expand to more than {} MiB", MAX_COPIED >> 20)));

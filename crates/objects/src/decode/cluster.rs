@@ -39,11 +39,15 @@ pub(super) fn node(doc: &wire::Node, at: &Field<'_>) -> Node {
 }
 
 pub(super) fn config_map(doc: &wire::ConfigMap, at: &Field<'_>) -> ConfigMap {
-    let binary = doc.binary_data.iter().filter_map(|(key, text)| {
-        let bytes = STANDARD.decode(text.replace(['\r', '\n'], ""));
-        Some((key.clone(), bytes.inspect_err(|_| at.key("binaryData").key(key).invalid("expected base64")).ok()?))
-    });
-    ConfigMap { data: doc.data.clone(), binary_data: binary.collect(), source: String::new() }
+    let mut map = ConfigMap { data: doc.data.clone(), ..ConfigMap::default() };
+    for (key, text) in &doc.binary_data {
+        if let Ok(bytes) = STANDARD.decode(text.replace(['\r', '\n'], "")) {
+            map.binary_data.insert(key.clone(), bytes);
+        } else {
+            at.key("binaryData").key(key).invalid("expected base64");
+        }
+    }
+    map
 }
 
 pub(super) fn never_preempts(policy: &str, at: &Field<'_>) -> bool {

@@ -20,12 +20,12 @@ pub(super) const EFFECTS: [(&str, Effect); 3] = [
 ];
 
 /// The pod that the terms belong to.
-pub(super) struct Subject<'a> {
+pub(super) struct OwningPod<'a> {
     pub namespace: &'a str,
     pub labels: &'a Pairs<Name>,
 }
 
-impl Subject<'_> {
+impl OwningPod<'_> {
     /// All but its PVCs.
     pub fn constraints(&self, spec: &wire::PodSpec, at: &Field<'_>) -> Constraints {
         let mut all = Constraints {
@@ -176,8 +176,11 @@ pub(super) fn required_features(spec: &wire::PodSpec) -> Vec<Name> {
 fn host_ports(spec: &wire::PodSpec, at: &Field<'_>) -> Vec<HostPort> {
     let host_port = |port: &wire::Port, at: &Field<'_>| {
         let number = if spec.host_network && port.host_port == 0 { port.container_port } else { port.host_port };
+        if number == 0 {
+            return None;
+        }
         let protocols = [("", "TCP"), ("TCP", "TCP"), ("UDP", "UDP"), ("SCTP", "SCTP")];
-        let protocol = (number != 0).then(|| at.key("protocol").choice(&port.protocol, &protocols))??;
+        let protocol = at.key("protocol").choice(&port.protocol, &protocols)?;
         let address = Some(port.host_ip.clone()).filter(|address| !matches!(address.as_str(), "" | "0.0.0.0"));
         Some(HostPort { port: number, protocol: protocol.into(), address })
     };

@@ -145,7 +145,7 @@ impl<'a> Decoder<'a> {
 }
 
 /// `Pod default/a`, `Node n1`.
-pub(crate) fn describe(kind: Kind, key: &Key) -> String {
+pub(crate) fn describe(kind: impl std::fmt::Display, key: &Key) -> String {
     format!("{kind} {}", key.as_str().trim_start_matches('/'))
 }
 
@@ -169,6 +169,10 @@ fn controller(metadata: &wire::Metadata) -> Option<Owner> {
         name: owner.name.clone(),
         uid: owner.uid.clone(),
     })
+}
+
+fn non_empty(name: &Name) -> Option<Name> {
+    (!name.is_empty()).then(|| name.clone())
 }
 
 fn annotation<'a>(metadata: &'a wire::Metadata, key: &str) -> Option<&'a Name> {
@@ -225,7 +229,7 @@ impl Reader<'_, '_> {
             }
             Kind::ConfigMap => named!(self, ConfigMap, |doc: wire::ConfigMap| cluster::config_map(&doc, at)),
             Kind::Namespace => {
-                let mut doc: wire::Bare = self.parse()?;
+                let mut doc: wire::PartialObjectMetadata = self.parse()?;
                 self.identify(&doc.metadata);
                 doc.metadata.labels.set("kubernetes.io/metadata.name", doc.metadata.name.clone());
                 Object::Namespace(Box::new(Named { meta: self.meta(&doc.metadata), value: () }))

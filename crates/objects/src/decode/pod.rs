@@ -5,13 +5,15 @@ use berth_engine::model::devices::PodDevices;
 use berth_engine::model::{self, Constraints, Key, Labels, Name, Phase, Request, Resources, Shared, Test};
 use foldhash::HashSet;
 
-use super::constraints::{self, Subject};
+use super::constraints::{self, OwningPod};
 use super::devices::{cards, claim};
-use super::request::{Demand, EXCESSIVE};
-use super::{Decoder, annotation, cluster, controller};
+use super::request::{EXCESSIVE, PodResources};
+use super::{Decoder, annotation, cluster, controller, non_empty};
 use crate::json::Field;
 use crate::names::DURATION;
 use crate::{Facts, Kind, Object, Pod, Scheduled, parse_duration, wire};
+
+const DEFAULT_GRACE_SECONDS: u32 = 30;
 
 const PHASES: [(&str, Phase); 6] = [
     ("", Phase::Pending),
@@ -63,20 +65,20 @@ impl Decoder<'_> {
         let admission = self.admission_for(metadata);
         let runtime = admission.and_then(|it| it.runtime_class(&spec.runtime_class_name, &at.key("runtimeClassName")));
         let stated_overhead = spec.overhead.to_resources();
-        let demand = Demand {
+        let resources_of_pod = PodResources {
             spec,
             status,
             ranges: admission.map_or(&[], |admission| admission.limit_ranges(key.namespace())),
             overhead: runtime.filter(|_| stated_overhead.is_empty()).map_or(&stated_overhead, |class| &class.overhead),
         };
-        let request = demand.request();
+        let request = resources_of_pod.request();
         match request {
             None => at.key("containers").invalid(EXCESSIVE),
-            Some(_) if admission.is_some() => demand.proofread(at),
+            Some(_) if admission.is_some() => resources_of_pod.proofread(at),
             Some(_) => {}
         }
 
-        let mut constraints = Subject { namespace: key.namespace(), labels: &metadata.labels }.constraints(spec, at);
+        let mut constraints = OwningPod { namespace: key.namespace(), labels: &metadata.labels }.constraints(spec, at);
         if let Some(class) = runtime {
             constraints::add_runtime_class(&mut constraints, class);
         }
@@ -110,7 +112,6 @@ impl Decoder<'_> {
         let (started_at, finished_at) = if phase.is_finished() { status.span_of_containers() } else { (None, None) };
         let devices = devices(doc, key.namespace(), root);
         let facts = self.facts(doc, &constraints, at);
-        let present = |name: &Name| (!name.is_empty()).then(|| name.clone());
         let (bound, waiting) = match status.condition("PodScheduled") {
             Some(condition) if condition.status == "True" => (condition.last_transition_time, None),
             condition => (None, condition),
@@ -125,9 +126,9 @@ impl Decoder<'_> {
                 constraints: self.pools.constraints.share(constraints),
                 devices,
                 phase,
-                node: present(&spec.node_name),
+                node: non_empty(&spec.node_name),
                 bound_at: bound.or(status.start_time).map(|stamp| stamp.0).or(started_at),
-                nominated: present(&status.nominated_node_name),
+                nominated: non_empty(&status.nominated_node_name),
                 deleted_by: metadata.deletion_timestamp.map(|stamp| stamp.0),
                 member: None,
                 foreign_limit: None,
@@ -156,11 +157,13 @@ impl Decoder<'_> {
             is_daemon_pod: owner.as_ref().is_some_and(|it| it.kind == Some(Kind::DaemonSet))
                 && pinned_node(constraints).is_some(),
             owner,
-            native_group: native_group.filter(|name| !name.is_empty()).cloned(),
+            native_group: native_group.and_then(non_empty),
             gates: spec.scheduling_gates.iter().map(|gate| gate.name.clone()).collect(),
             unsupported: None,
             extended_limits: extended_limits(spec),
-            grace_seconds: spec.termination_grace_period_seconds.map_or(30, |it| it.clamp(0, u32::MAX.into()) as u32),
+            grace_seconds: spec
+                .termination_grace_period_seconds
+                .map_or(DEFAULT_GRACE_SECONDS, |it| it.clamp(0, u32::MAX.into()) as u32),
             limit_seconds: spec.active_deadline_seconds.and_then(|it| it.try_into().ok()).filter(|&it| it > 0),
         };
         self.admit_priority(&mut facts, &doc.metadata, at);
@@ -175,11 +178,12 @@ impl Decoder<'_> {
         };
         let class = if !facts.priority_class.is_empty() {
             admission.priority_class(&facts.priority_class, &at.key("priorityClassName"))
-        } else if metadata.uid.is_empty() && facts.priority.is_none() {
-            admission.default_priority().map(|(name, class)| {
-                facts.priority_class = name.clone();
-                *class
-            })
+        } else if metadata.uid.is_empty()
+            && facts.priority.is_none()
+            && let Some((name, class)) = admission.default_priority()
+        {
+            facts.priority_class = name.clone();
+            Some(*class)
         } else {
             None
         };

@@ -1,5 +1,7 @@
 //! What a pod asks of its node.
 
+use std::cmp::Ordering;
+
 use berth_engine::model::{Amount, CPU, MEMORY, Name, Request, Resources};
 use smallvec::SmallVec;
 
@@ -14,7 +16,7 @@ const SCORING_MEMORY: i64 = 200 << 20;
 
 pub(super) const EXCESSIVE: &str = "has more containers and resource names than the limit";
 
-pub(super) struct Demand<'a> {
+pub(super) struct PodResources<'a> {
     pub spec: &'a wire::PodSpec,
     pub status: &'a wire::PodStatus,
     /// The LimitRanges that have yet to be applied.
@@ -22,7 +24,7 @@ pub(super) struct Demand<'a> {
     pub overhead: &'a Resources,
 }
 
-impl Demand<'_> {
+impl PodResources<'_> {
     /// `None` for a pod with so many containers and resources that adding them up would hold up everything else.
     pub fn request(&self) -> Option<Request> {
         let resources = self.resources();
@@ -164,11 +166,14 @@ impl Demand<'_> {
             }
         }
         for range in self.ranges {
-            for (bounds, side, beyond) in [(&range.min, "below the minimum", -1), (&range.max, "above the maximum", 1)]
-            {
+            let sides = [
+                (&range.min, "below the minimum", Ordering::Less),
+                (&range.max, "above the maximum", Ordering::Greater),
+            ];
+            for (bounds, side, beyond) in sides {
                 for (resource, bound) in bounds.iter() {
                     let asked = self.asked(container, resource).map(|asked| asked.of(resource));
-                    if asked.is_some_and(|asked| asked.cmp(&bound) as i8 == beyond) {
+                    if asked.is_some_and(|asked| asked.cmp(&bound) == beyond) {
                         let bound = Amount(resource, bound);
                         at.doubt(format!(
                             "{resource} is {side} of a LimitRange, {bound}, so the API server would refuse the pod"

@@ -32,7 +32,7 @@ pub fn snapshot_item(kind: Kind, json: &[u8]) -> Result<Value, Diagnostic> {
         Kind::HyperNode => reader.keep::<wire::Document<HyperNodeSpec, wire::Nothing>>(),
         Kind::KueueTopology | Kind::KaiTopology => reader.keep::<wire::TopologyLevels>(),
         Kind::ConfigMap => reader.keep::<wire::ConfigMap>(),
-        Kind::Namespace | Kind::VolcanoJob => reader.keep::<wire::Bare>(),
+        Kind::Namespace | Kind::VolcanoJob => reader.keep::<wire::PartialObjectMetadata>(),
         Kind::PriorityClass => reader.keep::<wire::PriorityClass>(),
         Kind::RuntimeClass => reader.keep::<wire::RuntimeClass>(),
         Kind::LimitRange => reader.keep::<wire::LimitRange>(),

@@ -3,7 +3,7 @@ use berth_engine::model::{
     StorageCapacity, StorageClass, Test, Volume,
 };
 
-use super::{Decoder, annotation, selector};
+use super::{Decoder, annotation, non_empty, selector};
 use crate::json::Field;
 use crate::{Meta, Named, Object, names, wire};
 
@@ -20,7 +20,7 @@ impl Decoder<'_> {
         let granted = metadata.uid.is_empty()
             || phase == "Bound"
             || annotation(metadata, "pv.kubernetes.io/bind-completed").is_some();
-        let volume = Some(spec.volume_name.clone()).filter(|name| !name.is_empty());
+        let volume = non_empty(&spec.volume_name);
         let modes = access_modes(&spec.access_modes, at);
         let block = is_block(&spec.volume_mode, at);
         let selector = spec.selector.as_ref().map(|volumes| selector::labels(volumes, &at.key("selector")));
@@ -32,7 +32,7 @@ impl Decoder<'_> {
             _ => None,
         };
         let owner = metadata.owner_references.iter().find(|owner| owner.controller && owner.kind == "Pod");
-        let namespace = if metadata.namespace.is_empty() { "default" } else { &metadata.namespace };
+        let namespace = if metadata.namespace.is_empty() { self.default_namespace() } else { &metadata.namespace };
         Pvc {
             uid: metadata.uid.clone(),
             owner: owner.map(|pod| Reference { key: Key::new(namespace, &pod.name), uid: pod.uid.clone() }),
@@ -94,7 +94,7 @@ pub(super) fn volume(doc: &wire::Volume, root: &Field<'_>) -> Volume {
         claim: claim.map(|claim| Reference { key: Key::new(&claim.namespace, &claim.name), uid: claim.uid.clone() }),
         available,
         is_being_deleted: doc.metadata.deletion_timestamp.is_some(),
-        handle: spec.csi.as_ref().map(|csi| csi.volume_handle.clone()).filter(|handle| !handle.is_empty()),
+        handle: spec.csi.as_ref().and_then(|csi| non_empty(&csi.volume_handle)),
         driver: spec.csi.as_ref().map(|csi| csi.driver.clone()).or(migrated),
     }
 }
@@ -146,9 +146,12 @@ fn is_block(mode: &str, at: &Field<'_>) -> bool {
 }
 
 fn access_modes(names: &[Name], at: &Field<'_>) -> AccessModes {
-    let known = [("ReadWriteOnce", 0), ("ReadOnlyMany", 1), ("ReadWriteMany", 2), ("ReadWriteOncePod", 3)];
+    let known = ["ReadWriteOnce", "ReadOnlyMany", "ReadWriteMany", "ReadWriteOncePod"].map(|mode| (mode, mode));
     let listed = at.each("accessModes", names, |name, at| at.choice(name, &known));
-    let [read_write_once, read_only_many, read_write_many, read_write_once_pod] =
-        known.map(|(_, mode)| listed.contains(&mode));
-    AccessModes { read_write_once, read_only_many, read_write_many, read_write_once_pod }
+    AccessModes {
+        read_write_once: listed.contains(&"ReadWriteOnce"),
+        read_only_many: listed.contains(&"ReadOnlyMany"),
+        read_write_many: listed.contains(&"ReadWriteMany"),
+        read_write_once_pod: listed.contains(&"ReadWriteOncePod"),
+    }
 }

@@ -1,6 +1,6 @@
 //! The objects that describe a network, and the fields of a PodGroup that ask for a part of it.
 
-use super::selector;
+use super::{non_empty, selector};
 use crate::json::Field;
 use crate::levels::levels;
 use crate::volcano::{HyperNodeSpec, NetworkTopology, PodGroupSpec};
@@ -14,7 +14,7 @@ pub(super) fn topology(kind: Kind, spec: &wire::TopologySpec, at: &Field<'_>) ->
         Vec::new()
     });
     for (level, written) in levels.iter_mut().zip(&spec.levels) {
-        level.alias = Some(written.alias.clone()).filter(|alias| !alias.is_empty());
+        level.alias = non_empty(&written.alias);
     }
     Topology { kind, levels }
 }

@@ -1,21 +1,22 @@
-use berth_engine::model::{Effect, Key, Name, Node};
+use berth_engine::model::{Key, Name, Node};
 use foldhash::HashSet;
 use smol_str::format_smolstr;
 
 use super::{Controller, ExistingPods, Expander};
 use crate::decode::pinned_node;
+use crate::node_choice::NodeChoice;
 use crate::{Kind, wire};
 
-/// The taints that the controller lets every daemon tolerate. The last is only for one on the host's network.
-const TOLERATED: [(&str, &str); 7] = [
+/// The taints that the controller lets every daemon tolerate.
+const TOLERATED: [(&str, &str); 6] = [
     ("node.kubernetes.io/not-ready", "NoExecute"),
     ("node.kubernetes.io/unreachable", "NoExecute"),
     ("node.kubernetes.io/disk-pressure", "NoSchedule"),
     ("node.kubernetes.io/memory-pressure", "NoSchedule"),
     ("node.kubernetes.io/pid-pressure", "NoSchedule"),
     ("node.kubernetes.io/unschedulable", "NoSchedule"),
-    ("node.kubernetes.io/network-unavailable", "NoSchedule"),
 ];
+const TOLERATED_ON_HOST_NETWORK: (&str, &str) = ("node.kubernetes.io/network-unavailable", "NoSchedule");
 
 impl Expander<'_, '_, '_> {
     /// The nodes that should have one of its pods, and have none.
@@ -29,14 +30,11 @@ impl Expander<'_, '_, '_> {
         let served: HashSet<&Name> =
             pods.filter_map(|pod| pod.model.node.as_ref().or_else(|| pinned_node(&pod.model.constraints))).collect();
         let daemon = self.decoder.make_pod(&daemon(controller), &mut Vec::new()).model;
-        let terms = &daemon.constraints;
+        let choice = NodeChoice::of(&daemon.constraints);
         let wants = |node: &&&Node| {
-            let mut taints = node.taints.iter().filter(|taint| taint.effect != Effect::PreferNoSchedule);
             !served.contains(&node.name)
                 && daemon.node.as_ref().is_none_or(|only| *only == node.name)
-                && terms.node_selector.matches(&node.labels)
-                && terms.required_nodes.as_ref().is_none_or(|required| required.matches(&node.name, &node.labels))
-                && taints.all(|taint| terms.tolerations.iter().any(|toleration| toleration.tolerates(taint)))
+                && choice.includes(node)
         };
         nodes.iter().filter(wants).map(|node| node.name.clone()).collect()
     }
@@ -59,8 +57,8 @@ impl Expander<'_, '_, '_> {
 
 fn daemon(controller: Controller<'_>) -> wire::Pod {
     let mut pod = controller.pod();
-    let tolerated = &TOLERATED[..TOLERATED.len() - usize::from(!pod.spec.host_network)];
-    pod.spec.tolerations.extend(tolerated.iter().map(|&(key, effect)| wire::Toleration {
+    let tolerated = TOLERATED.into_iter().chain(pod.spec.host_network.then_some(TOLERATED_ON_HOST_NETWORK));
+    pod.spec.tolerations.extend(tolerated.map(|(key, effect)| wire::Toleration {
         key: Name::new_static(key),
         operator: "Exists".into(),
         effect: effect.into(),

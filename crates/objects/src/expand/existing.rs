@@ -11,13 +11,13 @@ pub(super) struct ExistingPods<'a> {
     /// A ReplicaSet's pods are listed under its Deployment, if that is there.
     owned: HashMap<(Kind, Key), Vec<&'a Pod>>,
     /// Pods with no controller, or whose ReplicaSet is missing, by namespace and then under each of their labels.
-    strays: HashMap<&'a str, Strays<'a>>,
+    orphans: HashMap<&'a str, Orphans<'a>>,
     /// Each Deployment's newest ReplicaSet.
     current: HashMap<Key, &'a Named<Workload>>,
 }
 
 #[derive(Default)]
-struct Strays<'a> {
+struct Orphans<'a> {
     all: Vec<&'a Pod>,
     by_label: HashMap<(&'a str, &'a str), Vec<&'a Pod>>,
 }
@@ -31,11 +31,11 @@ impl<'a> ExistingPods<'a> {
                 *newest = if set.meta.created > newest.meta.created { set } else { newest };
             }
         }
-        of_kind(objects, Kind::Pod).iter().filter_map(pod).for_each(|pod| existing.count(pod));
+        of_kind(objects, Kind::Pod).iter().filter_map(pod).for_each(|pod| existing.insert(pod));
         existing
     }
 
-    fn count(&mut self, pod: &'a Pod) {
+    fn insert(&mut self, pod: &'a Pod) {
         let namespace = pod.model.key.namespace();
         if let Some(owner) = &pod.facts.owner {
             let Some(kind) = owner.kind else { return };
@@ -48,10 +48,10 @@ impl<'a> ExistingPods<'a> {
                 return self.owned.entry(owner).or_default().push(pod);
             }
         }
-        let strays = self.strays.entry(namespace).or_default();
-        strays.all.push(pod);
+        let orphans = self.orphans.entry(namespace).or_default();
+        orphans.all.push(pod);
         for (key, value) in pod.model.labels.iter() {
-            strays.by_label.entry((key, value)).or_default().push(pod);
+            orphans.by_label.entry((key, value)).or_default().push(pod);
         }
     }
 
@@ -70,17 +70,17 @@ impl<'a> ExistingPods<'a> {
         let (kind, key) = (controller.kind, &controller.meta.key);
         let mut pods = self.owned(kind, key).to_vec();
         let Some(selector) = controller.workload.selector.as_ref().filter(|selector| !selector.0.is_empty()) else {
-            let labelled = self.strays_with(key.namespace(), "job-name", key.name());
+            let labelled = self.orphans_with(key.namespace(), "job-name", key.name());
             pods.extend(labelled.iter().filter(|_| kind == Kind::BatchJob));
             return pods;
         };
         let narrowed = selector.0.iter().filter_map(|requirement| match &requirement.test {
             Test::In(values) if values.len() == 1 => {
-                Some(self.strays_with(key.namespace(), &requirement.key, &values[0]))
+                Some(self.orphans_with(key.namespace(), &requirement.key, &values[0]))
             }
             _ => None,
         });
-        let all = self.strays.get(key.namespace()).map_or(&[][..], |strays| &strays.all);
+        let all = self.orphans.get(key.namespace()).map_or(&[][..], |orphans| &orphans.all);
         let candidates = narrowed.min_by_key(|pods| pods.len()).unwrap_or(all);
         pods.extend(candidates.iter().filter(|pod| {
             let set: Option<&Name> = pod.facts.owner.as_ref().map(|owner| &owner.name);
@@ -94,8 +94,8 @@ impl<'a> ExistingPods<'a> {
         self.owned.get(&(kind, key.clone())).map_or(&[], Vec::as_slice)
     }
 
-    pub fn strays_with<'s>(&'s self, namespace: &str, key: &'s str, value: &'s str) -> &'s [&'a Pod] {
-        let by_label: Option<&HashMap<(&str, &str), _>> = self.strays.get(namespace).map(|strays| &strays.by_label);
+    pub fn orphans_with<'s>(&'s self, namespace: &str, key: &'s str, value: &'s str) -> &'s [&'a Pod] {
+        let by_label: Option<&HashMap<(&str, &str), _>> = self.orphans.get(namespace).map(|orphans| &orphans.by_label);
         by_label.and_then(|by_label| by_label.get(&(key, value))).map_or(&[], Vec::as_slice)
     }
 }

@@ -22,7 +22,7 @@ use berth_engine::model::{Key, Node};
 use foldhash::HashSet;
 use serde::Serialize;
 
-use crate::decode::describe;
+use crate::decode::{Draft, describe};
 use crate::limits::{EXPANDED_OBJECTS, TEMPLATE_BYTES};
 use crate::read::{Notices, Origin};
 use crate::{Decoder, Diagnostic, Kind, Meta, Named, Object, OperatorKind, Pod, Skipped, Workload, wire};
@@ -149,6 +149,24 @@ impl<'a, 'n, 'f> Expander<'a, 'n, 'f> {
         }
     }
 
+    /// Decodes an object that the controller of `job` would make. If that is invalid, a new job is refused.
+    fn decode_child(
+        &mut self,
+        kind: Kind,
+        object: &serde_json::Value,
+        job: Origin<'f>,
+        is_job_stored: bool,
+    ) -> Result<Draft, Diagnostic> {
+        let refuse = |problem: Diagnostic| {
+            job.error(Diagnostic::in_field("spec", format!("makes an invalid {kind}: {problem}")))
+        };
+        let mut draft = self.decoder.draft(kind, &object.to_string()).map_err(refuse)?;
+        match draft.findings.invalid.pop() {
+            Some(problem) if !is_job_stored => Err(refuse(problem)),
+            _ => Ok(draft),
+        }
+    }
+
     fn add_pod(&mut self, pod: &wire::Pod) {
         let mut pvcs = Vec::new();
         let pod = self.decoder.make_pod(pod, &mut pvcs);
@@ -172,7 +190,7 @@ impl<'a> Controller<'a> {
             annotations: self.template.metadata.annotations.clone(),
             owner_references: vec![reference(self.kind, self.meta)],
             // A workload that a cluster has stored may be old, but a pod that it lacks is made now.
-            creation_timestamp: self.meta.uid.is_empty().then_some(wire::Stamp(self.meta.created)),
+            creation_timestamp: self.meta.uid.is_empty().then_some(wire::Timestamp(self.meta.created)),
             ..wire::Metadata::default()
         };
         wire::Pod { metadata, spec: self.template.spec.clone(), ..wire::Pod::default() }

@@ -11,7 +11,7 @@ use smol_str::{ToSmolStr, format_smolstr};
 use super::{Controller, ExistingPods, Expander, find, of_kind, pod, template_cost};
 use crate::json::{self, Field, Findings};
 use crate::names::{COSCHEDULING_GROUP, POD_GROUP};
-use crate::operators::{self, Context, Gang, JOB_LABELS, MADE_UP_LABELS, Part, PodGroup, PodSet, Recipe, Role};
+use crate::operators::{self, Context, GENERATED_LABELS, Gang, JOB_LABELS, Part, PodGroup, PodSet, Recipe, Role};
 use crate::operators::{OperatorKind, Runtime, State};
 use crate::read::Origin;
 use crate::{Diagnostic, Kind, Object, Pod, Skipped, wire};
@@ -43,7 +43,7 @@ impl Document<'_> {
     }
 
     fn subject(&self) -> String {
-        format!("{} {}", self.kind.name(), self.key.as_str().trim_start_matches('/'))
+        crate::decode::describe(self.kind.name(), &self.key)
     }
 
     /// That of a pod, PodGroup or batch Job of its own.
@@ -73,7 +73,7 @@ impl<'a, 'f> Expander<'a, '_, 'f> {
         &mut self,
         entries: &[(OperatorKind, Origin<'f>)],
     ) -> Result<Vec<(Document<'f>, Recipe)>, Diagnostic> {
-        let documents = self.identify(entries)?;
+        let documents = self.unique_documents(entries)?;
         // A cluster has stored these, and a workload that they control: a RayJob's RayCluster, a JobSet's Jobs.
         let workloads = [Kind::StatefulSet, Kind::BatchJob].into_iter().flat_map(|kind| of_kind(self.objects, kind));
         let owners = documents.iter().flat_map(|document| &document.metadata.owner_references).map(|it| &it.uid);
@@ -119,12 +119,13 @@ impl<'a, 'f> Expander<'a, '_, 'f> {
     }
 
     /// Leaves one document of each name: a change, or else a new one over a stored one. The runtimes come first.
-    fn identify(&mut self, entries: &[(OperatorKind, Origin<'f>)]) -> Result<Vec<Document<'f>>, Diagnostic> {
+    fn unique_documents(&mut self, entries: &[(OperatorKind, Origin<'f>)]) -> Result<Vec<Document<'f>>, Diagnostic> {
         let mut entries = entries.to_vec();
         entries.sort_by_key(|&(kind, origin)| (kind, origin.json));
         let mut documents = Vec::new();
         for (serial, (kind, origin)) in entries.into_iter().enumerate() {
-            let wire::Bare { metadata } = json::parse(origin.json).map_err(|problem| origin.error(problem))?;
+            let wire::PartialObjectMetadata { metadata } =
+                json::parse(origin.json).map_err(|problem| origin.error(problem))?;
             let name = match (metadata.name.as_str(), metadata.generate_name.as_str()) {
                 ("", "") => return Err(origin.error(Diagnostic::in_field("metadata.name", "is required"))),
                 ("", stem) => format_smolstr!("{stem}{serial}"),
@@ -228,10 +229,12 @@ impl<'a, 'f> Expander<'a, '_, 'f> {
     ) -> Result<Option<String>, Diagnostic> {
         let present: Vec<_> = sets.iter().map(|set| self.pods_of(set, job.key.namespace(), by_job)).collect();
         if let Some(peer) = present.iter().flatten().next() {
-            follow(peer, &mut group, &mut sets);
+            conform_to_peer(peer, &mut group, &mut sets);
         }
         known.extend(present.iter().flatten().map(|pod| pod.model.key.clone()));
-        if let Some(clash) = group.map(|group| self.pod_group(&group, job)).transpose()?.flatten() {
+        if let Some(group) = &group
+            && let Some(clash) = self.pod_group(group, job)?
+        {
             return Ok(Some(clash));
         }
         for (set, present) in sets.iter().zip(present) {
@@ -253,7 +256,7 @@ impl<'a, 'f> Expander<'a, '_, 'f> {
                     pod.metadata.labels.set(label, index.saturating_add(offset).to_smolstr());
                 }
                 pod.metadata.name = name;
-                self.give_claims(&mut pod, &set.claims);
+                self.mount_own_pvcs(&mut pod, &set.claims);
                 self.add_pod(&pod);
                 missing -= 1;
             }
@@ -278,7 +281,8 @@ impl<'a, 'f> Expander<'a, '_, 'f> {
         let kind = if group.is_coscheduling { Kind::CoschedulingPodGroup } else { Kind::PodGroup };
         let own =
             wire::Metadata { name: group.name.clone(), annotations: group.annotations.clone(), ..Default::default() };
-        let object = self.draft(kind, json!({"metadata": job.child_metadata(&own), "spec": group.spec()}), job)?;
+        let written = json!({"metadata": job.child_metadata(&own), "spec": group.spec()});
+        let object = self.decode_child(kind, &written, job.origin, job.is_stored())?.object;
         Ok(self.add_unless_taken(object))
     }
 
@@ -293,22 +297,12 @@ impl<'a, 'f> Expander<'a, '_, 'f> {
         if let Some(template) = own.spec.template.as_mut().filter(|it| it.spec.scheduler_name.is_empty()) {
             template.spec.scheduler_name = OPERATORS_SCHEDULER.into();
         }
-        let object = self.draft(Kind::BatchJob, json!(own), job)?;
+        let object = self.decode_child(Kind::BatchJob, &json!(own), job.origin, job.is_stored())?.object;
         known.extend(existing.owned(Kind::BatchJob, object.key()).iter().map(|pod| pod.model.key.clone()));
         if let Some(controller) = Controller::of(&object).filter(|_| !self.exists(Kind::BatchJob, object.key())) {
             self.replicate(controller, existing);
         }
         Ok(self.add_unless_taken(object))
-    }
-
-    fn draft(&mut self, kind: Kind, object: serde_json::Value, job: &Document<'f>) -> Result<Object, Diagnostic> {
-        let refuse =
-            |problem| job.origin.error(Diagnostic::in_field("spec", format!("makes an invalid {kind}: {problem}")));
-        let mut draft = self.decoder.draft(kind, &object.to_string()).map_err(refuse)?;
-        match draft.findings.invalid.pop().filter(|_| !job.is_stored()) {
-            Some(problem) => Err(refuse(problem)),
-            None => Ok(draft.object),
-        }
     }
 
     /// One that the input has is taken to be the job's own.
@@ -333,12 +327,14 @@ fn pods_by_job(objects: &[Object]) -> PodsByJob<'_> {
 }
 
 /// A pod that the operator has really made shows which PodGroup the rest are in, if any, and what names it made up.
-fn follow(peer: &Pod, group: &mut Option<PodGroup>, sets: &mut [PodSet]) {
+fn conform_to_peer(peer: &Pod, group: &mut Option<PodGroup>, sets: &mut [PodSet]) {
     let real_group = peer.annotations.get(POD_GROUP).or(peer.model.labels.get(COSCHEDULING_GROUP));
     for PodSet { template, .. } in sets {
         let wire::Metadata { labels, annotations, .. } = &mut template.metadata;
-        for label in MADE_UP_LABELS {
-            peer.model.labels.get(label).into_iter().for_each(|value| labels.set(label, value.clone()));
+        for label in GENERATED_LABELS {
+            if let Some(value) = peer.model.labels.get(label) {
+                labels.set(label, value.clone());
+            }
         }
         if template.spec.scheduler_name.is_empty() {
             template.spec.scheduler_name = peer.facts.scheduler_name.clone();
@@ -347,10 +343,13 @@ fn follow(peer: &Pod, group: &mut Option<PodGroup>, sets: &mut [PodSet]) {
             annotations.0.remove(POD_GROUP);
             labels.remove(COSCHEDULING_GROUP);
             if let Some(name) = real_group {
-                (group.name, group.is_coscheduling) = (name.clone(), peer.annotations.get(POD_GROUP).is_none());
+                group.name = name.clone();
+                group.is_coscheduling = peer.annotations.get(POD_GROUP).is_none();
                 group.enrol(template);
             }
         }
     }
-    group.take_if(|_| real_group.is_none());
+    if real_group.is_none() {
+        *group = None;
+    }
 }

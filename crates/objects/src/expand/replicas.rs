@@ -2,7 +2,7 @@ use berth_engine::model::{Key, LabelSelector, Name, Phase, Requirement, Test};
 use smol_str::{ToSmolStr, format_smolstr};
 
 use super::{Controller, ExistingPods, Expander, reference};
-use crate::{Kind, Meta, Named, Object, Owner, Pod, Workload, wire};
+use crate::{Kind, Meta, Named, Object, Owner, Workload, wire};
 
 const TEMPLATE_HASH: &str = "pod-template-hash";
 
@@ -11,7 +11,6 @@ pub(super) fn missing(controller: Controller<'_>, existing: &ExistingPods<'_>) -
     let Controller { spec, status, .. } = controller;
     let count = |number: Option<i32>| u64::try_from(number.unwrap_or(1)).unwrap_or(0);
     let pods = existing.pods_of(controller);
-    let is_active = |pod: &&&Pod| !pod.model.phase.is_finished() && pod.model.deleted_by.is_none();
     let wanted = match controller.kind {
         Kind::ReplicaSet if existing.deployment_of(controller.meta).is_some() => 0,
         Kind::BatchJob => {
@@ -27,7 +26,7 @@ pub(super) fn missing(controller: Controller<'_>, existing: &ExistingPods<'_>) -
         }
         _ => count(spec.replicas),
     };
-    wanted.saturating_sub(pods.iter().filter(is_active).count() as u64)
+    wanted.saturating_sub(pods.iter().filter(|pod| pod.is_active()).count() as u64)
 }
 
 impl Expander<'_, '_, '_> {
@@ -71,42 +70,42 @@ impl Expander<'_, '_, '_> {
 
     /// A Deployment's pods belong to a ReplicaSet, which is what groups and spreads them.
     fn put_under_replica_set(&mut self, pod: &mut wire::Pod, deployment: Controller<'_>, existing: &ExistingPods<'_>) {
-        let Meta { key, uid, .. } = deployment.meta;
-        let set = existing.current_set(key).cloned().unwrap_or_else(|| {
-            let hash = Name::from("planned");
-            let mut selector: LabelSelector = deployment.workload.selector.clone().unwrap_or_default();
-            selector.0.push(Requirement { key: TEMPLATE_HASH.into(), test: Test::In(vec![hash.clone()]) });
-            let free = |key: &Key| !self.exists(Kind::ReplicaSet, key);
-            let meta = Meta {
-                key: Some(key.clone())
-                    .filter(free)
-                    .unwrap_or_else(|| Key::new(key.namespace(), &format!("{}-{hash}", key.name()))),
-                uid: Name::default(),
-                labels: [(TEMPLATE_HASH, hash)].into_iter().collect(),
-                owner: Some(Owner {
-                    kind: Some(Kind::Deployment),
-                    operator: None,
-                    name: key.name().into(),
-                    uid: uid.clone(),
-                }),
-                ..deployment.meta.clone()
-            };
-            Named {
-                meta,
-                value: Workload {
-                    kind: Kind::ReplicaSet,
-                    selector: Some(selector),
-                    ranks: 1,
-                    timing: Default::default(),
-                    source: None,
-                },
-            }
-        });
+        let current = existing.current_set(&deployment.meta.key).cloned();
+        let set = current.unwrap_or_else(|| self.new_replica_set(deployment));
         if let Some(hash) = set.meta.labels.get(TEMPLATE_HASH) {
             pod.metadata.labels.set(TEMPLATE_HASH, hash.clone());
         }
         pod.metadata.owner_references = vec![reference(Kind::ReplicaSet, &set.meta)];
         self.add(Object::Workload(Box::new(set)));
+    }
+
+    /// It takes the Deployment's own name, if that is free.
+    fn new_replica_set(&self, deployment: Controller<'_>) -> Named<Workload> {
+        let Meta { key, uid, .. } = deployment.meta;
+        let hash = Name::from("planned");
+        let mut selector: LabelSelector = deployment.workload.selector.clone().unwrap_or_default();
+        selector.0.push(Requirement { key: TEMPLATE_HASH.into(), test: Test::In(vec![hash.clone()]) });
+        let owner = Owner { kind: Some(Kind::Deployment), operator: None, name: key.name().into(), uid: uid.clone() };
+        let own_key = if self.exists(Kind::ReplicaSet, key) {
+            Key::new(key.namespace(), &format!("{}-{hash}", key.name()))
+        } else {
+            key.clone()
+        };
+        let meta = Meta {
+            key: own_key,
+            uid: Name::default(),
+            labels: [(TEMPLATE_HASH, hash)].into_iter().collect(),
+            owner: Some(owner),
+            ..deployment.meta.clone()
+        };
+        let value = Workload {
+            kind: Kind::ReplicaSet,
+            selector: Some(selector),
+            ranks: 1,
+            timing: Default::default(),
+            source: None,
+        };
+        Named { meta, value }
     }
 
     pub(super) fn stateful_set(&mut self, controller: Controller<'_>) {
@@ -121,13 +120,13 @@ impl Expander<'_, '_, '_> {
             pod.metadata.labels.set("statefulset.kubernetes.io/pod-name", name.clone());
             pod.metadata.labels.set("apps.kubernetes.io/pod-index", ordinal.to_smolstr());
             pod.metadata.name = name;
-            self.give_claims(&mut pod, &spec.volume_claim_templates);
+            self.mount_own_pvcs(&mut pod, &spec.volume_claim_templates);
             self.add_pod(&pod);
         }
     }
 
     /// Mounts a claim of the pod's own for each template, in place of any volume of that name.
-    pub(super) fn give_claims(&mut self, pod: &mut wire::Pod, templates: &[wire::PvcTemplate]) {
+    pub(super) fn mount_own_pvcs(&mut self, pod: &mut wire::Pod, templates: &[wire::PvcTemplate]) {
         pod.spec.volumes.retain(|volume| templates.iter().all(|template| template.metadata.name != volume.name));
         for template in templates {
             let name = template.metadata.name.clone();

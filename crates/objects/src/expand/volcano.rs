@@ -50,8 +50,8 @@ impl<'f> Expander<'_, '_, 'f> {
         existing: &ExistingPods<'_>,
     ) -> Result<(), Diagnostic> {
         let key = Key::new(&job.meta.namespace, &job.meta.name);
-        let strays = existing.strays_with(key.namespace(), JOB_NAME, key.name());
-        let existing: Vec<&Pod> = existing.owned(Kind::VolcanoJob, &key).iter().chain(strays).copied().collect();
+        let orphans = existing.orphans_with(key.namespace(), JOB_NAME, key.name());
+        let existing: Vec<&Pod> = existing.owned(Kind::VolcanoJob, &key).iter().chain(orphans).copied().collect();
         let expansion = job.expand(&existing.iter().map(|pod| state_of(pod)).collect::<Vec<_>>());
         for note in expansion.notes {
             self.notices.add(describe(Kind::VolcanoJob, &key), Some(origin), Diagnostic::new(note));
@@ -59,12 +59,7 @@ impl<'f> Expander<'_, '_, 'f> {
         let others = expansion.pod_group.into_iter().map(|group| (Kind::PodGroup, group));
         let others = others.chain(expansion.claims.into_iter().map(|claim| (Kind::PersistentVolumeClaim, claim)));
         for (kind, value) in others.chain(expansion.pods.into_iter().map(|pod| (Kind::Pod, pod))) {
-            let refuse =
-                |problem| origin.error(Diagnostic::in_field("spec", format!("makes an invalid {kind}: {problem}")));
-            let mut draft = self.decoder.draft(kind, &value.to_string()).map_err(refuse)?;
-            if let Some(problem) = draft.findings.invalid.pop().filter(|_| job.meta.uid.is_empty()) {
-                return Err(refuse(problem));
-            }
+            let mut draft = self.decode_child(kind, &value, origin, !job.meta.uid.is_empty())?;
             if let (Object::Pod(pod), Some(why)) = (&mut draft.object, &expansion.unsupported) {
                 pod.facts = Facts { unsupported: Some(Name::from(why)), ..Facts::clone(&pod.facts) }.into();
             }
@@ -79,8 +74,9 @@ impl<'f> Expander<'_, '_, 'f> {
 fn cost(template: &Map<String, Value>, volume_bytes: u64) -> u64 {
     let each = |list| template.get("spec").and_then(|spec| spec.get(list)?.as_array()).into_iter().flatten();
     let ephemeral = each("volumes").filter(|volume| volume.get("ephemeral").is_some()).count() as u64;
+    let claims = each("resourceClaims").count() as u64;
     let copies = 1 + each("containers").count() as u64;
-    1 + (json_bytes(template) + copies * volume_bytes) / TEMPLATE_BYTES + ephemeral
+    1 + (json_bytes(template) + copies * volume_bytes) / TEMPLATE_BYTES + ephemeral + claims
 }
 
 /// The Job under the identity that reading has given it.

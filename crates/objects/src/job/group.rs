@@ -72,7 +72,7 @@ impl Job {
         let succeeded = self.succeeded_in_earlier_runs(pods);
         let mut tasks: Vec<(&Task, u32)> = self.spec.tasks.iter().zip(succeeded.iter().copied()).collect();
         tasks.sort_by_key(|(task, _)| Reverse(self.priorities.get(class_of(task)).copied().unwrap_or(0)));
-        let by_minimums = u64::from(self.spec.min_available) >= self.spec.task_minimums();
+        let by_minimums = self.spec.task_minimums_apply();
         let first = |task: &Task| if by_minimums { task.minimum() } else { task.replicas };
         let firsts = tasks.iter().map(|&(task, done)| (task, first(task).saturating_sub(done)));
         let spares = tasks.iter().map(|&(task, done)| (task, task.replicas.saturating_sub(first(task).max(done))));

@@ -84,17 +84,17 @@ impl Job {
                 step.status.enter(Phase::Pending, observed.now);
                 self.note_attachments(&mut step.status);
             }
-            (Some(phase), Some(command)) => self.obey(command, phase, observed, &mut step),
+            (Some(phase), Some(command)) => self.carry_out_command(command, phase, observed, &mut step),
             (Some(Phase::Pending | Phase::Running), None) => self.run(observed, &mut step),
             (Some(Phase::Restarting), None) => self.restart(observed, &mut step),
             (Some(phase), None) => self.wind_down(phase, observed, &mut step),
         }
         // The counts of a Job that is over stay as they were, whatever becomes of its pods.
         let old = &self.status;
-        if !(old.state.phase.is_some_and(Phase::is_final)
-            && [old.pending, old.running, old.terminating, old.unknown] == [0; 4])
-        {
-            self.count(observed.pods, &mut step.status);
+        let has_no_unfinished_pods = [old.pending, old.running, old.terminating, old.unknown] == [0; 4];
+        let is_over = old.state.phase.is_some_and(Phase::is_final) && has_no_unfinished_pods;
+        if !is_over {
+            self.count_pods(observed.pods, &mut step.status);
         }
         if step.status.state.phase != old.state.phase && step.status.state.phase.is_some_and(Phase::is_final) {
             let ran = self.meta.creation_timestamp.map(|created| Span(observed.now.duration_since(created)));
@@ -103,13 +103,14 @@ impl Job {
         step
     }
 
-    fn obey(&self, command: &Command, phase: Phase, observed: &Observed, step: &mut Step) {
+    fn carry_out_command(&self, command: &Command, phase: Phase, observed: &Observed, step: &mut Step) {
         let status = &mut step.status;
-        if status.controlled_resources.insert(COMMAND.into(), command.metadata.uid.clone()).as_ref()
-            == Some(&command.metadata.uid)
-        {
-            return step.effects.push(Effect::DeleteCommand);
+        let was_carried_out = status.controlled_resources.get(COMMAND) == Some(&command.metadata.uid);
+        if was_carried_out {
+            step.effects.push(Effect::DeleteCommand);
+            return;
         }
+        status.controlled_resources.insert(COMMAND.into(), command.metadata.uid.clone());
         let Ok(action) = serde_json::from_value::<Action>(json!(command.action)) else { return };
         let applies = match phase {
             Phase::Pending | Phase::Running => self.can_take(action, None),
@@ -118,12 +119,12 @@ impl Job {
             _ => false,
         };
         if applies {
-            self.take(action, None, observed.now, status);
+            self.take_action(action, None, observed.now, status);
             status.explain("CommandIssued", format!("{action:?}, by the Command {}", command.metadata.name));
         }
     }
 
-    fn take(&self, action: Action, slot: Option<Slot>, now: Timestamp, status: &mut JobStatus) {
+    fn take_action(&self, action: Action, slot: Option<Slot>, now: Timestamp, status: &mut JobStatus) {
         let (phase, is_whole_job) = match action {
             Action::AbortJob => (Phase::Aborting, true),
             Action::TerminateJob => (Phase::Terminating, true),
@@ -158,7 +159,7 @@ impl Job {
         (!unwanted.is_empty()).then_some(Effect::DeletePods(unwanted))
     }
 
-    fn count(&self, pods: &[PodState], status: &mut JobStatus) {
+    fn count_pods(&self, pods: &[PodState], status: &mut JobStatus) {
         let mut fresh = JobStatus {
             state: status.state.clone(),
             min_available: self.spec.min_available,
@@ -198,23 +199,23 @@ impl Job {
         status.controlled_resources.retain(|key, _| !key.starts_with(TIMER));
         status.controlled_resources.extend(verdict.timers);
         if let Some((action, signal)) = verdict.due {
-            self.take(action, signal.slot, observed.now, status);
+            self.take_action(action, signal.slot, observed.now, status);
             return status
                 .explain(signal.event.to_string(), format!("{action:?}, since {}", self.describe(signal, observed)));
         }
-        self.count(observed.pods, status);
-        if let Some((phase, reason, message)) = self.progress(status) {
+        self.count_pods(observed.pods, status);
+        if let Some((phase, reason, message)) = self.next_phase(status) {
             status.enter(phase, observed.now);
             return status.explain(reason, message);
         }
         self.note_attachments(status);
         if status.controlled_resources == self.status.controlled_resources {
-            self.supply(observed, step);
+            self.create_missing(observed, step);
         }
     }
 
     /// The phase that the counts lead to, if it is another.
-    fn progress(&self, status: &JobStatus) -> Option<(Phase, &'static str, String)> {
+    fn next_phase(&self, status: &JobStatus) -> Option<(Phase, &'static str, String)> {
         let (spec, replicas) = (&self.spec, self.replicas());
         let (succeeded, minimum) = (status.succeeded, spec.min_available);
         let finished = u64::from(succeeded) + u64::from(status.failed);
@@ -239,19 +240,18 @@ impl Job {
                 (Phase::Failed, "PodsFailed", format!("{got} pods of {whose} succeeded, and it needs {needed}"))
             })
         };
-        let by_task = spec.tasks.iter().filter(|_| u64::from(minimum) >= spec.task_minimums()).find_map(|task| {
-            let got = status.task_status_count.get(&task.name).and_then(|it| it.phase.get("Succeeded"));
-            failed(&format!("task {}", task.name), got.copied().unwrap_or(0), task.minimum())
+        let by_task = spec.tasks.iter().filter(|_| spec.task_minimums_apply()).find_map(|task| {
+            let got = status.pods_in_phase(&task.name, "Succeeded");
+            failed(&format!("task {}", task.name), got, task.minimum())
         });
         by_task.or_else(|| failed("the Job", succeeded, minimum.max(spec.min_success.unwrap_or(0)))).or_else(completed)
     }
 
     /// Makes what is missing: first the PodGroup, and once that is admitted the pods.
-    fn supply(&self, observed: &Observed, step: &mut Step) {
+    fn create_missing(&self, observed: &Observed, step: &mut Step) {
         let Step { effects, status, .. } = step;
         let Some(group) = observed.group else {
-            let samples = (0..self.spec.tasks.len()).filter_map(|task| self.slots(task).next());
-            effects.extend([Effect::TryPods(samples.collect()), Effect::Attach]);
+            effects.extend([Effect::TryPods(self.first_slots().collect()), Effect::Attach]);
             effects.push(Effect::CreateGroup(self.pod_group(&self.group_name(), observed.pods)));
             return self.await_admission(None, status);
         };

@@ -115,8 +115,7 @@ impl Job {
 
     /// The first pod of each task that has any.
     pub fn sample_pods(&self) -> impl Iterator<Item = Value> {
-        let slots = (0..self.spec.tasks.len()).filter_map(|task| self.slots(task).next());
-        slots.map(|slot| self.pod_without_environment(slot, &self.group_name()))
+        self.first_slots().map(|slot| self.pod_without_environment(slot, &self.group_name()))
     }
 
     /// Sentences on settings that have no effect.

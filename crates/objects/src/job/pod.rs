@@ -123,6 +123,11 @@ impl Job {
         (0..self.spec.tasks.get(task).map_or(0, |it| it.replicas)).map(move |index| Slot { task, index })
     }
 
+    /// The first of each task that has any.
+    pub(super) fn first_slots(&self) -> impl Iterator<Item = Slot> {
+        (0..self.spec.tasks.len()).filter_map(|task| self.slots(task).next())
+    }
+
     /// The pods that can be created now, and a sentence for each task that `dependsOn` holds back.
     pub(super) fn missing_pods(&self, existing: &[PodState]) -> (Vec<Slot>, Vec<String>) {
         let placed = || existing.iter().filter_map(|pod| Some((self.slot_of(&pod.name)?, pod)));
@@ -200,11 +205,17 @@ impl Job {
             set(annotation, NUMA_POLICY, policy);
         }
         for key in [PREEMPTABLE, COOLDOWN] {
-            job.annotation(key).into_iter().for_each(|value| set(annotation, key, value));
-            job.label(key).into_iter().for_each(|value| set(label, key, value));
+            if let Some(value) = job.annotation(key) {
+                set(annotation, key, value);
+            }
+            if let Some(value) = job.label(key) {
+                set(label, key, value);
+            }
         }
         for key in ["volcano.sh/revocable-zone", "volcano.sh/jdb-min-available", "volcano.sh/jdb-max-unavailable"] {
-            job.annotation(key).into_iter().for_each(|value| set(annotation, key, value));
+            if let Some(value) = job.annotation(key) {
+                set(annotation, key, value);
+            }
         }
         metadata
     }

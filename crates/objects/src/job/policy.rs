@@ -170,22 +170,33 @@ impl Job {
         if let Some((slot, _)) = unfinished().max_by_key(|(_, pod)| pod.restarts).filter(|_| restarted_out) {
             raise(Event::TaskFailed, *slot, None, None);
         }
+        for slot in self.evicted_slots(at, pods) {
+            raise(Event::PodEvicted, slot, None, None);
+        }
+    }
+
+    /// The pods of the task at this position for which `PodEvicted` holds.
+    fn evicted_slots(&self, at: usize, pods: &[(Slot, &PodState)]) -> Vec<Slot> {
+        let task = &self.spec.tasks[at];
+        let live = || pods.iter().filter(|(_, pod)| !pod.terminating);
+        let phases: HashMap<Slot, PodPhase> = live().map(|(slot, pod)| (*slot, pod.phase)).collect();
 
         // The status never counts a pod that the controller means to delete, so one that it counts and that is no
         // longer here was deleted by someone else.
-        let counted = self
-            .status
-            .task_status_count
-            .get(&task.name)
-            .map(|it| it.phase.values().map(|&n| n as usize).sum::<usize>());
-        let lost = counted.unwrap_or(0).min(task.replicas as usize).saturating_sub(live().count());
-        let phases: HashMap<Slot, PodPhase> = live().map(|(slot, pod)| (*slot, pod.phase)).collect();
-        let gone: Vec<Slot> = self.slots(at).filter(|slot| !phases.contains_key(slot)).take(lost).collect();
-        // Its timer runs on until a pod of the same name has started.
-        let timers = format!("{TIMER}{}.", Event::PodEvicted);
-        let timed = self.status.controlled_resources.keys().filter_map(|key| self.slot_of(key.strip_prefix(&timers)?));
-        let timed = timed.filter(|slot| slot.task == at && !gone.contains(slot));
-        let awaited = timed.filter(|slot| phases.get(slot).is_none_or(|phase| *phase == PodPhase::Pending));
-        gone.iter().copied().chain(awaited).for_each(|slot| raise(Event::PodEvicted, slot, None, None));
+        let counts = self.status.task_status_count.get(&task.name);
+        let counted: usize = counts.map_or(0, |counts| counts.phase.values().map(|&count| count as usize).sum());
+        let lost = counted.min(task.replicas as usize).saturating_sub(live().count());
+        let mut evicted: Vec<Slot> = self.slots(at).filter(|slot| !phases.contains_key(slot)).take(lost).collect();
+
+        // An earlier eviction's timer runs on until a pod of the same name has started.
+        let timer_prefix = format!("{TIMER}{}.", Event::PodEvicted);
+        let timed_pods = self.status.controlled_resources.keys().filter_map(|key| key.strip_prefix(&timer_prefix));
+        for slot in timed_pods.filter_map(|pod| self.slot_of(pod)) {
+            let has_started = phases.get(&slot).is_some_and(|phase| *phase != PodPhase::Pending);
+            if slot.task == at && !has_started && !evicted.contains(&slot) {
+                evicted.push(slot);
+            }
+        }
+        evicted
     }
 }

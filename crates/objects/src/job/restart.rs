@@ -49,11 +49,11 @@ impl Job {
     fn can_start_without_failed_pods(&self, status: &JobStatus) -> bool {
         let minimum = u64::from(self.spec.min_available);
         let each_task_can = self.spec.tasks.iter().all(|task| {
-            let failed = status.task_status_count.get(&task.name).and_then(|counts| counts.phase.get("Failed"));
-            task.replicas.saturating_sub(failed.copied().unwrap_or(0)) >= task.minimum()
+            let failed = status.pods_in_phase(&task.name, "Failed");
+            task.replicas.saturating_sub(failed) >= task.minimum()
         });
-        let task_minimums_apply = minimum >= self.spec.task_minimums();
-        self.replicas().saturating_sub(status.failed.into()) >= minimum && (each_task_can || !task_minimums_apply)
+        let job_can = self.replicas().saturating_sub(status.failed.into()) >= minimum;
+        job_can && (each_task_can || !self.spec.task_minimums_apply())
     }
 
     /// The keys under which a restart of this pod's task, of its partition and of itself is noted.

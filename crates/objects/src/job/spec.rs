@@ -271,6 +271,11 @@ impl JobSpec {
         self.tasks.iter().map(|task| u64::from(task.minimum())).sum()
     }
 
+    /// As in Volcano, each task's own minimum counts only if `minAvailable` covers them all.
+    pub(super) fn task_minimums_apply(&self) -> bool {
+        u64::from(self.min_available) >= self.task_minimums()
+    }
+
     pub(super) fn task(&self, name: &str) -> Option<&Task> {
         self.tasks.iter().find(|task| task.name == name)
     }

@@ -108,6 +108,10 @@ impl JobStatus {
         self.conditions.push(Condition { status: phase, last_transition_time });
     }
 
+    pub(super) fn pods_in_phase(&self, task: &str, phase: &str) -> u32 {
+        self.task_status_count.get(task).and_then(|counts| counts.phase.get(phase)).copied().unwrap_or(0)
+    }
+
     pub fn explain(&mut self, reason: impl Into<String>, message: impl Into<String>) {
         self.state.reason = reason.into();
         self.state.message = message.into();

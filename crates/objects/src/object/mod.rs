@@ -14,6 +14,7 @@ use berth_engine::model::{
 
 pub use gang::{Condition, Gang};
 pub use kind::Kind;
+pub(crate) use kind::group_of;
 pub use pod::{Facts, Pod, Scheduled};
 pub use volcano::{PodGroup, Queue};
 
@@ -181,7 +182,7 @@ pub struct Workload {
     pub ranks: u32,
     /// By a batch Job's `activeDeadlineSeconds`.
     pub timing: model::Timing,
-    /// What its pods are made from. `None` where it has no template.
+    /// What its pods are made from. `None` if it has no template, is invalid, or is a live cluster's and no DaemonSet.
     pub(crate) source: Option<Box<crate::wire::Workload>>,
 }
 
@@ -254,7 +255,7 @@ impl Object {
     }
 
     /// Makes it the object that `stored` was, as `kubectl apply` would.
-    pub(crate) fn succeed(&mut self, stored: &Self) {
+    pub(crate) fn take_identity_of(&mut self, stored: &Self) {
         let (uid, created) = with_meta!(self,
             named => (&mut named.meta.uid, &mut named.meta.created),
             pod => (&mut pod.model.uid, &mut pod.model.created));

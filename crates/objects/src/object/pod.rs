@@ -23,6 +23,11 @@ impl Pod {
         matches!(self.facts.owner.as_ref().and_then(|owner| owner.kind), Some(Kind::DaemonSet | Kind::Node))
     }
 
+    /// It has not finished, and is not being deleted.
+    pub fn is_active(&self) -> bool {
+        !self.model.phase.is_finished() && self.model.deleted_by.is_none()
+    }
+
     pub fn annotate(&mut self, key: &str, value: impl Into<Name>) {
         let old = self.annotations.iter().map(|(key, value)| (key.clone(), value.clone()));
         self.annotations = old.chain([(key.into(), value.into())]).collect();

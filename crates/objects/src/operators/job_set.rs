@@ -19,13 +19,13 @@ const PRIORITY: &str = "jobset.sigs.k8s.io/priority";
 
 api_structs! {
     pub struct JobSet {
-        pub metadata: Marks,
+        pub metadata: LabelsAndAnnotations,
         pub spec: Spec,
         pub status: WorkloadStatus,
     }
 
     /// With every annotation, and not only those that a scheduler reads.
-    pub struct Marks {
+    pub struct LabelsAndAnnotations {
         pub labels: Pairs<Name>,
         pub annotations: Pairs<Name>,
     }
@@ -44,7 +44,7 @@ api_structs! {
     }
 
     pub struct JobTemplate {
-        pub metadata: Marks,
+        pub metadata: LabelsAndAnnotations,
         pub spec: WorkloadSpec,
     }
 

@@ -5,7 +5,7 @@ use std::ops::Range;
 use berth_engine::model::{Key, Name};
 use smol_str::{ToSmolStr, format_smolstr};
 
-use super::job_set::Marks;
+use super::job_set::LabelsAndAnnotations;
 use super::recipe::{add_exclusive_terms, requests_of};
 use super::{Context, Gang, Part, PodGroup, PodNames, PodSet, Recipe, Role, State};
 use crate::json::Field;
@@ -20,7 +20,7 @@ const SUB_GROUP_EXCLUSIVE_TOPOLOGY: &str = "leaderworkerset.sigs.k8s.io/subgroup
 
 api_structs! {
     pub struct LeaderWorkerSet {
-        pub metadata: Marks,
+        pub metadata: LabelsAndAnnotations,
         pub spec: Spec,
     }
 

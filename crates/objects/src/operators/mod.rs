@@ -36,7 +36,7 @@ pub(crate) const JOB_LABELS: [&str; 3] = [kubeflow::JOB_NAME, ray::CLUSTER, spar
 pub const JOB_NAME_LABELS: [&str; 6] =
     [kubeflow::JOB_NAME, ray::CLUSTER, ray::ORIGIN, spark::APP_NAME, job_set::NAME, leader_worker_set::NAME];
 /// The labels whose real values cannot be foreseen, and that all pods of a gang share.
-pub(crate) const MADE_UP_LABELS: [&str; 2] = [spark::APP_SELECTOR, leader_worker_set::GROUP_KEY];
+pub(crate) const GENERATED_LABELS: [&str; 2] = [spark::APP_SELECTOR, leader_worker_set::GROUP_KEY];
 
 /// What a recipe depends on, apart from the job's `spec` and `status`.
 pub(crate) struct Context<'a> {

@@ -198,7 +198,9 @@ fn application(cluster: &ClusterSpec, submitter: &Submitter, mut sets: Vec<PodSe
         let wire::Metadata { labels, annotations, .. } = &mut template.metadata;
         template.spec.scheduler_name = "yunikorn".into();
         for (from, to) in [(APPLICATION, "applicationId"), (QUEUE, BARE_QUEUE)] {
-            context.metadata.labels.get(from).into_iter().for_each(|value| labels.set(to, value.clone()));
+            if let Some(value) = context.metadata.labels.get(from) {
+                labels.set(to, value.clone());
+            }
         }
         if context.metadata.labels.get("ray.io/gang-scheduling-enabled").is_some() {
             annotations.0.set(TASK_GROUPS, groups.clone());

@@ -186,7 +186,9 @@ pub fn requests_of(containers: &[wire::Container]) -> Resources {
 pub fn container(name: &str, requests: &[(&str, &str)]) -> wire::Container {
     let mut container = wire::Container { name: name.into(), ..wire::Container::default() };
     for (resource, amount) in requests {
-        amount.parse().into_iter().for_each(|amount| container.resources.requests.set(resource, amount));
+        if let Ok(amount) = amount.parse() {
+            container.resources.requests.set(resource, amount);
+        }
     }
     container
 }

@@ -2,7 +2,7 @@
 
 use berth_engine::model::{Key, Name};
 
-use super::job_set::{self, JobSet, Marks, ReplicatedJob};
+use super::job_set::{self, JobSet, LabelsAndAnnotations, ReplicatedJob};
 use super::recipe::{has_condition, merge, requests_of};
 use super::{Context, Part, PodGroup, Recipe, Role, State};
 use crate::json::Field;
@@ -128,22 +128,27 @@ fn apply_patches(set: &mut JobSet, spec: &Spec) {
     for TemplateOverride { target_jobs, metadata, spec } in spec.pod_template_overrides.clone() {
         patch_pods(&target_jobs, &PodTemplate { metadata, spec, ..PodTemplate::default() });
     }
-    patch_marks(&mut set.metadata, &Marks { labels: spec.labels.clone(), annotations: spec.annotations.clone() });
+    patch_metadata(
+        &mut set.metadata,
+        &LabelsAndAnnotations { labels: spec.labels.clone(), annotations: spec.annotations.clone() },
+    );
 
     for patch in spec.runtime_patches.iter().map(|patch| &patch.training_runtime_spec.template) {
-        patch_marks(&mut set.metadata, &patch.metadata);
+        patch_metadata(&mut set.metadata, &patch.metadata);
         for ReplicatedJob { name, template, .. } in &patch.spec.replicated_jobs {
             for job in set.spec.replicated_jobs.iter_mut().filter(|job| job.name == *name) {
-                patch_marks(&mut job.template.metadata, &template.metadata);
-                template.spec.template.iter().for_each(|patch| patch_pod(job.pod_template(), patch));
+                patch_metadata(&mut job.template.metadata, &template.metadata);
+                if let Some(patch) = &template.spec.template {
+                    patch_pod(job.pod_template(), patch);
+                }
             }
         }
     }
 }
 
-fn patch_marks(marks: &mut Marks, patch: &Marks) {
-    merge(&mut marks.labels, &patch.labels);
-    merge(&mut marks.annotations, &patch.annotations);
+fn patch_metadata(metadata: &mut LabelsAndAnnotations, patch: &LabelsAndAnnotations) {
+    merge(&mut metadata.labels, &patch.labels);
+    merge(&mut metadata.annotations, &patch.annotations);
 }
 
 /// A strategic merge of the fields that may be patched: maps and named lists merge, and other lists are replaced.

@@ -42,8 +42,8 @@ pub(super) fn placeholders<'a>(
     let mut missing = Vec::new();
     for group in groups.iter() {
         // Counted, not matched by name, since YuniKorn or an earlier leader may have made some.
-        let present = existing()
-            .filter(|pod| super::step::is_live(pod) && pod.annotations.get(TASK_GROUP_NAME) == Some(&group.name));
+        let present =
+            existing().filter(|pod| pod.is_active() && pod.annotations.get(TASK_GROUP_NAME) == Some(&group.name));
         let wanted = (group.min_member as usize).saturating_sub(present.count());
         let names = (0..group.min_member).map(|index| name(application, leader, group, index));
         let names = names.filter(|name| !taken.contains(name.as_str())).take(wanted);
@@ -80,13 +80,17 @@ fn pod(name: &str, application: &str, leader: &Pod, group: &TaskGroup) -> Value 
     };
     let (mut labels, mut annotations) = (free(&group.labels), free(&group.annotations));
     for key in [QUEUE, BARE_QUEUE] {
-        leader.model.labels.get(key).into_iter().for_each(|value| labels[key] = json!(value));
+        if let Some(value) = leader.model.labels.get(key) {
+            labels[key] = json!(value);
+        }
     }
     if is_label_value(application) {
         labels[APPLICATION] = application.into();
     }
     for key in [QUEUE, USER, ALLOW_PREEMPTION, TASK_GROUPS, PARAMETERS] {
-        leader.annotations.get(key).into_iter().for_each(|value| annotations[key] = json!(value));
+        if let Some(value) = leader.annotations.get(key) {
+            annotations[key] = json!(value);
+        }
     }
     annotations[APPLICATION] = application.into();
     annotations[TASK_GROUP_NAME] = json!(group.name);
@@ -113,7 +117,9 @@ fn pod(name: &str, application: &str, leader: &Pod, group: &TaskGroup) -> Value 
     if !leader.facts.priority_class.is_empty() {
         spec["priorityClassName"] = json!(leader.facts.priority_class);
     }
-    leader.facts.priority.into_iter().for_each(|priority| spec["priority"] = priority.into());
+    if let Some(priority) = leader.facts.priority {
+        spec["priority"] = priority.into();
+    }
 
     let key = &leader.model.key;
     let owner = json!({"apiVersion": "v1", "kind": "Pod", "name": key.name(), "uid": leader.model.uid});

@@ -7,7 +7,6 @@ use foldhash::HashMap;
 
 use super::is_placeholder;
 use super::room::RoomSums;
-use super::step::is_live;
 use crate::Pod;
 
 /// Why an application's placeholders have no nodes.
@@ -21,7 +20,7 @@ pub enum Obstacle {
 
 /// The one of an application's pods to ask [`obstacle`] about.
 pub fn waiting_placeholder<'a>(pods: &[&'a Pod]) -> Option<&'a Key> {
-    let waiting = pods.iter().filter(|pod| is_placeholder(pod) && is_live(pod) && pod.model.node.is_none());
+    let waiting = pods.iter().filter(|pod| is_placeholder(pod) && pod.is_active() && pod.model.node.is_none());
     waiting.map(|pod| &pod.model.key).min()
 }
 

@@ -1,8 +1,10 @@
 //! Sums the room on the nodes that placeholders may use.
 
 use berth_engine::Engine;
-use berth_engine::model::{Constraints, Effect, LabelSelector, Node, NodeSelector, Resources, Toleration};
+use berth_engine::model::{Constraints, Node, Resources};
 use foldhash::HashMap;
+
+use crate::node_choice::NodeChoice;
 
 /// The sums made so far. Each costs a pass over the nodes, so applications that are judged together share them.
 #[derive(Default)]
@@ -14,36 +16,10 @@ pub(super) struct Room {
     pub free: Resources,
 }
 
-/// The constraints that no other pod's end can satisfy.
-#[derive(Default, PartialEq, Eq, Hash)]
-struct NodeChoice {
-    tolerations: Vec<Toleration>,
-    selector: LabelSelector,
-    required: Option<NodeSelector>,
-}
-
-impl NodeChoice {
-    fn of(constraints: &Constraints) -> Self {
-        Self {
-            tolerations: constraints.tolerations.clone(),
-            selector: constraints.node_selector.clone(),
-            required: constraints.required_nodes.clone(),
-        }
-    }
-
-    fn includes(&self, node: &Node) -> bool {
-        let mut barriers = node.taints.iter().filter(|taint| taint.effect != Effect::PreferNoSchedule);
-        barriers.all(|taint| self.tolerations.iter().any(|toleration| toleration.tolerates(taint)))
-            && self.selector.matches(&node.labels)
-            && self.required.as_ref().is_none_or(|required| required.matches(&node.name, &node.labels))
-    }
-}
-
 impl RoomSums {
     /// Of all the nodes that are not cordoned.
     pub(super) fn of_cluster(&mut self, engine: &Engine) -> &Room {
-        let tolerates_all = NodeChoice { tolerations: vec![Toleration::default()], ..NodeChoice::default() };
-        self.sum(engine, vec![tolerates_all])
+        self.sum(engine, vec![NodeChoice::any_node()])
     }
 
     /// Of those that a pod with any of these constraints may use.

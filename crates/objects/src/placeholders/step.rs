@@ -14,6 +14,11 @@ use crate::names::{TASK_GROUP_NAME, TASK_GROUPS};
 pub const ERROR: &str = "TaskGroupsError";
 pub const TIMEOUT: &str = "ResourceReservationTimeout";
 
+/// How often the obstacle is looked at again: so many times within a timeout, but within these bounds.
+const LOOKS_PER_TIMEOUT: u32 = 30;
+const MIN_LOOK_INTERVAL: Duration = Duration::from_secs(1);
+const MAX_LOOK_INTERVAL: Duration = Duration::from_secs(30);
+
 /// Carry out the effects in order, and stop at one that fails.
 #[derive(Debug, Default, PartialEq)]
 pub struct Step<'a> {
@@ -42,7 +47,7 @@ pub enum Effect<'a> {
 pub fn step<'a>(application: &str, pods: &[&'a Pod], obstacle: Option<Obstacle>, now: Time) -> Step<'a> {
     let present = pods.iter().copied().filter(|pod| pod.model.deleted_by.is_none());
     let (placeholders, mut real): (Vec<&Pod>, Vec<&Pod>) = present.partition(|pod| is_placeholder(pod));
-    real.retain(|pod| is_live(pod));
+    real.retain(|pod| pod.is_active());
     real.sort_by_key(|pod| (pod.model.created, &pod.model.key));
 
     let mut step = Step::default();
@@ -62,10 +67,6 @@ pub fn step<'a>(application: &str, pods: &[&'a Pod], obstacle: Option<Obstacle>,
         }
     }
     step
-}
-
-pub(super) fn is_live(pod: &Pod) -> bool {
-    !pod.model.phase.is_finished() && pod.model.deleted_by.is_none()
 }
 
 struct Application<'a, 'b> {
@@ -123,7 +124,7 @@ impl<'a> Application<'a, '_> {
         let Some(keeper) = self.placeholders.iter().min_by_key(|pod| &pod.model.key) else { return };
         let timeout = self.terms.timeout;
         // Room that is freed elsewhere changes none of these pods, so the obstacle is asked for again now and then.
-        let next_look = now + (timeout / 30).clamp(Duration::from_secs(1), Duration::from_secs(30));
+        let next_look = now + (timeout / LOOKS_PER_TIMEOUT).clamp(MIN_LOOK_INTERVAL, MAX_LOOK_INTERVAL);
         let old = Clock::of(keeper).unwrap_or_else(|| self.inherited_clock());
         let new = match obstacle {
             None => old,

@@ -12,6 +12,9 @@ use crate::json::from_value;
 use crate::names::TASK_GROUPS;
 use crate::quantity::amounts;
 
+/// YuniKorn's.
+const DEFAULT_TIMEOUT_SECONDS: u64 = 900;
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct TaskGroups(Vec<TaskGroup>);
 
@@ -138,7 +141,7 @@ impl Terms {
         let seconds =
             value("placeholderTimeoutInSeconds").and_then(|text| text.parse().ok()).filter(|seconds| *seconds > 0);
         Self {
-            timeout: Duration::from_secs(seconds.unwrap_or(900)),
+            timeout: Duration::from_secs(seconds.unwrap_or(DEFAULT_TIMEOUT_SECONDS)),
             style: if value("gangSchedulingStyle") == Some("Hard") { Style::Hard } else { Style::Soft },
         }
     }

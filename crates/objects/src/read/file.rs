@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use serde_json::value::RawValue;
 
-use super::head::{Form, Head, Whole};
+use super::head::{Form, Head, TopLevel};
 use super::progress::Meter;
 use crate::diagnostic::line_of;
 use crate::json::{self, offset_in};
@@ -81,13 +81,13 @@ impl File {
 
 fn outline(json: &str) -> serde_json::Result<Vec<Outline>> {
     let span_of = |item: &RawValue| offset_in(json, item.get())..offset_in(json, item.get()) + item.get().len();
-    let mut stream = serde_json::Deserializer::from_str(json).into_iter::<Whole<'_>>();
+    let mut stream = serde_json::Deserializer::from_str(json).into_iter::<TopLevel<'_>>();
     let (mut documents, mut end) = (Vec::new(), 0);
-    while let Some(whole) = stream.next().transpose()? {
+    while let Some(top_level) = stream.next().transpose()? {
         let start = json.len() - json[end..].trim_start().len();
         end = stream.byte_offset();
-        let items = whole.items.map(|items| items.into_iter().map(span_of).collect());
-        documents.push(Outline { span: start..end, items, head: whole.head });
+        let items = top_level.items.map(|items| items.into_iter().map(span_of).collect());
+        documents.push(Outline { span: start..end, items, head: top_level.head });
     }
     Ok(documents)
 }

@@ -19,7 +19,7 @@ pub(super) struct Found<'a> {
 }
 
 #[derive(Default)]
-pub(super) struct Harvest<'a> {
+pub(super) struct Gathered<'a> {
     pub found: Vec<Found<'a>>,
     /// The PVCs of pods' ephemeral volumes.
     pub pvcs: Vec<Object>,
@@ -28,7 +28,7 @@ pub(super) struct Harvest<'a> {
     nameless: Vec<(String, Entry<'a>)>,
 }
 
-impl<'a> Harvest<'a> {
+impl<'a> Gathered<'a> {
     /// The objects come back in order of kind and key.
     pub fn gather(
         entries: &[Entry<'a>],
@@ -109,7 +109,7 @@ impl<'a> Harvest<'a> {
                 notices.add(subject, kept.entry.map(|entry| entry.origin), Diagnostic::new(message));
             }
             if kept.object.uid().is_empty() && (is_meant || !dropped.object.uid().is_empty()) {
-                kept.object.succeed(&dropped.object);
+                kept.object.take_identity_of(&dropped.object);
             }
             true
         });

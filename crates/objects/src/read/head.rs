@@ -38,22 +38,22 @@ type Items<'a> = Option<Vec<&'a RawValue>>;
 
 /// A head, and the items under it.
 #[derive(Default)]
-pub(super) struct Whole<'a> {
+pub(super) struct TopLevel<'a> {
     pub head: Head,
     pub items: Items<'a>,
 }
 
-impl<'a> Whole<'a> {
+impl<'a> TopLevel<'a> {
     /// Reads an item of a list, whose JSON is known to be sound, and stops once it is known not to be a list itself.
     pub fn of_item(json: &'a str) -> Self {
-        let mut whole = Self::default();
-        let skim = Skim { whole: &mut whole, stop_early: true };
+        let mut top_level = Self::default();
+        let skim = Skim { top_level: &mut top_level, stop_early: true };
         if let Err(error) = serde_json::Deserializer::from_str(json).deserialize_any(skim)
-            && !whole.head.is_settled()
+            && !top_level.head.is_settled()
         {
-            whole.head.fault = Some(Box::new(Diagnostic::new(json::without_position(&error))));
+            top_level.head.fault = Some(Box::new(Diagnostic::new(json::without_position(&error))));
         }
-        whole
+        top_level
     }
 }
 
@@ -73,23 +73,23 @@ impl Head {
     }
 }
 
-impl<'de> Deserialize<'de> for Whole<'de> {
+impl<'de> Deserialize<'de> for TopLevel<'de> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let mut whole = Self::default();
-        deserializer.deserialize_any(Skim { whole: &mut whole, stop_early: false })?;
-        Ok(whole)
+        let mut top_level = Self::default();
+        deserializer.deserialize_any(Skim { top_level: &mut top_level, stop_early: false })?;
+        Ok(top_level)
     }
 }
 
 struct Skim<'w, 'a> {
-    whole: &'w mut Whole<'a>,
+    top_level: &'w mut TopLevel<'a>,
     stop_early: bool,
 }
 
 macro_rules! scalars {
     ($($method:ident($type:ty))*) => {$(
         fn $method<E: Error>(self, _: $type) -> Result<(), E> {
-            self.whole.head.form = Form::Scalar;
+            self.top_level.head.form = Form::Scalar;
             Ok(())
         }
     )*};
@@ -105,18 +105,18 @@ impl<'de> Visitor<'de> for Skim<'_, 'de> {
     scalars!(visit_bool(bool) visit_i64(i64) visit_u64(u64) visit_f64(f64) visit_str(&str));
 
     fn visit_unit<E: Error>(self) -> Result<(), E> {
-        self.whole.head.form = Form::Empty;
+        self.top_level.head.form = Form::Empty;
         Ok(())
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, items: A) -> Result<(), A::Error> {
-        self.whole.head.form = Form::Array;
-        self.whole.items = Some(Vec::deserialize(serde::de::value::SeqAccessDeserializer::new(items))?);
+        self.top_level.head.form = Form::Array;
+        self.top_level.items = Some(Vec::deserialize(serde::de::value::SeqAccessDeserializer::new(items))?);
         Ok(())
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<(), A::Error> {
-        let Whole { head, items } = self.whole;
+        let TopLevel { head, items } = self.top_level;
         while let Some(Text(key)) = map.next_key()? {
             match &*key {
                 "apiVersion" | "kind" => head.set(&key, map.next_value()?),

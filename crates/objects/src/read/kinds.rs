@@ -1,5 +1,6 @@
 //! What to do with an object, by its `apiVersion` and `kind`.
 
+use crate::object::group_of;
 use crate::typo::{self, Vocabulary};
 use crate::{Diagnostic, Kind, OperatorKind};
 
@@ -44,16 +45,16 @@ pub(super) fn judge(api_version: &str, name: &str, json: &str) -> Verdict {
         Some(kind) if kind.other_api_versions().contains(&api_version) => Verdict::Read(kind),
         Some(kind) if api_version.is_empty() => wrong_version(kind, api_version),
         Some(kind) => {
-            let is_old = api_version.contains("v1alpha") || api_version.contains("v1beta");
+            let is_old = is_earlier(api_version, kind.api_version());
             let what = if is_old { "has been removed" } else { "is not a version that Berth knows" };
             let message = format!("{api_version} {what}; it is read as {}", kind.api_version());
             Verdict::ReadWithWarning(kind, Diagnostic::in_field("apiVersion", message))
         }
-        None => judge_stranger(api_version, name, json),
+        None => judge_other_kind(api_version, name, json),
     }
 }
 
-fn judge_stranger(api_version: &str, name: &str, json: &str) -> Verdict {
+fn judge_other_kind(api_version: &str, name: &str, json: &str) -> Verdict {
     if let Some(kind) = OperatorKind::find(api_version, name) {
         return Verdict::Operator(kind);
     } else if name == "KubeSchedulerConfiguration" {
@@ -64,7 +65,7 @@ fn judge_stranger(api_version: &str, name: &str, json: &str) -> Verdict {
     if !name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-') {
         return Verdict::Refuse(Diagnostic::in_field("kind", format!("expected a name such as Pod, found {name:?}")));
     }
-    let group = api_version.split_once('/').map_or("", |(group, _)| group);
+    let group = group_of(api_version);
     let is_familiar = !group.contains('.') || group.ends_with("k8s.io") || group.ends_with("volcano.sh");
     if is_familiar
         && let Some(meant) = typo::closest(name, Kind::ALL.iter().map(|kind| kind.name()), Vocabulary::Partial)
@@ -86,6 +87,15 @@ fn judge_stranger(api_version: &str, name: &str, json: &str) -> Verdict {
     } else {
         Verdict::Skip
     }
+}
+
+/// Whether `written` is an alpha or a beta that came before `known`.
+fn is_earlier(written: &str, known: &str) -> bool {
+    let written = written.rsplit('/').next().unwrap_or_default();
+    let known = known.rsplit('/').next().unwrap_or_default();
+    let is_prerelease = written.starts_with("v1alpha") || written.starts_with("v1beta");
+    // Alphas sort before betas, but `v1` sorts before both.
+    is_prerelease && (known == "v1" || written < known)
 }
 
 fn versions_of_namesakes(kind: Kind) -> String {

@@ -32,7 +32,7 @@ use crate::expand::{Expander, Expansion, OPERATORS_SCHEDULER, make_claims};
 use crate::{BareConfiguration, Decoder, Diagnostic, Facts, Kind, Meta, Named, Object, OperatorJob};
 use file::File;
 pub(crate) use file::Origin;
-use gather::Harvest;
+use gather::Gathered;
 pub(crate) use gather::by_name;
 pub(crate) use notices::Notices;
 use progress::Meter;
@@ -105,21 +105,25 @@ pub fn read_texts(
     let files: Vec<_> = texts.into_par_iter().map(|(name, text)| File::parse(name, text, &meter)).collect();
     let mut files: Vec<File> = files.into_iter().collect::<Result<_, _>>()?;
     files[first_change..].iter_mut().for_each(|file| file.is_change = true);
-    let Survey { mut entries, operator_jobs, skipped: unread, configurations, scheduler_names, mut notices } =
+    let Survey { mut entries, operator_jobs, skipped: mut unread, configurations, scheduler_names, mut notices } =
         Survey::of(&files)?;
+
+    for workload in unread.iter_mut().filter(|workload| workload.key.namespace().is_empty()) {
+        workload.key = Key::new(namespace.as_deref().unwrap_or("default"), workload.key.name());
+    }
 
     let mut admission = Admission::in_namespace(namespace);
     let early: Vec<_> = entries.extract_if(.., |entry| Admission::reads(entry.kind)).collect();
     let (early_base, base) = base.into_iter().partition(|object| Admission::reads(object.kind()));
-    let terms = Harvest::gather(&early, early_base, &admission, now, &meter)?;
-    terms.found.iter().for_each(|found| admission.learn(&found.object));
-    let rest = Harvest::gather(&entries, base, &admission, now, &meter)?;
+    let for_admission = Gathered::gather(&early, early_base, &admission, now, &meter)?;
+    for_admission.found.iter().for_each(|found| admission.learn(&found.object));
+    let rest = Gathered::gather(&entries, base, &admission, now, &meter)?;
     drop(entries);
-    notices.append(terms.notices);
+    notices.append(for_admission.notices);
     notices.append(rest.notices);
 
-    let mut objects = Vec::with_capacity(terms.found.len() + rest.found.len());
-    let changed = terms.found.iter().chain(&rest.found).filter(|found| found.is_change());
+    let mut objects = Vec::with_capacity(for_admission.found.len() + rest.found.len());
+    let changed = for_admission.found.iter().chain(&rest.found).filter(|found| found.is_change());
     let changed = changed.map(|found| (found.object.kind(), found.object.key().clone())).collect();
     let mut workloads = Vec::new();
     for found in rest.found {
@@ -133,7 +137,7 @@ pub fn read_texts(
         expander.expand(&workloads, &operator_jobs, rest.pvcs)?;
     skipped.extend(unread);
     skipped.sort();
-    objects.extend(made.into_iter().chain(terms.found.into_iter().map(|found| found.object)));
+    objects.extend(made.into_iter().chain(for_admission.found.into_iter().map(|found| found.object)));
     make_claims(&mut objects);
     sort_for_feeding(&mut objects);
 

@@ -28,7 +28,7 @@ fn no_value_in_any_field_keeps_a_plan_or_a_refusal_from_coming() {
 }
 
 #[test]
-fn nor_does_any_value_in_an_operators_job() {
+fn no_value_in_an_operators_job_keeps_a_plan_or_a_refusal_from_coming() {
     mutate(include_str!("operator_jobs.yaml"));
 }
 

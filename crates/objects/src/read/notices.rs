@@ -41,9 +41,15 @@ impl<'a> Notices<'a> {
         let hidden = self.all.len().saturating_sub(WARNINGS);
         // Warnings of one sort share a field. Taking one of each in turn keeps any sort from crowding out the rest.
         let mut turns = BTreeMap::<&str, usize>::new();
-        let mut all: Vec<_> = self.all.iter().collect();
-        all.sort_by_cached_key(|((field, _), _)| *turns.entry(field).and_modify(|turn| *turn += 1).or_default());
-        let shown = all.into_iter().take(WARNINGS).map(|((field, message), Subjects { first, origin, count })| {
+        let mut all = Vec::new();
+        for ((field, message), subjects) in &self.all {
+            let turn = turns.entry(field.as_str()).or_default();
+            all.push((*turn, field, message, subjects));
+            *turn += 1;
+        }
+        all.sort_by_key(|&(turn, ..)| turn);
+        let shown = all.into_iter().take(WARNINGS).map(|(_, field, message, subjects)| {
+            let Subjects { first, origin, count } = subjects;
             let others = if *count > 1 { format!(" and {} more", count - 1) } else { String::new() };
             let message = format!("{first}{others}: {}", Diagnostic::in_field(field, message));
             match origin {

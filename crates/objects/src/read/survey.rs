@@ -5,7 +5,7 @@ use rayon::prelude::*;
 use serde::Deserialize;
 
 use super::file::File;
-use super::head::{Form, Head, Whole};
+use super::head::{Form, Head, TopLevel};
 use super::kinds::{self, Verdict};
 use super::{BATCH, Notices, Origin, Skipped};
 use crate::limits::{CONFIGURATIONS, LIST_DEPTH, OBJECT_BYTES};
@@ -16,6 +16,7 @@ use crate::{BareConfiguration, Diagnostic, Kind, OperatorKind, SNAPSHOT_VERSION,
 pub(super) struct Survey<'a> {
     pub entries: Vec<Entry<'a>>,
     pub operator_jobs: Vec<(OperatorKind, Origin<'a>)>,
+    /// Each with the namespace that it names, if any.
     pub skipped: Vec<Skipped>,
     pub configurations: Vec<BareConfiguration>,
     pub scheduler_names: Option<Vec<Name>>,
@@ -107,7 +108,7 @@ impl<'a> Survey<'a> {
         let batches = items.par_chunks(BATCH).map(|batch| {
             let mut part = Self::default();
             for &item in batch {
-                let Whole { head, items } = Whole::of_item(item.json);
+                let TopLevel { head, items } = TopLevel::of_item(item.json);
                 let items = items.map(|items| items.iter().map(|inner| item.part(inner.get())).collect());
                 part.document(item, &head, items, parent)?;
             }
@@ -120,7 +121,9 @@ impl<'a> Survey<'a> {
             self.skipped.extend(part.skipped);
             self.configurations.extend(part.configurations);
             self.notices.append(part.notices);
-            part.scheduler_names.into_iter().for_each(|names| self.serve(names));
+            if let Some(names) = part.scheduler_names {
+                self.add_scheduler_names(names);
+            }
         }
         Ok(())
     }
@@ -138,7 +141,7 @@ impl<'a> Survey<'a> {
             let message = format!("the object is larger than the limit of {} MiB", OBJECT_BYTES >> 20);
             return Err(origin.error(Diagnostic::new(message)));
         }
-        let metadata = || json::parse::<wire::Bare>(origin.json).unwrap_or_default().metadata;
+        let metadata = || json::parse::<wire::PartialObjectMetadata>(origin.json).unwrap_or_default().metadata;
         let mut warn = |problem| {
             let wire::Metadata { namespace, name: own, .. } = metadata();
             let subject = format!("{name} {}", format!("{namespace}/{own}").trim_start_matches('/'));
@@ -155,8 +158,7 @@ impl<'a> Survey<'a> {
             Verdict::SkipWithWarning(problem) => warn(problem),
             Verdict::SkipWorkload(problem) => {
                 let wire::Metadata { namespace, name: own, generate_name, uid, .. } = metadata();
-                let namespace = if namespace.is_empty() { "default" } else { &namespace };
-                let key = Key::new(namespace, if own.is_empty() { &generate_name } else { &own });
+                let key = Key::new(&namespace, if own.is_empty() { &generate_name } else { &own });
                 let message = problem.message.clone();
                 warn(problem);
                 self.skipped.push(Skipped { kind: name.into(), key, is_stored: !uid.is_empty(), message });
@@ -177,11 +179,11 @@ impl<'a> Survey<'a> {
             );
             return Err(refuse(Diagnostic::in_field("formatVersion", message)));
         }
-        self.serve(json::parse::<SnapshotHeader>(header).map_err(refuse)?.scheduler_names);
+        self.add_scheduler_names(json::parse::<SnapshotHeader>(header).map_err(refuse)?.scheduler_names);
         Ok(true)
     }
 
-    fn serve(&mut self, names: Vec<Name>) {
+    fn add_scheduler_names(&mut self, names: Vec<Name>) {
         let all = self.scheduler_names.get_or_insert_default();
         all.extend(names);
         all.sort();

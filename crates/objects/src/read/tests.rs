@@ -159,6 +159,8 @@ fn what_may_be_a_mistake_gets_one_warning() {
         (object("v1", "Node"), "the node holds none"),
         (object("scheduling.k8s.io/v1beta1", "PriorityClass"), "has been removed"),
         (object("scheduling.k8s.io/v2", "PriorityClass"), "not a version that Berth knows"),
+        (object("scheduling.volcano.sh/v1alpha2", "Queue"), "has been removed"),
+        (object("scheduling.volcano.sh/v1beta2", "Queue"), "not a version that Berth knows"),
         (object("batch/v1", "CronJob"), "cannot work out the pods of a CronJob"),
         (object("kubeflow.org/v1alpha1", "MpiJob"), "reads this as MPIJob in kubeflow.org/v1"),
         (object("kubescheduler.config.k8s.io/v1", "KubeSchedulerConfiguration"), "is not read"),

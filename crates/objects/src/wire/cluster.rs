@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use berth_engine::model::Name;
 
-use super::{Document, IntOrString, LabelSelector, Metadata, Nothing, Pairs, Quantities, Stamp, Toleration};
+use super::{Document, IntOrString, LabelSelector, Metadata, Nothing, Pairs, Quantities, Timestamp, Toleration};
 
 pub type Node = Document<NodeSpec, NodeStatus>;
 pub type Service = Document<ServiceSpec, Nothing>;
@@ -100,6 +100,6 @@ api_structs! {
         pub disruptions_allowed: Option<i32>,
         pub current_healthy: i32,
         pub expected_pods: Option<i32>,
-        pub disrupted_pods: Pairs<Option<Stamp>>,
+        pub disrupted_pods: Pairs<Option<Timestamp>>,
     }
 }

@@ -49,7 +49,7 @@ api_structs! {
     }
 
     /// An object of which only the metadata is read.
-    pub struct Bare {
+    pub struct PartialObjectMetadata {
         pub metadata: Metadata,
     }
 
@@ -61,8 +61,8 @@ api_structs! {
         pub namespace: Name,
         pub uid: Name,
         pub resource_version: Name,
-        pub creation_timestamp: Option<Stamp>,
-        pub deletion_timestamp: Option<Stamp>,
+        pub creation_timestamp: Option<Timestamp>,
+        pub deletion_timestamp: Option<Timestamp>,
         pub labels: Pairs<Name>,
         pub annotations: Annotations,
         pub owner_references: Vec<OwnerReference>,

@@ -1,7 +1,7 @@
 use berth_engine::model::{Name, Time};
 
 use super::{
-    Document, LabelSelector, NodeSelector, NodeTerm, Pairs, Present, PvcTemplate, Quantities, Requirements, Stamp,
+    Document, LabelSelector, NodeSelector, NodeTerm, Pairs, Present, PvcTemplate, Quantities, Requirements, Timestamp,
 };
 
 pub type Pod = Document<PodSpec, PodStatus>;
@@ -165,7 +165,7 @@ api_structs! {
     pub struct PodStatus {
         pub phase: Name,
         pub nominated_node_name: Name,
-        pub start_time: Option<Stamp>,
+        pub start_time: Option<Timestamp>,
         pub conditions: Vec<PodCondition>,
         pub container_statuses: Vec<ContainerStatus>,
         pub init_container_statuses: Vec<ContainerStatus>,
@@ -180,7 +180,7 @@ api_structs! {
         pub status: Name,
         pub reason: Name,
         pub message: Name,
-        pub last_transition_time: Option<Stamp>,
+        pub last_transition_time: Option<Timestamp>,
     }
 
     pub struct ContainerStatus {
@@ -195,8 +195,8 @@ api_structs! {
     }
 
     pub struct Terminated {
-        pub started_at: Option<Stamp>,
-        pub finished_at: Option<Stamp>,
+        pub started_at: Option<Timestamp>,
+        pub finished_at: Option<Timestamp>,
     }
 }
 
@@ -216,7 +216,7 @@ impl PodStatus {
     pub fn span_of_containers(&self) -> (Option<Time>, Option<Time>) {
         let all = self.container_statuses.iter().chain(&self.init_container_statuses).map(|it| &it.state.terminated);
         // The kubelet writes the start of 1970 for a container that never started.
-        let time = |stamp: Option<Stamp>| stamp.map(|stamp| stamp.0).filter(|&time| time > Time(0));
+        let time = |stamp: Option<Timestamp>| stamp.map(|stamp| stamp.0).filter(|&time| time > Time(0));
         (all.clone().filter_map(|it| time(it.started_at)).min(), all.filter_map(|it| time(it.finished_at)).max())
     }
 

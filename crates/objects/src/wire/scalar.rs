@@ -116,15 +116,15 @@ impl<'de> Deserialize<'de> for Annotations {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Stamp(pub Time);
+pub struct Timestamp(pub Time);
 
-impl<'de> Deserialize<'de> for Stamp {
+impl<'de> Deserialize<'de> for Timestamp {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         parse_time(&Text::deserialize(deserializer)?.0).map(Self).map_err(D::Error::custom)
     }
 }
 
-impl Serialize for Stamp {
+impl Serialize for Timestamp {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.serialize_str(&format_time(self.0))
     }

@@ -1,6 +1,6 @@
 use berth_engine::model::Name;
 
-use super::{Document, LabelSelector, Nothing, PodSpec, Present, PvcTemplate, Stamp};
+use super::{Document, LabelSelector, Nothing, PodSpec, Present, PvcTemplate, Timestamp};
 
 /// The five built-in workloads differ so little that one shape reads them all.
 pub type Workload = Document<WorkloadSpec, WorkloadStatus>;
@@ -45,7 +45,7 @@ api_structs! {
 
     pub struct WorkloadStatus {
         pub succeeded: u32,
-        pub start_time: Option<Stamp>,
+        pub start_time: Option<Timestamp>,
         pub conditions: Vec<Condition>,
     }
 

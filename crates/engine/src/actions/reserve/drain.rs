@@ -2,7 +2,7 @@
 
 use foldhash::{HashMap, HashSet};
 
-use super::Seat;
+use super::PodOnNode;
 use crate::amounts::Amounts;
 use crate::arena::{NodeId, PodId};
 use crate::cluster::{Cluster, PodStatus, Txn};
@@ -18,7 +18,7 @@ const MAX_PODS_IN_DOMAINS: usize = 4_000;
 const NEVER: Time = Time(i64::MAX);
 
 /// As few nodes as will take the whole unit once Berth's own pods on them end, those nearest to that first.
-pub(super) fn nodes_to_drain(placer: &mut Placer, txn: &mut Txn, unit: &Unit, scope: &Scope) -> Option<Vec<Seat>> {
+pub(super) fn nodes_to_drain(placer: &mut Placer, txn: &mut Txn, unit: &Unit, scope: &Scope) -> Option<Vec<PodOnNode>> {
     let found = drain_within_limits(placer, txn, unit, scope)
         .or_else(|| drain_nearest(placer, txn, unit, |_, _| scope.clone()));
     if found.is_some() || !unit.is_gang {
@@ -43,12 +43,12 @@ impl SlotPrices for Draining<'_> {
 }
 
 /// For a gang with hard limits: in the domains that are nearest to holding it.
-fn drain_within_limits(placer: &mut Placer, txn: &mut Txn, unit: &Unit, scope: &Scope) -> Option<Vec<Seat>> {
+fn drain_within_limits(placer: &mut Placer, txn: &mut Txn, unit: &Unit, scope: &Scope) -> Option<Vec<PodOnNode>> {
     if !unit.is_gang || !txn.groups[unit.group].has_hard_limit() {
         return None;
     }
-    let available = txn.nodes.present().filter(|(_, node)| node.reserved_for.is_none_or(|group| group == unit.group));
-    let scope = scope.and(&Scope::of(txn, available.map(|(node, _)| txn.nodes.table().index(node))));
+    let available = place::nodes_where(txn, |_, node| node.reserved_for.is_none_or(|group| group == unit.group));
+    let scope = scope.and(&available);
     let mut clearing = Clearing::new(txn, unit, &scope, Draining(unit));
     for _ in 0..MAX_PODS_IN_DOMAINS.div_ceil(unit.pods.len().max(1)) {
         let choice = clearing.next(txn, &mut placer.index)?;
@@ -66,7 +66,7 @@ fn drain_by_search(
     unit: &Unit,
     members: &Members,
     scope: &Scope,
-) -> Option<Vec<Seat>> {
+) -> Option<Vec<PodOnNode>> {
     if members.kinds.len() < 2 && !txn.groups[unit.group].has_structure() {
         return None;
     }
@@ -80,7 +80,7 @@ fn drain_by_search(
     let mut trial = txn.nested();
     trial.lift_all(ending);
     let placed = placer.place(&mut trial, unit, &Attempt { scope, ignores_limits: true, ..Attempt::default() }).ok()?;
-    Some(seats_of(&trial, &placed))
+    Some(pods_on_nodes(&trial, &placed))
 }
 
 /// For pods with an affinity among them.
@@ -90,7 +90,7 @@ fn drain_a_domain(
     unit: &Unit,
     members: &Members,
     scope: &Scope,
-) -> Option<Vec<Seat>> {
+) -> Option<Vec<PodOnNode>> {
     if !unit.relies_on_others(txn) {
         return None;
     }
@@ -110,7 +110,7 @@ fn drain_nearest(
     txn: &mut Txn,
     unit: &Unit,
     scope_of: impl Fn(&Cluster, PodId) -> Scope,
-) -> Option<Vec<Seat>> {
+) -> Option<Vec<PodOnNode>> {
     let mut trial = txn.nested();
     let mut nodes_by_shape: HashMap<_, Vec<NodeId>> = HashMap::default();
     let placed = place::fill(&mut trial, unit, |txn, pod| {
@@ -124,10 +124,10 @@ fn drain_nearest(
         nodes.rotate_left(position);
         true
     })?;
-    Some(seats_of(&trial, &placed))
+    Some(pods_on_nodes(&trial, &placed))
 }
 
-fn seats_of(cluster: &Cluster, pods: &[PodId]) -> Vec<Seat> {
+fn pods_on_nodes(cluster: &Cluster, pods: &[PodId]) -> Vec<PodOnNode> {
     pods.iter().filter_map(|&pod| Some((pod, cluster.pods[pod].status().node()?))).collect()
 }
 

@@ -22,7 +22,7 @@ use crate::queue::{guarantees, limits, readiness};
 const CHOICE_PAUSE: Duration = Duration::from_secs(10);
 
 /// A pod of the holder, and the node that it would get.
-type Seat = (PodId, NodeId);
+type PodOnNode = (PodId, NodeId);
 
 /// The pods of a group's next turn, if nothing but room can stand in its way. A reservation keeps to its own pod.
 pub fn next_turn(cluster: &Cluster, group: GroupId, only: Option<&Key>) -> Vec<PodId> {
@@ -82,11 +82,11 @@ fn choose_nodes(planner: &mut Planner, txn: &mut Txn, unit: &Unit) -> Option<Hel
     if planner.failures.no_reservation.contains(&signature) {
         return None;
     }
-    let seats = nodes_to_drain(&mut planner.placer, txn, unit, &Scope::Cluster);
-    if seats.is_none() {
+    let placed = nodes_to_drain(&mut planner.placer, txn, unit, &Scope::Cluster);
+    if placed.is_none() {
         planner.failures.no_reservation.insert(signature);
     }
-    Some(held_nodes(txn, unit, &seats?))
+    Some(held_nodes(txn, unit, &placed?))
 }
 
 pub fn reserve(planner: &mut Planner, txn: &mut Txn, unit: &Unit) -> Option<NodeReservation> {
@@ -112,15 +112,15 @@ pub fn renew(planner: &mut Planner, txn: &mut Txn, unit: &Unit, old: &NodeReserv
         new.held = choose_nodes(planner, txn, unit)?;
     } else {
         let scope = Scope::of(txn, old.held.nodes.iter().map(|&node| txn.nodes.table().index(node)));
-        let seats = nodes_to_drain(&mut planner.placer, txn, unit, &scope)?;
-        let kept = held_nodes(txn, unit, &seats);
+        let placed = nodes_to_drain(&mut planner.placer, txn, unit, &scope)?;
+        let kept = held_nodes(txn, unit, &placed);
         new.held = HeldNodes { nodes: new.held.nodes, ..kept };
         if txn.may_have_time_limits && old.chosen_at + CHOICE_PAUSE <= txn.now {
             new.chosen_at = txn.now;
             let best = nodes_to_drain(&mut planner.placer, txn, unit, &Scope::Cluster);
             let is_no_later =
                 |best: &HeldNodes| best.start.is_some_and(|start| new.held.start.is_none_or(|own| start <= own));
-            new.held = best.map(|seats| held_nodes(txn, unit, &seats)).filter(is_no_later).unwrap_or(new.held);
+            new.held = best.map(|placed| held_nodes(txn, unit, &placed)).filter(is_no_later).unwrap_or(new.held);
         }
     }
     new.lapses_at = new.held.start.is_none().then(|| old.lapses_at.unwrap_or(txn.now + txn.options.hold_time));

@@ -2,29 +2,27 @@
 
 use foldhash::{HashMap, HashSet};
 
-use super::Seat;
+use super::PodOnNode;
 use super::drain::ending_on;
 use crate::amounts::Amounts;
 use crate::arena::NodeId;
 use crate::cluster::{Cluster, HeldNodes};
 use crate::model::Time;
-use crate::place::Unit;
-use crate::plugins::{PodContext, PreparedPod, Reservations};
+use crate::place::{self, Unit};
+use crate::plugins::Reservations;
 use crate::queue::limits::{self, Cause};
 
-pub(super) fn held_nodes(cluster: &Cluster, unit: &Unit, seats: &[Seat]) -> HeldNodes {
+pub(super) fn held_nodes(cluster: &Cluster, unit: &Unit, placed: &[PodOnNode]) -> HeldNodes {
     let mut seen = HashSet::default();
-    let nodes: Vec<NodeId> = seats.iter().map(|&(_, node)| node).filter(|&node| seen.insert(node)).collect();
+    let nodes: Vec<NodeId> = placed.iter().map(|&(_, node)| node).filter(|&node| seen.insert(node)).collect();
     if !cluster.may_have_time_limits {
         return HeldNodes { nodes, ..HeldNodes::default() };
     }
 
-    let has_filters = |&(id, _): &Seat| {
-        PreparedPod::new(PodContext { cluster, id, reservations: Reservations::Ignore }).has_filters()
-    };
+    let has_filters = |&(pod, _): &PodOnNode| place::has_filters(cluster, pod, Reservations::Ignore);
     let mut needs: HashMap<NodeId, Amounts> = HashMap::default();
-    if !seats.iter().any(has_filters) {
-        for &(pod, node) in seats {
+    if !placed.iter().any(has_filters) {
+        for &(pod, node) in placed {
             needs.entry(node).or_default().add_all(cluster.need(pod));
         }
     }

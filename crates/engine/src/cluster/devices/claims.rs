@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use berth_devices::Affected;
+use foldhash::HashSet;
 use smallvec::SmallVec;
 
 use super::demand::refers_to;
@@ -180,9 +181,11 @@ impl Cluster {
             let Some(stored) = entry.stored.as_ref().filter(|stored| stored.allocation.is_some()) else { continue };
             let ran = pod.spec.node.is_some() && pod.status() != PodStatus::Ended;
             let reservation = stored.reserved_for.iter().find(|reserved| refers_to(reserved, &pod.spec)).cloned();
-            entry.departed.extend(
-                reservation.or(ran.then(|| Reference { key: pod.spec.key.clone(), uid: pod.spec.uid.clone() })),
-            );
+            if let Some(reservation) = reservation {
+                entry.departed.push(reservation);
+            } else if ran {
+                entry.departed.push(Reference { key: pod.spec.key.clone(), uid: pod.spec.uid.clone() });
+            }
         }
         self.set_claims(id, SmallVec::new());
         self.devices.outdated_pods.retain(|&pod| pod != id);
@@ -269,22 +272,18 @@ impl Cluster {
             !it.grants.is_empty()
                 && it.nodes.as_ref().is_none_or(|nodes| nodes.0.iter().any(|term| term.name.is_empty()))
         };
-        for (set, is_member) in [
-            (&mut devices.draining, is_draining),
-            (&mut devices.far_reaching, affected == Affected::AnyNode || wanted.iter().any(reaches_far)),
-        ] {
-            if is_member {
-                set.insert(id)
-            } else {
-                !set.is_empty() && set.remove(&id)
-            };
-        }
+        let is_far_reaching = affected == Affected::AnyNode || wanted.iter().any(reaches_far);
+        set_membership(&mut devices.draining, id, is_draining);
+        set_membership(&mut devices.far_reaching, id, is_far_reaching);
         self.note_device_use(&affected);
 
         let payment = self.payment_for(id);
         let old_payment = std::mem::replace(&mut self.devices.claims[id].payment, payment.clone());
-        for (payment, sign) in old_payment.iter().map(|it| (it, -1)).chain(payment.iter().map(|it| (it, 1))) {
-            self.charge_surcharge(payment, sign);
+        if let Some(old_payment) = &old_payment {
+            self.charge_surcharge(old_payment, -1);
+        }
+        if let Some(payment) = &payment {
+            self.charge_surcharge(payment, 1);
         }
         if self.devices.claims[id].is_unused() {
             self.devices.far_reaching.remove(&id);
@@ -364,6 +363,14 @@ impl Cluster {
         nodes.sort_unstable_by_key(|&node| self.node_name(node));
         nodes.dedup();
         nodes
+    }
+}
+
+fn set_membership(set: &mut HashSet<ClaimId>, id: ClaimId, is_member: bool) {
+    if is_member {
+        set.insert(id);
+    } else if !set.is_empty() {
+        set.remove(&id);
     }
 }
 

@@ -262,8 +262,11 @@ impl Devices {
 
 /// It follows from the pod, so that one which a crash has left behind is found again.
 fn extended_claim_key(pod: &Pod) -> Key {
-    let name: String = pod.key.name().chars().take(220).collect();
-    let suffix: String = pod.uid.chars().take(5).collect();
+    // With the text between them, these stay within the 253 characters of an object's name.
+    const NAME_LENGTH: usize = 220;
+    const SUFFIX_LENGTH: usize = 5;
+    let name: String = pod.key.name().chars().take(NAME_LENGTH).collect();
+    let suffix: String = pod.uid.chars().take(SUFFIX_LENGTH).collect();
     let name = format!("{}-extended-resources-{suffix}", name.trim_end_matches('.'));
     Key::new(pod.key.namespace(), name.trim_end_matches('-'))
 }
@@ -279,13 +282,11 @@ impl Cluster {
                 }
                 shared.push(key);
             }
-            total.add_all(
-                &claim
-                    .expected
-                    .iter()
-                    .filter_map(|(name, amount)| Some((self.resources.find(name)?, amount)))
-                    .collect(),
-            );
+            for (name, amount) in claim.expected.iter() {
+                if let Some(resource) = self.resources.find(name) {
+                    total.add(resource, amount);
+                }
+            }
         }
         total
     }
@@ -296,7 +297,7 @@ impl Cluster {
         std::mem::take(&mut self.devices.outdated_pods)
     }
 
-    /// Gives a pod the shape that follows from its claims, and returns the one that it had if that was another.
+    /// Gives a pod the shape that follows from its claims. If that is new, returns `with_serials` of the old one.
     ///
     /// A pod that is being bound keeps its shape, since the changes to its claims are Berth's own.
     pub fn reshape(&mut self, id: PodId) -> Option<[Option<(ShapeId, u64)>; 2]> {

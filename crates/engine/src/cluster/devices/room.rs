@@ -73,11 +73,15 @@ impl Cluster {
             nodes = self.nodes.present().map(|(id, _)| id).collect();
             self.take_off_repeats();
         }
-        nodes.retain(|&node| {
-            self.nodes.get(node).is_some_and(|entry| entry.present)
-                && self.set_device_room(node, self.device_room(node))
-        });
-        nodes
+        nodes.retain(|&node| self.nodes.get(node).is_some_and(|entry| entry.present));
+        let mut changed = Vec::new();
+        for node in nodes {
+            let room = self.device_room(node);
+            if self.set_device_room(node, room) {
+                changed.push(node);
+            }
+        }
+        changed
     }
 
     fn set_device_room(&mut self, node: NodeId, room: Resources) -> bool {

@@ -136,9 +136,15 @@ impl Run {
                 self.end(&pod);
             }
             for plan in self.engine.decide(now).plans {
-                plan.nominations.into_iter().for_each(|nomination| self.nominate(nomination));
-                plan.evictions.into_iter().for_each(|eviction| self.evict(eviction));
-                plan.binds.into_iter().for_each(|binding| self.bind(binding));
+                for nomination in plan.nominations {
+                    self.nominate(nomination);
+                }
+                for eviction in plan.evictions {
+                    self.evict(eviction);
+                }
+                for binding in plan.binds {
+                    self.bind(binding);
+                }
             }
             self.make_stand_ins();
 

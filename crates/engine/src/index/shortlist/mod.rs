@@ -25,6 +25,12 @@ use crate::plugins::{Counter, PodContext, PreparedPod};
 const ROWS_PER_FILED_NODE: usize = 64;
 /// A first scan keeps no more nodes than this, since the list may be outdated before they are used.
 const MAX_FIRST_SCAN: usize = 100;
+/// Each later scan keeps this many times as many.
+const SCAN_GROWTH: usize = 4;
+/// A heap is cleared of void entries once it has doubled, and grown by this many more.
+const HEAP_SLACK: usize = 64;
+/// So many nodes of an unscanned cell are tried as its stand-in.
+const STAND_IN_TRIES: usize = 4;
 
 /// A pod with its filters, and the scores that can change while the nodes' objects do not.
 pub struct ScoredPod {
@@ -79,7 +85,7 @@ struct Band {
 
 impl Band {
     fn new(cell: usize, coverage: Coverage, scan_size: usize) -> Self {
-        Self { cell, heap: BinaryHeap::new(), coverage, scan_size, compact_at: 64, nodes: 0 }
+        Self { cell, heap: BinaryHeap::new(), coverage, scan_size, compact_at: HEAP_SLACK, nodes: 0 }
     }
 
     fn add(&mut self, entry: Entry, workspace: &Workspace) {
@@ -96,7 +102,7 @@ impl Band {
         self.heap.push(entry);
         if self.heap.len() >= self.compact_at {
             self.heap.retain(|entry| entry.is_current(workspace));
-            self.compact_at = 64 + 2 * self.heap.len();
+            self.compact_at = HEAP_SLACK + 2 * self.heap.len();
         }
     }
 }
@@ -277,7 +283,7 @@ impl Shortlist {
         let mut found = known.filter(|entry| self.is_in_band(entry, band, workspace));
         if found.is_none() && self.bands.len() > 1 {
             let rows = workspace.layout.cells[band].rows.clone();
-            let step = rows.len().div_ceil(4);
+            let step = rows.len().div_ceil(STAND_IN_TRIES);
             found = rows.rev().step_by(step).find_map(|row| {
                 workspace.evaluated += 1;
                 self.evaluate_uncounted(workspace.layout.nodes[row], workspace)

@@ -6,7 +6,7 @@ use std::collections::BinaryHeap;
 use fixedbitset::FixedBitSet;
 use foldhash::HashMap;
 
-use super::{Coverage, Entry, Membership, Shortlist, Workspace};
+use super::{Coverage, Entry, HEAP_SLACK, Membership, SCAN_GROWTH, Shortlist, Workspace};
 use crate::cluster::NodeIndex;
 use crate::index::kernel::{bound_rows, find_room};
 use crate::plugins::scores::Score;
@@ -59,8 +59,8 @@ impl Shortlist {
         self.costliest_scan = self.costliest_scan.max(workspace.scored - scored_before);
 
         let band = &mut self.bands[cell];
-        band.compact_at = 64 + 2 * heap.len();
-        band.scan_size = (4 * wanted).min(rows.len() + 1);
+        band.compact_at = HEAP_SLACK + 2 * heap.len();
+        band.scan_size = (SCAN_GROWTH * wanted).min(rows.len() + 1);
         band.heap = heap;
         band.coverage = coverage;
     }

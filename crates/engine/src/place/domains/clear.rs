@@ -29,22 +29,31 @@ pub trait SlotPrices {
 }
 
 /// One kind of pod in one domain. The addresses are of values that the unit's part keeps alive.
-type Market = (*const Demand, *const DomainTree, DomainId);
+type SlotKey = (*const Demand, *const DomainTree, DomainId);
 
 /// One choice of domains after another, the most promising first. They differ in that of the first limited part.
 pub struct Clearing<P: SlotPrices> {
     part: Option<Part>,
-    appraiser: Appraiser<P>,
+    pricer: DomainPricer<P>,
     choices_made: usize,
 }
 
-struct Appraiser<P: SlotPrices> {
+struct DomainPricer<P: SlotPrices> {
     prices: P,
     scope: Scope,
     /// The outermost part is to be in one domain of this tier, which is closer than its limit asks.
     tier: Option<u32>,
     /// The price of each slot, the cheapest first. A slot that is free has none.
-    slots: HashMap<Market, Vec<Option<P::Price>>>,
+    slots: HashMap<SlotKey, Vec<Option<P::Price>>>,
+}
+
+/// What making room in one domain would take. Lower is better.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct DomainPrice<Price> {
+    /// Of the slots that are needed. `None` if all of those are free.
+    dearest: Option<Price>,
+    slots_to_free: usize,
+    slots_in_all: usize,
 }
 
 /// The nodes that each pod may use.
@@ -53,7 +62,7 @@ pub struct DomainChoice<Price> {
     /// The dearest slot in the domain of the first limited part. No later choice has a cheaper one.
     pub dearest: Option<Price>,
     scopes: HashMap<PodId, Scope>,
-    slots_taken: HashMap<Market, usize>,
+    slots_taken: HashMap<SlotKey, usize>,
     /// How many of the best domains the first limited part passes over. `None` once it has.
     to_skip: Option<usize>,
 }
@@ -64,8 +73,8 @@ impl<Price> DomainChoice<Price> {
         self.scopes.get(&pod).unwrap_or(otherwise).clone()
     }
 
-    fn taken(&self, market: Market) -> usize {
-        self.slots_taken.get(&market).copied().unwrap_or(0)
+    fn taken(&self, slot_key: SlotKey) -> usize {
+        self.slots_taken.get(&slot_key).copied().unwrap_or(0)
     }
 }
 
@@ -73,14 +82,14 @@ impl<P: SlotPrices> Clearing<P> {
     pub fn new(cluster: &Cluster, unit: &Unit, scope: &Scope, prices: P) -> Self {
         Self {
             part: Part::of(cluster, unit, &unit.first_choice),
-            appraiser: Appraiser { prices, scope: scope.clone(), tier: None, slots: HashMap::default() },
+            pricer: DomainPricer { prices, scope: scope.clone(), tier: None, slots: HashMap::default() },
             choices_made: 0,
         }
     }
 
     /// Starts again, with the domains of this tier.
     pub fn narrow_to(&mut self, tier: u32) {
-        (self.appraiser.tier, self.choices_made) = (Some(tier), 0);
+        (self.pricer.tier, self.choices_made) = (Some(tier), 0);
     }
 
     /// Those at which the unit would be closer than on these nodes, the lowest first.
@@ -104,13 +113,13 @@ impl<P: SlotPrices> Clearing<P> {
             to_skip: Some(self.choices_made),
         };
         self.choices_made += 1;
-        let everywhere = Region::anywhere_in(&self.appraiser.scope);
-        let is_made = self.appraiser.choose(cluster, index, self.part.as_ref()?, &everywhere, &mut choice);
+        let everywhere = Region::anywhere_in(&self.pricer.scope);
+        let is_made = self.pricer.choose(cluster, index, self.part.as_ref()?, &everywhere, &mut choice);
         (is_made && !choice.scopes.is_empty()).then_some(choice)
     }
 }
 
-impl<P: SlotPrices> Appraiser<P> {
+impl<P: SlotPrices> DomainPricer<P> {
     fn choose(
         &mut self,
         cluster: &Cluster,
@@ -133,8 +142,8 @@ impl<P: SlotPrices> Appraiser<P> {
             let before = part.parts().next().map(|_| choice.clone());
             let nodes = region.nodes();
             choice.scopes.extend(part.pods.iter().map(|&pod| (pod, nodes.clone())));
-            let markets = part.demands.iter().map(|(demand, count)| (market(demand, &tree, domain), *count as usize));
-            let taken: Vec<_> = markets.map(|(market, count)| (market, choice.taken(market) + count)).collect();
+            let wanted = part.demands.iter().map(|(demand, count)| (slot_key(demand, &tree, domain), *count as usize));
+            let taken: Vec<_> = wanted.map(|(slot_key, count)| (slot_key, choice.taken(slot_key) + count)).collect();
             if part.parts().all(|inner| self.choose(cluster, index, inner, &region, choice)) {
                 choice.slots_taken.extend(taken);
                 if to_skip.is_some() {
@@ -161,10 +170,10 @@ impl<P: SlotPrices> Appraiser<P> {
             |(tree, domain)| Some((self.price(cluster, index, part, &tree, domain, choice)?, tree, domain));
         let mut priced: Vec<_> = domains.into_iter().filter_map(with_price).collect();
         priced.sort_by_key(|&(price, ..)| price);
-        priced.into_iter().map(|((dearest, ..), tree, domain)| (dearest, tree, domain)).collect()
+        priced.into_iter().map(|(price, tree, domain)| (price.dearest, tree, domain)).collect()
     }
 
-    /// The dearest slot, how many must be freed, and how many there are. `None` if there are too few.
+    /// `None` if the domain has too few slots.
     fn price(
         &mut self,
         cluster: &Cluster,
@@ -173,11 +182,11 @@ impl<P: SlotPrices> Appraiser<P> {
         tree: &Arc<DomainTree>,
         domain: DomainId,
         choice: &DomainChoice<P::Price>,
-    ) -> Option<(Option<P::Price>, usize, usize)> {
-        let (mut dearest, mut to_free, mut in_all) = (None, 0, 0);
+    ) -> Option<DomainPrice<P::Price>> {
+        let mut price: DomainPrice<P::Price> = DomainPrice { dearest: None, slots_to_free: 0, slots_in_all: 0 };
         for (demand, count) in &part.demands {
-            let market = market(demand, tree, domain);
-            let slots = self.slots.entry(market).or_insert_with(|| {
+            let slot_key = slot_key(demand, tree, domain);
+            let slots = self.slots.entry(slot_key).or_insert_with(|| {
                 let candidates = index.candidate_set(cluster, &demand.query);
                 let is_open = |node: &&_| self.scope.contains(**node) && candidates.nodes.contains(node.get());
                 let mut slots = Vec::new();
@@ -188,12 +197,12 @@ impl<P: SlotPrices> Appraiser<P> {
                 slots.sort_unstable();
                 slots
             });
-            let needed = slots.get(choice.taken(market)..)?.get(..*count as usize)?;
-            dearest = dearest.max(needed.last().copied().flatten());
-            to_free += needed.len() - needed.partition_point(Option::is_none);
-            in_all += slots.len() - choice.taken(market);
+            let needed = slots.get(choice.taken(slot_key)..)?.get(..*count as usize)?;
+            price.dearest = price.dearest.max(needed.last().copied().flatten());
+            price.slots_to_free += needed.len() - needed.partition_point(Option::is_none);
+            price.slots_in_all += slots.len() - choice.taken(slot_key);
         }
-        Some((dearest, to_free, in_all))
+        Some(price)
     }
 }
 
@@ -215,7 +224,7 @@ fn domains_for(cluster: &Cluster, part: &Part, within: &Region, tier: Option<u32
     domains
 }
 
-fn market(demand: &Rc<Demand>, tree: &Arc<DomainTree>, domain: DomainId) -> Market {
+fn slot_key(demand: &Rc<Demand>, tree: &Arc<DomainTree>, domain: DomainId) -> SlotKey {
     (Rc::as_ptr(demand), Arc::as_ptr(tree), domain)
 }
 

@@ -10,7 +10,7 @@ use fixedbitset::FixedBitSet;
 
 use super::part::{Batch, Part};
 use super::room::Room;
-use super::{DomainSearch, Region};
+use super::{DomainSearch, ENTRIES_PER_CHECK, Region};
 use crate::cluster::{Cluster, DomainId, DomainTree, Txn};
 use crate::place::{Attempt, COST_OF_A_MOVE};
 
@@ -18,7 +18,7 @@ use crate::place::{Attempt, COST_OF_A_MOVE};
 pub const COST_OF_A_DOMAIN: u64 = 64;
 
 /// One round of dealing.
-struct Hand<'a> {
+struct Round<'a> {
     batch: &'a Batch,
     region: &'a Region,
     tree: &'a Arc<DomainTree>,
@@ -27,18 +27,18 @@ struct Hand<'a> {
     /// For the batch's items, and for its main pods.
     room: Room,
     slots: Room,
-    fellows: &'a Fellows,
+    mates: &'a Mates,
     items_to_come: i64,
 }
 
 /// Where the other pods of the part are.
-struct Fellows {
+struct Mates {
     domains: FixedBitSet,
     /// The leaf of the one whose rank is nearest.
     neighbour: Option<DomainId>,
 }
 
-impl Fellows {
+impl Mates {
     fn of(cluster: &Cluster, part: &Part, batch: &Batch, tree: &DomainTree) -> Self {
         let rank = cluster.pods[batch.pods_at(0)[0]].seniority().rank;
         let mut domains = FixedBitSet::with_capacity(tree.len());
@@ -50,8 +50,8 @@ impl Fellows {
                     break;
                 }
             }
-            let fellow = (cluster.pods[pod].seniority().rank.abs_diff(rank), leaf);
-            nearest = Some(nearest.map_or(fellow, |nearest: (u32, DomainId)| nearest.min(fellow)));
+            let mate = (cluster.pods[pod].seniority().rank.abs_diff(rank), leaf);
+            nearest = Some(nearest.map_or(mate, |nearest: (u32, DomainId)| nearest.min(mate)));
         }
         Self { domains, neighbour: nearest.map(|(_, leaf)| leaf) }
     }
@@ -63,80 +63,86 @@ impl DomainSearch<'_> {
         let Some((tree, top)) = &region.domain else { return self.place_items(txn, batch, 0..batch.len(), region) };
         let mut placed = 0;
         let tiers = tiers_to_deal_at(batch, tree, *top);
-        let fellows = Fellows::of(txn, part, batch, tree);
-        self.placer.search_work += txn.pods_of(part.collective).len() as u64 / 16;
+        let mates = Mates::of(txn, part, batch, tree);
+        self.placer.search_work += txn.pods_of(part.collective).len() as u64 / ENTRIES_PER_CHECK;
         for &tier in &tiers {
             if placed < batch.len() {
-                let hand = Hand {
+                let round = Round {
                     batch,
                     region,
                     tree,
                     tier,
                     room: self.room_for_items(txn, batch, tree, *top, tier),
                     slots: self.slots(txn, batch.main_demand(), tree, *top),
-                    fellows: &fellows,
+                    mates: &mates,
                     items_to_come: part.pods_to_come / batch.pods_at(0).len() as i64,
                 };
-                placed = self.deal_within(txn, &hand, *top, placed);
+                placed = self.deal_within(txn, &round, *top, placed);
             }
         }
         if tiers.is_empty() { self.place_items(txn, batch, 0..batch.len(), region) } else { placed }
     }
 
     /// Returns the first item that is still not placed.
-    fn deal_within(&mut self, txn: &mut Txn, hand: &Hand, domain: DomainId, mut next: usize) -> usize {
-        let Hand { batch, tree, room, .. } = hand;
+    fn deal_within(&mut self, txn: &mut Txn, round: &Round, domain: DomainId, mut next: usize) -> usize {
+        let Round { batch, tree, room, .. } = round;
         let is_for_one_item = match batch {
             Batch::Pods(..) => tree.is_leaf(domain),
             Batch::Parts(parts) => {
-                tree[domain].tier <= hand.tier && parts[0].only_fabric().is_some_and(|it| it.allows(domain))
+                tree[domain].tier <= round.tier && parts[0].only_fabric().is_some_and(|it| it.allows(domain))
             }
         };
         if is_for_one_item {
             let end = batch.len().min(next.saturating_add(room.of(domain) as usize));
-            return self.place_items(txn, batch, next..end, &hand.region.and(tree, domain));
+            return self.place_items(txn, batch, next..end, &round.region.and(tree, domain));
         }
 
-        let is_by_neighbour = |child| hand.fellows.neighbour.is_some_and(|leaf| tree.contains(child, leaf));
-        let has_fellows = |child: DomainId| hand.fellows.domains.contains(child.index());
+        let is_by_neighbour = |child| round.mates.neighbour.is_some_and(|leaf| tree.contains(child, leaf));
+        let has_mates = |child: DomainId| round.mates.domains.contains(child.index());
         // The first to take is last.
         let mut children: Vec<DomainId> = tree.children(domain).filter(|&child| room.of(child) > 0).collect();
         children.sort_unstable_by_key(|&child| {
             let is_declared = tree[child].is_declared;
-            (is_by_neighbour(child), has_fellows(child), is_declared, room.of(child), Reverse(child))
+            (is_by_neighbour(child), has_mates(child), is_declared, room.of(child), Reverse(child))
         });
         while next < batch.len()
             && !self.is_spent()
             && let Some(&first) = children.last()
         {
-            let wanted = (batch.len() - next) as i64 + hand.items_to_come;
+            let wanted = (batch.len() - next) as i64 + round.items_to_come;
             let mut position = children.len() - 1;
-            if !has_fellows(first) && room.of(first) >= wanted {
+            if !has_mates(first) && room.of(first) >= wanted {
                 let large_enough = children.iter().enumerate().filter(|&(_, &child)| room.of(child) >= wanted);
                 let tightest =
-                    large_enough.min_by_key(|&(_, &child)| (!tree[child].is_declared, hand.slots.of(child), child));
+                    large_enough.min_by_key(|&(_, &child)| (!tree[child].is_declared, round.slots.of(child), child));
                 position = tightest.map_or(position, |(position, _)| position);
             }
-            next = self.deal_within(txn, hand, children.remove(position), next);
+            next = self.deal_within(txn, round, children.remove(position), next);
         }
         next
     }
 
     /// One by one, until one fails. Returns the first item that is not placed.
     fn place_items(&mut self, txn: &mut Txn, batch: &Batch, items: std::ops::Range<usize>, region: &Region) -> usize {
-        let first = items.start;
-        let placed = match batch {
-            Batch::Parts(parts) => parts[items].iter().take_while(|part| self.place_part(txn, part, region)).count(),
-            Batch::Pods(_, pods) if region.is_empty() || pods[items.clone()].is_empty() => 0,
+        let mut next = items.start;
+        match batch {
+            Batch::Parts(parts) => {
+                while next < items.end && self.place_part(txn, &parts[next], region) {
+                    next += 1;
+                }
+            }
+            Batch::Pods(..) if region.is_empty() || items.is_empty() => {}
             Batch::Pods(_, pods) => {
                 let attempt = Attempt { scope: region.nodes(), ..self.attempt.clone() };
-                let placed = pods[items].iter().take_while(|&&pod| self.placer.place_pod(txn, pod, &attempt)).count();
+                while next < items.end && self.placer.place_pod(txn, pods[next], &attempt) {
+                    next += 1;
+                }
+                let placed = (next - items.start) as u64;
                 let nodes = attempt.scope.count(txn) as u64;
-                self.placer.search_work += COST_OF_A_DOMAIN + nodes + COST_OF_A_MOVE * placed as u64;
-                placed
+                self.placer.search_work += COST_OF_A_DOMAIN + nodes + COST_OF_A_MOVE * placed;
             }
-        };
-        first + placed
+        }
+        next
     }
 }
 

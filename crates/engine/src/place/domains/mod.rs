@@ -39,6 +39,8 @@ const SEARCH_WORK_PER_TIER: u64 = 600_000;
 /// refuse most of the nodes that have room.
 const DEALING_WORK: u64 = 2_000_000;
 const DEALING_WORK_PER_POD: u64 = 2_000;
+/// Going through this many entries of a list counts as one check of a node.
+const ENTRIES_PER_CHECK: u64 = 16;
 
 /// The nodes that a part may use.
 #[derive(Clone)]

@@ -12,8 +12,7 @@ use crate::amounts::{Amounts, Resource, Size};
 use crate::arena::{NodeId, PodId};
 use crate::cluster::{Cluster, DomainId, DomainTree, NodeIndex, Txn};
 use crate::model::{Name, Resources};
-use crate::place::{Detail, Failure};
-use crate::plugins::{PodContext, PreparedPod};
+use crate::place::{Detail, Failure, has_filters};
 use crate::report::{NearestDomain, NoDomain};
 
 /// No more of those in the way are named.
@@ -116,14 +115,12 @@ impl DomainSearch<'_> {
 
     /// Where amounts are all that matters this is a count. Otherwise the pods are placed, and the first that fails is noted.
     fn count_fitting(&mut self, txn: &mut Txn, part: &Part, region: &Region, failure: &mut Failure) -> usize {
-        let reservations = self.attempt.reservations;
-        let has_filters = |pod| PreparedPod::new(PodContext { cluster: txn, id: pod, reservations }).has_filters();
         let is_alike = |&pod: &PodId| txn.pods[pod].shape == txn.pods[part.pods[0]].shape;
         if let Some((tree, domain)) = &region.domain
             && part.is_uniform()
             && part.is_in_one_tree()
             && part.pods.iter().all(is_alike)
-            && !has_filters(part.pods[0])
+            && !has_filters(txn, part.pods[0], self.attempt.reservations)
         {
             let room = self.room_for_items(txn, &part.batches[0], tree, *domain, u32::MAX);
             return pods_in_room(&part.batches[0], &room, *domain);

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use super::part::Part;
 use super::room::Room;
-use super::{DomainSearch, Region};
+use super::{DomainSearch, ENTRIES_PER_CHECK, Region};
 use crate::cluster::{Cluster, DomainId, DomainTree, Fabric};
 
 /// Lower is better.
@@ -141,7 +141,7 @@ impl DomainSearch<'_> {
 
     /// Among equals, the one in which the part would use the fewest children comes first, and then the first name.
     fn take_best_standing(&mut self, cluster: &Cluster, all: &mut Prospects, part: &Part, fabrics: &[Fabric]) {
-        self.placer.search_work += all.later.len() as u64 / 16;
+        self.placer.search_work += all.later.len() as u64 / ENTRIES_PER_CHECK;
         let best = all.later.iter().map(|candidate| candidate.standing).min();
         all.next.extend(all.later.extract_if(.., |candidate| Some(candidate.standing) == best));
         let (demand, count) = &part.demands[0];

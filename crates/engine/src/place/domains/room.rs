@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
-use super::DomainSearch;
 use super::part::{Batch, Demand, Part};
+use super::{DomainSearch, ENTRIES_PER_CHECK};
 use crate::amounts::Resource;
 use crate::cluster::{Cluster, DomainId, DomainSums, DomainTree, Fabric};
 use crate::index::Index;
+use crate::place::members::count_slots;
 use crate::plugins::Candidates;
 
 const MAX_CACHED_DEMANDS: usize = 64;
@@ -15,7 +16,7 @@ impl Demand {
     /// How many such pods this much room holds.
     pub fn slots(&self, free: impl Fn(Resource) -> i64) -> i64 {
         let most = if self.is_one_per_node { 1 } else { i64::from(i32::MAX) };
-        self.need.iter().fold(most, |slots, (resource, amount)| slots.min(free(resource).max(0) / amount))
+        count_slots(&self.need, most, free)
     }
 }
 
@@ -88,7 +89,7 @@ impl DomainSearch<'_> {
     pub(super) fn slots(&mut self, cluster: &Cluster, demand: &Demand, tree: &Arc<DomainTree>, top: DomainId) -> Room {
         let all = self.placer.slot_cache.slots(cluster, &mut self.placer.index, tree, demand);
         let counts = all[top.index()..][..tree.subtree(top).len()].to_vec();
-        self.placer.search_work += counts.len() as u64 / 16;
+        self.placer.search_work += counts.len() as u64 / ENTRIES_PER_CHECK;
         Room { top, counts }
     }
 

@@ -1,10 +1,8 @@
 //! How much a pod may be granted beyond its need, within the limits of its queues and quotas.
 
-use std::hash::BuildHasher;
-
 use crate::model::devices::CLASS_RESOURCE_PREFIX;
 use crate::model::{Name, Resources};
-use crate::plugins::PodContext;
+use crate::plugins::{PodContext, hash};
 use crate::queue::limits;
 use crate::report::{Excess, NoDevices};
 
@@ -26,9 +24,8 @@ impl Allowance {
         };
         let card_memory = cluster.policy.filters.card_sharing.as_ref().map(|sharing| &sharing.memory_resource);
         let is_of_devices = |name: &Name| name.contains(CLASS_RESOURCE_PREFIX) || Some(name) == card_memory;
-        let of_queues = limits::queues_of(cluster, group).map(|queue| &queue.account);
         let mut all = Vec::new();
-        for account in of_queues.chain(group.quotas.iter().map(|&quota| &cluster.quotas[quota])) {
+        for account in limits::accounts_of(cluster, group) {
             for (resource, limit) in account.limit.iter().filter(|&(it, _)| is_of_devices(cluster.resources.name(it))) {
                 all.push(Excess {
                     account: account.label.clone(),
@@ -50,7 +47,7 @@ impl Allowance {
 
     pub fn cache_key(&self) -> u64 {
         let left: Vec<_> = self.0.iter().map(|each| (&each.resource, each.limit - each.used)).collect();
-        if left.is_empty() { 0 } else { foldhash::quality::FixedState::default().hash_one(left) }
+        if left.is_empty() { 0 } else { hash(left) }
     }
 
     pub fn check(&self, surcharge: &Resources) -> Result<(), NoDevices> {

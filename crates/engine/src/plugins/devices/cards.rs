@@ -96,8 +96,8 @@ pub(super) fn assign_together(pods: &[PodContext], node: &NodeEntry, assigned: &
     together.shares.sort_by_key(|share| std::cmp::Reverse(size(share)));
     let picks = together.choose(&node.spec.cards, &node.card_loads, |_| true, |_, load, _| load.memory).ok()?;
     for mut share in together.shares_of(&picks, &node.spec.cards) {
-        let number;
-        (number, share.container) = containers[share.container];
+        let (number, container) = containers[share.container];
+        share.container = container;
         assigned[number].shares.push(share);
     }
     for each in assigned {

@@ -9,7 +9,7 @@ use crate::plugins::PodContext;
 /// Equal for pods whose PVCs could be swapped without changing any verdict. `None` if the pod has none, or if which
 /// ones it has matters.
 #[inline]
-pub fn interchangeable_claims(pod: PodContext) -> Option<u64> {
+pub fn interchangeable_pvcs(pod: PodContext) -> Option<u64> {
     let pvcs = &pod.constraint_set().pvcs;
     if pvcs.is_empty() || pvcs.len() > MAX_INTERCHANGEABLE_PVCS {
         return None;
@@ -28,7 +28,7 @@ pub(super) fn storage_version(pod: PodContext) -> u64 {
     if constraints.pvcs.is_empty() {
         return 0;
     }
-    interchangeable_claims(pod).unwrap_or_else(|| {
+    interchangeable_pvcs(pod).unwrap_or_else(|| {
         // A pod that replaces another of its name has the same constraints, but does not own its ephemeral PVCs.
         let owner = (!constraints.ephemeral_pvcs.is_empty()).then_some(&pod.cluster.pods[pod.id].spec.uid);
         hash((pod.cluster.storage.version, owner))
@@ -39,8 +39,7 @@ pub(super) fn storage_version(pod: PodContext) -> u64 {
 fn describe(cluster: &Cluster, pod: &Pod, key: &Key) -> Option<u64> {
     let storage = &cluster.storage;
     let pvc = storage.pvcs.get(key)?;
-    let is_another_pods = pod.constraints.ephemeral_pvcs.contains(key)
-        && !pvc.owner.as_ref().is_some_and(|owner| owner.names(&pod.key, &pod.uid));
+    let is_another_pods = pod.constraints.ephemeral_pvcs.contains(key) && !pvc.is_owned_by(pod);
     if pvc.fault.is_some() || is_another_pods || !storage.nodes_of_users(key).is_empty() {
         return None;
     }

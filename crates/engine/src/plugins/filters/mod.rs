@@ -18,12 +18,10 @@ mod volume_affinity;
 mod volume_binding;
 mod volume_zone;
 
-pub use like_claims::interchangeable_claims;
-
-use std::hash::{BuildHasher, Hash};
+pub use like_claims::interchangeable_pvcs;
 
 use self::like_claims::storage_version;
-use super::{Counters, NodeContext, PodContext};
+use super::{Counters, NodeContext, PodContext, hash};
 use crate::arena::NodeId;
 use crate::cluster::{Assigned, Resident};
 use crate::model::Name;
@@ -135,8 +133,4 @@ pub fn filters_cache_key(pod: PodContext) -> u64 {
         }
     }
     combined
-}
-
-fn hash(value: impl Hash) -> u64 {
-    foldhash::quality::FixedState::default().hash_one(value)
 }

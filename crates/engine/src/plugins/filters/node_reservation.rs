@@ -42,10 +42,8 @@ impl Filter for NodeReservation {
     }
 
     fn check(&self, node: NodeContext) -> Result<(), Refusal> {
-        let has_spare_room = |holder| {
-            let id = node.cluster.nodes.table().id(node.index);
-            self.need.as_ref().is_some_and(|need| node.cluster.has_spare_room(id, holder, need))
-        };
+        let has_spare_room =
+            |holder| self.need.as_ref().is_some_and(|need| node.cluster.has_spare_room(node.id(), holder, need));
         match node.entry().reserved_for.filter(|&group| self.groups.contains(group) && !has_spare_room(group)) {
             Some(group) => Err(Refusal::Reserved(node.cluster.groups[group].key.clone())),
             None => Ok(()),

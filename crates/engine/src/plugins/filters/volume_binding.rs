@@ -34,7 +34,7 @@ impl VolumeBinding {
         if let Some(fault) = &pvc.fault {
             return Err(format!("persistentvolumeclaim {name:?} {fault}"));
         }
-        if is_ephemeral && !pvc.owner.as_ref().is_some_and(|owner| owner.names(&pod.key, &pod.uid)) {
+        if is_ephemeral && !pvc.is_owned_by(pod) {
             return Err(format!("PVC {key} was not created for pod {} (pod is not owner)", pod.key));
         }
         let waits_for_pod = storage.classes.get(&pvc.class).is_some_and(|class| class.waits_for_pod);
@@ -135,7 +135,9 @@ fn is_local(cluster: &Cluster, choice: &VolumeChoice) -> bool {
             None => anchors_of_labels(storage.capacities.get(choice.capacity.as_ref()?)?.nodes.as_ref()?),
         }
     };
-    matches!(anchors().as_deref(), Some(&[(key, value)]) if cluster.nodes.table().topology(key).nodes_with(value).len() == 1)
+    let anchors = anchors();
+    let Some(&[(key, value)]) = anchors.as_deref() else { return false };
+    cluster.nodes.table().topology(key).nodes_with(value).len() == 1
 }
 
 struct UnboundPvc {

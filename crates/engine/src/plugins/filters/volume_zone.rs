@@ -1,16 +1,18 @@
 //! A volume's zone and region labels tie its pod to that place.
 
 use super::{Filter, Relief, storage_version};
-use crate::model::Labels;
+use crate::model::{Labels, ZONE_LABEL};
 use crate::plugins::{Counters, NodeContext, PodContext};
 use crate::report::Refusal;
 
+const REGION_LABEL: &str = "topology.kubernetes.io/region";
+
 /// Each label that names a place, with the label that replaced it.
 const PLACE_LABELS: [(&str, &str); 4] = [
-    ("topology.kubernetes.io/zone", "topology.kubernetes.io/zone"),
-    ("topology.kubernetes.io/region", "topology.kubernetes.io/region"),
-    ("failure-domain.beta.kubernetes.io/zone", "topology.kubernetes.io/zone"),
-    ("failure-domain.beta.kubernetes.io/region", "topology.kubernetes.io/region"),
+    (ZONE_LABEL, ZONE_LABEL),
+    (REGION_LABEL, REGION_LABEL),
+    ("failure-domain.beta.kubernetes.io/zone", ZONE_LABEL),
+    ("failure-domain.beta.kubernetes.io/region", REGION_LABEL),
 ];
 
 pub struct VolumeZone {

@@ -46,7 +46,7 @@ fn keep_passing_one_by_one(
 }
 
 fn node_at(cluster: &Cluster, index: usize) -> &Node {
-    &cluster.nodes[cluster.nodes.table().id(NodeIndex::at(index))].spec
+    &cluster.nodes.at(NodeIndex::at(index)).spec
 }
 
 /// All that these filters may know of a pod. Pods with equal queries share their [`Candidates`].

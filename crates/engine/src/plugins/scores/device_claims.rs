@@ -23,7 +23,7 @@ impl LoadScore for DeviceClaims {
     fn score(&self, cluster: &Cluster, node: &NodeEntry) -> Score {
         self.0
             .choose(cluster, &node.spec)
-            .map_or(Score::ZERO, |choice| Score::of(POINTS * (choice.preference() + choice.thrift())))
+            .map_or(Score::ZERO, |choice| Score::of(POINTS * (choice.preference() + choice.size_fit())))
     }
 
     fn max(&self) -> Score {

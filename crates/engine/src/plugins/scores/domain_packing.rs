@@ -1,7 +1,6 @@
 //! `network-topology-aware`: the fuller a node's domains are, the better. That leaves whole domains free for gangs.
 
 use std::cell::RefCell;
-use std::hash::BuildHasher;
 use std::sync::Arc;
 
 use super::relative::Contenders;
@@ -9,7 +8,7 @@ use super::{RelativeScore, Score, clamp_weight};
 use crate::amounts::Resource;
 use crate::cluster::{Cluster, DomainId, DomainTree, NodeIndex};
 use crate::model::{HOSTNAME_LABEL, TopologyRequest, TopologySource};
-use crate::plugins::{Counters, PodContext};
+use crate::plugins::{Counters, PodContext, hash};
 
 pub struct DomainPacking {
     tree: Arc<DomainTree>,
@@ -62,7 +61,7 @@ impl RelativeScore for DomainPacking {
     }
 
     fn cache_key(&self) -> u64 {
-        foldhash::quality::FixedState::default().hash_one("network-topology-aware")
+        hash("network-topology-aware")
     }
 
     fn score(&self, _: &Counters, nodes: Contenders) {

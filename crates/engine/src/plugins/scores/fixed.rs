@@ -1,10 +1,10 @@
 //! Scores that follow from a node's object alone.
 
-use std::hash::{BuildHasher, Hash};
+use std::hash::Hash;
 
 use super::{FIXED_SCORES, Score};
 use crate::cluster::NodeEntry;
-use crate::plugins::PodContext;
+use crate::plugins::{PodContext, hash};
 
 /// It must also be `Hash`: pods whose prepared scores hash alike share the index's cells.
 pub trait FixedScore: Send {
@@ -30,7 +30,7 @@ pub(super) struct Registration {
 pub(super) const fn register<S: FixedScore + Hash + 'static>(name: &'static str) -> Registration {
     let prepare = |pod: PodContext| {
         let score = S::prepare(pod)?;
-        Some(Prepared { hash: foldhash::quality::FixedState::default().hash_one(&score), score: Box::new(score) })
+        Some(Prepared { hash: hash(&score), score: Box::new(score) })
     };
     Registration { name, prepare }
 }

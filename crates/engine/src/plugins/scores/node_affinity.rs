@@ -1,7 +1,6 @@
 //! `nodeaffinity`: the weights of the preferred terms that a node matches.
 
 use std::cell::OnceCell;
-use std::hash::BuildHasher;
 
 use foldhash::HashMap;
 
@@ -10,7 +9,7 @@ use super::relative::Contenders;
 use crate::cluster::{Cluster, NodeIndex, NodeSet};
 use crate::model::{Constraints, NodeTerm, Shared};
 use crate::plugins::counters::CounterId;
-use crate::plugins::{Counter, Counters, PodContext};
+use crate::plugins::{Counter, Counters, PodContext, hash};
 
 /// A term that lists more hosts than this counts as one that names a pool.
 const MAX_LISTED_HOSTS: usize = 64;
@@ -68,7 +67,7 @@ impl RelativeScore for NodeAffinity {
 
     fn cache_key(&self) -> u64 {
         let Preference::Pools { constraints, .. } = &self.preference else { return 0 };
-        foldhash::quality::FixedState::default().hash_one(&constraints.preferred_nodes)
+        hash(&constraints.preferred_nodes)
     }
 
     fn score(&self, counters: &Counters, nodes: Contenders) {

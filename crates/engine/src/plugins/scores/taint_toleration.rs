@@ -18,7 +18,7 @@ impl RelativeScore for TaintToleration {
     }
 
     fn node_value(&self, cluster: &Cluster, node: NodeIndex) -> i64 {
-        let taints = cluster.nodes[cluster.nodes.table().id(node)].spec.taints.iter();
+        let taints = cluster.nodes.at(node).spec.taints.iter();
         taints.filter(|taint| taint.effect == Effect::PreferNoSchedule && !self.rules.tolerates(taint)).count() as i64
     }
 

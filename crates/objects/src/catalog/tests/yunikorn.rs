@@ -1,7 +1,7 @@
 use berth_engine::model::{GroupFault, QueueOrder};
 
 use super::*;
-use crate::catalog::Standing;
+use crate::catalog::QueueState;
 use crate::config::{Config, Dialect};
 
 const BY_NAMESPACE: &str = "{name: tag, value: namespace, create: true}";
@@ -94,8 +94,8 @@ fn a_removed_queue_drains_and_its_applications_stay() {
     world.apply(pod("new", 1, &of("new", "a"), ""));
     assert_eq!(world.queue_names(), ["root", "root.a", "root.b"]);
     assert_eq!(
-        (world.catalog.standing("root.a"), world.mirror.queues["root.a"].closed),
-        (Some(Standing::Draining), false)
+        (world.catalog.queue_state("root.a"), world.mirror.queues["root.a"].closed),
+        (Some(QueueState::Draining), false)
     );
     assert!(rejection(&world, "new").contains("draining"));
 

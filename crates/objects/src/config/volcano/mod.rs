@@ -17,7 +17,7 @@ pub use self::nodes::MAX_WEIGHT;
 use self::plugin::Plugin;
 pub use self::usage::MetricsSource;
 use super::yaml::{self, Yaml};
-use super::{Findings, duration};
+use super::{Findings, duration, warn_of_unknown_keys};
 use crate::Diagnostic;
 use crate::typo::did_you_mean;
 
@@ -135,7 +135,7 @@ impl Volcano {
     }
 
     pub(super) fn read(document: &Yaml, findings: &mut Findings) -> Result<Self, Diagnostic> {
-        unknown_keys(document, &["actions", "tiers", "configurations", "metrics"], findings)?;
+        warn_of_unknown_keys(document, &["actions", "tiers", "configurations", "metrics"], findings)?;
         let actions = Actions::read(document)?;
         let mut plugins = plugin::read_tiers(document.get("tiers"), findings)?;
         actions.warn(findings);
@@ -309,19 +309,11 @@ impl Volcano {
     }
 }
 
-pub(super) fn unknown_keys(map: &Yaml, known: &[&str], findings: &mut Findings) -> Result<(), Diagnostic> {
-    for entry in map.entries()?.iter().filter(|entry| !known.contains(&entry.key.as_str())) {
-        let hint = did_you_mean(&entry.key, known.iter().copied());
-        findings.warn(entry.line, format!("unknown key `{}` is ignored{hint}", entry.key));
-    }
-    Ok(())
-}
-
 /// `configurations` tunes searches that Berth does in full.
 fn unread_configurations(document: &Yaml, findings: &mut Findings) -> Result<(), Diagnostic> {
     let within = |note: Diagnostic| note.context("configurations");
     for configuration in document.get("configurations").items().map_err(within)? {
-        unknown_keys(configuration, &["name", "arguments"], findings).map_err(within)?;
+        warn_of_unknown_keys(configuration, &["name", "arguments"], findings).map_err(within)?;
         let action = configuration.get("name").text().map_err(within)?;
         for argument in configuration.get("arguments").entries().map_err(within)? {
             let hint = match argument.key.as_str() {

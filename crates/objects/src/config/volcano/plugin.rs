@@ -1,10 +1,9 @@
 //! The entries of `tiers`. Each remembers which of its switches were read, so that the rest can be reported.
 
 use super::arguments::Arguments;
-use super::unknown_keys;
 use crate::Diagnostic;
-use crate::config::Findings;
 use crate::config::yaml::Yaml;
+use crate::config::{Findings, warn_of_unknown_keys};
 use crate::typo::did_you_mean;
 
 /// The plugins that Berth acts on.
@@ -88,7 +87,7 @@ pub fn read_tiers<'a>(tiers: &'a Yaml, findings: &mut Findings) -> Result<Vec<Pl
     let within = |note: Diagnostic| note.context("tiers");
     let mut plugins: Vec<Plugin> = Vec::new();
     for tier in tiers.items().map_err(within)? {
-        unknown_keys(tier, &["plugins"], findings).map_err(within)?;
+        warn_of_unknown_keys(tier, &["plugins"], findings).map_err(within)?;
         let entries = tier.get("plugins").items().map_err(|note| note.context("plugins"))?;
         let in_tier: Vec<Plugin> = entries.map(|entry| Plugin::read(entry, findings)).collect::<Result<_, _>>()?;
         let by_tree = in_tier.iter().find(|plugin| plugin.name == "drf" && plugin.is_on("enableHierarchy"));

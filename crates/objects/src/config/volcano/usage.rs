@@ -59,8 +59,10 @@ pub fn source(
     let kind = section.parsed("type", "a word", Some);
     let address = section.parsed("address", "a URL such as http://prometheus:9090", |text| Some(text).filter(is_url));
     let interval = section.parsed("interval", "a duration such as 30s", duration).unwrap_or(DEFAULT_INTERVAL);
-    let skips_verification = section.flag("tls.insecureSkipVerify", false)
-        | section.section("tls", |tls| tls.flag("insecureSkipVerify", false));
+    // Both spellings are read, or the second would be reported as unknown.
+    let dotted = section.flag("tls.insecureSkipVerify", false);
+    let nested = section.section("tls", |tls| tls.flag("insecureSkipVerify", false));
+    let skips_verification = dotted || nested;
     section.finish(findings);
 
     let (Some("prometheus"), Some(address)) = (kind, address) else {

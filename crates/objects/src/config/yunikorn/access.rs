@@ -10,6 +10,9 @@ use crate::Diagnostic;
 use crate::config::Findings;
 use crate::config::yaml::Yaml;
 
+/// The most memory that one compiled pattern may take.
+const PATTERN_BYTES: usize = 1 << 20;
+
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct User {
     pub name: Name,
@@ -54,7 +57,10 @@ pub fn is_name(name: &str, marks: &str) -> bool {
 /// The only entry of a filter's list is a regular expression if it has one of these characters.
 pub fn pattern(text: &str) -> Option<Regex> {
     let special = text.contains(['^', '$', '*', '+', '?', '(', ')', '[', '{', '}', '|']);
-    special.then(|| RegexBuilder::new(text).size_limit(1 << 20).build().ok())?
+    if !special {
+        return None;
+    }
+    RegexBuilder::new(text).size_limit(PATTERN_BYTES).build().ok()
 }
 
 #[derive(Debug, Default)]

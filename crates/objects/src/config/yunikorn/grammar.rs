@@ -15,11 +15,17 @@ pub struct Partition<'a> {
     pub root: QueueSpec<'a>,
     pub rules: Vec<RuleSpec<'a>>,
     pub node_policy: &'a Yaml,
-    /// Each with its line.
-    pub weights: Vec<(&'a str, usize, f64)>,
+    pub weights: Vec<WeightSpec<'a>>,
     pub preemption: bool,
     pub quota_preemption: bool,
     pub resolver: Option<&'a Yaml>,
+}
+
+/// An entry of `resourceweights`.
+pub struct WeightSpec<'a> {
+    pub line: usize,
+    pub resource: &'a str,
+    pub weight: f64,
 }
 
 pub struct QueueSpec<'a> {
@@ -110,9 +116,10 @@ fn partition(yaml: &Yaml) -> Result<Partition<'_>, Diagnostic> {
     })
 }
 
-fn weight(entry: &Entry) -> Result<(&str, usize, f64), Diagnostic> {
+fn weight(entry: &Entry) -> Result<WeightSpec<'_>, Diagnostic> {
     let number = if entry.value.is_null() { Some(0.0) } else { entry.value.number() };
-    Ok((&entry.key, entry.line, number.ok_or_else(|| entry.value.expected("a number").context(&entry.key))?))
+    let weight = number.ok_or_else(|| entry.value.expected("a number").context(&entry.key))?;
+    Ok(WeightSpec { line: entry.line, resource: &entry.key, weight })
 }
 
 /// The one top queue if it is named `root`, or else a root above the top queues.

@@ -25,7 +25,7 @@ pub use self::access::User;
 use self::grammar::{Partition, QueueSpec, Terms};
 use self::limits::Limit;
 use self::placement::Rule;
-pub use self::placement::{Applicant, RECOVERY, Shape};
+pub use self::placement::{Applicant, QueueType, RECOVERY};
 use self::properties::Properties;
 
 use super::yaml::Yaml;
@@ -138,10 +138,10 @@ impl YuniKorn {
     }
 
     /// A queue that a placement rule makes.
-    pub fn dynamic_queue(&self, path: &str, shape: Shape) -> Queue {
-        let template = self.lineage(path).next().filter(|_| shape == Shape::Leaf && path != RECOVERY);
+    pub fn dynamic_queue(&self, path: &str, queue_type: QueueType) -> Queue {
+        let template = self.lineage(path).next().filter(|_| queue_type == QueueType::Leaf && path != RECOVERY);
         let queue = template.map_or_else(|| Properties::default().queue(""), |nearest| (*nearest.template).clone());
-        Queue { name: path.into(), parent: parent_of(path).into(), parent_only: shape != Shape::Leaf, ..queue }
+        Queue { name: path.into(), parent: parent_of(path).into(), parent_only: queue_type != QueueType::Leaf, ..queue }
     }
 
     /// The managed queues on a path, from its end up to the root.
@@ -151,17 +151,22 @@ impl YuniKorn {
 
     fn apply_settings(&mut self, settings: &BTreeMap<String, String>, findings: &mut Findings) {
         let mut warn = |message: String| findings.warnings.push(Diagnostic::new(message));
-        let flags = [
-            ("service.disableGangScheduling", &mut self.task_groups, true),
-            ("service.enableConfigHotRefresh", &mut self.reloads, false),
-            ("admissionController.filtering.generateUniqueAppId", &mut self.unique_ids, false),
-        ];
-        for (key, flag, negated) in flags {
-            match settings.get(key).map(|text| (text, boolean(text))) {
-                Some((_, Some(value))) => *flag = value != negated,
-                Some((text, None)) => warn(format!("`{key}` is ignored: it must be true or false, not `{text}`")),
-                None => {}
+        let mut flag = |key: &str| -> Option<bool> {
+            let text = settings.get(key)?;
+            let value = boolean(text);
+            if value.is_none() {
+                warn(format!("`{key}` is ignored: it must be true or false, not `{text}`"));
             }
+            value
+        };
+        if let Some(is_disabled) = flag("service.disableGangScheduling") {
+            self.task_groups = !is_disabled;
+        }
+        if let Some(reloads) = flag("service.enableConfigHotRefresh") {
+            self.reloads = reloads;
+        }
+        if let Some(unique_ids) = flag("admissionController.filtering.generateUniqueAppId") {
+            self.unique_ids = unique_ids;
         }
         for key in settings.keys().filter(|key| !SETTINGS.contains(&key.as_str())) {
             let why = match did_you_mean(key, SETTINGS.into_iter().chain(["queues.yaml"])) {
@@ -252,8 +257,10 @@ fn with_terms(queue: Queue, terms: &Terms, owner: &str, findings: &mut Findings)
 
 fn node_sort(partition: &Partition, findings: &mut Findings) -> NodeSort {
     let mut weights: Vec<(Name, f64)> = Vec::new();
-    for &(name, line, weight) in &partition.weights {
-        weights.extend(amounts::kubernetes_name(name, line, "resourceweights", findings).map(|name| (name, weight)));
+    for spec in &partition.weights {
+        if let Some(name) = amounts::kubernetes_name(spec.resource, spec.line, "resourceweights", findings) {
+            weights.push((name, spec.weight));
+        }
     }
     if partition.weights.is_empty() {
         weights = vec![(CPU.into(), 1.0), (MEMORY.into(), 1.0)];

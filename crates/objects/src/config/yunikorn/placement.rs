@@ -30,7 +30,7 @@ pub struct Applicant<'a> {
 
 /// What a queue that exists is like.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Shape {
+pub enum QueueType {
     Leaf,
     Parent,
     /// It has left the configuration, and stays only for the applications in it.
@@ -121,7 +121,7 @@ impl Rule {
             None => format!("{ROOT_QUEUE}.{name}"),
             Some(rule) => match rule.path(applicant, tree, misses)? {
                 None => return Ok(None),
-                Some(parent) if tree(&parent) == Some(Shape::Leaf) => {
+                Some(parent) if tree(&parent) == Some(QueueType::Leaf) => {
                     return Err(format!("queue {parent} is a leaf, so {name} cannot go below it"));
                 }
                 Some(parent) => format!("{parent}.{name}"),
@@ -136,7 +136,7 @@ impl Rule {
     }
 }
 
-type Tree<'a> = dyn Fn(&str) -> Option<Shape> + 'a;
+type Tree<'a> = dyn Fn(&str) -> Option<QueueType> + 'a;
 
 impl YuniKorn {
     /// The leaf that the first usable rule names, which may have yet to be made, or else why there is none.
@@ -179,9 +179,11 @@ impl YuniKorn {
         match nearest {
             _ if ancestry(path).any(|at| at == RECOVERY) => Some(format!("queue {RECOVERY} is reserved")),
             None => Some(format!("queue {path} is not below the root")),
-            Some((at, Shape::Draining)) => Some(format!("queue {at} has left the configuration, and is draining")),
-            Some((at, Shape::Parent)) if at == path => Some(format!("queue {path} is a parent, not a leaf")),
-            Some((at, Shape::Leaf)) if at != path => Some(format!("queue {path} cannot be made below the leaf {at}")),
+            Some((at, QueueType::Draining)) => Some(format!("queue {at} has left the configuration, and is draining")),
+            Some((at, QueueType::Parent)) if at == path => Some(format!("queue {path} is a parent, not a leaf")),
+            Some((at, QueueType::Leaf)) if at != path => {
+                Some(format!("queue {path} cannot be made below the leaf {at}"))
+            }
             _ if self.lineage(path).flat_map(|queue| &queue.acls).any(|acl| acl.allows(user)) => None,
             _ => Some(format!("user {} may not submit to queue {path}", user.name)),
         }

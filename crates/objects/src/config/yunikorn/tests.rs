@@ -36,9 +36,9 @@ fn user(name: &str, groups: &[&str]) -> User {
 /// The queue of an application in the namespace `team`, or why it has none.
 fn place(text: &str, user: &User, queue: Option<&str>) -> Name {
     let config = read(text);
-    let shape = |it: &Managed| if it.queue.parent_only { Shape::Parent } else { Shape::Leaf };
+    let queue_type = |it: &Managed| if it.queue.parent_only { QueueType::Parent } else { QueueType::Leaf };
     let applicant = Applicant { user, queue, namespace: "team", parent_queue: Some("root.p"), bound: false };
-    config.place(applicant, &|path| config.managed.get(path).map(shape)).unwrap_or_else(|why| why)
+    config.place(applicant, &|path| config.managed.get(path).map(queue_type)).unwrap_or_else(|why| why)
 }
 
 #[test]
@@ -170,10 +170,10 @@ fn managed_children_inherit_some_properties_and_dynamic_ones_only_the_template()
     assert_eq!((leaf.priority, leaf.reclaimable, leaf.reclaim_delay), (0, false, Duration::from_secs(5)));
     assert!(leaf.limit.is_empty());
 
-    let dynamic = config.dynamic_queue("root.a.p.q.new", Shape::Leaf);
+    let dynamic = config.dynamic_queue("root.a.p.q.new", QueueType::Leaf);
     assert_eq!(dynamic.group_order, [GroupOrder::Priority, GroupOrder::Age]);
     assert_eq!((dynamic.priority, dynamic.reclaimable, dynamic.limit.get(CPU)), (7, true, Some(500)));
-    assert!(config.dynamic_queue("root.a.p.q", Shape::Parent).limit.is_empty());
+    assert!(config.dynamic_queue("root.a.p.q", QueueType::Parent).limit.is_empty());
 }
 
 #[test]

@@ -7,7 +7,7 @@ use foldhash::HashSet;
 
 use super::access::{self, NameKind};
 use super::amounts::Amounts;
-use super::grammar::{LimitSpec, Partition, QueueSpec, RuleSpec};
+use super::grammar::{LimitSpec, Partition, QueueSpec, RuleSpec, WeightSpec};
 use super::placement::is_queue_name;
 use crate::Diagnostic;
 
@@ -158,9 +158,9 @@ fn node_policy(partition: &Partition) -> Result<(), Diagnostic> {
     if !matches!(policy.text()?, "" | "fair" | "binpacking") {
         return Err(policy.expected("`fair` or `binpacking`").context("nodesortpolicy"));
     }
-    match partition.weights.iter().find(|(_, _, weight)| *weight < 0.0) {
-        Some((name, line, _)) => {
-            Err(Diagnostic::on_line(*line, format!("nodesortpolicy: the weight of {name} is negative")))
+    match partition.weights.iter().find(|spec| spec.weight < 0.0) {
+        Some(WeightSpec { line, resource, .. }) => {
+            Err(Diagnostic::on_line(*line, format!("nodesortpolicy: the weight of {resource} is negative")))
         }
         None => Ok(()),
     }

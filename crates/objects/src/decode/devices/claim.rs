@@ -9,7 +9,7 @@ use berth_engine::model::devices::{
 use berth_engine::model::{Key, Name, Reference};
 use smol_str::format_smolstr;
 
-use super::{at_most, fault, note_unknown_fields, present, selectors};
+use super::{at_most, fault, non_empty, note_unknown_fields, selectors};
 use crate::decode::{controller, selector};
 use crate::json::Field;
 use crate::{Kind, wire};
@@ -49,12 +49,12 @@ pub fn template(spec: &wire::ResourceClaimTemplateSpec, root: &Field<'_>) -> Res
 pub fn of_pod(doc: &wire::Pod, namespace: &str, at: &Field<'_>) -> Vec<PodClaim> {
     at.each("resourceClaims", &doc.spec.resource_claims, |entry, at| {
         at.key("name").require(&entry.name);
-        match (present(&entry.resource_claim_name), present(&entry.resource_claim_template_name)) {
+        match (non_empty(&entry.resource_claim_name), non_empty(&entry.resource_claim_template_name)) {
             (Some(name), None) => Some(PodClaim::Named(Key::new(namespace, &name))),
             (None, Some(template)) => {
                 match doc.status.resource_claim_statuses.iter().find(|it| it.name == entry.name) {
                     Some(made) => {
-                        present(&made.resource_claim_name).map(|it| PodClaim::Generated(Key::new(namespace, &it)))
+                        non_empty(&made.resource_claim_name).map(|it| PodClaim::Generated(Key::new(namespace, &it)))
                     }
                     None => Some(PodClaim::Awaited { entry: entry.name.clone(), template }),
                 }
@@ -152,7 +152,7 @@ fn toleration(toleration: &wire::DeviceToleration, at: &Field<'_>) -> Option<Tol
 }
 
 fn constraint(constraint: &wire::DeviceConstraint, at: &Field<'_>) -> Option<Constraint> {
-    let (field, attribute) = match (present(&constraint.match_attribute), present(&constraint.distinct_attribute)) {
+    let (field, attribute) = match (non_empty(&constraint.match_attribute), non_empty(&constraint.distinct_attribute)) {
         (Some(attribute), None) => ("matchAttribute", attribute),
         (None, Some(attribute)) => ("distinctAttribute", attribute),
         (None, None) => {

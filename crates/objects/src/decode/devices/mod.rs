@@ -7,6 +7,7 @@ pub(super) mod slice;
 use berth_engine::model::devices::{self, DeviceClass, TaintRule};
 use berth_engine::model::{Name, Time};
 
+use super::non_empty;
 use crate::json::Field;
 use crate::wire;
 
@@ -18,7 +19,7 @@ pub(super) fn class(spec: &wire::DeviceClassSpec, created: Time, root: &Field<'_
     note_unknown_fields(root);
     DeviceClass {
         selectors,
-        extended_resource: present(&spec.extended_resource_name),
+        extended_resource: non_empty(&spec.extended_resource_name),
         created,
         unsupported: fault(root),
     }
@@ -63,8 +64,4 @@ fn note_unknown_fields(root: &Field<'_>) {
 
 fn fault(root: &Field<'_>) -> Option<Name> {
     root.fault().map(|problem| problem.to_string().into())
-}
-
-fn present(name: &Name) -> Option<Name> {
-    (!name.is_empty()).then(|| name.clone())
 }

@@ -6,7 +6,7 @@ use berth_engine::model::devices::{
 use berth_engine::model::{Name, NodeSelector};
 use smol_str::format_smolstr;
 
-use super::{UNKNOWN_FIELD, at_most, fault, present, taint};
+use super::{UNKNOWN_FIELD, at_most, fault, non_empty, taint};
 use crate::decode::selector;
 use crate::json::Field;
 use crate::{Quantity, wire};
@@ -75,7 +75,7 @@ fn reach(
         at.key("nodeSelector.nodeSelectorTerms").invalid("expected one term");
     }
     let selected = nodes.map(|nodes| Reach::Selected(selector::nodes(nodes, &at.key("nodeSelector"))));
-    let ways = [present(node_name).map(Reach::Node), selected, all_nodes.then_some(Reach::AllNodes)];
+    let ways = [non_empty(node_name).map(Reach::Node), selected, all_nodes.then_some(Reach::AllNodes)];
     if ways.iter().flatten().count() > 1 {
         at.invalid("expected only one of nodeName, nodeSelector and allNodes");
     }

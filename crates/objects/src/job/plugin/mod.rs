@@ -25,8 +25,7 @@ pub(super) struct Plugins {
     mpi: Option<Roles>,
     tensorflow: Option<TensorFlow>,
     ray: Option<Ray>,
-    /// The names of the master task and the worker task.
-    hccl_rank: Option<(String, String)>,
+    hccl_rank: Option<HcclRank>,
     /// Sentences on the arguments that have no effect.
     pub ignored: Vec<String>,
 }
@@ -65,6 +64,13 @@ struct TensorFlow {
     /// Each role, and the task that plays it.
     roles: [(&'static str, String); 4],
     port: u16,
+}
+
+/// The names of the two tasks whose pods it numbers.
+#[derive(Clone, Debug)]
+struct HcclRank {
+    master: String,
+    worker: String,
 }
 
 const ROOT_SSH_FOLDER: &str = "/root/.ssh";
@@ -115,7 +121,10 @@ impl Plugins {
                 }
                 "ray" => plugins.ray = Some(Ray::parse(&mut given, spec)?),
                 "hcclrank" => {
-                    plugins.hccl_rank = Some((given.text("master", "master"), given.text("worker", "worker")))
+                    plugins.hccl_rank = Some(HcclRank {
+                        master: given.text("master", "master"),
+                        worker: given.text("worker", "worker"),
+                    });
                 }
                 _ => {
                     let message =
@@ -216,7 +225,7 @@ impl Job {
 
     /// For Ascend's collective library. A `RANK` in the environment comes first, so that must be set already.
     pub(super) fn set_hccl_rank(&self, slot: Slot, pod: &mut Value) {
-        let Some((master, worker)) = &self.plugins.hccl_rank else { return };
+        let Some(HcclRank { master, worker }) = &self.plugins.hccl_rank else { return };
         let masters = self.spec.task(master).map_or(0, |task| u64::from(task.replicas));
         let by_position = match &self.task_at(slot).name {
             task if task == master => Some(u64::from(slot.index)),

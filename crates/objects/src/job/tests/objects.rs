@@ -5,6 +5,7 @@ use berth_engine::model::Phase as PodPhase;
 use super::*;
 use crate::job::{Attachment, Phase, PodState};
 
+/// The pod of this name, as the controller creates it.
 fn pod(job: &Job, name: &str) -> Value {
     job.pod(job.slot_of(name).unwrap(), "group")
 }
@@ -102,16 +103,11 @@ fn a_new_claims_name_never_changes() {
     assert_eq!(claims[0]["metadata"]["name"], "j-pvc-c014bb71df6e");
 }
 
-/// The pod of this name, as the controller creates it.
-fn pod_named(job: &Job, name: &str) -> Value {
-    job.pod(job.slot_of(name).unwrap(), "group")
-}
-
 #[test]
 fn ray_starts_a_head_and_joins_the_workers_to_it() {
     let job = job("{plugins: {ray: [--headContainer=c, --workerContainer=c, --port=7000]},
         tasks: [{name: head, replicas: 1}, {name: worker, replicas: 2}, {name: client, replicas: 1}]}");
-    let container = |pod| pod_named(&job, pod)["spec"]["containers"][0].take();
+    let container = |name| pod(&job, name)["spec"]["containers"][0].take();
     assert_eq!(
         container("j-head-0")["command"][2],
         "ray start --head --block --dashboard-host=0.0.0.0 --port=7000 --dashboard-port=8265 --ray-client-server-port=10001"
@@ -129,6 +125,6 @@ fn hcclrank_numbers_masters_and_then_workers_unless_a_rank_is_given() {
     let job = job("{plugins: {hcclrank: []}, tasks: [{name: master, replicas: 2}, {name: worker, replicas: 2},
         {name: other, replicas: 1},
         {name: given, replicas: 1, template: {spec: {containers: [{name: c, env: [{name: RANK, value: '9'}]}]}}}]}");
-    let rank = |pod| pod_named(&job, pod)["metadata"]["annotations"]["hccl/rankIndex"].take();
+    let rank = |name| pod(&job, name)["metadata"]["annotations"]["hccl/rankIndex"].take();
     assert_eq!(json!(["j-master-1", "j-worker-1", "j-other-0", "j-given-0"].map(rank)), json!(["1", "3", null, "9"]));
 }

@@ -38,6 +38,7 @@ api_structs! {
         pub enabled: bool,
         pub initial_executors: Option<u32>,
         pub min_executors: Option<u32>,
+        // Not read. Were it left out, it would be reported as a typo for `minExecutors`.
         pub max_executors: Option<u32>,
     }
 
