@@ -12,8 +12,9 @@ use berth_objects::{Diagnostic, Kind, SNAPSHOT_VERSION, snapshot_item};
 use serde_json::{Map, Value, json};
 
 /// The plugins whose arguments Berth reads. Another's, such as `extender`'s URL, may hold a password.
-const TUNABLE_PLUGINS: [&str; 9] = [
+const TUNABLE_PLUGINS: [&str; 12] = [
     "binpack",
+    "capacity",
     "deviceshare",
     "network-topology-aware",
     "nodegroup",
@@ -22,6 +23,8 @@ const TUNABLE_PLUGINS: [&str; 9] = [
     "predicates",
     "resource-strategy-fit",
     "sla",
+    "task-topology",
+    "usage",
 ];
 const POLICY_GROUP: &str = "service.policyGroup";
 const YUNIKORN_SETTINGS: [&str; 3] =
@@ -167,5 +170,16 @@ mod tests {
         cut_down_volcano(&mut map).unwrap();
         let kept: Value = serde_json::from_str(map["data"][VOLCANO_KEY].as_str().unwrap()).unwrap();
         assert_eq!(kept, json!({"actions": "allocate", "tiers": []}));
+    }
+
+    #[test]
+    fn only_the_plugins_that_berth_reads_keep_their_arguments() {
+        let capacity = json!({"name": "capacity", "arguments": {"ancestorReclaimLevel": 1}});
+        let extender = json!({"name": "extender", "arguments": {"extender.urlPrefix": "http://example.com"}});
+        let config = json!({"tiers": [{"plugins": [capacity, extender]}]});
+        let mut map = json!({"data": {VOLCANO_KEY: config.to_string()}});
+        cut_down_volcano(&mut map).unwrap();
+        let kept: Value = serde_json::from_str(map["data"][VOLCANO_KEY].as_str().unwrap()).unwrap();
+        assert_eq!(kept["tiers"][0]["plugins"], json!([capacity, {"name": "extender"}]));
     }
 }

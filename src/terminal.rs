@@ -12,6 +12,8 @@ use serde::Serialize;
 use crate::table::{BAD, DOUBTFUL, Page, count, printable};
 
 const BUFFER: usize = 1 << 16;
+/// The progress of a quicker read would only flicker.
+const PROGRESS_DELAY: Duration = Duration::from_millis(300);
 
 /// Writes to standard output. A reader that has seen enough, such as `head`, is no error.
 pub fn print(write: impl FnOnce(&mut BufWriter<io::StdoutLock<'static>>) -> io::Result<()>) -> anyhow::Result<()> {
@@ -78,8 +80,7 @@ impl Progress {
     }
 
     pub fn show(&self, message: impl Display) {
-        // A quick read would only flicker.
-        if !self.line.is_hidden() && self.started.elapsed() > Duration::from_millis(300) {
+        if !self.line.is_hidden() && self.started.elapsed() > PROGRESS_DELAY {
             self.line.set_message(printable(&message.to_string()).into_owned());
             self.line.tick();
         }

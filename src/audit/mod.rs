@@ -113,6 +113,11 @@ fn some_of<T: ToString>(names: impl IntoIterator<Item = T>) -> String {
     }
 }
 
+/// Whether a peer's flag or setting is one of Go's spellings of true.
+fn is_true(text: &str) -> bool {
+    ["1", "t", "true"].contains(&text.to_lowercase().as_str())
+}
+
 fn text(value: &serde_json::Value) -> &str {
     value.as_str().unwrap_or_default()
 }

@@ -12,7 +12,7 @@ use serde_json::Value;
 
 use super::component::Component;
 use super::inventory::{COLOCATIONS, HYPER_NODES, Inventory, MUTATING_WEBHOOKS, VALIDATING_WEBHOOKS};
-use super::{Switch, items, some_of, text};
+use super::{Switch, is_true, items, some_of, text};
 use crate::report::Finding;
 
 /// With it, the webhook gates each pod that opts in, until Volcano's scheduler finds quota for it.
@@ -122,7 +122,7 @@ fn gates_pods(admission: &Component) -> bool {
     let features: Vec<_> = features.filter_map(|feature| feature.split_once('=')).collect();
     let setting = |name| features.iter().rfind(|(feature, _)| feature.trim() == name);
     let value = setting(GATING_FEATURE).or_else(|| setting("AllAlpha"));
-    value.is_some_and(|(_, value)| ["1", "t", "true"].contains(&value.trim().to_lowercase().as_str()))
+    value.is_some_and(|(_, value)| is_true(value.trim()))
 }
 
 /// Objects whose controller stops with volcano-controllers, and has no successor in Berth.

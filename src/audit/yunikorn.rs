@@ -3,8 +3,8 @@
 use berth_objects::config::Dialect;
 use regex::Regex;
 
-use super::Switch;
 use super::inventory::Inventory;
+use super::{Switch, is_true};
 use crate::report::Finding;
 
 /// As `deploy/` has them.
@@ -21,7 +21,7 @@ pub fn check(switch: &Switch, inventory: &Inventory) -> Vec<Finding> {
         let key = format!("admissionController.{key}");
         layers.iter().flatten().find_map(|data| data.get(&key)).map(String::as_str)
     };
-    let is_on = |key, default| setting(key).map_or(default, |text| ["1", "t", "true"].contains(&&*text.to_lowercase()));
+    let is_on = |key, default| setting(key).map_or(default, is_true);
     let mut findings = Vec::new();
 
     for name in ["externalUsers", "externalGroups"] {

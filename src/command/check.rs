@@ -28,7 +28,7 @@ With --live, give the flags that `berth run` is to have. It exits with 1 if it f
 const SETTINGS: &str = "Berth";
 
 /// The flags that mean something only with `--live`.
-const LIVE_FLAGS: [&str; 10] = [
+const LIVE_FLAGS: [&str; 11] = [
     "kubeconfig",
     "context",
     "scheduler_name",
@@ -39,6 +39,7 @@ const LIVE_FLAGS: [&str; 10] = [
     "yunikorn_configmap",
     "node_selector",
     "default_queue",
+    "admit_empty_pod_groups",
 ];
 
 /// Validate configurations, or audit a cluster before a switch to Berth

@@ -18,6 +18,8 @@ use crate::simulation::replay::ReplayInput;
 use crate::simulation::selector::NodeChoice;
 use crate::terminal;
 
+const MOST_WARNINGS_IN_A_TABLE: usize = 20;
+
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub enum Format {
     /// For people, with long lists cut short
@@ -30,7 +32,7 @@ pub enum Format {
 
 impl Format {
     pub fn warn(self, warnings: impl IntoIterator<Item = String>) {
-        terminal::warnings(warnings, if self == Self::Table { 20 } else { usize::MAX });
+        terminal::warnings(warnings, if self == Self::Table { MOST_WARNINGS_IN_A_TABLE } else { usize::MAX });
     }
 }
 
@@ -138,18 +140,14 @@ pub struct WhatIfFlags {
 
 impl WhatIfFlags {
     /// The flags as they were typed. `None` if there are none.
-    pub fn spelt(&self) -> Option<String> {
+    pub fn command_line(&self) -> Option<String> {
         let configs = self.config.iter().map(|path| format!("--config {}", path.display()));
         let settings = self.settings.iter().map(|path| format!("--settings {}", path.display()));
         let applied = self.apply.iter().map(|path| format!("--apply {}", path.display()));
         let drains = self.drain.iter().map(|choice| format!("--drain {choice}"));
         let additions = self.add_nodes.iter().map(|new| format!("--add-nodes {new}"));
-        configs
-            .chain(settings)
-            .chain(applied)
-            .chain(drains)
-            .chain(additions)
-            .reduce(|all, next| format!("{all} {next}"))
+        let flags: Vec<String> = configs.chain(settings).chain(applied).chain(drains).chain(additions).collect();
+        (!flags.is_empty()).then(|| flags.join(" "))
     }
 
     pub fn replacements(&self) -> anyhow::Result<Replacements> {
@@ -169,7 +167,7 @@ impl WhatIfFlags {
     ) -> anyhow::Result<(T, Option<T>)> {
         if self.apply.is_empty() {
             let input = read(fetched, Texts::new())?;
-            let unchanged = self.spelt().map(|_| input.clone());
+            let unchanged = self.command_line().map(|_| input.clone());
             return Ok((input, unchanged));
         }
         Ok((read(fetched.clone(), self.changes()?)?, Some(read(fetched, Texts::new())?)))
@@ -187,8 +185,14 @@ impl WhatIfFlags {
         }
         plan_input.replacements = replacements;
         let drained = if self.drain.is_empty() { Vec::new() } else { plan_input.drain(&self.drain)? };
-        counted.into_iter().try_for_each(|new| plan_input.add_counted_nodes(new))?;
-        Ok((drained, automatic.first().map(|new| plan_input.add_needed_nodes(new)).transpose()?))
+        for new in counted {
+            plan_input.add_counted_nodes(new)?;
+        }
+        let nodes_needed = match automatic.first() {
+            Some(new) => Some(plan_input.add_needed_nodes(new)?),
+            None => None,
+        };
+        Ok((drained, nodes_needed))
     }
 
     pub fn change_history(&self, input: &mut ReplayInput, replacements: Replacements) -> anyhow::Result<()> {

@@ -67,7 +67,7 @@ pub fn run(args: Args) -> anyhow::Result<()> {
     let (mut plan_input, unchanged) = args.what_if.read(args.input.fetch(&[])?, Fetched::read)?;
     let (started, now) = (Instant::now(), plan_input.now);
 
-    let change = args.what_if.spelt();
+    let change = args.what_if.command_line();
     let (drained, nodes_needed) = args.what_if.change(&mut plan_input, replacements)?;
     let lost = drained.iter().filter(|each| each.fate == Fate::Lost).count();
     let residents = if change.is_some() { plan_input.residents() } else { Default::default() };

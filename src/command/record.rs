@@ -106,11 +106,11 @@ struct Session {
     volcano_config_map: Key,
     /// Either of YuniKorn's two may name the key that holds the other's queues, so they are cut down together.
     config_maps: BTreeMap<Key, Value>,
-    link: Link,
+    watch_state: WatchState,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Link {
+enum WatchState {
     Listing,
     Following,
     LostAt(Time),
@@ -119,7 +119,7 @@ enum Link {
 impl Session {
     fn new(recorder: Recorder, names: &ConfigMapNames) -> Self {
         let volcano_config_map = names.main(Dialect::Volcano);
-        Self { recorder, volcano_config_map, config_maps: BTreeMap::new(), link: Link::Listing }
+        Self { recorder, volcano_config_map, config_maps: BTreeMap::new(), watch_state: WatchState::Listing }
     }
 
     fn take(&mut self, event: Followed) -> io::Result<()> {
@@ -130,16 +130,16 @@ impl Session {
                 self.recorder.remove(kind, &key, now())
             }
             Followed::Stale => {
-                self.link = Link::LostAt(now());
+                self.watch_state = WatchState::LostAt(now());
                 Ok(())
             }
             Followed::Current => {
                 self.write_config_maps()?;
                 self.recorder.remove_unconfirmed(now())?;
-                if let Link::LostAt(since) = self.link {
+                if let WatchState::LostAt(since) = self.watch_state {
                     self.recorder.note_gap(since, now())?;
                 }
-                self.link = Link::Following;
+                self.watch_state = WatchState::Following;
                 self.checkpoint()?;
                 tracing::info!("recording {}; Ctrl-C stops it", count(self.recorder.objects(), "object"));
                 Ok(())
@@ -153,7 +153,7 @@ impl Session {
             Ok(item) if kind != Kind::ConfigMap => self.recorder.put(kind, &key, item, now())?,
             Ok(item) => {
                 self.config_maps.insert(key, item);
-                if self.link != Link::Listing {
+                if self.watch_state != WatchState::Listing {
                     self.write_config_maps()?;
                 }
             }
@@ -172,6 +172,6 @@ impl Session {
 
     /// While the cluster is out of reach, the file must not claim to be up to date.
     fn checkpoint(&mut self) -> io::Result<()> {
-        if self.link == Link::Following { self.recorder.checkpoint(now()) } else { self.recorder.flush() }
+        if self.watch_state == WatchState::Following { self.recorder.checkpoint(now()) } else { self.recorder.flush() }
     }
 }

@@ -56,7 +56,7 @@ pub fn run(args: Args) -> anyhow::Result<()> {
     let (mut input, unchanged) = args.what_if.read(args.input.fetch(&History::EXTENSIONS)?, Fetched::read_history)?;
     let options: Options = args.timeouts.options();
 
-    let change = args.what_if.spelt();
+    let change = args.what_if.command_line();
     args.what_if.change_history(&mut input, replacements)?;
     let mut after = input.play(options, "replaying")?;
     args.output.warn(std::mem::take(&mut after.warnings));

@@ -89,15 +89,7 @@ impl EmptyGroups {
             used.add(&view.used, 1);
         }
         for group in groups.iter_mut().filter(|group| group.cause.is_none()) {
-            let mut excesses =
-                group.min_resources.0.iter().filter(|&(_, wanted)| wanted > 0).map(|(resource, wanted)| {
-                    let [used, kept, limit] = [&used, &kept, &size].map(|sum| sum.get(resource).unwrap_or(0));
-                    let (account, resource) = ("the cluster".into(), resource.clone());
-                    Excess { account, resource, used, kept, kept_for: Vec::new(), wanted, limit }
-                });
-            let excess = excesses.find(|it| it.used.saturating_add(it.kept).saturating_add(it.wanted) > it.limit);
-            drop(excesses);
-            match excess {
+            match first_excess(&group.min_resources.0, &used, &kept, &size) {
                 Some(excess) => group.cause = Some(Wait::ClusterCommitted(excess).into()),
                 None => kept.add(&group.min_resources.0, 1),
             }
@@ -105,6 +97,18 @@ impl EmptyGroups {
         let (pending_groups, admitted_groups) = groups.into_iter().partition(|group| group.cause.is_some());
         Self { admitted_groups, pending_groups }
     }
+}
+
+/// The first resource of `needs` that a cluster of this size has too little left of.
+fn first_excess(needs: &Resources, used: &Resources, kept: &Resources, size: &Resources) -> Option<Excess> {
+    for (resource, wanted) in needs.iter() {
+        let [used, kept, limit] = [used, kept, size].map(|sum| sum.get(resource).unwrap_or(0));
+        if wanted > 0 && used.saturating_add(kept).saturating_add(wanted) > limit {
+            let account = "the cluster".into();
+            return Some(Excess { account, resource: resource.clone(), used, kept, kept_for: Vec::new(), wanted, limit });
+        }
+    }
+    None
 }
 
 fn empty_groups(engine: &Engine) -> impl Iterator<Item = &GroupKey> {

@@ -6,7 +6,7 @@ use berth_engine::report::{PodState, PodView};
 use foldhash::{HashMap, HashSet};
 use serde::Serialize;
 
-use super::{EmptyGroup, EmptyGroups, Eviction, Pending, Placement, Plan, Queue, Roster, Text, job_of, json, minimum};
+use super::{EmptyGroup, EmptyGroups, Eviction, Pending, Placement, Plan, Queue, Roster, Text, shown_job, json, minimum};
 
 /// A cluster that has settled.
 pub struct Settled {
@@ -152,7 +152,7 @@ fn broken_gangs(before: &Settled, after: &Engine, displaced: &HashSet<&Key>) -> 
         |view: PodView<'_>| matches!(view.state, PodState::Placed(_)) || view.pod.phase == Phase::Succeeded;
     let mut gangs: BTreeMap<GroupKey, Counts> = BTreeMap::new();
     for view in before.engine.pods() {
-        let Some(job) = job_of(&view).filter(|job| job.kind != GroupKind::Placeholders) else { continue };
+        let Some(job) = shown_job(&view).filter(|job| job.kind != GroupKind::Placeholders) else { continue };
         let pod = &view.pod.key;
         let gang =
             gangs.entry(job).or_insert_with(|| Counts { minimum: minimum(&before.engine, &view), ..Counts::default() });
@@ -164,14 +164,13 @@ fn broken_gangs(before: &Settled, after: &Engine, displaced: &HashSet<&Key>) -> 
         gang.kept += u32::from(running && in_the_end && !displaced.contains(pod));
         gang.in_the_end += u32::from(in_the_end);
     }
-    let broken = gangs.into_iter().filter(|(_, it)| it.minimum > 1 && (it.kept + 1..=it.running).contains(&it.minimum));
-    let report = |(job, Counts { minimum, kept, in_the_end, .. })| BrokenGang {
-        job: Text(job),
-        minimum,
-        kept,
-        recovers: in_the_end >= minimum,
-    };
-    broken.map(report).collect()
+    let mut broken = Vec::new();
+    for (job, Counts { minimum, running, kept, in_the_end }) in gangs {
+        if minimum > 1 && running >= minimum && kept < minimum {
+            broken.push(BrokenGang { job: Text(job), minimum, kept, recovers: in_the_end >= minimum });
+        }
+    }
+    broken
 }
 
 impl Totals {

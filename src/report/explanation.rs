@@ -5,7 +5,7 @@ use berth_objects::catalog::{Catalog, is_over_the_max};
 use serde::Serialize;
 
 use super::estimate::Estimate;
-use super::{Amounts, Cause, EmptyGroup, Eviction, Lines, Number, Outcome, Text, advice, as_job, job_of, json, miss};
+use super::{Amounts, Cause, EmptyGroup, Eviction, Lines, Number, Outcome, Text, advice, as_job, shown_job, json, miss};
 
 /// What would become of a pod if its turn came now, or of a group that has no pods yet.
 #[derive(Debug, Default, Serialize)]
@@ -164,7 +164,7 @@ impl Explanation {
         let nearest = misses.first().map(|miss| miss.nearest);
         Some(Self {
             pod: Some(pod.clone()),
-            job: job_of(&view).map(Text),
+            job: shown_job(&view).map(Text),
             queue: view.queue.cloned(),
             request: Amounts(engine.request_with_devices(&view.pod.key)),
             bound_to: match view.state {
@@ -233,15 +233,17 @@ impl Explanation {
 
         let mut smallest_change = Vec::from_iter(view.refusal.as_ref().and_then(|wait| advice::for_wait(wait, engine)));
         let mut short_of = |room: &Resources, has: &str, remedy: &str| {
-            let left = |resource| room.get(resource).unwrap_or(0).max(0);
-            let short = request.iter().filter(|&(resource, wanted)| wanted > left(resource));
-            let sentences = short.map(|(resource, wanted)| {
-                let [lacking, left, wanted] =
-                    [wanted - left(resource), left(resource), wanted].map(|amount| Amount(resource, amount));
+            let mut sentences = Vec::new();
+            for (resource, wanted) in request.iter() {
+                let left = room.get(resource).unwrap_or(0).max(0);
+                if wanted <= left {
+                    continue;
+                }
+                let [lacking, left, wanted] = [wanted - left, left, wanted].map(|amount| Amount(resource, amount));
                 smallest_change.push(format!("lower its {resource} from {wanted} to {left}, or {remedy} {lacking}"));
-                format!("it needs {wanted} {resource}, and the cluster {has} {left}")
-            });
-            sentences.reduce(|all, next| format!("{all}; {next}"))
+                sentences.push(format!("it needs {wanted} {resource}, and the cluster {has} {left}"));
+            }
+            (!sentences.is_empty()).then(|| sentences.join("; "))
         };
         let (verdict, message) = if let Some(message) = short_of(&capacity, "has in all", "add") {
             (Verdict::NeverFits, message)
@@ -256,10 +258,10 @@ impl Explanation {
         let line = engine.lines(view.queue).pop().unwrap_or_default();
         let mut ahead = Ahead::list(engine, &line, Some(group));
         let empty_groups = EmptyGroup::all(engine, catalog);
-        let applicants =
-            Lines::new(engine).applicants(empty_groups.iter().filter(|it| it.queue.as_ref() == view.queue));
-        let before = applicants.iter().position(|other| other.group.0 == *group).unwrap_or(0);
-        ahead.extend(applicants[..before].iter().map(|other| Ahead { job: other.job.clone(), waiting: 0 }));
+        let awaiting_admission =
+            Lines::new(engine).awaiting_admission(empty_groups.iter().filter(|it| it.queue.as_ref() == view.queue));
+        let before = awaiting_admission.iter().position(|other| other.group.0 == *group).unwrap_or(0);
+        ahead.extend(awaiting_admission[..before].iter().map(|other| Ahead { job: other.job.clone(), waiting: 0 }));
         Some(Self {
             job: Some(Text(catalog.volcano_job_of(group).unwrap_or_else(|| group.clone()))),
             queue: view.queue.cloned(),
@@ -354,7 +356,7 @@ impl Ahead {
     }
 
     fn of(engine: &Engine, group: &GroupKey) -> Self {
-        let job = engine.members(group).next().and_then(|member| job_of(&member));
+        let job = engine.members(group).next().and_then(|member| shown_job(&member));
         let waiting = engine.group(group).map_or(1, |view| view.counts.waiting);
         Self { job: Text(job.unwrap_or_else(|| group.clone())), waiting }
     }

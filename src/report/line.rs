@@ -39,7 +39,7 @@ impl<'a> Lines<'a> {
     }
 
     /// Those that wait to be admitted, which come after the jobs that have pods: by priority, and then by age.
-    pub fn applicants<'g>(&self, groups: impl IntoIterator<Item = &'g EmptyGroup>) -> Vec<&'g EmptyGroup> {
+    pub fn awaiting_admission<'g>(&self, groups: impl IntoIterator<Item = &'g EmptyGroup>) -> Vec<&'g EmptyGroup> {
         let contends =
             |it: &&EmptyGroup| it.cause.is_some() && self.is_within_reach(&it.min_resources.0, it.queue.as_ref());
         let mut groups = Vec::from_iter(groups.into_iter().filter(contends));
@@ -100,9 +100,9 @@ fn holds(node: &Node, Pod { request, constraints, .. }: &Pod) -> bool {
 /// From 1, the place of each job in its queue's line.
 pub fn places(engine: &Engine, empty_groups: &[EmptyGroup]) -> HashMap<GroupKey, usize> {
     let refused = empty_groups.iter().filter(|group| group.cause.is_some());
-    let with_applicants: HashSet<&Name> = refused.filter_map(|group| group.queue.as_ref()).collect();
+    let with_refused_groups: HashSet<&Name> = refused.filter_map(|group| group.queue.as_ref()).collect();
     let has_line = |view: &QueueView<'_>| {
-        view.is_leaf && (view.waiting.iter().any(|(_, sum)| sum > 0) || with_applicants.contains(&view.queue.name))
+        view.is_leaf && (view.waiting.iter().any(|(_, sum)| sum > 0) || with_refused_groups.contains(&view.queue.name))
     };
     let queues = Vec::from_iter(engine.queues().into_iter().filter(has_line).map(|view| &view.queue.name));
     if queues.is_empty() {
@@ -112,9 +112,9 @@ pub fn places(engine: &Engine, empty_groups: &[EmptyGroup]) -> HashMap<GroupKey,
     let served = engine.lines(queues.iter().copied());
     let mut by_queue: HashMap<_, _> =
         queues.iter().zip(&served).map(|(&name, line)| (name, lines.contenders(line))).collect();
-    for applicant in lines.applicants(empty_groups) {
-        if let Some(line) = applicant.queue.as_ref().and_then(|queue| by_queue.get_mut(queue)) {
-            line.push(applicant.group.0.clone());
+    for empty_group in lines.awaiting_admission(empty_groups) {
+        if let Some(line) = empty_group.queue.as_ref().and_then(|queue| by_queue.get_mut(queue)) {
+            line.push(empty_group.group.0.clone());
         }
     }
     by_queue.into_values().flat_map(|line| line.into_iter().zip(1..)).collect()

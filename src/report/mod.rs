@@ -3,6 +3,7 @@
 //!
 //! ```text
 //! plan ─ backlog, queue      where a cluster settles
+//! devices, spread            the devices and the network domains that its pods get
 //! difference ── roster       how two such plans differ
 //! explanation ─ miss, advice why one pod or group goes where it does, and what would help
 //! estimate                   when it will start
@@ -11,6 +12,9 @@
 //! line                       which jobs contend for a queue, and in what order
 //! replay                     waits and use over time
 //! check                      what Berth makes of a configuration
+//! audit                      what a switch to Berth would break
+//! configuration              which configuration a report was worked out under
+//! json                       how amounts, times and keys are written
 //! ```
 
 pub mod replay;
@@ -47,6 +51,6 @@ pub use line::*;
 pub use plan::*;
 pub use queue::*;
 pub use roster::*;
-pub use spread::Spread;
+pub use spread::JobDomains;
 pub use standing::WaitingJobs;
 pub use status::*;

@@ -6,7 +6,7 @@ use berth_engine::{Engine, report};
 use berth_objects::catalog::Catalog;
 use serde::Serialize;
 
-use super::{Difference, EmptyGroups, PodDevice, Queue, Skipped, Spread, Text, json};
+use super::{Difference, EmptyGroups, PodDevice, Queue, Skipped, JobDomains, Text, json};
 
 /// Where a cluster settles.
 #[derive(Debug, Serialize)]
@@ -22,7 +22,7 @@ pub struct Plan {
     pub no_work: bool,
     pub reservations: Vec<Placeholder>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub domains: Vec<Spread>,
+    pub domains: Vec<JobDomains>,
     pub queues: Vec<Queue>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub difference: Option<Difference>,
@@ -148,7 +148,7 @@ impl Plan {
         let placements: Vec<_> = outcome.placements.into_iter().map(placement).collect();
         let groups = EmptyGroups::settled(&empty_groups, engine, catalog);
         Self {
-            domains: Spread::of_placed(engine, &placements),
+            domains: JobDomains::of_placed(engine, &placements),
             outcome: Outcome {
                 placements,
                 evictions: outcome.evictions.into_iter().filter_map(Eviction::reported).collect(),
@@ -183,16 +183,21 @@ fn placeholders(engine: &Engine) -> BTreeMap<Key, Placeholder> {
 
 /// Moves the placeholders' fates out of the outcome. An eviction stays there too, since an application loses its room by it.
 fn set_apart(outcome: &mut report::Outcome, placeholders: &mut BTreeMap<Key, Placeholder>) {
-    outcome.placements.retain(|(pod, node)| {
-        let Some(placeholder) = placeholders.get_mut(pod) else { return true };
-        (placeholder.state, placeholder.node) = (PlaceholderState::Held, Some(node.clone()));
-        false
-    });
-    outcome.pending.retain(|(pod, wait)| {
-        let Some(placeholder) = placeholders.get_mut(pod) else { return true };
-        placeholder.cause = Some(wait.clone().into());
-        false
-    });
+    for (pod, node) in std::mem::take(&mut outcome.placements) {
+        match placeholders.get_mut(&pod) {
+            Some(placeholder) => {
+                placeholder.state = PlaceholderState::Held;
+                placeholder.node = Some(node);
+            }
+            None => outcome.placements.push((pod, node)),
+        }
+    }
+    for (pod, wait) in std::mem::take(&mut outcome.pending) {
+        match placeholders.get_mut(&pod) {
+            Some(placeholder) => placeholder.cause = Some(wait.into()),
+            None => outcome.pending.push((pod, wait)),
+        }
+    }
     for eviction in &outcome.evictions {
         if let Some(placeholder) = placeholders.get_mut(&eviction.pod) {
             placeholder.state = match eviction.reason {

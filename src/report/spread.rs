@@ -9,7 +9,7 @@ use serde::Serialize;
 use super::{Placement, Text};
 
 #[derive(Debug, Serialize)]
-pub struct Spread {
+pub struct JobDomains {
     pub job: Text<GroupKey>,
     /// The lowest first.
     pub tiers: Vec<Tier>,
@@ -26,7 +26,7 @@ pub struct Tier {
     pub pods_outside: usize,
 }
 
-impl Spread {
+impl JobDomains {
     /// For each job with a topology that has had pods placed, in the order of those.
     pub fn of_placed(engine: &Engine, placements: &[Placement]) -> Vec<Self> {
         if !engine.has_topology() {

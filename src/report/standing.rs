@@ -18,7 +18,7 @@ use super::{EmptyGroup, as_job, places};
 /// What follows this in a sentence is advice.
 pub(super) const TO_HELP: &str = ". What would help: ";
 /// A job that has waited for less is told nothing yet.
-const PATIENCE: Duration = Duration::from_secs(5);
+const LEAST_WAIT: Duration = Duration::from_secs(5);
 const EXACT_PLACES: usize = 10;
 /// Each reads the labels of every node.
 const MOST_SPELLING_CHECKS: usize = 20;
@@ -37,7 +37,7 @@ impl WaitingJobs {
     /// Pods with no controller and no group are left out, since a cluster may have very many.
     pub fn of(engine: &Engine, catalog: &Catalog, now: Time) -> Self {
         let empty_groups = EmptyGroup::all(engine, catalog);
-        let refused = empty_groups.iter().filter(|group| group.created + PATIENCE <= now);
+        let refused = empty_groups.iter().filter(|group| group.created + LEAST_WAIT <= now);
         let of_empty_group = |group: &EmptyGroup| {
             let advice = advice_for(group.cause.as_ref()?.reason).map(Cow::from);
             Some(WaitingJob { group: group.group.0.clone(), pod: None, place: None, advice })
@@ -46,7 +46,7 @@ impl WaitingJobs {
         let mut misfits = Vec::new();
         for group in engine.group_keys().filter(|&group| group.kind != GroupKind::Pod && *group == as_job(group)) {
             let waiting = engine.members(group).filter_map(|view| match view.state {
-                PodState::Waiting(reason) if view.pod.created + PATIENCE <= now => Some((&view.pod.key, reason)),
+                PodState::Waiting(reason) if view.pod.created + LEAST_WAIT <= now => Some((&view.pod.key, reason)),
                 _ => None,
             });
             if let Some((pod, reason)) = waiting.min() {

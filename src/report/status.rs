@@ -20,9 +20,9 @@ pub struct JobStatus {
     pub job: Key,
     #[serde(serialize_with = "json::optional_key")]
     pub pod: Option<Key>,
-    pub verdict: Standing,
+    pub verdict: StatusVerdict,
     pub message: String,
-    pub wait: Option<Said>,
+    pub wait: Option<WaitCondition>,
     /// Its place in line and its estimated start.
     pub line: Option<String>,
     pub smallest_change: Vec<String>,
@@ -32,7 +32,7 @@ pub struct JobStatus {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-pub enum Standing {
+pub enum StatusVerdict {
     /// For room or quota. Whether that will ever come cannot be told from here.
     Waits,
     Blocked,
@@ -44,7 +44,7 @@ pub enum Standing {
 }
 
 #[derive(Debug, Serialize)]
-pub struct Said {
+pub struct WaitCondition {
     pub reason: String,
     pub message: String,
 }
@@ -58,7 +58,7 @@ pub struct PodCounts {
 
 /// What one namespace shows.
 #[derive(Default)]
-pub struct Work {
+pub struct NamespaceListing {
     pub objects: Vec<Object>,
     /// Oldest first.
     pub events: Vec<Event>,
@@ -79,7 +79,7 @@ struct Involved {
     uid: Name,
 }
 
-impl Work {
+impl NamespaceListing {
     /// The scheduler's sentence on where the job stands.
     fn standing<'a>(&'a self, members: &[&Pod], group: Option<&'a berth_objects::PodGroup>) -> Option<&'a str> {
         let condition = group.and_then(|group| group.status.conditions.iter().find(|it| it.reason == IN_LINE));
@@ -103,7 +103,7 @@ impl Work {
 }
 
 impl JobStatus {
-    pub fn of_pod(work: &Work, name: &str) -> Option<Self> {
+    pub fn of_pod(work: &NamespaceListing, name: &str) -> Option<Self> {
         let pod = pods(&work.objects).find(|pod| pod.model.key.name() == name)?;
         let job = job_of(pod);
         let group = work.objects.iter().find_map(|object| match object {
@@ -111,11 +111,11 @@ impl JobStatus {
             _ => None,
         });
         let mates = Vec::from_iter(pods(&work.objects).filter(|other| job_of(other) == job));
-        Some(Self::new(job.shown(), &[pod], None).with_news(work, &mates, group))
+        Some(Self::new(job.shown(), &[pod], None).with_line_and_eviction(work, &mates, group))
     }
 
     /// By the name of its PodGroup, its application, or what controls its pods or its PodGroup.
-    pub fn of_job(work: &Work, name: &str) -> Option<Self> {
+    pub fn of_job(work: &NamespaceListing, name: &str) -> Option<Self> {
         let objects = &work.objects;
         let is_named = |object: &Object| object.owner().is_some_and(|owner| owner.name == name);
         let group = objects.iter().find_map(|object| match object {
@@ -132,10 +132,10 @@ impl JobStatus {
         let members = Vec::from_iter(pods(objects).filter(is_member));
         let any = group.map(|group| &group.meta.key).or(members.first().map(|pod| &pod.model.key))?;
         let status = Self::new(Key::new(any.namespace(), name), &members, group.map(|group| &group.value));
-        Some(status.with_news(work, &members, group))
+        Some(status.with_line_and_eviction(work, &members, group))
     }
 
-    fn with_news(mut self, work: &Work, members: &[&Pod], group: Option<&Named<berth_objects::PodGroup>>) -> Self {
+    fn with_line_and_eviction(mut self, work: &NamespaceListing, members: &[&Pod], group: Option<&Named<berth_objects::PodGroup>>) -> Self {
         self.last_eviction = work.last_eviction(&self.job, members, group.map(|group| group.meta.created));
         let standing = work.standing(members, group.map(|group| &group.value)).filter(|_| self.wait.is_some());
         if let Some((_, advice)) = standing.and_then(|sentence| sentence.split_once(TO_HELP)) {
@@ -149,24 +149,24 @@ impl JobStatus {
         let (ended, live): (Vec<&Pod>, Vec<&Pod>) = members.iter().partition(|pod| pod.model.phase.is_finished());
         let (placed, waiting): (Vec<&Pod>, Vec<&Pod>) = live.into_iter().partition(|pod| pod.model.node.is_some());
         let first = waiting.iter().min_by_key(|pod| (pod.scheduled.is_none(), &pod.model.key));
-        let of_pod = first.and_then(|pod| pod.scheduled.as_ref()).map(|it| Said::new(&it.reason, &it.message));
+        let of_pod = first.and_then(|pod| pod.scheduled.as_ref()).map(|it| WaitCondition::new(&it.reason, &it.message));
         let mut conditions = group.iter().flat_map(|group| &group.status.conditions);
         let refusal = conditions.find(|condition| condition.r#type == "Unschedulable" && condition.status == "True");
         let is_short = members.is_empty() || first.is_some();
-        let wait = of_pod.or(refusal.filter(|_| is_short).map(|it| Said::new(&it.reason, &it.message)));
+        let wait = of_pod.or(refusal.filter(|_| is_short).map(|it| WaitCondition::new(&it.reason, &it.message)));
 
         let (verdict, message) = match &wait {
-            Some(said) if said.is_blocked() => (Standing::Blocked, said.message.as_str()),
-            Some(said) => (Standing::Waits, said.message.as_str()),
+            Some(condition) if condition.is_blocked() => (StatusVerdict::Blocked, condition.message.as_str()),
+            Some(condition) => (StatusVerdict::Waits, condition.message.as_str()),
             None if members.is_empty() && group.is_some_and(|group| group.status.phase == "Inqueue") => {
-                (Standing::Admitted, "its queue has admitted it, and it has no pods yet")
+                (StatusVerdict::Admitted, "its queue has admitted it, and it has no pods yet")
             }
             None if group.is_some_and(|group| group.status.phase == "Completed") => {
-                (Standing::Ended, "it has completed")
+                (StatusVerdict::Ended, "it has completed")
             }
-            None if is_short => (Standing::NotTried, "check that a scheduler serves its schedulerName"),
-            None if placed.is_empty() => (Standing::Ended, "all of its pods have ended"),
-            None => (Standing::Placed, "no pod of it waits"),
+            None if is_short => (StatusVerdict::NotTried, "check that a scheduler serves its schedulerName"),
+            None if placed.is_empty() => (StatusVerdict::Ended, "all of its pods have ended"),
+            None => (StatusVerdict::Placed, "no pod of it waits"),
         };
         Self {
             from_status: true,
@@ -175,7 +175,7 @@ impl JobStatus {
             verdict,
             message: message.to_owned(),
             line: None,
-            smallest_change: wait.iter().filter_map(Said::advice).map(str::to_owned).collect(),
+            smallest_change: wait.iter().filter_map(WaitCondition::advice).map(str::to_owned).collect(),
             last_eviction: None,
             wait,
             pods: PodCounts { waiting: waiting.len(), placed: placed.len(), ended: ended.len() },
@@ -183,7 +183,7 @@ impl JobStatus {
     }
 }
 
-impl Said {
+impl WaitCondition {
     /// Berth writes one word for both of the reasons that more nodes would lift.
     fn new(reason: &str, message: &str) -> Self {
         let reason = match reason {

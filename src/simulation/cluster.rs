@@ -6,7 +6,7 @@ use berth_objects::names::{IN_LINE, POD_EVICTED, PREEMPTED};
 use berth_objects::{Decoder, Diagnostic, Kind, Object};
 
 use crate::failure::BadInput;
-use crate::report::{Event, Work};
+use crate::report::{Event, NamespaceListing};
 use crate::terminal::{self, Progress};
 
 /// Hands over each object that bears on scheduling, as JSON, and writes nothing. An object that `take` refuses
@@ -57,7 +57,7 @@ pub fn objects(target: &Target, config_maps: &ConfigMapNames) -> anyhow::Result<
 }
 
 /// A namespace's pods, and its PodGroups of Volcano's and its events if there is the right to list those.
-pub fn work_in(target: &Target, namespace: &str) -> anyhow::Result<Work> {
+pub fn work_in(target: &Target, namespace: &str) -> anyhow::Result<NamespaceListing> {
     let (mut decoder, mut objects, namespace) = (Decoder::default(), Vec::new(), &*namespace.to_owned().leak());
     for kind in [Kind::Pod, Kind::PodGroup] {
         let resources = Resource::of(kind, &[]).into_iter().map(|all| ((), all.in_namespace(namespace)));
@@ -78,5 +78,5 @@ pub fn work_in(target: &Target, namespace: &str) -> anyhow::Result<Work> {
         terminal::warning(format_args!("a job with no PodGroup has its place in line in an event: {error}"));
     }
     events.sort_by(|a, b| a.last_timestamp.cmp(&b.last_timestamp));
-    Ok(Work { objects, events })
+    Ok(NamespaceListing { objects, events })
 }

@@ -26,7 +26,7 @@ pub struct NewNodes {
 }
 
 /// What each new node is a copy of.
-struct Shape {
+struct NodeTemplate {
     node: Node,
     /// Its CSINode.
     attach_limits: Option<Object>,
@@ -68,17 +68,17 @@ impl fmt::Display for NewNodes {
 impl PlanInput {
     pub fn add_counted_nodes(&mut self, new: &NewNodes) -> anyhow::Result<()> {
         let count = new.count.ok_or_else(|| BadInput::error(format!("--add-nodes {new}: a replay needs a count")))?;
-        self.add_nodes(&self.shape(new)?, count)
+        self.add_nodes(&self.template(new)?, count)
     }
 
     /// Adds the fewest nodes that leave as little waiting as any number would. It doubles the count, and then bisects.
     pub fn add_needed_nodes(&mut self, new: &NewNodes) -> anyhow::Result<NodesNeeded> {
-        let (shape, line) = (self.shape(new)?, Progress::start());
+        let (template, line) = (self.template(new)?, Progress::start());
         let backlog_with = |count: u32| {
             line.show(format_args!("planning with {count} more nodes"));
             let mut trial = self.clone();
-            trial.add_nodes(&shape, count)?;
-            trial.backlog(&shape.node)
+            trial.add_nodes(&template, count)?;
+            trial.backlog(&template.node)
         };
         let Backlog { size, most_nodes } = backlog_with(0)?;
         // `enough` leaves the least of all the counts that were tried, and `too_few` leaves more.
@@ -99,8 +99,8 @@ impl PlanInput {
             }
         }
         drop(line);
-        self.add_nodes(&shape, enough)?;
-        Ok(NodesNeeded { like: shape.node.name, count: enough, clears_backlog: least == 0 })
+        self.add_nodes(&template, enough)?;
+        Ok(NodesNeeded { like: template.node.name, count: enough, clears_backlog: least == 0 })
     }
 
     fn backlog(self, like: &Node) -> anyhow::Result<Backlog> {
@@ -123,9 +123,9 @@ impl PlanInput {
         })
     }
 
-    fn shape(&self, new: &NewNodes) -> anyhow::Result<Shape> {
+    fn template(&self, new: &NewNodes) -> anyhow::Result<NodeTemplate> {
         if let Some(node) = self.nodes().find(|node| node.name == new.like) {
-            return Ok(Shape::among(&self.input.objects, node));
+            return Ok(NodeTemplate::among(&self.input.objects, node));
         }
         let path = PathBuf::from(new.like.as_str());
         if !path.exists() {
@@ -138,28 +138,28 @@ impl PlanInput {
             return Err(BadInput::error(format!("--add-nodes {new}: expected one Node there, found {}", nodes.len())));
         };
         input.warnings.iter().for_each(terminal::warning);
-        Ok(Shape::among(&input.objects, &node.value))
+        Ok(NodeTemplate::among(&input.objects, &node.value))
     }
 
     /// Adds healthy, empty copies, with the pods that DaemonSets would put on them.
-    fn add_nodes(&mut self, shape: &Shape, count: u32) -> anyhow::Result<()> {
+    fn add_nodes(&mut self, template: &NodeTemplate, count: u32) -> anyhow::Result<()> {
         let taken: HashSet<_> = self.nodes().map(|node| &node.name).collect();
-        let names = (1u64..).map(|number| Name::from(format!("{}-new-{number}", shape.node.name)));
+        let names = (1u64..).map(|number| Name::from(format!("{}-new-{number}", template.node.name)));
         let names = names.filter(|name| !taken.contains(name)).take(count as usize);
-        let nodes: Vec<_> = names.map(|name| fresh_copy(&shape.node, name)).collect();
+        let nodes: Vec<_> = names.map(|name| fresh_copy(&template.node, name)).collect();
         for node in &nodes {
-            if let Some(Object::CsiNode(mut limits)) = shape.attach_limits.clone() {
+            if let Some(Object::CsiNode(mut limits)) = template.attach_limits.clone() {
                 limits.meta.key = Key::new("", &node.name);
                 self.input.objects.push(Object::CsiNode(limits));
             }
-            let copies = shape.slices.iter().map(|slice| devices::copy_slice(slice, &shape.node.name, &node.name));
+            let copies = template.slices.iter().map(|slice| devices::copy_slice(slice, &template.node.name, &node.name));
             self.input.objects.extend(copies.map(|copy| Object::ResourceSlice(Box::new(copy))));
         }
         self.input.add_nodes(nodes).map_err(BadInput::error)
     }
 }
 
-impl Shape {
+impl NodeTemplate {
     fn among(objects: &[Object], node: &Node) -> Self {
         let limits = objects.iter().find(|object| object.kind() == Kind::CsiNode && object.key().name() == node.name);
         Self { node: node.clone(), attach_limits: limits.cloned(), slices: devices::own_slices(objects, &node.name) }

@@ -12,21 +12,28 @@ use berth_objects::names::JOB_NAME;
 use berth_objects::{Input, Kind, Object, OperatorKind};
 
 use crate::failure::BadInput;
-use crate::report::{Explanation, JobStatus, Plan, Verdict, Work};
+use crate::report::{Explanation, JobStatus, Plan, Verdict, NamespaceListing};
 
 /// `[KIND/][NAMESPACE/]NAME`.
 #[derive(Clone, Debug)]
 pub struct Subject {
     text: String,
     /// Each way to read the text, the likeliest first: `job/a` may be a pod in the namespace `job`.
-    readings: Vec<(Option<Sort>, Option<String>, String)>,
+    readings: Vec<ParsedName>,
     /// The namespace that comes first where a reading has none.
     home: Name,
 }
 
+#[derive(Clone, Debug)]
+struct ParsedName {
+    kind: Option<SubjectKind>,
+    namespace: Option<String>,
+    name: String,
+}
+
 /// Of several that have one name, the first here is meant.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-enum Sort {
+enum SubjectKind {
     Pod,
     /// By the name of its kind.
     Operator(&'static str),
@@ -37,8 +44,8 @@ enum Sort {
     Application,
 }
 
-impl Sort {
-    /// Whether asking for this sort finds one of that.
+impl SubjectKind {
+    /// Whether asking for this kind finds one of that.
     fn finds(self, other: Self) -> bool {
         match (self, other) {
             (Self::Job, Self::Operator(_) | Self::Owner) | (Self::Operator(_), Self::Owner) => true,
@@ -68,15 +75,15 @@ impl FromStr for Subject {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let reading = |sort, namespace: Option<&str>, name: &str| (sort, namespace.map(String::from), name.into());
+        let reading = |kind, namespace: Option<&str>, name: &str| ParsedName { kind, namespace: namespace.map(String::from), name: name.into() };
         let readings = match *text.split('/').collect::<Vec<_>>() {
             ref parts if parts.contains(&"") => Vec::new(),
             [name] => vec![reading(None, None, name)],
             [first, name] => {
-                let as_kind = Sort::named(first).map(|sort| reading(Some(sort), None, name));
+                let as_kind = SubjectKind::named(first).map(|kind| reading(Some(kind), None, name));
                 [reading(None, Some(first), name)].into_iter().chain(as_kind).collect()
             }
-            [kind, space, name] => Vec::from_iter(Sort::named(kind).map(|it| reading(Some(it), Some(space), name))),
+            [kind, space, name] => Vec::from_iter(SubjectKind::named(kind).map(|it| reading(Some(it), Some(space), name))),
             _ => Vec::new(),
         };
         if readings.is_empty() {
@@ -96,7 +103,7 @@ impl fmt::Display for Subject {
 
 /// Something that a subject could mean.
 pub struct Candidate {
-    sort: Sort,
+    kind: SubjectKind,
     key: Key,
     pods: Vec<Key>,
     group: Option<GroupKey>,
@@ -105,23 +112,23 @@ pub struct Candidate {
 impl Subject {
     /// Looks in this namespace first, or with `is_strict` only there, unless the name has its own.
     pub fn set_namespace(&mut self, namespace: Name, is_strict: bool) {
-        for (sort, own, _) in self.readings.iter_mut().filter(|_| is_strict) {
+        for reading in &mut self.readings {
             // An application has no namespace.
-            if *sort != Some(Sort::Application) {
-                own.get_or_insert_with(|| namespace.to_string());
+            if is_strict && reading.kind != Some(SubjectKind::Application) {
+                reading.namespace.get_or_insert_with(|| namespace.to_string());
             }
         }
         self.home = namespace;
     }
 
     /// What Berth has written of the subject on its pods and PodGroup, for someone who may read only those.
-    pub fn status(&self, list: impl Fn(&str) -> anyhow::Result<Work>) -> anyhow::Result<JobStatus> {
+    pub fn status(&self, list: impl Fn(&str) -> anyhow::Result<NamespaceListing>) -> anyhow::Result<JobStatus> {
         // A namespace that is named like a kind is unlikely, and likely to be forbidden.
-        let (sort, namespace, name) = self.readings.last().ok_or_else(|| anyhow::anyhow!("{self} names nothing"))?;
+        let ParsedName { kind, namespace, name } = self.readings.last().ok_or_else(|| anyhow::anyhow!("{self} names nothing"))?;
         let namespace = namespace.as_deref().unwrap_or(&self.home);
         let work = list(namespace)?;
-        let of_pod = || JobStatus::of_pod(&work, name).filter(|_| sort.is_none_or(|sort| sort == Sort::Pod));
-        let of_job = || JobStatus::of_job(&work, name).filter(|_| *sort != Some(Sort::Pod));
+        let of_pod = || JobStatus::of_pod(&work, name).filter(|_| kind.is_none_or(|kind| kind == SubjectKind::Pod));
+        let of_job = || JobStatus::of_job(&work, name).filter(|_| *kind != Some(SubjectKind::Pod));
         of_pod()
             .or_else(of_job)
             .ok_or_else(|| BadInput::error(format!("found no pod or job {name} in namespace {namespace}")))
@@ -129,8 +136,8 @@ impl Subject {
 
     /// Whether this may be the Job of that name.
     pub fn may_be_job(&self, job: &Key) -> bool {
-        self.readings.iter().any(|(sort, namespace, name)| {
-            sort.is_none_or(|sort| sort == Sort::Job)
+        self.readings.iter().any(|ParsedName { kind, namespace, name }| {
+            kind.is_none_or(|kind| kind == SubjectKind::Job)
                 && namespace.as_ref().is_none_or(|namespace| namespace == job.namespace())
                 && name == job.name()
         })
@@ -189,7 +196,7 @@ impl Subject {
     }
 
     fn has_name(&self, key: &Key) -> bool {
-        self.readings.iter().any(|(_, _, name)| name == key.name())
+        self.readings.iter().any(|reading| reading.name == key.name())
     }
 
     /// Jobs, which the engine knows only by their pods and groups, and PodGroups, which it may not know at all.
@@ -205,15 +212,15 @@ impl Subject {
             });
             let of_kind = |kind| owned.clone().filter(move |it| it.kind() == kind).map(|it| it.key().clone());
             let group = of_kind(Kind::PodGroup).next().map(pod_group);
-            Candidate { sort: Sort::Job, key: job.key().clone(), pods: of_kind(Kind::Pod).collect(), group }
+            Candidate { kind: SubjectKind::Job, key: job.key().clone(), pods: of_kind(Kind::Pod).collect(), group }
         };
         let named = objects.iter().filter(|object| self.has_name(object.key()));
         let groups = named.clone().filter_map(|object| {
             let group = GroupKey { key: object.key().clone(), kind: object.kind().group_kind()? };
-            Some(Candidate { sort: Sort::PodGroup, key: group.key.clone(), pods: Vec::new(), group: Some(group) })
+            Some(Candidate { kind: SubjectKind::PodGroup, key: group.key.clone(), pods: Vec::new(), group: Some(group) })
         });
         let of_operators = operator_jobs.iter().filter(|job| self.has_name(&job.key)).map(|job| Candidate {
-            sort: Sort::Operator(job.kind.name()),
+            kind: SubjectKind::Operator(job.kind.name()),
             key: job.key.clone(),
             pods: job.pods.clone(),
             group: None,
@@ -225,17 +232,17 @@ impl Subject {
     fn owners(&self, objects: &[Object]) -> impl Iterator<Item = Candidate> {
         let mut owners = BTreeMap::new();
         for object in objects {
-            let is_named = |name: &str| self.readings.iter().any(|reading| reading.2 == name);
+            let is_named = |name: &str| self.readings.iter().any(|reading| reading.name == name);
             let Some(owner) = object.owner().filter(|owner| owner.kind.is_none() && is_named(&owner.name)) else {
                 continue;
             };
-            let sort = owner.operator.map_or(Sort::Owner, |kind| Sort::Operator(kind.name()));
-            let key = (sort, Key::new(object.key().namespace(), &owner.name));
-            let new = |(_, key): &(Sort, Key)| Candidate { sort, key: key.clone(), pods: Vec::new(), group: None };
+            let kind = owner.operator.map_or(SubjectKind::Owner, |kind| SubjectKind::Operator(kind.name()));
+            let key = (kind, Key::new(object.key().namespace(), &owner.name));
+            let new = |(_, key): &(SubjectKind, Key)| Candidate { kind, key: key.clone(), pods: Vec::new(), group: None };
             if object.kind() == Kind::Pod {
                 owners.entry(key).or_insert_with_key(new).pods.push(object.key().clone());
-            } else if let Some(kind) = object.kind().group_kind() {
-                owners.entry(key).or_insert_with_key(new).group = Some(GroupKey { key: object.key().clone(), kind });
+            } else if let Some(group_kind) = object.kind().group_kind() {
+                owners.entry(key).or_insert_with_key(new).group = Some(GroupKey { key: object.key().clone(), kind: group_kind });
             }
         }
         owners.into_values()
@@ -244,27 +251,27 @@ impl Subject {
     fn pods_and_groups(&self, engine: &Engine) -> Vec<Candidate> {
         let pods = engine.pods().map(|view| &view.pod.key).filter(|key| self.has_name(key));
         let pods =
-            pods.map(|key| Candidate { sort: Sort::Pod, key: key.clone(), pods: vec![key.clone()], group: None });
+            pods.map(|key| Candidate { kind: SubjectKind::Pod, key: key.clone(), pods: vec![key.clone()], group: None });
         let groups =
             engine.groups().map(|view| view.key).filter(|group| self.has_name(&group.shown())).filter_map(|group| {
-                let sort = match group.kind {
-                    GroupKind::PodGroup | GroupKind::NativePodGroup | GroupKind::CoschedulingPodGroup => Sort::PodGroup,
-                    GroupKind::Application => Sort::Application,
+                let kind = match group.kind {
+                    GroupKind::PodGroup | GroupKind::NativePodGroup | GroupKind::CoschedulingPodGroup => SubjectKind::PodGroup,
+                    GroupKind::Application => SubjectKind::Application,
                     // A table shows a controller's pods as a job.
-                    GroupKind::Controller => Sort::Job,
+                    GroupKind::Controller => SubjectKind::Job,
                     GroupKind::Placeholders | GroupKind::Pod => return None,
                 };
                 let pods = engine.members(group).map(|view| view.pod.key.clone()).collect();
-                Some(Candidate { sort, key: group.shown(), pods, group: Some(group.clone()) })
+                Some(Candidate { kind, key: group.shown(), pods, group: Some(group.clone()) })
             });
         pods.chain(groups).collect()
     }
 
     /// With no namespace given, that is the usual one, or else the only one that has the name.
     fn choose(&self, mut candidates: Vec<Candidate>) -> anyhow::Result<Candidate> {
-        for (sort, namespace, name) in &self.readings {
+        for ParsedName { kind, namespace, name } in &self.readings {
             let is_meant = |each: &Candidate| {
-                sort.is_none_or(|sort| sort.finds(each.sort))
+                kind.is_none_or(|kind| kind.finds(each.kind))
                     && each.key.name() == name
                     && namespace.as_ref().is_none_or(|namespace| namespace == each.key.namespace())
             };
@@ -280,7 +287,7 @@ impl Subject {
                 }
             };
             let meant = candidates.iter().enumerate().filter(|(_, each)| is_meant(each) && each.key == **key);
-            if let Some((at, _)) = meant.min_by_key(|(_, each)| each.sort) {
+            if let Some((at, _)) = meant.min_by_key(|(_, each)| each.kind) {
                 return Ok(candidates.swap_remove(at));
             }
         }

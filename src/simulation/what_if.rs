@@ -1,7 +1,7 @@
 //! Changes to a plan's input: drained nodes.
 
 use berth_engine::model::{Key, Name, Node, Phase};
-use berth_objects::Object;
+use berth_objects::{Object, Pod};
 use foldhash::HashSet;
 
 use super::selector::NodeChoice;
@@ -29,27 +29,26 @@ impl PlanInput {
         }
         let mut drained = Vec::new();
         let mut claims = HashSet::default();
-        self.input.objects.retain_mut(|object| {
-            let Object::Pod(pod) = object else { return true };
-            let is_live = !pod.model.phase.is_finished() && pod.model.deleted_by.is_none();
-            let Some(node) = pod.model.node.clone().filter(|node| is_live && cordoned.contains(node)) else {
-                return true;
-            };
-            let fate = if pod.is_resident() {
-                Fate::Stays
-            } else if pod.facts.owner.is_none() {
-                Fate::Lost
-            } else {
-                let model = &mut pod.model;
-                (model.node, model.bound_at, model.nominated) = (None, None, None);
-                (model.phase, model.created) = (Phase::Pending, self.now);
-                Fate::OtherScheduler
-            };
-            if fate != Fate::Stays {
-                claims.extend(devices::give_up_devices(&mut pod.model));
+        for object in &mut self.input.objects {
+            let Object::Pod(pod) = object else { continue };
+            let Some((node, fate)) = fate_in_drain(pod, &cordoned) else { continue };
+            let model = &mut pod.model;
+            if fate == Fate::OtherScheduler {
+                // Its controller makes it again.
+                model.node = None;
+                model.bound_at = None;
+                model.nominated = None;
+                model.phase = Phase::Pending;
+                model.created = self.now;
             }
-            drained.push(Drained { pod: pod.model.key.clone(), node, fate, to: None });
-            fate != Fate::Lost
+            if fate != Fate::Stays {
+                claims.extend(devices::give_up_devices(model));
+            }
+            drained.push(Drained { pod: model.key.clone(), node, fate, to: None });
+        }
+        self.input.objects.retain(|object| match object {
+            Object::Pod(pod) => !matches!(fate_in_drain(pod, &cordoned), Some((_, Fate::Lost))),
+            _ => true,
         });
         devices::deallocate(&mut self.input.objects, claims);
         drained.sort_by(|a, b| a.pod.cmp(&b.pod));
@@ -68,4 +67,21 @@ impl PlanInput {
             .iter()
             .filter_map(|object| if let Object::Node(node) = object { Some(&node.value) } else { None })
     }
+}
+
+/// With its node. `None` for a pod that is on none of these nodes, or is going anyway. Only the plan can tell whether a
+/// pod that is made again is Berth's, so until then it is `OtherScheduler`.
+fn fate_in_drain(pod: &Pod, cordoned: &HashSet<Name>) -> Option<(Name, Fate)> {
+    let node = pod.model.node.as_ref()?;
+    if pod.model.phase.is_finished() || pod.model.deleted_by.is_some() || !cordoned.contains(node) {
+        return None;
+    }
+    let fate = if pod.is_resident() {
+        Fate::Stays
+    } else if pod.facts.owner.is_none() {
+        Fate::Lost
+    } else {
+        Fate::OtherScheduler
+    };
+    Some((node.clone(), fate))
 }

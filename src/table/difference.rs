@@ -8,7 +8,7 @@ use super::plan::tally;
 use super::words::{count, number};
 use crate::report::{BrokenGang, Difference, Drained, Fate, Plan, Totals};
 
-const EMPTY_GROUPS: &str = "Jobs pending with no pods";
+const MOST_GANGS: usize = 20;
 
 impl Page<'_> {
     /// `change` is the flags that made it.
@@ -74,7 +74,7 @@ impl Page<'_> {
         if gangs.is_empty() {
             return Ok(());
         }
-        let (shown, rest) = self.split(gangs, 20);
+        let (shown, rest) = self.split(gangs, MOST_GANGS);
         let mut grid = Grid::new([Left("JOB"), Right("MINIMUM"), Right("KEPT"), Left("AFTERWARDS")]);
         for gang in shown {
             let (style, end) = if gang.recovers { (DOUBTFUL, "whole again") } else { (BAD, "short of its minimum") };
@@ -87,26 +87,23 @@ impl Page<'_> {
     }
 
     fn totals(&mut self, before: &Totals, after: &Totals) -> io::Result<()> {
-        let figures = |totals: &Totals| {
-            let gpus = |gpus| usize::try_from(gpus).unwrap_or(usize::MAX);
-            [
-                ("Pods placed", totals.placements),
-                ("Pods evicted", totals.evictions),
-                ("Pods pending", totals.pending),
-                (EMPTY_GROUPS, totals.pending_groups),
-                ("Nodes not cordoned", totals.open_nodes),
-                ("Whole free nodes", totals.free_nodes),
-                ("Idle GPUs", gpus(totals.idle_gpus)),
-                ("Stranded GPUs", gpus(totals.stranded_gpus)),
-            ]
-        };
-        let has_idle_gpus = before.idle_gpus > 0 || after.idle_gpus > 0;
         let mut grid = Grid::new([Left(""), Right("BEFORE"), Right("AFTER")]);
-        for ((title, old), (_, new)) in figures(before).into_iter().zip(figures(after)) {
-            if (has_idle_gpus || !title.ends_with("GPUs")) && (old + new > 0 || title != EMPTY_GROUPS) {
-                let style = if old == new { PLAIN } else { STRONG };
-                grid.row([Cell::plain(title), Cell::plain(number(old)), Cell::styled(style, number(new))], None);
-            }
+        let mut row = |title: &str, figure: fn(&Totals) -> usize| {
+            let (old, new) = (figure(before), figure(after));
+            let style = if old == new { PLAIN } else { STRONG };
+            grid.row([Cell::plain(title), Cell::plain(number(old)), Cell::styled(style, number(new))], None);
+        };
+        row("Pods placed", |totals| totals.placements);
+        row("Pods evicted", |totals| totals.evictions);
+        row("Pods pending", |totals| totals.pending);
+        if before.pending_groups > 0 || after.pending_groups > 0 {
+            row("Jobs pending with no pods", |totals| totals.pending_groups);
+        }
+        row("Nodes not cordoned", |totals| totals.open_nodes);
+        row("Whole free nodes", |totals| totals.free_nodes);
+        if before.idle_gpus > 0 || after.idle_gpus > 0 {
+            row("Idle GPUs", |totals| usize::try_from(totals.idle_gpus).unwrap_or(usize::MAX));
+            row("Stranded GPUs", |totals| usize::try_from(totals.stranded_gpus).unwrap_or(usize::MAX));
         }
         self.heading(PLAIN, "Cluster")?;
         grid.print(self)

@@ -9,6 +9,7 @@ use super::words::{amounts, count, number};
 use crate::report::{Estimate, Explanation, Fit, Number, Outcome, Pending, Verdict};
 
 const MOST_NODES: usize = 5;
+const MOST_JOBS_AHEAD: usize = 5;
 const MOST_ROWS: usize = 10;
 /// As many plugins' names as fit beside a node's.
 const PLUGINS_ACROSS: usize = 4;
@@ -35,14 +36,21 @@ impl Page<'_> {
         }
         // The estimate of what would fit now follows from the plan, in which others go first.
         let must_wait = found.verdict == Verdict::MustWait;
-        found.estimate.iter().filter(|_| must_wait).try_for_each(|estimate| self.estimate(estimate))?;
+        if must_wait && let Some(estimate) = &found.estimate {
+            self.estimate(estimate)?;
+        }
         self.nearest_domain(found)?;
         self.victims(found)?;
         self.line(found)?;
         self.best_nodes(found)?;
         self.refusals(found)?;
-        found.plan.iter().try_for_each(|outcome| self.part_of_plan(found, outcome))?;
-        found.estimate.iter().filter(|_| !must_wait).try_for_each(|estimate| self.estimate(estimate))
+        if let Some(outcome) = &found.plan {
+            self.part_of_plan(found, outcome)?;
+        }
+        if !must_wait && let Some(estimate) = &found.estimate {
+            self.estimate(estimate)?;
+        }
+        Ok(())
     }
 
     fn estimate(&mut self, estimate: &Estimate) -> io::Result<()> {
@@ -108,8 +116,9 @@ impl Page<'_> {
         ];
         writeln!(self.out)?;
         for (title, fact) in facts {
-            fact.iter()
-                .try_for_each(|fact| writeln!(self.out, "  {FAINT}{title:9}{FAINT:#}{}", super::printable(fact)))?;
+            if let Some(fact) = fact {
+                writeln!(self.out, "  {FAINT}{title:9}{FAINT:#}{}", super::printable(&fact))?;
+            }
         }
         Ok(())
     }
@@ -142,10 +151,9 @@ impl Page<'_> {
         }
         if !found.shields.is_empty() {
             let mut grid = Grid::new([Right("PODS"), Left("BECAUSE")]);
-            found
-                .shields
-                .iter()
-                .for_each(|it| grid.row([Cell::plain(number(it.pods)), Cell::plain(it.message.0)], None));
+            for protected in &found.shields {
+                grid.row([Cell::plain(number(protected.pods)), Cell::plain(protected.message.0)], None);
+            }
             self.heading(PLAIN, "Running pods that it cannot evict")?;
             grid.print(self)?;
         }
@@ -156,7 +164,7 @@ impl Page<'_> {
         if found.ahead.is_empty() {
             return Ok(());
         }
-        let (shown, rest) = self.split(&found.ahead, MOST_NODES);
+        let (shown, rest) = self.split(&found.ahead, MOST_JOBS_AHEAD);
         let mut grid = Grid::new([Left("JOB"), Right("WAITING PODS")]);
         shown.iter().for_each(|each| grid.row([Cell::plain(&each.job.0), Cell::plain(each.waiting)], None));
         self.heading(PLAIN, &format!("Ahead of it in its queue ({})", count(found.ahead.len(), "job")))?;

@@ -86,7 +86,11 @@ impl<'a> Grid<'a> {
             *last = longest_word.unwrap_or(0).max(NARROWEST).min(*last);
         }
         let total = INDENT + widths.iter().map(|room| room + GAP).sum::<usize>() - GAP;
-        for _ in if wide { 0..0 } else { WIDTH..total } {
+        if wide {
+            return widths;
+        }
+        // Each character too many comes off the widest column.
+        for _ in WIDTH..total {
             if let Some(room) = widths.iter_mut().max().filter(|room| **room > NARROWEST) {
                 *room -= 1;
             }

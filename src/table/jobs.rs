@@ -39,11 +39,11 @@ fn rows<'a, T, K: Hash + Eq>(
     let mut places: HashMap<(Result<&GroupKey, &str>, &str, K), usize> = HashMap::default();
     for item in items {
         let (pod, kind) = describe(item);
-        let enrolled = rosters.iter().find_map(|roster| roster.get(pod));
-        let queue = enrolled.map_or("", |enrolled| &enrolled.queue);
+        let entry = rosters.iter().find_map(|roster| roster.get(pod));
+        let queue = entry.map_or("", |entry| &entry.queue);
         let stem = pod.as_str().trim_end_matches(|c: char| c.is_ascii_digit());
         let stem = if stem.ends_with('/') { pod.as_str() } else { stem };
-        let job = enrolled.map(|enrolled| &enrolled.job).filter(|job| job.kind != GroupKind::Pod).ok_or(stem);
+        let job = entry.map(|entry| &entry.job).filter(|job| job.kind != GroupKind::Pod).ok_or(stem);
         let at = *places.entry((job, queue, kind)).or_insert_with(|| {
             rows.push(Row { job: job.map_or_else(|_| pod.to_string(), GroupKey::to_string), queue, items: Vec::new() });
             rows.len() - 1

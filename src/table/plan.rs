@@ -6,7 +6,12 @@ use super::grid::Column::{Left, Right};
 use super::grid::{Cell, Grid};
 use super::page::{BAD, DOUBTFUL, FAINT, GOOD, PLAIN, Page};
 use super::words::{count, number};
-use crate::report::{EmptyGroups, Outcome, Placeholder, PlaceholderState, Placement, Plan, Roster, Spread};
+use crate::report::{EmptyGroups, Outcome, Placeholder, PlaceholderState, Placement, Plan, Roster, JobDomains};
+
+const MOST_ROWS: usize = 10;
+const MOST_TASK_GROUPS: usize = 20;
+const MOST_DEVICES_IN_A_ROW: usize = 4;
+const MOST_DOMAINS_IN_A_ROW: usize = 3;
 
 impl Page<'_> {
     pub fn plan(&mut self, plan: &Plan, roster: &Roster) -> io::Result<()> {
@@ -24,7 +29,7 @@ impl Page<'_> {
         self.empty_groups(GOOD, "Admitted", admitted_groups)?;
         self.empty_groups(DOUBTFUL, "Pending", pending_groups)?;
         self.devices(placements)?;
-        self.spreads(&plan.domains)?;
+        self.job_domains(&plan.domains)?;
         self.placeholders(&plan.reservations)?;
         self.queues(&plan.queues)?;
         self.skipped(&plan.skipped)?;
@@ -44,19 +49,22 @@ impl Page<'_> {
         self.paragraph(0, FAINT, &format!("For what would help, run `berth explain {first}` on the same input."))
     }
 
+    /// `a, b and 3 more`
+    fn short_list<T: ToString>(&self, items: &[T], room: usize) -> String {
+        let (named, others) = self.split(items, room);
+        let list = named.iter().map(T::to_string).collect::<Vec<_>>().join(", ");
+        if others.is_empty() { list } else { format!("{list} and {} more", number(others.len())) }
+    }
+
     fn devices(&mut self, placements: &[Placement]) -> io::Result<()> {
         let with_devices: Vec<&Placement> = placements.iter().filter(|each| !each.devices.is_empty()).collect();
         if with_devices.is_empty() {
             return Ok(());
         }
-        let (shown, rest) = self.split(&with_devices, 10);
+        let (shown, rest) = self.split(&with_devices, MOST_ROWS);
         let mut grid = Grid::new([Left("POD"), Left("NODE"), Left("DEVICES")]);
         for Placement { pod, node, devices } in shown {
-            let (named, others) = self.split(devices, 4);
-            let mut devices = named.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ");
-            if !others.is_empty() {
-                devices += &format!(" and {} more", number(others.len()));
-            }
+            let devices = self.short_list(devices, MOST_DEVICES_IN_A_ROW);
             grid.row([pod.to_string(), node.to_string(), devices].map(Cell::plain), None);
         }
         self.heading(PLAIN, "Devices")?;
@@ -64,21 +72,17 @@ impl Page<'_> {
         self.left_out(rest.len(), "pods")
     }
 
-    fn spreads(&mut self, spreads: &[Spread]) -> io::Result<()> {
-        if spreads.is_empty() {
+    fn job_domains(&mut self, job_domains: &[JobDomains]) -> io::Result<()> {
+        if job_domains.is_empty() {
             return Ok(());
         }
-        let (shown, rest) = self.split(spreads, 10);
+        let (shown, rest) = self.split(job_domains, MOST_ROWS);
         let mut grid = Grid::new([Left("JOB"), Left("TIER"), Right("SPANS"), Left("DOMAINS")]);
-        for Spread { job, tiers } in shown {
+        for JobDomains { job, tiers } in shown {
             for (position, tier) in tiers.iter().enumerate() {
                 let job = if position == 0 { job.0.to_string() } else { String::new() };
                 let name = tier.name.as_ref().map_or_else(|| tier.tier.to_string(), ToString::to_string);
-                let (named, others) = self.split(&tier.domains, 3);
-                let mut domains = named.join(", ");
-                if !others.is_empty() {
-                    domains += &format!(" and {} more", number(others.len()));
-                }
+                let mut domains = self.short_list(&tier.domains, MOST_DOMAINS_IN_A_ROW);
                 if tier.pods_outside > 0 {
                     domains += &format!("; {} in none", count(tier.pods_outside, "pod"));
                 }
@@ -99,7 +103,7 @@ impl Page<'_> {
             groups.entry((&each.application.0, &each.task_group)).or_default().push(each);
         }
         let groups = Vec::from_iter(groups);
-        let (shown, rest) = self.split(&groups, 20);
+        let (shown, rest) = self.split(&groups, MOST_TASK_GROUPS);
 
         self.heading(PLAIN, &format!("Reservations ({})", count(placeholders.len(), "placeholder")))?;
         let counts = [Right("TAKEN OVER"), Right("HELD"), Right("WAITING")];

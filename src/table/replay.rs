@@ -43,10 +43,11 @@ impl Page<'_> {
         self.replay_totals(&outcomes)?;
         for (other, than) in [(actual, "than they really did"), (baseline, "than without the change")] {
             let Some(starts) = other.as_ref().map(|other| &other.starts) else { continue };
-            let (sooner, later) = (count(starts.sooner, "job"), number(starts.later));
-            let text =
-                format!("{sooner} start sooner {than}, {later} later, and {} at the same time.", number(starts.same));
-            self.paragraph(2, PLAIN, &text.replace("job start", "job starts"))?;
+            let sooner = count(starts.sooner, "job");
+            let verb = if starts.sooner == 1 { "starts" } else { "start" };
+            let [later, same] = [starts.later, starts.same].map(number);
+            let text = format!("{sooner} {verb} sooner {than}, {later} later, and {same} at the same time.");
+            self.paragraph(2, PLAIN, &text)?;
         }
         if berth.jobs.never_ending > 0 {
             let jobs = count(berth.jobs.never_ending, "job");
@@ -121,7 +122,7 @@ impl Page<'_> {
         if names.len() < 2 {
             return Ok(());
         }
-        let (shown, rest) = self.split(&names, if by == "queue" { ROWS } else { usize::MAX - 1 });
+        let (shown, rest) = self.split(&names, if by == "queue" { ROWS } else { names.len() });
         self.heading(PLAIN, &format!("Waits by {by}"))?;
         let (title, is_single) = (by.to_uppercase(), outcomes.all.len() == 1);
         let figures = [Right("STARTED"), Right("MEAN"), Right("MEDIAN"), Right("95TH")];

@@ -2,19 +2,19 @@ use std::io;
 
 use super::page::{BAD, DOUBTFUL, FAINT, GOOD, PLAIN, Page};
 use super::words::number;
-use crate::report::{JobStatus, Standing};
+use crate::report::{JobStatus, StatusVerdict};
 
 impl Page<'_> {
     pub fn job_status(&mut self, status: &JobStatus) -> io::Result<()> {
         let (style, verdict) = match status.verdict {
-            Standing::Waits => (DOUBTFUL, "waits"),
-            Standing::Blocked => (BAD, "is blocked, and not by a lack of room"),
-            Standing::NotTried => (DOUBTFUL, "has had no answer from a scheduler yet"),
-            Standing::Admitted => (GOOD, "is admitted"),
-            Standing::Placed => (GOOD, "is placed"),
-            Standing::Ended => (PLAIN, "has ended"),
+            StatusVerdict::Waits => (DOUBTFUL, "waits"),
+            StatusVerdict::Blocked => (BAD, "is blocked, and not by a lack of room"),
+            StatusVerdict::NotTried => (DOUBTFUL, "has had no answer from a scheduler yet"),
+            StatusVerdict::Admitted => (GOOD, "is admitted"),
+            StatusVerdict::Placed => (GOOD, "is placed"),
+            StatusVerdict::Ended => (PLAIN, "has ended"),
         };
-        let reason = status.wait.as_ref().map(|said| format!(" ({})", said.reason)).unwrap_or_default();
+        let reason = status.wait.as_ref().map(|condition| format!(" ({})", condition.reason)).unwrap_or_default();
         self.heading(style, &format!("{} {verdict}{reason}", status.job))?;
         self.paragraph(2, PLAIN, &status.message)?;
         status.line.iter().try_for_each(|line| self.paragraph(2, PLAIN, &format!("{line}.")))?;

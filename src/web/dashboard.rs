@@ -11,13 +11,14 @@ use tokio::sync::{Mutex, Semaphore};
 
 use super::api::Explained;
 use super::cluster_view::{ClusterView, Job};
-use super::reply::{Fault, Reply};
+use super::reply::{ApiError, Reply};
 use super::source::{Role, Source};
 use super::yunikorn::history::History;
 use crate::report::Explanation;
 
-/// A view serves for at least this long, and for this many times as long as it took to copy.
-const LIFETIME: (Duration, u32) = (Duration::from_secs(2), 50);
+const SHORTEST_VIEW_LIFETIME: Duration = Duration::from_secs(2);
+/// A view also serves for at least this many times as long as it took to copy.
+const LIFETIME_PER_COPY_TIME: u32 = 50;
 /// Threads that sort, search and serialise.
 const MOST_WORKERS: usize = 2;
 /// Explanations that may be waiting for their turn, and as many are kept with a view.
@@ -26,19 +27,19 @@ const MOST_EXPLANATIONS: usize = 16;
 const SLICE: Duration = Duration::from_millis(20);
 
 #[derive(Clone)]
-pub struct Dashboard(Arc<Parts>);
+pub struct Dashboard(Arc<Shared>);
 
-struct Parts {
+struct Shared {
     source: Source,
     started: Time,
     history: History,
-    current: Mutex<Option<Arc<Moment>>>,
+    current: Mutex<Option<Arc<CachedView>>>,
     workers: Arc<Semaphore>,
     explanations: Semaphore,
 }
 
 /// A view, with the answers that were too dear to take with it and have been asked for since.
-pub struct Moment {
+pub struct CachedView {
     pub cluster_view: ClusterView,
     /// Every view asks for it, and it takes a pass over all pods and nodes.
     pub summary: OnceLock<serde_json::Value>,
@@ -48,7 +49,7 @@ pub struct Moment {
 
 impl Dashboard {
     pub fn new(source: Source) -> Self {
-        Self(Arc::new(Parts {
+        Self(Arc::new(Shared {
             source,
             started: berth_live::now(),
             history: History::default(),
@@ -70,28 +71,28 @@ impl Dashboard {
         self.0.started
     }
 
-    pub async fn moment(&self) -> Result<Arc<Moment>, Fault> {
+    pub async fn cached_view(&self) -> Result<Arc<CachedView>, ApiError> {
         // In a task of its own, so that a client who hangs up does not waste a copy that others are waiting for.
-        tokio::spawn(self.clone().current()).await.map_err(|_| Fault::stopping())?
+        tokio::spawn(self.clone().current()).await.map_err(|_| ApiError::stopping())?
     }
 
-    async fn current(self) -> Result<Arc<Moment>, Fault> {
+    async fn current(self) -> Result<Arc<CachedView>, ApiError> {
         let mut current = self.0.current.lock().await;
-        if let Some(moment) = &*current {
-            return Ok(Arc::clone(moment));
+        if let Some(cached_view) = &*current {
+            return Ok(Arc::clone(cached_view));
         }
-        let copy = self.0.source.ask(|sight| {
+        let copy = self.0.source.ask(|scheduler| {
             let start = Instant::now();
-            (ClusterView::copy(&sight), start.elapsed())
+            (ClusterView::copy(&scheduler), start.elapsed())
         });
         let (copy, took) = copy.await?;
         let cluster_view = self.work(|| copy.arrange()).await?;
         if cluster_view.role != Role::Plan {
-            tokio::spawn(self.clone().expire(LIFETIME.0.max(took * LIFETIME.1)));
+            tokio::spawn(self.clone().expire(SHORTEST_VIEW_LIFETIME.max(took * LIFETIME_PER_COPY_TIME)));
         }
-        let moment =
-            Moment { cluster_view, summary: OnceLock::new(), waits: Mutex::default(), explanations: Mutex::default() };
-        Ok(Arc::clone(current.insert(Arc::new(moment))))
+        let cached_view =
+            CachedView { cluster_view, summary: OnceLock::new(), waits: Mutex::default(), explanations: Mutex::default() };
+        Ok(Arc::clone(current.insert(Arc::new(cached_view))))
     }
 
     /// With nobody looking, the dashboard holds no memory.
@@ -102,24 +103,24 @@ impl Dashboard {
     }
 
     /// Runs a job off the threads that carry the scheduler's binds.
-    pub async fn work<T: Send + 'static>(&self, job: impl FnOnce() -> T + Send + 'static) -> Result<T, Fault> {
+    pub async fn work<T: Send + 'static>(&self, job: impl FnOnce() -> T + Send + 'static) -> Result<T, ApiError> {
         let permit = Arc::clone(&self.0.workers).acquire_owned().await;
         let done = tokio::task::spawn_blocking(|| {
             let _permit = permit;
             job()
         });
-        done.await.map_err(|_| Fault::stopping())
+        done.await.map_err(|_| ApiError::stopping())
     }
 
     pub async fn answer(&self, reply: impl FnOnce(&ClusterView) -> Reply + Send + 'static) -> Reply {
-        let moment = self.moment().await?;
-        self.work(move || reply(&moment.cluster_view)).await?
+        let cached_view = self.cached_view().await?;
+        self.work(move || reply(&cached_view.cluster_view)).await?
     }
 
     /// Why each of these pods waits. A pod that has stopped waiting since the view is left out.
-    pub async fn waits(&self, moment: &Moment, pods: Vec<Key>) -> Result<HashMap<Key, Wait>, Fault> {
+    pub async fn waits(&self, cached_view: &CachedView, pods: Vec<Key>) -> Result<HashMap<Key, Wait>, ApiError> {
         loop {
-            let mut known = moment.waits.lock().await;
+            let mut known = cached_view.waits.lock().await;
             let missing: Vec<Key> = pods.iter().filter(|pod| !known.contains_key(pod)).cloned().collect();
             if missing.is_empty() {
                 return Ok(pods
@@ -127,43 +128,43 @@ impl Dashboard {
                     .filter_map(|pod| known.get(&pod)?.clone().map(|wait| (pod, wait)))
                     .collect());
             }
-            let found = self.0.source.ask(|sight| {
+            let found = self.0.source.ask(|scheduler| {
                 let start = Instant::now();
                 let in_time = missing.into_iter().enumerate().take_while(|(at, _)| *at == 0 || start.elapsed() < SLICE);
-                in_time.map(|(_, pod)| (pod.clone(), sight.engine.why(&pod))).collect::<Vec<_>>()
+                in_time.map(|(_, pod)| (pod.clone(), scheduler.engine.why(&pod))).collect::<Vec<_>>()
             });
             known.extend(found.await?);
         }
     }
 
     /// `None` if it has gone since the view was taken.
-    pub async fn explain_job(&self, job: &Job) -> Result<Option<Explained>, Fault> {
-        let _permit = self.0.explanations.try_acquire().map_err(|_| Fault::busy("explanations"))?;
+    pub async fn explain_job(&self, job: &Job) -> Result<Option<Explained>, ApiError> {
+        let _permit = self.0.explanations.try_acquire().map_err(|_| ApiError::busy("explanations"))?;
         let (pod, group) = (job.pod.clone(), job.group.clone());
-        let found = self.0.source.ask(move |mut sight| {
+        let found = self.0.source.ask(move |mut scheduler| {
             let explanation = match pod {
-                Some(pod) => Explanation::of_job(sight.engine, &pod, |_| true, sight.now),
-                None => Explanation::of_empty_group(sight.engine, sight.catalog, &group),
+                Some(pod) => Explanation::of_job(scheduler.engine, &pod, |_| true, scheduler.now),
+                None => Explanation::of_empty_group(scheduler.engine, scheduler.catalog, &group),
             };
-            Some(sight.with_estimate(explanation?, Some(&group)))
+            Some(scheduler.with_estimate(explanation?, Some(&group)))
         });
         let found = found.await?;
         self.work(|| found.map(Explained::new)).await
     }
 
-    pub async fn explain(&self, pod: Key) -> Result<Arc<Explained>, Fault> {
-        let _permit = self.0.explanations.try_acquire().map_err(|_| Fault::busy("explanations"))?;
-        let moment = self.moment().await?;
-        let mut known = moment.explanations.lock().await;
+    pub async fn explain(&self, pod: Key) -> Result<Arc<Explained>, ApiError> {
+        let _permit = self.0.explanations.try_acquire().map_err(|_| ApiError::busy("explanations"))?;
+        let cached_view = self.cached_view().await?;
+        let mut known = cached_view.explanations.lock().await;
         if let Some((_, found)) = known.iter().find(|(key, _)| *key == pod) {
             return Ok(Arc::clone(found));
         }
         let key = pod.clone();
-        let found = self.0.source.ask(move |mut sight| {
-            let explanation = Explanation::of_pod(sight.engine, &key, sight.now)?;
-            Some(sight.with_estimate(explanation, None))
+        let found = self.0.source.ask(move |mut scheduler| {
+            let explanation = Explanation::of_pod(scheduler.engine, &key, scheduler.now)?;
+            Some(scheduler.with_estimate(explanation, None))
         });
-        let found = found.await?.ok_or_else(|| Fault::not_found(format!("there is no pod {pod}")))?;
+        let found = found.await?.ok_or_else(|| ApiError::not_found(format!("there is no pod {pod}")))?;
         let found = Arc::new(self.work(|| Explained::new(found)).await?);
         known.truncate(MOST_EXPLANATIONS - 1);
         known.push_front((pod, Arc::clone(&found)));

@@ -13,13 +13,13 @@ use axum::middleware::{self, Next};
 use axum::response::{IntoResponse, Response};
 use tokio::sync::Semaphore;
 
-use super::reply::{Fault, Reply};
+use super::reply::{ApiError, Reply};
 
 const MOST_URL_BYTES: usize = 8 << 10;
 /// The most that a ConfigMap holds.
 const MOST_BODY_BYTES: usize = 1 << 20;
 const MOST_REQUESTS: usize = 128;
-const PATIENCE: Duration = Duration::from_mins(1);
+const REQUEST_TIMEOUT: Duration = Duration::from_mins(1);
 
 const HEADERS: [(&str, &str); 5] = [
     (
@@ -55,14 +55,14 @@ impl Guard {
     async fn admit(&self, request: Request, next: Next) -> Reply {
         // Any web site can point a name of its own at 127.0.0.1, and a browser would then let it read the answers.
         if self.on_loopback && !request.headers().get(HOST).is_some_and(|host| names_loopback(host.as_bytes())) {
-            return Err(Fault::new(StatusCode::FORBIDDEN, "the Host header must be localhost or a loopback address"));
+            return Err(ApiError::new(StatusCode::FORBIDDEN, "the Host header must be localhost or a loopback address"));
         }
         if request.uri().path_and_query().is_some_and(|url| url.as_str().len() > MOST_URL_BYTES) {
-            return Err(Fault::new(StatusCode::URI_TOO_LONG, format!("a URL may have {MOST_URL_BYTES} bytes")));
+            return Err(ApiError::new(StatusCode::URI_TOO_LONG, format!("a URL may have {MOST_URL_BYTES} bytes")));
         }
-        let _permit = self.requests.try_acquire().map_err(|_| Fault::busy("requests"))?;
-        let response = tokio::time::timeout(PATIENCE, next.run(request)).await;
-        response.map_err(|_| Fault::unavailable("the request took too long"))
+        let _permit = self.requests.try_acquire().map_err(|_| ApiError::busy("requests"))?;
+        let response = tokio::time::timeout(REQUEST_TIMEOUT, next.run(request)).await;
+        response.map_err(|_| ApiError::unavailable("the request took too long"))
     }
 }
 

@@ -71,7 +71,7 @@ fn routes(dashboard: Dashboard) -> Router {
         .merge(assets::router(assets::DASHBOARD_PAGE))
         .nest("/api/v1", api::router())
         .nest("/ws/v1", yunikorn::router())
-        .fallback(async || reply::Fault::not_found("there is no such route"))
+        .fallback(async || reply::ApiError::not_found("there is no such route"))
         .with_state(dashboard)
 }
 

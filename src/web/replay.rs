@@ -11,5 +11,5 @@ use super::{assets, reply};
 pub fn router(figures: Bytes) -> Router {
     assets::router(assets::REPLAY_PAGE)
         .route("/api/v1/replay", get(async move || ([(CONTENT_TYPE, "application/json")], figures)))
-        .fallback(async || reply::Fault::not_found("there is no such route"))
+        .fallback(async || reply::ApiError::not_found("there is no such route"))
 }

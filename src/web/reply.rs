@@ -6,7 +6,7 @@ use axum::response::{IntoResponse, Response};
 use serde::Serialize;
 use serde_json::json;
 
-pub type Reply = Result<Response, Fault>;
+pub type Reply = Result<Response, ApiError>;
 
 /// Serialises at once, so the value may borrow from a view.
 pub fn json(value: impl Serialize) -> Reply {
@@ -15,12 +15,12 @@ pub fn json(value: impl Serialize) -> Reply {
 
 /// Why a request gets no answer.
 #[derive(Clone, Debug)]
-pub struct Fault {
+pub struct ApiError {
     pub status: StatusCode,
     pub message: String,
 }
 
-impl Fault {
+impl ApiError {
     pub fn new(status: StatusCode, message: impl Into<String>) -> Self {
         Self { status, message: message.into() }
     }
@@ -46,19 +46,19 @@ impl Fault {
     }
 }
 
-impl From<QueryRejection> for Fault {
+impl From<QueryRejection> for ApiError {
     fn from(rejection: QueryRejection) -> Self {
         Self::bad_request(rejection.body_text())
     }
 }
 
-impl From<PathRejection> for Fault {
+impl From<PathRejection> for ApiError {
     fn from(rejection: PathRejection) -> Self {
         Self::bad_request(rejection.body_text())
     }
 }
 
-impl IntoResponse for Fault {
+impl IntoResponse for ApiError {
     fn into_response(self) -> Response {
         let passes = matches!(self.status, StatusCode::TOO_MANY_REQUESTS | StatusCode::SERVICE_UNAVAILABLE);
         (self.status, passes.then_some([(RETRY_AFTER, "1")]), Json(json!({"error": self.message}))).into_response()

@@ -13,7 +13,7 @@ use berth_objects::catalog::Catalog;
 use serde::Serialize;
 
 use super::budget::Budget;
-use super::reply::Fault;
+use super::reply::ApiError;
 use crate::report::{EmptyGroup, Eviction, Explanation, Settled};
 
 /// A cluster that has settled on paper.
@@ -32,8 +32,11 @@ pub enum Source {
         turn: tokio::sync::Mutex<()>,
         budget: Arc<Mutex<Budget>>,
     },
-    /// With the forecast that is made when it is first needed.
-    Paper(Arc<(Mutex<Paper>, OnceLock<Arc<Forecast>>)>),
+    Paper {
+        paper: Arc<Mutex<Paper>>,
+        /// It is made when it is first needed.
+        forecast: Arc<OnceLock<Arc<Forecast>>>,
+    },
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
@@ -45,7 +48,7 @@ pub enum Role {
 }
 
 /// What a question gets to see.
-pub struct Sight<'a> {
+pub struct SchedulerState<'a> {
     pub engine: &'a mut Engine,
     pub catalog: &'a Catalog,
     pub role: Role,
@@ -60,7 +63,7 @@ pub struct Sight<'a> {
     forecast: &'a dyn Fn() -> Option<Arc<Forecast>>,
 }
 
-impl Sight<'_> {
+impl SchedulerState<'_> {
     /// `group` is needed only for an explanation that has no pod.
     pub fn with_estimate(&mut self, mut explanation: Explanation, group: Option<&GroupKey>) -> Explanation {
         if explanation.is_waiting()
@@ -92,21 +95,21 @@ impl Source {
     }
 
     pub fn paper(paper: Paper) -> Self {
-        Self::Paper(Arc::new((paper.into(), OnceLock::new())))
+        Self::Paper { paper: Arc::new(Mutex::new(paper)), forecast: Arc::default() }
     }
 
     pub fn leader(&self) -> Option<String> {
         match self {
             Self::Live { monitor, .. } => monitor.leader(),
-            Self::Paper(_) => None,
+            Self::Paper { .. } => None,
         }
     }
 
     /// A scheduler decides nothing while a question runs, so each waits for its turn and for the budget.
     pub async fn ask<T: Send + 'static>(
         &self,
-        question: impl FnOnce(Sight<'_>) -> T + Send + 'static,
-    ) -> Result<T, Fault> {
+        question: impl FnOnce(SchedulerState<'_>) -> T + Send + 'static,
+    ) -> Result<T, ApiError> {
         match self {
             Self::Live { scheduler, turn, budget, .. } => {
                 let _turn = turn.lock().await;
@@ -120,27 +123,27 @@ impl Source {
                     lock(&budget).charge(start, start.elapsed());
                     answer
                 });
-                answer.await.ok_or_else(Fault::stopping)?
+                answer.await.ok_or_else(ApiError::stopping)?
             }
-            Self::Paper(paper) => {
-                let paper = Arc::clone(paper);
-                let answer = tokio::task::spawn_blocking(move || ask_paper(&mut lock(&paper.0), &paper.1, question));
-                answer.await.map_err(|_| Fault::stopping())
+            Self::Paper { paper, forecast } => {
+                let (paper, forecast) = (Arc::clone(paper), Arc::clone(forecast));
+                let answer = tokio::task::spawn_blocking(move || ask_paper(&mut lock(&paper), &forecast, question));
+                answer.await.map_err(|_| ApiError::stopping())
             }
         }
     }
 }
 
-fn ask_scheduler<T>(state: &mut berth_live::State, question: impl FnOnce(Sight<'_>) -> T) -> Result<T, Fault> {
+fn ask_scheduler<T>(state: &mut berth_live::State, question: impl FnOnce(SchedulerState<'_>) -> T) -> Result<T, ApiError> {
     let role = match state.role {
         // An empty list would be taken for an empty cluster.
-        berth_live::Role::Starting => return Err(Fault::unavailable("Berth is still reading the cluster")),
+        berth_live::Role::Starting => return Err(ApiError::unavailable("Berth is still reading the cluster")),
         berth_live::Role::Standby => Role::Standby,
         berth_live::Role::Leader => Role::Leader,
         berth_live::Role::Shadow => Role::Shadow,
     };
     let (engine, catalog, evictions) = (&mut state.engine, &state.catalog, &|| recent(&state.evictions));
-    Ok(question(Sight {
+    Ok(question(SchedulerState {
         engine,
         catalog,
         role,
@@ -159,15 +162,15 @@ fn recent(evictions: &VecDeque<RecentEviction>) -> Vec<Evicted> {
     evictions.iter().rev().cloned().filter_map(report).collect()
 }
 
-fn ask_paper<T>(paper: &mut Paper, forecast: &OnceLock<Arc<Forecast>>, question: impl FnOnce(Sight<'_>) -> T) -> T {
+fn ask_paper<T>(paper: &mut Paper, forecast: &OnceLock<Arc<Forecast>>, question: impl FnOnce(SchedulerState<'_>) -> T) -> T {
     let Settled { engine, plan, roster } = &mut paper.settled;
     let report = |eviction: &Eviction| {
-        let queue = roster.get(&eviction.pod).map(|enrolled| enrolled.queue.clone());
-        let job = roster.get(&eviction.pod).map(|enrolled| enrolled.job.clone());
+        let queue = roster.get(&eviction.pod).map(|entry| entry.queue.clone());
+        let job = roster.get(&eviction.pod).map(|entry| entry.job.clone());
         Evicted { eviction: eviction.clone(), queue, job, at: None }
     };
     let evictions = &|| plan.outcome.evictions.iter().rev().map(report).collect();
-    question(Sight {
+    question(SchedulerState {
         engine,
         catalog: &paper.catalog,
         role: Role::Plan,

@@ -9,8 +9,10 @@ use crate::report::WaitingJobs;
 
 const SHORTEST_PAUSE: Duration = Duration::from_secs(5);
 const LONGEST_PAUSE: Duration = Duration::from_mins(5);
-/// The pause is this many times as long as the scheduler was held up, and this many times as long as the forecast took.
-const PAUSE_FACTORS: (u32, u32) = (1_000, 50);
+/// The pause is at least this many times as long as the scheduler was held up.
+const PAUSE_PER_HOLD_UP: u32 = 1_000;
+/// It is also at least this many times as long as the forecast took.
+const PAUSE_PER_FORECAST: u32 = 50;
 
 pub async fn run(scheduler: Handle) {
     let mut pause = SHORTEST_PAUSE;
@@ -40,7 +42,7 @@ async fn round(scheduler: &Handle) -> Option<Duration> {
         (forecast.as_ref().map(|forecast| jobs.standings(forecast)).unwrap_or_default(), forecast)
     });
     let (standings, forecast) = worked_out.await.ok()?;
-    let pause = (held_up * PAUSE_FACTORS.0).max(start.elapsed() * PAUSE_FACTORS.1);
+    let pause = (held_up * PAUSE_PER_HOLD_UP).max(start.elapsed() * PAUSE_PER_FORECAST);
     scheduler.ask(|state| (state.forecast, state.new_standings) = (forecast, Some(standings))).await;
     Some(pause)
 }

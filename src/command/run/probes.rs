@@ -18,7 +18,7 @@ pub fn router(monitor: Monitor) -> Router {
 }
 
 /// The scheduler's thread answers, and the API server does not keep refusing the credentials. A restart reads the
-/// kubeconfig again, so it may mend that. It cannot mend an outage of the API server.
+/// kubeconfig again, so it may fix that. It cannot fix an outage of the API server.
 async fn health(State(monitor): State<Monitor>) -> (StatusCode, &'static str) {
     match monitor.role().await {
         None => (UNAVAILABLE, "stopping\n"),

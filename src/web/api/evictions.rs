@@ -2,7 +2,7 @@ use axum::extract::State;
 use berth_engine::model::{GroupKey, Key, Name};
 use serde::Serialize;
 
-use super::Stamp;
+use super::Timestamp;
 use super::list::{Filter, accepts, text};
 use crate::report::{Eviction, Text};
 use crate::web::dashboard::Dashboard;
@@ -15,7 +15,7 @@ struct Row<'a> {
     eviction: &'a Eviction,
     queue: &'a Option<Name>,
     job: Option<Text<&'a GroupKey>>,
-    time: Option<Stamp>,
+    time: Option<Timestamp>,
 }
 
 pub async fn list(State(dashboard): State<Dashboard>, filter: Filter) -> Reply {
@@ -37,7 +37,7 @@ pub async fn list(State(dashboard): State<Dashboard>, filter: Filter) -> Reply {
             eviction,
             queue,
             job: job.as_ref().map(Text),
-            time: at.map(Stamp),
+            time: at.map(Timestamp),
         }))
     });
     reply.await

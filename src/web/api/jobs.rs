@@ -7,12 +7,12 @@ use berth_engine::report::Reason;
 use serde::Serialize;
 use serde_json::{Map, Value};
 
-use super::Stamp;
+use super::Timestamp;
 use super::list::{Filter, text};
 use crate::report::Amounts;
-use crate::web::cluster_view::{Job, State};
+use crate::web::cluster_view::{Job, PodsByState, State};
 use crate::web::dashboard::Dashboard;
-use crate::web::reply::{Fault, Reply, json};
+use crate::web::reply::{ApiError, Reply, json};
 
 type Shared = extract::State<Dashboard>;
 
@@ -23,18 +23,10 @@ struct Row<'a> {
     queue: &'a Option<Name>,
     place: Option<usize>,
     reason: Option<&'static str>,
-    pods: Counts,
+    pods: PodsByState,
     used: Amounts,
     waiting: Amounts,
-    created: Stamp,
-}
-
-#[derive(Serialize)]
-struct Counts {
-    waiting: usize,
-    placed: usize,
-    leaving: usize,
-    ended: usize,
+    created: Timestamp,
 }
 
 #[derive(Serialize)]
@@ -46,24 +38,31 @@ struct WithExplanation<'a> {
 
 impl<'a> Row<'a> {
     fn new(job: &'a Job) -> Self {
-        let [waiting, placed, leaving, ended] = job.pods;
         Self {
             job: &job.name,
-            state: match () {
-                () if job.is_waiting => "Waiting",
-                () if placed == 0 && leaving > 0 => "Leaving",
-                () if job.is(State::Placed) => "Placed",
-                () if ended > 0 => "Ended",
-                () => "Admitted",
-            },
+            state: state_of(job),
             queue: &job.queue,
             place: job.place,
             reason: job.reason.map(Reason::as_str),
-            pods: Counts { waiting, placed, leaving, ended },
+            pods: job.pods,
             used: Amounts(job.used.clone()),
             waiting: Amounts(job.waiting.clone()),
-            created: Stamp(job.created),
+            created: Timestamp(job.created),
         }
+    }
+}
+
+fn state_of(job: &Job) -> &'static str {
+    if job.is_waiting {
+        "Waiting"
+    } else if job.pods.placed == 0 && job.pods.leaving > 0 {
+        "Leaving"
+    } else if job.is(State::Placed) {
+        "Placed"
+    } else if job.pods.ended > 0 {
+        "Ended"
+    } else {
+        "Admitted"
     }
 }
 
@@ -86,14 +85,14 @@ pub async fn list(dashboard: Shared, filter: Filter) -> Reply {
 }
 
 pub async fn get(dashboard: Shared, path: Result<Path<String>, PathRejection>) -> Reply {
-    let (Path(name), moment) = (path?, dashboard.moment().await?);
-    let view = &moment.cluster_view;
+    let (Path(name), cached_view) = (path?, dashboard.cached_view().await?);
+    let view = &cached_view.cluster_view;
     // A node's `heldFor` and a message name a Volcano Job by its PodGroup.
     let job = view.job(&name).or_else(|| view.jobs.iter().find(|job| job.group.to_string() == name));
     let job = job
         .or_else(|| view.gang_of_operators_job(&name))
-        .ok_or_else(|| Fault::not_found(format!("there is no job {name}")))?;
-    let has_a_verdict = job.is_waiting || job.pods == [0; 4];
+        .ok_or_else(|| ApiError::not_found(format!("there is no job {name}")))?;
+    let has_a_verdict = job.is_waiting || job.pods == PodsByState::default();
     let explanation = if has_a_verdict { dashboard.explain_job(job).await? } else { None };
     json(WithExplanation { row: Row::new(job), explanation: explanation.map(|explained| explained.head) })
 }

@@ -6,7 +6,7 @@ use berth_engine::model::{Labels, Name};
 use serde::{Deserialize, Serialize};
 
 use crate::web::cluster_view::{ClusterView, State};
-use crate::web::reply::Fault;
+use crate::web::reply::ApiError;
 
 const DEFAULT_LIMIT: usize = 100;
 const MOST_ITEMS: usize = 5000;
@@ -54,16 +54,16 @@ pub struct Page<T> {
 }
 
 impl<S: Sync> FromRequestParts<S> for Filter {
-    type Rejection = Fault;
+    type Rejection = ApiError;
 
-    async fn from_request_parts(request: &mut Parts, _: &S) -> Result<Self, Fault> {
+    async fn from_request_parts(request: &mut Parts, _: &S) -> Result<Self, ApiError> {
         let Query(filter) = Query::<Self>::try_from_uri(&request.uri)?;
         let Query(pairs) = Query::<Vec<(String, String)>>::try_from_uri(&request.uri)?;
         if filter.limit() > MOST_ITEMS {
-            return Err(Fault::bad_request(format!("limit: at most {MOST_ITEMS}")));
+            return Err(ApiError::bad_request(format!("limit: at most {MOST_ITEMS}")));
         }
         if filter.q.0.len() > MOST_WORDS {
-            return Err(Fault::bad_request(format!("q: at most {MOST_WORDS} words")));
+            return Err(ApiError::bad_request(format!("q: at most {MOST_WORDS} words")));
         }
         Ok(Self { given: pairs.into_iter().map(|(name, _)| name).collect(), ..filter })
     }
@@ -71,10 +71,10 @@ impl<S: Sync> FromRequestParts<S> for Filter {
 
 impl Filter {
     /// A filter that a route ignored would pass for one that matched everything.
-    pub fn allow(&self, names: &[&str]) -> Result<(), Fault> {
+    pub fn allow(&self, names: &[&str]) -> Result<(), ApiError> {
         let is_allowed = |name: &str| ["offset", "limit", "q"].contains(&name) || names.contains(&name);
         match self.given.iter().find(|name| !is_allowed(name)) {
-            Some(name) => Err(Fault::bad_request(format!("{name}: this route has no such parameter"))),
+            Some(name) => Err(ApiError::bad_request(format!("{name}: this route has no such parameter"))),
             None => Ok(()),
         }
     }

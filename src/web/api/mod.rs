@@ -35,9 +35,9 @@ pub fn router() -> Router<Dashboard> {
 }
 
 /// A time as Kubernetes writes it.
-struct Stamp(Time);
+struct Timestamp(Time);
 
-impl Serialize for Stamp {
+impl Serialize for Timestamp {
     fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
         berth_objects::format_time(self.0).serialize(to)
     }

@@ -9,7 +9,7 @@ use super::list::Filter;
 use crate::report::{Amounts, Text};
 use crate::web::cluster_view::{Node, Pod};
 use crate::web::dashboard::Dashboard;
-use crate::web::reply::{Fault, Reply, json};
+use crate::web::reply::{ApiError, Reply, json};
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -93,7 +93,7 @@ pub async fn list(State(dashboard): State<Dashboard>, filter: Filter) -> Reply {
 }
 
 pub async fn get(State(dashboard): State<Dashboard>, path: Result<Path<String>, PathRejection>) -> Reply {
-    let (Path(name), moment) = (path?, dashboard.moment().await?);
-    let node = moment.cluster_view.node(&name).ok_or_else(|| Fault::not_found(format!("there is no node {name}")))?;
-    json(Row { devices: devices(node, &moment.cluster_view.pods), ..Row::new(node, None) })
+    let (Path(name), cached_view) = (path?, dashboard.cached_view().await?);
+    let node = cached_view.cluster_view.node(&name).ok_or_else(|| ApiError::not_found(format!("there is no node {name}")))?;
+    json(Row { devices: devices(node, &cached_view.cluster_view.pods), ..Row::new(node, None) })
 }

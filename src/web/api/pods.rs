@@ -6,11 +6,11 @@ use serde::Serialize;
 use serde_json::{Map, Value};
 
 use super::list::{Filter, Page, accepts, text};
-use super::{LabelMap, Stamp};
+use super::{LabelMap, Timestamp};
 use crate::report::{Amounts, Explanation, Fit, NodeVerdict, PodDevice, Text};
 use crate::web::cluster_view::{Pod, State};
 use crate::web::dashboard::Dashboard;
-use crate::web::reply::{Fault, Reply, json};
+use crate::web::reply::{ApiError, Reply, json};
 
 type PodPath = Result<Path<(String, String)>, PathRejection>;
 type Shared = extract::State<Dashboard>;
@@ -28,7 +28,7 @@ struct Row<'a> {
     request: Amounts,
     #[serde(skip_serializing_if = "<[_]>::is_empty")]
     devices: &'a [PodDevice],
-    created: Stamp,
+    created: Timestamp,
     labels: LabelMap<'a>,
 }
 
@@ -45,7 +45,7 @@ impl<'a> Row<'a> {
             placeholder: pod.is_placeholder(),
             request: Amounts(pod.spec.request.amounts.clone()),
             devices: &pod.devices,
-            created: Stamp(pod.spec.created),
+            created: Timestamp(pod.spec.created),
             labels: LabelMap(&pod.spec.labels, None),
         }
     }
@@ -75,8 +75,8 @@ fn is_in_job(pod: &Pod, name: &str) -> bool {
 }
 
 pub async fn get(dashboard: Shared, path: PodPath) -> Reply {
-    let (key, moment) = (key(path)?, dashboard.moment().await?);
-    json(Row::new(moment.cluster_view.pod(&key).ok_or_else(|| Fault::not_found(format!("there is no pod {key}")))?))
+    let (key, cached_view) = (key(path)?, dashboard.cached_view().await?);
+    json(Row::new(cached_view.cluster_view.pod(&key).ok_or_else(|| ApiError::not_found(format!("there is no pod {key}")))?))
 }
 
 /// As `berth explain -o json` prints it, but for the order of `nodes`, which are paged.
@@ -127,7 +127,7 @@ impl Explained {
     }
 }
 
-fn key(path: PodPath) -> Result<Key, Fault> {
+fn key(path: PodPath) -> Result<Key, ApiError> {
     let Path((namespace, name)) = path?;
     Ok(Key::new(&namespace, &name))
 }

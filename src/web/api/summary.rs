@@ -7,7 +7,7 @@ use berth_objects::config::Dialect;
 use foldhash::HashSet;
 use serde::Serialize;
 
-use super::Stamp;
+use super::Timestamp;
 use crate::report::{Amounts, Text};
 use crate::web::cluster_view::{self, ClusterView};
 use crate::web::dashboard::Dashboard;
@@ -21,9 +21,9 @@ const MOST_GROUPS: usize = 200;
 #[serde(rename_all = "camelCase")]
 struct Summary<'a> {
     version: &'static str,
-    time: Stamp,
+    time: Timestamp,
     stale: bool,
-    started: Stamp,
+    started: Timestamp,
     role: Role,
     leader: Option<String>,
     dialect: Text<Dialect>,
@@ -50,11 +50,11 @@ struct Tally {
 }
 
 pub async fn get(State(dashboard): State<Dashboard>) -> Reply {
-    let moment = dashboard.moment().await?;
+    let cached_view = dashboard.cached_view().await?;
     let (started, leader) = (dashboard.started(), dashboard.source().leader());
     dashboard
         .work(move || {
-            json(moment.summary.get_or_init(|| serde_json::json!(Summary::of(&moment.cluster_view, started, leader))))
+            json(cached_view.summary.get_or_init(|| serde_json::json!(Summary::of(&cached_view.cluster_view, started, leader))))
         })
         .await?
 }
@@ -72,9 +72,9 @@ impl<'a> Summary<'a> {
             cluster_view.pods.iter().filter(|pod| pod.state == cluster_view::State::Placed && pod.group.is_some());
         Self {
             version: env!("CARGO_PKG_VERSION"),
-            time: Stamp(cluster_view.time),
+            time: Timestamp(cluster_view.time),
             stale: cluster_view.is_stale,
-            started: Stamp(started),
+            started: Timestamp(started),
             role: cluster_view.role,
             leader,
             dialect: Text(cluster_view.dialect),

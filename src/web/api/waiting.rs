@@ -5,12 +5,12 @@ use berth_engine::model::{GroupKey, Key, Name};
 use berth_engine::report::{Reason, Wait};
 use serde::Serialize;
 
-use super::Stamp;
+use super::Timestamp;
 use super::list::{Filter, Page, accepts, text};
 use crate::report::{Amounts, Text};
 use crate::web::cluster_view::{ClusterView, Waiting};
 use crate::web::dashboard::Dashboard;
-use crate::web::reply::{Fault, Reply, json};
+use crate::web::reply::{ApiError, Reply, json};
 
 #[derive(Serialize)]
 struct Row {
@@ -22,22 +22,22 @@ struct Row {
     reason: Option<&'static str>,
     message: Option<Text<Wait>>,
     request: Amounts,
-    since: Stamp,
+    since: Timestamp,
 }
 
 pub async fn list(State(dashboard): State<Dashboard>, filter: Filter) -> Reply {
     filter.allow(&["queue", "reason"])?;
     let reasons = Reason::ALL.map(Reason::as_str);
     if filter.reason.as_deref().is_some_and(|reason| !reasons.contains(&reason)) {
-        return Err(Fault::bad_request(format!("reason: expected one of {}", reasons.join(", "))));
+        return Err(ApiError::bad_request(format!("reason: expected one of {}", reasons.join(", "))));
     }
-    let moment = dashboard.moment().await?;
-    let shared = Arc::clone(&moment);
+    let cached_view = dashboard.cached_view().await?;
+    let shared = Arc::clone(&cached_view);
     let mut page = dashboard.work(move || select(&shared.cluster_view, &filter)).await?;
 
     // A message can cost a pass over the nodes, so only the rows of this page get one.
     let pods = page.items.iter().filter_map(|row| Some(row.pod.as_ref()?.0.clone())).collect();
-    let mut waits = dashboard.waits(&moment, pods).await?;
+    let mut waits = dashboard.waits(&cached_view, pods).await?;
     for row in &mut page.items {
         if let Some(Text(pod)) = &row.pod {
             row.message = waits.remove(pod).map(Text);
@@ -63,6 +63,6 @@ fn select(cluster_view: &ClusterView, filter: &Filter) -> Page<Row> {
         reason: row.reason.map(Reason::as_str),
         message: row.refusal.clone().map(Text),
         request: Amounts(row.request.clone()),
-        since: Stamp(row.since),
+        since: Timestamp(row.since),
     })
 }

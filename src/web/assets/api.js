@@ -1,7 +1,7 @@
 import { query } from './route.js';
 
 export const PAGE = 50;
-const PATIENCE_MS = 60000;
+const TIMEOUT_MS = 60000;
 
 export class Fault extends Error {
   // The status is 0 if no answer came.
@@ -12,7 +12,7 @@ export class Fault extends Error {
 }
 
 export async function get(route, parameters = {}) {
-  const signal = AbortSignal.timeout(PATIENCE_MS);
+  const signal = AbortSignal.timeout(TIMEOUT_MS);
   const response = await fetch(`api/v1/${route}${query(parameters)}`, { signal }).catch(() => {
     throw new Fault(0, 'Berth does not answer');
   });

@@ -16,6 +16,11 @@ export function reasonBadge(reason) {
   return badge(tone, text, meaning);
 }
 
+const STATE_TONES = { Waiting: 'plain', Admitted: 'info', Placed: 'good', Leaving: 'warn', Ended: 'plain' };
+
+// For a job or a pod.
+export const stateBadge = ({ state, reason }) => (reason ? reasonBadge(reason) : badge(STATE_TONES[state], state));
+
 // namespace/name, with the namespace in the background.
 export function name(key) {
   const cut = key.indexOf('/') + 1;

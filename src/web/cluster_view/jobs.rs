@@ -1,6 +1,7 @@
 use berth_engine::model::{GroupKey, Key, Name, Resources, Time};
 use berth_engine::report::Reason;
 use foldhash::HashMap;
+use serde::Serialize;
 
 use super::{Pod, State, Waiting};
 use crate::report::EmptyGroup;
@@ -13,8 +14,8 @@ pub struct Job {
     pub group: GroupKey,
     pub queue: Option<Name>,
     pub created: Time,
-    /// How many of its pods are in each [`State`], without placeholders.
-    pub pods: [usize; 4],
+    /// Without placeholders.
+    pub pods: PodsByState,
     /// By its pods on nodes, placeholders too.
     pub used: Resources,
     /// What its waiting pods request, or its `minResources` while it waits with none.
@@ -26,6 +27,25 @@ pub struct Job {
     pub pod: Option<Key>,
 }
 
+#[derive(Clone, Copy, Default, PartialEq, Eq, Serialize)]
+pub struct PodsByState {
+    pub waiting: usize,
+    pub placed: usize,
+    pub leaving: usize,
+    pub ended: usize,
+}
+
+impl PodsByState {
+    fn add(&mut self, state: State) {
+        match state {
+            State::Waiting => self.waiting += 1,
+            State::Placed => self.placed += 1,
+            State::Leaving => self.leaving += 1,
+            State::Ended => self.ended += 1,
+        }
+    }
+}
+
 impl Job {
     fn new(name: &GroupKey, group: &GroupKey, queue: &Option<Name>, created: Time) -> Self {
         Self {
@@ -33,7 +53,7 @@ impl Job {
             group: group.clone(),
             queue: queue.clone(),
             created,
-            pods: [0; 4],
+            pods: PodsByState::default(),
             used: Resources::default(),
             waiting: Resources::default(),
             is_waiting: false,
@@ -47,8 +67,9 @@ impl Job {
     pub fn is(&self, state: State) -> bool {
         match state {
             State::Waiting => self.is_waiting,
-            State::Placed => self.pods[state as usize] > 0 || !self.used.is_empty(),
-            State::Leaving | State::Ended => self.pods[state as usize] > 0,
+            State::Placed => self.pods.placed > 0 || !self.used.is_empty(),
+            State::Leaving => self.pods.leaving > 0,
+            State::Ended => self.pods.ended > 0,
         }
     }
 }
@@ -60,7 +81,9 @@ pub(super) fn gather(pods: &[Pod], empty_groups: &[EmptyGroup], waiting: &[Waiti
         let Some((name, group)) = pod.job().zip(pod.group.as_ref()) else { continue };
         let job = jobs.entry(name.key.clone()).or_insert_with(|| Job::new(&name, group, &pod.queue, pod.spec.created));
         job.created = job.created.min(pod.spec.created);
-        job.pods[pod.state as usize] += usize::from(!pod.is_placeholder());
+        if !pod.is_placeholder() {
+            job.pods.add(pod.state);
+        }
         if pod.node.is_some() {
             job.used.add(&pod.spec.request.amounts, 1);
         }
@@ -71,8 +94,12 @@ pub(super) fn gather(pods: &[Pod], empty_groups: &[EmptyGroup], waiting: &[Waiti
     for row in waiting {
         let Some(job) = jobs.get_mut(&row.job.key) else { continue };
         job.waiting.add(&row.request, 1);
-        if !std::mem::replace(&mut job.is_waiting, true) {
-            (job.place, job.reason, job.pod) = (row.place, row.reason, row.pod.clone());
+        // Its first row speaks for it.
+        if !job.is_waiting {
+            job.is_waiting = true;
+            job.place = row.place;
+            job.reason = row.reason;
+            job.pod = row.pod.clone();
         }
     }
     let mut jobs = Vec::from_iter(jobs.into_values());

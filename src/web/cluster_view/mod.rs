@@ -16,10 +16,10 @@ use foldhash::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 
 pub use self::domains::Domain;
-pub use self::jobs::Job;
+pub use self::jobs::{Job, PodsByState};
 pub use self::waiting::Waiting;
-use super::source::{Evicted, Role, Sight};
-use crate::report::{self, EmptyGroup, PodDevice, job_of, places, stood_in_for};
+use super::source::{Evicted, Role, SchedulerState};
+use crate::report::{self, EmptyGroup, PodDevice, shown_job, places, stood_in_for};
 
 pub struct ClusterView {
     /// When it was last known to be current.
@@ -29,7 +29,7 @@ pub struct ClusterView {
     pub role: Role,
     pub dialect: Dialect,
     pub policy: Policy,
-    /// Why a stored configuration is not in force.
+    /// Why a stored configuration, or Berth's own settings, are not in force.
     pub faults: Vec<String>,
     pub capacity: Resources,
     /// Depth first.
@@ -110,9 +110,9 @@ pub struct Unsorted {
 }
 
 impl ClusterView {
-    pub fn copy(sight: &Sight<'_>) -> Unsorted {
-        let (engine, catalog, dialect) = (&*sight.engine, sight.catalog, sight.catalog.dialect());
-        let of_plan: HashMap<_, _> = sight.pending_groups.iter().map(|group| (&group.group.0, group)).collect();
+    pub fn copy(scheduler: &SchedulerState<'_>) -> Unsorted {
+        let (engine, catalog, dialect) = (&*scheduler.engine, scheduler.catalog, scheduler.catalog.dialect());
+        let of_plan: HashMap<_, _> = scheduler.pending_groups.iter().map(|group| (&group.group.0, group)).collect();
         let mut empty_groups = EmptyGroup::all(engine, catalog);
         for group in &mut empty_groups {
             group.cause = of_plan.get(&group.group.0).map_or(group.cause.take(), |planned| planned.cause.clone());
@@ -148,18 +148,20 @@ impl ClusterView {
             let quotas = group.and_then(|group| Some(group.declared?.quotas.clone())).unwrap_or_default();
             (view.id.clone(), Application { created: view.created, user, groups, rejection, quotas })
         });
+        let config_faults = Dialect::ALL.into_iter().filter_map(|dialect| catalog.config_fault(dialect));
+        let faults = config_faults.chain(catalog.settings_fault()).map(ToString::to_string).collect();
         Unsorted {
             places: places(engine, &empty_groups),
             empty_groups,
             stood_in_for: stood_in_for(engine),
             hierarchies: engine.hierarchies(),
             cluster_view: Self {
-                time: sight.stale_since.unwrap_or(sight.now),
-                is_stale: sight.stale_since.is_some(),
-                role: sight.role,
+                time: scheduler.stale_since.unwrap_or(scheduler.now),
+                is_stale: scheduler.stale_since.is_some(),
+                role: scheduler.role,
                 dialect,
                 policy: engine.policy().clone(),
-                faults: Dialect::ALL.iter().filter_map(|&each| Some(catalog.config_fault(each)?.to_string())).collect(),
+                faults,
                 capacity: engine.capacity(),
                 queues,
                 nodes: nodes.collect(),
@@ -168,7 +170,7 @@ impl ClusterView {
                 applications: applications.collect(),
                 jobs: Vec::new(),
                 waiting: Vec::new(),
-                evictions: (sight.evictions)(),
+                evictions: (scheduler.evictions)(),
             },
         }
     }
@@ -253,7 +255,7 @@ impl Pod {
     }
 
     pub fn job(&self) -> Option<GroupKey> {
-        job_of(&PodView { pod: &self.spec, state: PodState::Ended, group: self.group.as_ref(), queue: None })
+        shown_job(&PodView { pod: &self.spec, state: PodState::Ended, group: self.group.as_ref(), queue: None })
     }
 
     pub fn is_placeholder(&self) -> bool {

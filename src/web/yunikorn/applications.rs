@@ -6,10 +6,10 @@ use berth_engine::model::Name;
 use serde::{Deserialize, Serialize};
 
 use super::wire::{Allocation, Resource, application_id, nanoseconds};
-use super::{Answer, Names, PARTITION, answer};
+use super::{Answer, PathNames, PARTITION, answer};
 use crate::web::cluster_view::{self, ClusterView, Pod};
 use crate::web::dashboard::Dashboard;
-use crate::web::reply::{Fault, json};
+use crate::web::reply::{ApiError, json};
 
 const ACTIVE_STATES: [&str; 6] = ["new", "accepted", "running", "completing", "failing", "resuming"];
 
@@ -96,16 +96,16 @@ impl<'a> Application<'a> {
 }
 
 #[derive(Deserialize)]
-pub struct Narrowing {
+pub struct StatusFilter {
     status: Option<String>,
 }
 
 pub async fn list(
     dashboard: State<Dashboard>,
-    names: Names,
-    query: Result<Query<Narrowing>, QueryRejection>,
+    names: PathNames,
+    query: Result<Query<StatusFilter>, QueryRejection>,
 ) -> Answer {
-    let status = query.map_err(Fault::from)?.0.status.map(|status| status.to_lowercase());
+    let status = query.map_err(ApiError::from)?.0.status.map(|status| status.to_lowercase());
     let state = names.state.as_deref().unwrap_or("active").to_lowercase();
     let states: Vec<&str> = match (state.as_str(), &names.queue) {
         ("active", _) => {
@@ -114,11 +114,11 @@ pub async fn list(
         ("rejected", None) => vec!["rejected"],
         ("completed", None) => vec!["completed"],
         _ => {
-            return Err(Fault::bad_request("the state must be active, or for a partition rejected or completed").into());
+            return Err(ApiError::bad_request("the state must be active, or for a partition rejected or completed").into());
         }
     };
     if states.is_empty() {
-        return Err(Fault::bad_request(format!("status: expected one of {}", ACTIVE_STATES.join(", "))).into());
+        return Err(ApiError::bad_request(format!("status: expected one of {}", ACTIVE_STATES.join(", "))).into());
     }
     let reply = answer(&dashboard, move |cluster_view| {
         let is_wanted = |found: &Application<'_>| states.iter().any(|state| state.eq_ignore_ascii_case(found.state()));
@@ -129,11 +129,11 @@ pub async fn list(
     reply.await
 }
 
-pub async fn one(State(dashboard): State<Dashboard>, names: Names) -> Answer {
+pub async fn one(State(dashboard): State<Dashboard>, names: PathNames) -> Answer {
     let reply = answer(&dashboard, move |cluster_view| {
         let id = names.application.unwrap_or_default();
         let found = in_queue(cluster_view, names.queue.as_deref())?.find(|application| application.id == id);
-        json(found.ok_or_else(|| Fault::not_found("Application not found"))?.row())
+        json(found.ok_or_else(|| ApiError::not_found("Application not found"))?.row())
     });
     reply.await
 }
@@ -141,9 +141,9 @@ pub async fn one(State(dashboard): State<Dashboard>, names: Names) -> Answer {
 fn in_queue<'a>(
     cluster_view: &'a ClusterView,
     queue: Option<&str>,
-) -> Result<impl Iterator<Item = Application<'a>>, Fault> {
+) -> Result<impl Iterator<Item = Application<'a>>, ApiError> {
     if queue.is_some_and(|queue| cluster_view.subtree(queue).is_empty()) {
-        return Err(Fault::not_found("Queue not found"));
+        return Err(ApiError::not_found("Queue not found"));
     }
     Ok(gather(cluster_view).filter(move |application| queue.is_none_or(|queue| application.queue() == queue)))
 }

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use super::wire::{Resource, nanoseconds, resource_name};
 use super::{Answer, CLUSTER, PARTITION, answer, applications};
 use crate::web::dashboard::Dashboard;
-use crate::web::reply::{self, Fault};
+use crate::web::reply::{self, ApiError};
 
 pub async fn clusters(State(dashboard): State<Dashboard>) -> Answer {
     Ok(reply::json(json!([{
@@ -25,7 +25,9 @@ pub async fn partitions(State(dashboard): State<Dashboard>) -> Answer {
     let reply = answer(&dashboard, move |cluster_view| {
         let mut states = BTreeMap::from([("total", 0)]);
         for application in applications::gather(cluster_view).filter(|application| application.rejection().is_none()) {
-            [application.state(), "total"].into_iter().for_each(|state| *states.entry(state).or_default() += 1);
+            for state in [application.state(), "total"] {
+                *states.entry(state).or_default() += 1;
+            }
         }
         let sorting = cluster_view.policy.scores.node_sort.as_ref().map(|sort| {
             let weights: BTreeMap<_, _> =
@@ -64,11 +66,11 @@ pub async fn health(State(dashboard): State<Dashboard>) -> Answer {
             "DiagnosisMessage": fault.unwrap_or_default(),
         })
     };
-    let moment = dashboard.moment().await;
-    let stopped = moment.as_ref().err().map(|fault| fault.message.clone());
+    let cached_view = dashboard.cached_view().await;
+    let stopped = cached_view.as_ref().err().map(|fault| fault.message.clone());
     let mut checks: Vec<Value> = vec![check("Scheduler", "The scheduler has read the cluster, and answers", stopped)];
-    if let Ok(moment) = moment {
-        let faults = Some(moment.cluster_view.faults.join("; ")).filter(|faults| !faults.is_empty());
+    if let Ok(cached_view) = cached_view {
+        let faults = Some(cached_view.cluster_view.faults.join("; ")).filter(|faults| !faults.is_empty());
         checks.push(check("Configuration", "The latest configuration is in force", faults));
     }
     let healthy = checks.iter().all(|check| check["Succeeded"] == true);
@@ -76,7 +78,7 @@ pub async fn health(State(dashboard): State<Dashboard>) -> Answer {
 }
 
 pub async fn validate(State(dashboard): State<Dashboard>, body: Result<Bytes, BytesRejection>) -> Answer {
-    let body = body.map_err(|rejection| Fault::new(rejection.status(), rejection.body_text()))?;
+    let body = body.map_err(|rejection| ApiError::new(rejection.status(), rejection.body_text()))?;
     let fault = dashboard.work(move || match str::from_utf8(&body) {
         Ok(text) => Config::parse(Dialect::YuniKorn, "queues.yaml", text).err().map(|note| note.to_string()),
         Err(error) => Some(format!("queues.yaml: {error}")),

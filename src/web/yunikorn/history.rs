@@ -14,10 +14,10 @@ use tokio::time::sleep;
 
 use super::Answer;
 use super::wire::nanoseconds;
-use crate::report::job_of;
+use crate::report::shown_job;
 use crate::web::dashboard::Dashboard;
 use crate::web::reply;
-use crate::web::source::{Sight, lock};
+use crate::web::source::{SchedulerState, lock};
 
 /// As in YuniKorn: one a minute, for a day.
 const INTERVAL: Duration = Duration::from_mins(1);
@@ -37,28 +37,28 @@ struct Sample {
 
 impl Sample {
     /// Counts what `/partitions` gives as `Running` and as `totalContainers`, without a copy of the cluster.
-    fn take(sight: &Sight<'_>) -> Self {
+    fn take(scheduler: &SchedulerState<'_>) -> Self {
         let mut applications: HashSet<Name> = HashSet::default();
         let mut pods = 0;
-        for view in sight.engine.pods() {
+        for view in scheduler.engine.pods() {
             let (Some(group), PodState::Placed(_) | PodState::Leaving(_)) = (view.group, view.state) else { continue };
             pods += 1;
             if group.kind == GroupKind::Placeholders {
                 continue;
             }
-            match sight.catalog.application_of(&view.pod.key) {
+            match scheduler.catalog.application_of(&view.pod.key) {
                 Some(application) => applications.extend([application.id.clone()]),
-                None => applications.extend(job_of(&view).map(|job| job.to_string().into())),
+                None => applications.extend(shown_job(&view).map(|job| job.to_string().into())),
             }
         }
-        Self { at: sight.now, applications: applications.len(), pods }
+        Self { at: scheduler.now, applications: applications.len(), pods }
     }
 }
 
 /// Runs for ever. Only under YuniKorn's configuration does it take samples, since each is a pass over all pods.
 pub async fn record(dashboard: Dashboard) {
     loop {
-        let sample = |sight: Sight<'_>| (sight.catalog.dialect() == Dialect::YuniKorn).then(|| Sample::take(&sight));
+        let sample = |scheduler: SchedulerState<'_>| (scheduler.catalog.dialect() == Dialect::YuniKorn).then(|| Sample::take(&scheduler));
         let Ok(sample) = dashboard.source().ask(sample).await else {
             sleep(WHILE_STARTING).await;
             continue;
@@ -85,7 +85,7 @@ pub(super) async fn containers(State(dashboard): State<Dashboard>) -> Answer {
 /// The last point is the present. YuniKorn writes the counts as strings.
 async fn chart(dashboard: &Dashboard, field: &str, count: fn(&Sample) -> usize) -> Answer {
     let mut samples = lock(&dashboard.history().0).clone();
-    samples.push_back(dashboard.source().ask(|sight| Sample::take(&sight)).await?);
+    samples.push_back(dashboard.source().ask(|scheduler| Sample::take(&scheduler)).await?);
     let point = |sample| json!({field: count(sample).to_string(), "timestamp": nanoseconds(sample.at)});
     Ok(reply::json(samples.iter().map(point).collect::<Value>())?)
 }

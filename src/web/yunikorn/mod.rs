@@ -19,7 +19,7 @@ use serde_json::json;
 
 use super::cluster_view::ClusterView;
 use super::dashboard::Dashboard;
-use super::reply::{Fault, Reply};
+use super::reply::{ApiError, Reply};
 
 /// The only one that YuniKorn uses on Kubernetes.
 const PARTITION: &str = "default";
@@ -50,23 +50,23 @@ pub fn router() -> Router<Dashboard> {
         .route("/scheduler/node-utilizations", get(nodes::utilizations))
         .route("/validate-conf", post(cluster::validate))
         .nest("/partition/{partition}", partition)
-        .fallback(async || Refusal(Fault::not_found("Berth does not serve this route")))
+        .fallback(async || YuniKornError(ApiError::not_found("Berth does not serve this route")))
 }
 
-/// A fault in YuniKorn's form.
-struct Refusal(Fault);
+/// An error in YuniKorn's form.
+struct YuniKornError(ApiError);
 
-type Answer = Result<Response, Refusal>;
+type Answer = Result<Response, YuniKornError>;
 
-impl From<Fault> for Refusal {
-    fn from(fault: Fault) -> Self {
+impl From<ApiError> for YuniKornError {
+    fn from(fault: ApiError) -> Self {
         Self(fault)
     }
 }
 
-impl IntoResponse for Refusal {
+impl IntoResponse for YuniKornError {
     fn into_response(self) -> Response {
-        let Fault { status, message } = self.0;
+        let ApiError { status, message } = self.0;
         (status, Json(json!({"status_code": status.as_u16(), "message": message, "description": message})))
             .into_response()
     }
@@ -74,7 +74,7 @@ impl IntoResponse for Refusal {
 
 /// What a path below a partition names.
 #[derive(Deserialize)]
-struct Names {
+struct PathNames {
     partition: String,
     queue: Option<String>,
     application: Option<String>,
@@ -84,13 +84,13 @@ struct Names {
     holder: Option<String>,
 }
 
-impl<S: Send + Sync> FromRequestParts<S> for Names {
-    type Rejection = Refusal;
+impl<S: Send + Sync> FromRequestParts<S> for PathNames {
+    type Rejection = YuniKornError;
 
-    async fn from_request_parts(request: &mut Parts, state: &S) -> Result<Self, Refusal> {
+    async fn from_request_parts(request: &mut Parts, state: &S) -> Result<Self, YuniKornError> {
         let names: Result<Path<Self>, PathRejection> = Path::from_request_parts(request, state).await;
-        let Path(names) = names.map_err(Fault::from)?;
-        if names.partition == PARTITION { Ok(names) } else { Err(Fault::not_found("Partition not found").into()) }
+        let Path(names) = names.map_err(ApiError::from)?;
+        if names.partition == PARTITION { Ok(names) } else { Err(ApiError::not_found("Partition not found").into()) }
     }
 }
 

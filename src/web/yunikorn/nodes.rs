@@ -7,10 +7,10 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::wire::{Allocation, Resource, resource_name};
-use super::{Answer, CLUSTER, Names, PARTITION, answer};
+use super::{Answer, CLUSTER, PathNames, PARTITION, answer};
 use crate::web::cluster_view::{ClusterView, Node, Pod};
 use crate::web::dashboard::Dashboard;
-use crate::web::reply::{self, Fault};
+use crate::web::reply::{self, ApiError};
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -60,14 +60,14 @@ fn rows<'a>(cluster_view: &'a ClusterView, nodes: &'a [Node]) -> impl Iterator<I
     })
 }
 
-pub async fn list(State(dashboard): State<Dashboard>, _: Names) -> Answer {
+pub async fn list(State(dashboard): State<Dashboard>, _: PathNames) -> Answer {
     answer(&dashboard, |cluster_view| reply::json(rows(cluster_view, &cluster_view.nodes).collect::<Vec<_>>())).await
 }
 
-pub async fn one(State(dashboard): State<Dashboard>, names: Names) -> Answer {
+pub async fn one(State(dashboard): State<Dashboard>, names: PathNames) -> Answer {
     let reply = answer(&dashboard, move |cluster_view| {
         let node =
-            cluster_view.node(&names.node.unwrap_or_default()).ok_or_else(|| Fault::not_found("Node not found"))?;
+            cluster_view.node(&names.node.unwrap_or_default()).ok_or_else(|| ApiError::not_found("Node not found"))?;
         reply::json(rows(cluster_view, std::slice::from_ref(node)).next())
     });
     reply.await

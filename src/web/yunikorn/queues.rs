@@ -7,10 +7,10 @@ use foldhash::HashMap;
 use serde::Serialize;
 
 use super::wire::Resource;
-use super::{Answer, Names, PARTITION, answer};
+use super::{Answer, PathNames, PARTITION, answer};
 use crate::web::cluster_view::{ClusterView, Queue};
 use crate::web::dashboard::Dashboard;
-use crate::web::reply::{Fault, Reply};
+use crate::web::reply::{ApiError, Reply};
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -75,11 +75,11 @@ impl<'a> Row<'a> {
     }
 }
 
-pub async fn tree(State(dashboard): State<Dashboard>, _: Names) -> Answer {
+pub async fn tree(State(dashboard): State<Dashboard>, _: PathNames) -> Answer {
     answer(&dashboard, |cluster_view| nest(cluster_view, ROOT_QUEUE, true)).await
 }
 
-pub async fn one(State(dashboard): State<Dashboard>, names: Names, RawQuery(query): RawQuery) -> Answer {
+pub async fn one(State(dashboard): State<Dashboard>, names: PathNames, RawQuery(query): RawQuery) -> Answer {
     let whole = query.is_some_and(|query| query.split('&').any(|pair| pair.split('=').next() == Some("subtree")));
     answer(&dashboard, move |cluster_view| nest(cluster_view, &names.queue.unwrap_or_default(), whole)).await
 }
@@ -93,19 +93,21 @@ fn nest(cluster_view: &ClusterView, top: &str, whole: bool) -> Reply {
             children.entry(parent).or_default().push(&queue.spec.name);
         }
     }
-    let top = subtree.first().ok_or_else(|| Fault::not_found("Queue not found"))?.report.depth;
+    let top = subtree.first().ok_or_else(|| ApiError::not_found("Queue not found"))?.report.depth;
     let mut queues = subtree.iter().take(if whole { usize::MAX } else { 1 }).peekable();
     let mut text = String::new();
     while let Some(queue) = queues.next() {
         let row = Row::new(cluster_view, queue, children.get(&queue.spec.name).map_or(&[], Vec::as_slice));
-        text += &serde_json::to_string(&row).map_err(|error| Fault::unavailable(error.to_string()))?;
+        text += &serde_json::to_string(&row).map_err(|error| ApiError::unavailable(error.to_string()))?;
         let next_depth = queues.peek().map_or(top, |next| next.report.depth);
         if next_depth > queue.report.depth {
             text.pop();
             text += r#","children":["#;
         } else {
             text += &"]}".repeat(queue.report.depth - next_depth);
-            text.extend(queues.peek().map(|_| ','));
+            if queues.peek().is_some() {
+                text.push(',');
+            }
         }
     }
     Ok(([(CONTENT_TYPE, "application/json")], text).into_response())

@@ -8,10 +8,10 @@ use serde::Serialize;
 
 use super::applications::{Application, gather};
 use super::wire::Resource;
-use super::{Answer, Names, answer};
+use super::{Answer, PathNames, answer};
 use crate::web::cluster_view::ClusterView;
 use crate::web::dashboard::Dashboard;
-use crate::web::reply::{Fault, Reply, json};
+use crate::web::reply::{ApiError, Reply, json};
 
 /// Queues below this depth count in their ancestor there, since a serialiser recurses.
 const DEEPEST: usize = 64;
@@ -84,19 +84,20 @@ fn running(cluster_view: &ClusterView) -> impl Iterator<Item = Application<'_>> 
 
 fn one_or_all(mut all: BTreeMap<Name, impl Serialize>, name: Option<String>, missing: &str) -> Reply {
     match name {
-        Some(name) => json(all.remove(name.as_str()).ok_or_else(|| Fault::not_found(missing))?),
+        Some(name) => json(all.remove(name.as_str()).ok_or_else(|| ApiError::not_found(missing))?),
         None => json(Vec::from_iter(all.into_values())),
     }
 }
 
-pub async fn users(State(dashboard): State<Dashboard>, names: Names) -> Answer {
+pub async fn users(State(dashboard): State<Dashboard>, names: PathNames) -> Answer {
     let reply = answer(&dashboard, move |cluster_view| {
         let mut users = BTreeMap::<Name, User>::new();
         for application in running(cluster_view) {
             let Some(name) = application.record.map(|record| &record.user) else { continue };
             let user = users.entry(name.clone()).or_insert_with(|| User { user_name: name.clone(), ..User::default() });
-            user.groups
-                .extend(quotas(&application, "group").next().map(|(group, _)| (application.id.clone(), group.into())));
+            if let Some((group, _)) = quotas(&application, "group").next() {
+                user.groups.insert(application.id.clone(), group.into());
+            }
             user.queues.add(&application, "user");
         }
         one_or_all(users, names.holder, "User not found")
@@ -104,7 +105,7 @@ pub async fn users(State(dashboard): State<Dashboard>, names: Names) -> Answer {
     reply.await
 }
 
-pub async fn groups(State(dashboard): State<Dashboard>, names: Names) -> Answer {
+pub async fn groups(State(dashboard): State<Dashboard>, names: PathNames) -> Answer {
     let reply = answer(&dashboard, move |cluster_view| {
         let mut groups = BTreeMap::<Name, Group>::new();
         for application in running(cluster_view) {

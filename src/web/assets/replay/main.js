@@ -43,6 +43,11 @@ function totals(outcomes, unit, hours) {
   return card(null, null, table([['', ({ title }) => h('strong', title), 'tight'], ...columns], outcomes));
 }
 
+function leftOut(rows) {
+  const rest = rows.length - MOST_ROWS;
+  return rest > 0 && h('p.note', `And ${number(rest)} more, which -o json lists.`);
+}
+
 // A row for each name that any outcome has. Each measure is [title, field, format], and has a bar for each outcome.
 function breakdown(title, by, outcomes, rowsOf, measures) {
   const found = outcomes.map(({ summary }) => new Map(rowsOf(summary).map((row) => [row.name, row])));
@@ -58,12 +63,11 @@ function breakdown(title, by, outcomes, rowsOf, measures) {
     ];
     return [text, (row) => h('div.compared', values(row).map(each))];
   };
-  const rest = names.length - shown.length;
   return card(
     `${title} by ${by.toLowerCase()}`,
     null,
     table([[by, (row) => row || none(), 'tight'], ...measures.map(column)], shown),
-    rest > 0 && h('p.note', `And ${number(rest)} more, which -o json lists.`),
+    leftOut(names),
   );
 }
 
@@ -74,9 +78,7 @@ function neverStarted(jobs) {
     ['Reason', ({ reason }) => (reason ? reasonBadge(reason) : none())],
     ['Why', ({ message }) => message, 'message'],
   ];
-  const rest = jobs.length - MOST_ROWS;
-  const note = rest > 0 && h('p.note', `And ${number(rest)} more, which -o json lists.`);
-  return jobs.length > 0 && card('Never started', null, table(columns, jobs.slice(0, MOST_ROWS)), note);
+  return jobs.length > 0 && card('Never started', null, table(columns, jobs.slice(0, MOST_ROWS)), leftOut(jobs));
 }
 
 function page(replay) {

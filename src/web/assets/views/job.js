@@ -2,11 +2,11 @@
 
 import { get } from '../api.js';
 import { h } from '../dom.js';
-import { ago, card, facts, heading, name, pager, queueLink } from '../parts.js';
+import { ago, card, facts, heading, name, pager, queueLink, stateBadge } from '../parts.js';
 import { path } from '../route.js';
 import { number } from '../words.js';
 import { evictionsOf, onlyEvicted } from './evictions.js';
-import { amountsOrNone, jobBadge, podCounts } from './jobs.js';
+import { amountsOrNone, podCounts } from './jobs.js';
 import { podTable } from './pods.js';
 import { VERDICTS, obstacles, reasoning, verdictCard, victims } from './verdict.js';
 
@@ -43,7 +43,7 @@ export async function job({ names, parameters: { offset }, summary }) {
     h(
       'div.columns.lead',
       verdictCard(tone, headline, summary, ofTheRest, found && reasoning(found)),
-      card('Job', jobBadge(job), details),
+      card('Job', stateBadge(job), details),
     ),
     found && [victims(found), obstacles(found, true)],
     pods.total > 0 && card('Pods', null, podTable(pods.items, summary), pager(pods, PAGE)),

@@ -2,7 +2,6 @@ import { PAGE, get } from '../api.js';
 import { h } from '../dom.js';
 import {
   ago,
-  badge,
   card,
   chips,
   filter,
@@ -12,13 +11,11 @@ import {
   nothing,
   pager,
   queueLink,
-  reasonBadge,
+  stateBadge,
   table,
   tabs,
 } from '../parts.js';
 import { amounts, count, number } from '../words.js';
-
-const TONES = { Waiting: 'plain', Admitted: 'info', Placed: 'good', Leaving: 'warn', Ended: 'plain' };
 
 export async function jobs({ parameters: { q, queue, state, by, offset }, summary }) {
   const page = await get('jobs', { q, queue, state, by, offset, limit: PAGE });
@@ -31,8 +28,6 @@ export async function jobs({ parameters: { q, queue, state, by, offset }, summar
   ];
 }
 
-export const jobBadge = ({ state, reason }) => (reason ? reasonBadge(reason) : badge(TONES[state], state));
-
 export function podCounts({ pods }) {
   const some = ['placed', 'waiting', 'leaving', 'ended'].filter((state) => pods[state] > 0);
   return some.map((state) => `${number(pods[state])}\u00a0${state}`).join(', ') || 'none yet';
@@ -43,7 +38,7 @@ export const amountsOrNone = (request) => (Object.keys(request).length ? amounts
 export function jobTable(rows, summary) {
   const columns = [
     ['Job', (row) => jobLink(row.job), 'name'],
-    ['State', jobBadge, 'tight'],
+    ['State', stateBadge, 'tight'],
     ['Queue', (row) => queueLink(row.queue), 'tight'],
     ['In line', (row) => (row.place ? `#${number(row.place)}` : none()), 'number'],
     ['Pods', podCounts],

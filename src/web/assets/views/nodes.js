@@ -9,6 +9,9 @@ import { domainsByNode, largestGangs, loadTiers } from './tiers.js';
 // The labels that clouds and operators name pools by, the likeliest first.
 const GROUPINGS = [/node-?pool|agentpool|node-?group|(^|[/.-])pool$/, /instance-type$/, /\/zone$/];
 const LONGEST_NAME = 16;
+// Only a large cell shows its name, and a small one shows no figure either.
+const MOST_LARGE_CELLS = 60;
+const MOST_MEDIUM_CELLS = 1500;
 const HEATS = [
   ['heat-0', 'idle'],
   ['heat-1', 'to 25%'],
@@ -42,7 +45,7 @@ export async function nodes({ parameters, summary }) {
   groups.sort(([a], [b]) => !a - !b || a.localeCompare(b, 'en', { numeric: true }));
   const lacks = ([, members]) => !members.some((node) => node.allocatable[resource]);
   groups.sort((a, b) => lacks(a) - lacks(b));
-  const size = found.length > 1500 ? 'small' : found.length > 60 ? 'medium' : 'large';
+  const size = found.length > MOST_MEDIUM_CELLS ? 'small' : found.length > MOST_LARGE_CELLS ? 'medium' : 'large';
   const unnamed = by === '-' ? 'All nodes' : tier ? 'In no domain of this tier' : 'Without this label';
   const maps = groups.map(([value, members]) => group(value || unnamed, members, resource, size));
   const about = `${count(found.length, 'node')}, shaded by how much of each is requested.`;
@@ -74,7 +77,7 @@ function group(text, members, resource, size) {
 // A long name loses the ending that all have, such as a domain, and then its beginning. Cloud names differ in between.
 function shortener(names) {
   const split = (name) => name.split(/(?=[-.])/);
-  if (names.length > 60 || names.every((name) => name.length <= LONGEST_NAME)) return (name) => name;
+  if (names.length > MOST_LARGE_CELLS || names.every((name) => name.length <= LONGEST_NAME)) return (name) => name;
   const all = names.map(split);
   const isShared = (back) => all.every((parts) => back < parts.length && parts.at(-back) === all[0].at(-back));
   let tail = 0;

@@ -34,7 +34,7 @@ function tiles({ nodes, cordoned, notReady, placedPods, waitingPods, waitingJobs
     tile(to('nodes'), 'Nodes', nodes, `${cordoned ? number(cordoned) : 'none'} cordoned${unready}`),
     tile(to('pods', { state: 'Placed' }), 'Pods placed', placedPods, 'in Berth’s queues'),
     tile(to('waiting'), 'Pods waiting', waitingPods, `in ${count(waitingJobs, 'job')}`),
-    tile(to('evictions'), 'Evictions', evictions, role === 'Plan' ? 'in this plan' : 'since this instance started'),
+    tile(to('evictions'), 'Evictions', evictions, role === 'Plan' ? 'in this plan' : 'recently, by this instance'),
   );
 }
 

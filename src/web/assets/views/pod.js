@@ -18,12 +18,12 @@ import {
   nothing,
   pager,
   queueLink,
+  stateBadge,
   table,
 } from '../parts.js';
 import { path } from '../route.js';
 import { amounts, count, number, score, sentence } from '../words.js';
 import { evictionsOf, onlyEvicted } from './evictions.js';
-import { stateBadge } from './pods.js';
 import { VERDICTS, obstacles, reasoning, verdictCard, victims } from './verdict.js';
 
 const PAGE = 15;

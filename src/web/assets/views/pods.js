@@ -2,7 +2,6 @@ import { PAGE, get } from '../api.js';
 import { h } from '../dom.js';
 import {
   ago,
-  badge,
   card,
   chips,
   filter,
@@ -12,17 +11,17 @@ import {
   pager,
   podLink,
   queueLink,
-  reasonBadge,
+  stateBadge,
   table,
   tabs,
 } from '../parts.js';
 import { amounts, count } from '../words.js';
 
-const TONES = { Waiting: 'plain', Placed: 'good', Leaving: 'warn', Ended: 'plain' };
+const STATES = ['Waiting', 'Placed', 'Leaving', 'Ended'];
 
 export async function pods({ parameters: { q, queue, job, node, state, offset }, summary }) {
   const page = await get('pods', { q, queue, job, node, state, offset, limit: PAGE });
-  const states = [[undefined, 'All'], ...Object.keys(TONES).map((each) => [each, each])];
+  const states = [[undefined, 'All'], ...STATES.map((each) => [each, each])];
   const about = `${count(page.total, 'pod')}. Open one to see why it goes where it does.`;
   return [
     heading('Pods', about, chips('queue', 'job', 'node'), filter('Filter by name or label=value')),
@@ -30,8 +29,6 @@ export async function pods({ parameters: { q, queue, job, node, state, offset },
     card(null, null, page.items.length ? podTable(page.items, summary) : nothing('No pods'), pager(page)),
   ];
 }
-
-export const stateBadge = ({ state, reason }) => (reason ? reasonBadge(reason) : badge(TONES[state], state));
 
 export function podTable(rows, summary) {
   const columns = [
