@@ -124,11 +124,16 @@ fn poll(server: &Dashboard, client: usize, done: &AtomicBool) -> usize {
         &["queues?q=49&limit=10", "nodes?q=49&limit=10", "pods?q=49&limit=10"],
         &["evictions?limit=50"],
     ];
-    let visit = |routes: &&[&str]| {
+    let mut visits = 0;
+    for routes in views.iter().cycle().skip(client) {
+        if done.load(Ordering::Relaxed) {
+            break;
+        }
         for route in ["summary"].iter().chain(*routes) {
             assert_eq!(server.get(&format!("/api/v1/{route}")).status, 200, "{route}");
         }
         thread::sleep(PAUSE);
-    };
-    views.iter().cycle().skip(client).take_while(|_| !done.load(Ordering::Relaxed)).map(visit).count()
+        visits += 1;
+    }
+    visits
 }

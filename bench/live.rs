@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use crate::process;
 use crate::workload::{Shape, generate, pod};
 
-const PATIENCE: Duration = Duration::from_secs(300);
+const BIND_TIMEOUT: Duration = Duration::from_secs(300);
 const UNBOUND: &str = "spec.nodeName%3D";
 
 #[derive(Clone, Copy, PartialEq)]
@@ -40,7 +40,7 @@ impl Contestant {
     }
 }
 
-struct Heat {
+struct Measurement {
     pods_a_second: f64,
     /// CPU seconds a pod, and peak MiB.
     cost: Option<(f64, u64)>,
@@ -75,14 +75,14 @@ pub fn follow_pods(cluster: &Cluster, fields: &'static str) -> Receiver<(Instant
 /// When the next pod leaves the unbound ones.
 fn next_binding(unbound: &Receiver<(Instant, Value)>) -> Instant {
     loop {
-        let (at, event) = unbound.recv_timeout(PATIENCE).expect("every pod is bound");
+        let (at, event) = unbound.recv_timeout(BIND_TIMEOUT).expect("every pod is bound");
         if event["type"] == "DELETED" {
             return at;
         }
     }
 }
 
-fn heat(contestant: Contestant, objects: &[Value]) -> Option<Heat> {
+fn measure(contestant: Contestant, objects: &[Value]) -> Option<Measurement> {
     let cluster = Cluster::start()?;
     cluster.install_crds(&berth_testkit::crds());
     let of_kind = |kind: &str| objects.iter().filter(|object| object["kind"] == kind).cloned().collect::<Vec<_>>();
@@ -97,7 +97,7 @@ fn heat(contestant: Contestant, objects: &[Value]) -> Option<Heat> {
     let cost = scheduler.map(|it| {
         (process::cpu_seconds(it.id()) / pods.len() as f64, process::mebibytes(it.id(), "VmHWM").expect("it runs"))
     });
-    Some(Heat {
+    Some(Measurement {
         pods_a_second: (pods.len() - 1) as f64 / (times[times.len() - 1] - times[0]).as_secs_f64(),
         cost,
         events,
@@ -134,7 +134,7 @@ fn settled_events(cluster: &Cluster) -> u64 {
 
 /// kube-scheduler's CPU seconds a pod when it scores all of 5,000 nodes, as Berth in effect does.
 pub fn yardstick() -> Option<f64> {
-    let (seconds, _) = heat(Contestant::KubeScheduler(100), &objects(Shape::Pools, 5_000, 1_000))?.cost?;
+    let (seconds, _) = measure(Contestant::KubeScheduler(100), &objects(Shape::Pools, 5_000, 1_000))?.cost?;
     println!("kube-scheduler, scoring all of 5,000 nodes: {:.1} ms of CPU a pod", seconds * 1e3);
     Some(seconds)
 }
@@ -145,7 +145,8 @@ pub fn race() {
     );
     for shape in [Shape::Gangs, Shape::Spread, Shape::Unique] {
         for contestant in [Contestant::BareBinder, Contestant::KubeScheduler(0), Contestant::Berth] {
-            let Some(Heat { pods_a_second, cost, events }) = heat(contestant, &objects(shape, 2_000, 2_000)) else {
+            let Some(Measurement { pods_a_second, cost, events }) = measure(contestant, &objects(shape, 2_000, 2_000))
+            else {
                 return;
             };
             let cost = cost.map_or("| |".to_owned(), |(cpu, peak)| format!("{:.2} | {peak} | {events}", cpu * 1e3));

@@ -80,7 +80,8 @@ pub fn run(mut args: Args) -> anyhow::Result<()> {
 
 /// For someone with rights in only a namespace. Nothing can be tried on paper without the whole cluster.
 fn from_status(args: &Args, forbidden: anyhow::Error) -> anyhow::Result<()> {
-    let Some(target) = args.input.target().filter(|_| !args.input.has_files() && args.what_if.command_line().is_none()) else {
+    let Some(target) = args.input.target().filter(|_| !args.input.has_files() && args.what_if.command_line().is_none())
+    else {
         return Err(forbidden.context("files and what-if flags need the rights to read the whole cluster"));
     };
     let status = args.subject.status(|namespace| cluster::work_in(&target, namespace))?;

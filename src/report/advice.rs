@@ -3,20 +3,41 @@
 use std::collections::BTreeSet;
 
 use berth_engine::Engine;
-use berth_engine::model::{Amount, Effect, Key, Node, PODS, Pod, Requirement, Test};
+use berth_engine::model::{Amount, Blocked, Effect, Key, Node, PODS, Pod, Requirement, Test};
 use berth_engine::report::{
-    Excess, NearestDomain, NoDevices, NoDomain, NoFit, NodeVerdict, PodState, QueueFault, Reason, Refusal, Wait,
+    Excess, NearestDomain, NoDevices, NoDomain, NoFit, NodeVerdict, QueueFault, Reason, Refusal, Wait,
 };
 use berth_objects::catalog::{is_in_a_fair_queue, is_over_the_max};
 use berth_objects::meant_by;
 
 use super::miss::{at_least, at_most};
 
+const FOR_UNSUPPORTED: &str = "take what Berth does not support out of the pod, or give it another scheduler";
+
+/// Whether the work lacks something other than room or quota, so that no pod's end would help.
+pub fn is_blocking(reason: Reason) -> bool {
+    matches!(reason, Reason::Gated | Reason::Unsupported | Reason::QueueUnusable | Reason::GangIncomplete)
+}
+
+/// The advice that needs no more than the reason.
+pub fn for_reason(reason: Reason) -> Option<&'static str> {
+    Some(match reason {
+        Reason::Gated => "have whatever set its scheduling gates remove them",
+        Reason::Unsupported => FOR_UNSUPPORTED,
+        Reason::QueueUnusable => "name an open leaf queue that takes your jobs",
+        Reason::GangIncomplete => "see why the rest of its gang is missing, or lower its minimum",
+        Reason::QueueLimit => "ask for less of what is over the limit, or ask for the limit to be raised",
+        Reason::RoomHeld => return None,
+        Reason::NoNodeFits => "ask for less of what the nodes lack, or loosen what rules them out",
+        Reason::GangDoesNotFit => "make the gang's minimum or its pods smaller, or loosen what rules the nodes out",
+    })
+}
+
 /// What would lift `wait`. `None` where only time will, or where the nodes' own refusals say it better.
 pub fn for_wait(wait: &Wait, engine: &Engine) -> Option<String> {
     Some(match wait {
         Wait::Gated { gates } => format!("remove the scheduling gates: {gates}"),
-        Wait::Unsupported(_) => "take what Berth does not support out of the pod, or give it another scheduler".into(),
+        Wait::Unsupported(_) => FOR_UNSUPPORTED.into(),
         Wait::UnknownTopology(_) => "name a topology and a tier that the cluster has, or define them".into(),
         Wait::Rejected(why) if is_over_the_max(why) => {
             "shrink its task groups to that limit, or raise the limit".into()
@@ -37,7 +58,7 @@ pub fn for_wait(wait: &Wait, engine: &Engine) -> Option<String> {
         },
         Wait::GroupMissing(group) => format!("create PodGroup {group}"),
         Wait::TooFewPods { group, .. } | Wait::TooFewInSubGroup { group, .. } | Wait::TooFewSubGroups { group, .. }
-            if engine.members(group).any(|view| view.state == PodState::Waiting(Some(Reason::Gated))) =>
+            if engine.members(group).any(|view| is_gated(view.pod)) =>
         {
             format!("remove the scheduling gates from the pods of {group}, and create any that it then still lacks")
         }
@@ -81,6 +102,10 @@ pub fn for_wait(wait: &Wait, engine: &Engine) -> Option<String> {
         Wait::NoDomainFits(no_domain) => for_domain(no_domain, engine),
         Wait::NoNodeFits(_) | Wait::Nominated { .. } | Wait::NextCycle => return None,
     })
+}
+
+fn is_gated(pod: &Pod) -> bool {
+    pod.member.as_ref().is_some_and(|member| matches!(member.blocked, Some(Blocked::Gated(_))))
 }
 
 fn more_pods(count: u32, pod: &Key, engine: &Engine) -> String {

@@ -83,11 +83,8 @@ impl EmptyGroups {
             return Self::default();
         }
         groups.sort_by(|a, b| (a.created, &a.group.0).cmp(&(b.created, &b.group.0)));
-        let (mut size, mut used, mut kept) = (Resources::default(), Resources::default(), Resources::default());
-        for view in engine.nodes().filter(|view| !view.node.cordoned) {
-            size.add(&view.node.allocatable, 1);
-            used.add(&view.used, 1);
-        }
+        let (size, used) = size_and_use(engine);
+        let mut kept = Resources::default();
         for group in groups.iter_mut().filter(|group| group.cause.is_none()) {
             match first_excess(&group.min_resources.0, &used, &kept, &size) {
                 Some(excess) => group.cause = Some(Wait::ClusterCommitted(excess).into()),
@@ -97,6 +94,28 @@ impl EmptyGroups {
         let (pending_groups, admitted_groups) = groups.into_iter().partition(|group| group.cause.is_some());
         Self { admitted_groups, pending_groups }
     }
+
+    /// What is free, once the older groups that a plan would admit have their `minResources`.
+    pub fn room_for(group: &GroupKey, engine: &Engine, catalog: &Catalog) -> Resources {
+        let (mut room, used) = size_and_use(engine);
+        room.add(&used, -1);
+        let created = engine.group(group).and_then(|view| Some(view.declared?.created)).unwrap_or_default();
+        let admitted = Self::settled(&Self::candidates(engine), engine, catalog).admitted_groups;
+        for older in admitted.iter().filter(|other| (other.created, &other.group.0) < (created, group)) {
+            room.add(&older.min_resources.0, -1);
+        }
+        room
+    }
+}
+
+/// Of the nodes that are not cordoned.
+fn size_and_use(engine: &Engine) -> (Resources, Resources) {
+    let (mut size, mut used) = (Resources::default(), Resources::default());
+    for view in engine.nodes().filter(|view| !view.node.cordoned) {
+        size.add(&view.allocatable, 1);
+        used.add(&view.used, 1);
+    }
+    (size, used)
 }
 
 /// The first resource of `needs` that a cluster of this size has too little left of.
@@ -105,7 +124,15 @@ fn first_excess(needs: &Resources, used: &Resources, kept: &Resources, size: &Re
         let [used, kept, limit] = [used, kept, size].map(|sum| sum.get(resource).unwrap_or(0));
         if wanted > 0 && used.saturating_add(kept).saturating_add(wanted) > limit {
             let account = "the cluster".into();
-            return Some(Excess { account, resource: resource.clone(), used, kept, kept_for: Vec::new(), wanted, limit });
+            return Some(Excess {
+                account,
+                resource: resource.clone(),
+                used,
+                kept,
+                kept_for: Vec::new(),
+                wanted,
+                limit,
+            });
         }
     }
     None

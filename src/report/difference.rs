@@ -6,7 +6,9 @@ use berth_engine::report::{PodState, PodView};
 use foldhash::{HashMap, HashSet};
 use serde::Serialize;
 
-use super::{EmptyGroup, EmptyGroups, Eviction, Pending, Placement, Plan, Queue, Roster, Text, shown_job, json, minimum};
+use super::{
+    EmptyGroup, EmptyGroups, Eviction, Pending, Placement, Plan, Queue, Roster, Text, json, minimum, shown_job,
+};
 
 /// A cluster that has settled.
 pub struct Settled {

@@ -1,11 +1,14 @@
 use berth_engine::model::{Amount, GroupKey, Key, Name, Resources, Time};
-use berth_engine::report::{self, Forecast, PodState, Reason, Wait, Waiter};
+use berth_engine::report::{self, Forecast, PodState, Wait, Waiter};
 use berth_engine::{Engine, model};
 use berth_objects::catalog::{Catalog, is_over_the_max};
 use serde::Serialize;
 
 use super::estimate::Estimate;
-use super::{Amounts, Cause, EmptyGroup, Eviction, Lines, Number, Outcome, Text, advice, as_job, shown_job, json, miss};
+use super::{
+    Amounts, Cause, EmptyGroup, EmptyGroups, Eviction, Lines, Number, Outcome, Text, advice, as_job, json, miss,
+    shown_job,
+};
 
 /// What would become of a pod if its turn came now, or of a group that has no pods yet.
 #[derive(Debug, Default, Serialize)]
@@ -226,10 +229,7 @@ impl Explanation {
         let view = engine.group(group)?;
         let request = view.declared.map(|declared| declared.min_resources.clone()).unwrap_or_default();
         let capacity = engine.capacity();
-        let mut free = capacity.clone();
-        for node in engine.nodes() {
-            free.add(&node.used, -1);
-        }
+        let free = EmptyGroups::room_for(group, engine, catalog);
 
         let mut smallest_change = Vec::from_iter(view.refusal.as_ref().and_then(|wait| advice::for_wait(wait, engine)));
         let mut short_of = |room: &Resources, has: &str, remedy: &str| {
@@ -337,9 +337,9 @@ fn smallest_change(
 
 impl Verdict {
     fn waiting(wait: &Wait) -> Self {
-        match (wait, wait.reason()) {
-            (Wait::ForPlaceholders { cause, .. }, _) => cause.as_deref().map_or(Self::MustWait, Self::waiting),
-            (_, Reason::Gated | Reason::Unsupported | Reason::QueueUnusable | Reason::GangIncomplete) => Self::Blocked,
+        match wait {
+            Wait::ForPlaceholders { cause, .. } => cause.as_deref().map_or(Self::MustWait, Self::waiting),
+            _ if advice::is_blocking(wait.reason()) => Self::Blocked,
             _ => Self::MustWait,
         }
     }

@@ -6,7 +6,7 @@ use berth_engine::{Engine, report};
 use berth_objects::catalog::Catalog;
 use serde::Serialize;
 
-use super::{Difference, EmptyGroups, PodDevice, Queue, Skipped, JobDomains, Text, json};
+use super::{Difference, EmptyGroups, JobDomains, PodDevice, Queue, Skipped, Text, json};
 
 /// Where a cluster settles.
 #[derive(Debug, Serialize)]

@@ -12,7 +12,7 @@ use berth_live::Standing;
 use berth_objects::catalog::Catalog;
 use berth_objects::format_time;
 
-use super::advice::misspelt_label;
+use super::advice::{self, misspelt_label};
 use super::{EmptyGroup, as_job, places};
 
 /// What follows this in a sentence is advice.
@@ -39,7 +39,7 @@ impl WaitingJobs {
         let empty_groups = EmptyGroup::all(engine, catalog);
         let refused = empty_groups.iter().filter(|group| group.created + LEAST_WAIT <= now);
         let of_empty_group = |group: &EmptyGroup| {
-            let advice = advice_for(group.cause.as_ref()?.reason).map(Cow::from);
+            let advice = advice::for_reason(group.cause.as_ref()?.reason).map(Cow::from);
             Some(WaitingJob { group: group.group.0.clone(), pod: None, place: None, advice })
         };
         let mut jobs: Vec<WaitingJob> = refused.filter_map(of_empty_group).collect();
@@ -53,7 +53,7 @@ impl WaitingJobs {
                 if reason.is_some_and(Reason::wants_nodes) {
                     misfits.push((jobs.len(), pod));
                 }
-                let advice = reason.and_then(advice_for).map(Cow::from);
+                let advice = reason.and_then(advice::for_reason).map(Cow::from);
                 jobs.push(WaitingJob { group: group.clone(), pod: Some(pod.clone()), place: None, advice });
             }
         }
@@ -118,18 +118,4 @@ fn rounded(time: Time, now: Time) -> Time {
         _ => Duration::from_hours(1),
     };
     time.rounded_up(step)
-}
-
-/// The advice that needs no more than the reason.
-pub(super) fn advice_for(reason: Reason) -> Option<&'static str> {
-    Some(match reason {
-        Reason::Gated => "have whatever set its scheduling gates remove them",
-        Reason::Unsupported => "take what Berth does not support out of the pod, or give it another scheduler",
-        Reason::QueueUnusable => "name an open leaf queue that takes your jobs",
-        Reason::GangIncomplete => "see why the rest of its gang is missing, or lower its minimum",
-        Reason::QueueLimit => "ask for less of what is over the limit, or ask for the limit to be raised",
-        Reason::RoomHeld => return None,
-        Reason::NoNodeFits => "ask for less of what the nodes lack, or loosen what rules them out",
-        Reason::GangDoesNotFit => "make the gang's minimum or its pods smaller, or loosen what rules the nodes out",
-    })
 }

@@ -7,8 +7,8 @@ use berth_objects::names::{IN_LINE, JOB_NAME, POD_EVICTED, PREEMPTED};
 use berth_objects::{Named, Object, Pod, parse_time};
 use serde::{Deserialize, Serialize};
 
-use super::json;
-use super::standing::{TO_HELP, advice_for};
+use super::standing::TO_HELP;
+use super::{advice, json};
 
 /// Its fields mean what they do in an `Explanation`.
 #[derive(Debug, Serialize)]
@@ -135,7 +135,12 @@ impl JobStatus {
         Some(status.with_line_and_eviction(work, &members, group))
     }
 
-    fn with_line_and_eviction(mut self, work: &NamespaceListing, members: &[&Pod], group: Option<&Named<berth_objects::PodGroup>>) -> Self {
+    fn with_line_and_eviction(
+        mut self,
+        work: &NamespaceListing,
+        members: &[&Pod],
+        group: Option<&Named<berth_objects::PodGroup>>,
+    ) -> Self {
         self.last_eviction = work.last_eviction(&self.job, members, group.map(|group| group.meta.created));
         let standing = work.standing(members, group.map(|group| &group.value)).filter(|_| self.wait.is_some());
         if let Some((_, advice)) = standing.and_then(|sentence| sentence.split_once(TO_HELP)) {
@@ -200,11 +205,11 @@ impl WaitCondition {
     }
 
     fn is_blocked(&self) -> bool {
-        self.known_reason().is_none_or(|reason| reason < Reason::QueueLimit)
+        self.known_reason().is_none_or(advice::is_blocking)
     }
 
     fn advice(&self) -> Option<&'static str> {
-        advice_for(self.known_reason()?)
+        advice::for_reason(self.known_reason()?)
     }
 }
 

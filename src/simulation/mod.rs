@@ -2,19 +2,19 @@
 //!
 //! ```text
 //! cluster ─┐
-//! files ───┴─ input ─ PlanInput ─ what_if, new_nodes ─ Catalog (task_groups) ─ Engine ─ subject
+//! files ───┴─ input ─ PlanInput ─ drain, new_nodes ─ Catalog (task_groups) ─ Engine ─ subject
 //!                                      └─ replay ─ berth-replay
 //! ```
 
 pub mod cluster;
 mod devices;
+mod drain;
 pub mod input;
 pub mod new_nodes;
 pub mod replay;
 pub mod selector;
 pub mod subject;
 mod task_groups;
-pub mod what_if;
 
 use std::mem::ManuallyDrop;
 

@@ -152,7 +152,8 @@ impl PlanInput {
                 limits.meta.key = Key::new("", &node.name);
                 self.input.objects.push(Object::CsiNode(limits));
             }
-            let copies = template.slices.iter().map(|slice| devices::copy_slice(slice, &template.node.name, &node.name));
+            let copies =
+                template.slices.iter().map(|slice| devices::copy_slice(slice, &template.node.name, &node.name));
             self.input.objects.extend(copies.map(|copy| Object::ResourceSlice(Box::new(copy))));
         }
         self.input.add_nodes(nodes).map_err(BadInput::error)

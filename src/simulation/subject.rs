@@ -12,7 +12,7 @@ use berth_objects::names::JOB_NAME;
 use berth_objects::{Input, Kind, Object, OperatorKind};
 
 use crate::failure::BadInput;
-use crate::report::{Explanation, JobStatus, Plan, Verdict, NamespaceListing};
+use crate::report::{Explanation, JobStatus, NamespaceListing, Plan, Verdict};
 
 /// `[KIND/][NAMESPACE/]NAME`.
 #[derive(Clone, Debug)]
@@ -75,7 +75,11 @@ impl FromStr for Subject {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let reading = |kind, namespace: Option<&str>, name: &str| ParsedName { kind, namespace: namespace.map(String::from), name: name.into() };
+        let reading = |kind, namespace: Option<&str>, name: &str| ParsedName {
+            kind,
+            namespace: namespace.map(String::from),
+            name: name.into(),
+        };
         let readings = match *text.split('/').collect::<Vec<_>>() {
             ref parts if parts.contains(&"") => Vec::new(),
             [name] => vec![reading(None, None, name)],
@@ -83,7 +87,9 @@ impl FromStr for Subject {
                 let as_kind = SubjectKind::named(first).map(|kind| reading(Some(kind), None, name));
                 [reading(None, Some(first), name)].into_iter().chain(as_kind).collect()
             }
-            [kind, space, name] => Vec::from_iter(SubjectKind::named(kind).map(|it| reading(Some(it), Some(space), name))),
+            [kind, space, name] => {
+                Vec::from_iter(SubjectKind::named(kind).map(|it| reading(Some(it), Some(space), name)))
+            }
             _ => Vec::new(),
         };
         if readings.is_empty() {
@@ -124,7 +130,8 @@ impl Subject {
     /// What Berth has written of the subject on its pods and PodGroup, for someone who may read only those.
     pub fn status(&self, list: impl Fn(&str) -> anyhow::Result<NamespaceListing>) -> anyhow::Result<JobStatus> {
         // A namespace that is named like a kind is unlikely, and likely to be forbidden.
-        let ParsedName { kind, namespace, name } = self.readings.last().ok_or_else(|| anyhow::anyhow!("{self} names nothing"))?;
+        let ParsedName { kind, namespace, name } =
+            self.readings.last().ok_or_else(|| anyhow::anyhow!("{self} names nothing"))?;
         let namespace = namespace.as_deref().unwrap_or(&self.home);
         let work = list(namespace)?;
         let of_pod = || JobStatus::of_pod(&work, name).filter(|_| kind.is_none_or(|kind| kind == SubjectKind::Pod));
@@ -217,7 +224,12 @@ impl Subject {
         let named = objects.iter().filter(|object| self.has_name(object.key()));
         let groups = named.clone().filter_map(|object| {
             let group = GroupKey { key: object.key().clone(), kind: object.kind().group_kind()? };
-            Some(Candidate { kind: SubjectKind::PodGroup, key: group.key.clone(), pods: Vec::new(), group: Some(group) })
+            Some(Candidate {
+                kind: SubjectKind::PodGroup,
+                key: group.key.clone(),
+                pods: Vec::new(),
+                group: Some(group),
+            })
         });
         let of_operators = operator_jobs.iter().filter(|job| self.has_name(&job.key)).map(|job| Candidate {
             kind: SubjectKind::Operator(job.kind.name()),
@@ -238,11 +250,13 @@ impl Subject {
             };
             let kind = owner.operator.map_or(SubjectKind::Owner, |kind| SubjectKind::Operator(kind.name()));
             let key = (kind, Key::new(object.key().namespace(), &owner.name));
-            let new = |(_, key): &(SubjectKind, Key)| Candidate { kind, key: key.clone(), pods: Vec::new(), group: None };
+            let new =
+                |(_, key): &(SubjectKind, Key)| Candidate { kind, key: key.clone(), pods: Vec::new(), group: None };
             if object.kind() == Kind::Pod {
                 owners.entry(key).or_insert_with_key(new).pods.push(object.key().clone());
             } else if let Some(group_kind) = object.kind().group_kind() {
-                owners.entry(key).or_insert_with_key(new).group = Some(GroupKey { key: object.key().clone(), kind: group_kind });
+                owners.entry(key).or_insert_with_key(new).group =
+                    Some(GroupKey { key: object.key().clone(), kind: group_kind });
             }
         }
         owners.into_values()
@@ -250,12 +264,18 @@ impl Subject {
 
     fn pods_and_groups(&self, engine: &Engine) -> Vec<Candidate> {
         let pods = engine.pods().map(|view| &view.pod.key).filter(|key| self.has_name(key));
-        let pods =
-            pods.map(|key| Candidate { kind: SubjectKind::Pod, key: key.clone(), pods: vec![key.clone()], group: None });
+        let pods = pods.map(|key| Candidate {
+            kind: SubjectKind::Pod,
+            key: key.clone(),
+            pods: vec![key.clone()],
+            group: None,
+        });
         let groups =
             engine.groups().map(|view| view.key).filter(|group| self.has_name(&group.shown())).filter_map(|group| {
                 let kind = match group.kind {
-                    GroupKind::PodGroup | GroupKind::NativePodGroup | GroupKind::CoschedulingPodGroup => SubjectKind::PodGroup,
+                    GroupKind::PodGroup | GroupKind::NativePodGroup | GroupKind::CoschedulingPodGroup => {
+                        SubjectKind::PodGroup
+                    }
                     GroupKind::Application => SubjectKind::Application,
                     // A table shows a controller's pods as a job.
                     GroupKind::Controller => SubjectKind::Job,

@@ -6,7 +6,7 @@ use super::grid::Column::{Left, Right};
 use super::grid::{Cell, Grid};
 use super::page::{BAD, DOUBTFUL, FAINT, GOOD, PLAIN, Page};
 use super::words::{count, number};
-use crate::report::{EmptyGroups, Outcome, Placeholder, PlaceholderState, Placement, Plan, Roster, JobDomains};
+use crate::report::{EmptyGroups, JobDomains, Outcome, Placeholder, PlaceholderState, Placement, Plan, Roster};
 
 const MOST_ROWS: usize = 10;
 const MOST_TASK_GROUPS: usize = 20;

@@ -90,8 +90,12 @@ impl Dashboard {
         if cluster_view.role != Role::Plan {
             tokio::spawn(self.clone().expire(SHORTEST_VIEW_LIFETIME.max(took * LIFETIME_PER_COPY_TIME)));
         }
-        let cached_view =
-            CachedView { cluster_view, summary: OnceLock::new(), waits: Mutex::default(), explanations: Mutex::default() };
+        let cached_view = CachedView {
+            cluster_view,
+            summary: OnceLock::new(),
+            waits: Mutex::default(),
+            explanations: Mutex::default(),
+        };
         Ok(Arc::clone(current.insert(Arc::new(cached_view))))
     }
 

@@ -55,7 +55,10 @@ impl Guard {
     async fn admit(&self, request: Request, next: Next) -> Reply {
         // Any web site can point a name of its own at 127.0.0.1, and a browser would then let it read the answers.
         if self.on_loopback && !request.headers().get(HOST).is_some_and(|host| names_loopback(host.as_bytes())) {
-            return Err(ApiError::new(StatusCode::FORBIDDEN, "the Host header must be localhost or a loopback address"));
+            return Err(ApiError::new(
+                StatusCode::FORBIDDEN,
+                "the Host header must be localhost or a loopback address",
+            ));
         }
         if request.uri().path_and_query().is_some_and(|url| url.as_str().len() > MOST_URL_BYTES) {
             return Err(ApiError::new(StatusCode::URI_TOO_LONG, format!("a URL may have {MOST_URL_BYTES} bytes")));

@@ -134,7 +134,10 @@ impl Source {
     }
 }
 
-fn ask_scheduler<T>(state: &mut berth_live::State, question: impl FnOnce(SchedulerState<'_>) -> T) -> Result<T, ApiError> {
+fn ask_scheduler<T>(
+    state: &mut berth_live::State,
+    question: impl FnOnce(SchedulerState<'_>) -> T,
+) -> Result<T, ApiError> {
     let role = match state.role {
         // An empty list would be taken for an empty cluster.
         berth_live::Role::Starting => return Err(ApiError::unavailable("Berth is still reading the cluster")),
@@ -162,7 +165,11 @@ fn recent(evictions: &VecDeque<RecentEviction>) -> Vec<Evicted> {
     evictions.iter().rev().cloned().filter_map(report).collect()
 }
 
-fn ask_paper<T>(paper: &mut Paper, forecast: &OnceLock<Arc<Forecast>>, question: impl FnOnce(SchedulerState<'_>) -> T) -> T {
+fn ask_paper<T>(
+    paper: &mut Paper,
+    forecast: &OnceLock<Arc<Forecast>>,
+    question: impl FnOnce(SchedulerState<'_>) -> T,
+) -> T {
     let Settled { engine, plan, roster } = &mut paper.settled;
     let report = |eviction: &Eviction| {
         let queue = roster.get(&eviction.pod).map(|entry| entry.queue.clone());

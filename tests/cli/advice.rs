@@ -152,7 +152,7 @@ impl Cluster {
         } else if let Some(&[cpu, node]) = read(r"free (\d+) cpu on node n(\d+)$").as_deref() {
             self.nodes[node as usize].cpu += cpu;
             "free room"
-        } else if let Some(&[cpu]) = read(r"add a node with (\d+) cpu$").as_deref() {
+        } else if let Some(&[cpu]) = read(r"add (?:a node with )?(\d+) cpu(?: to the cluster)?$").as_deref() {
             self.add_node(cpu);
             "add a node"
         } else if let Some(&[pods, cpu]) = read(r"^make room for (\d+) more pods? like \S+ \(cpu (\d+)\)").as_deref() {

@@ -124,13 +124,15 @@ fn live_reads_the_cluster_takes_files_on_top_and_writes_nothing() {
     cluster.create(&job("stored", 1, "64"));
     assert_eq!(live("explain job/stored").json()["verdict"], "NeverFits");
 
-    // One that waits to be admitted keeps its place behind the pods of its queue.
-    let waiting = job("behind", 1, "1").with_spec(json!({"queue": "research"}));
+    // One that waits to be admitted is not explained as if it had pods.
+    cluster.create(&queue("full", json!({"capability": {"cpu": "1"}})));
+    cluster.create(&pod("first", "1").in_queue("full").on("n1"));
+    let waiting = job("behind", 1, "1").with_spec(json!({"queue": "full"}));
     cluster.create(&waiting);
     let uid = cluster.get(&berth_testkit::path_of(&waiting))["metadata"]["uid"].take();
     let owner =
         json!([{"apiVersion": waiting["apiVersion"], "kind": "Job", "name": "behind", "uid": uid, "controller": true}]);
-    let spec = json!({"queue": "research", "minMember": 1, "minResources": {"cpu": "1"}});
+    let spec = json!({"queue": "full", "minMember": 1, "minResources": {"cpu": "1"}});
     let group =
         pod_group(&format!("behind-{}", uid.as_str().unwrap()), spec).annotated("berth/scheduler-name", "berth");
     cluster.create(&group.with(json!({"metadata": {"ownerReferences": owner}})));

@@ -132,3 +132,16 @@ fn a_gang_with_a_gated_member_is_not_told_to_create_it() {
     let advice = explain("a", &cluster)["smallestChange"].to_string();
     assert!(advice.contains("remove the scheduling gates from the pods of default/pair"), "{advice}");
 }
+
+#[test]
+fn a_group_with_no_pods_is_told_what_the_plan_says_of_it() {
+    let group = |name| pod_group(name, json!({"minMember": 1, "minResources": {"cpu": "3"}}));
+    let cordoned = node("n2", "4").with_spec(json!({"unschedulable": true}));
+    let config = volcano_config("{actions: 'enqueue, allocate', tiers: [{plugins: [{name: gang}]}]}");
+    let cluster = [config, node("n1", "4"), cordoned, group("a"), group("b")];
+    let flags = "--scheduler-name volcano";
+    let plan = berth_on(&format!("plan {flags}"), &cluster).json();
+    assert_eq!(summary(&plan["pendingGroups"], &["group"]), ["b"]);
+    let verdicts = ["a", "b"].map(|name| explain(&format!("podgroup/{name} {flags}"), &cluster)["verdict"].take());
+    assert_eq!(verdicts, ["Admitted", "MustWait"]);
+}

@@ -3,7 +3,7 @@
 use berth_testkit::{
     Cluster, With, crds, merged, namespace, node, pod, pod_group, priority_class, queue, volcano_config, wait_until,
 };
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::harness::*;
 

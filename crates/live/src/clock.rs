@@ -14,11 +14,6 @@ pub fn now() -> Time {
     Time(Timestamp::now().as_millisecond())
 }
 
-/// Zero if `end` comes first.
-pub(crate) fn between(start: Time, end: Time) -> Duration {
-    Duration::from_millis(end.0.saturating_sub(start.0).try_into().unwrap_or(0))
-}
-
 /// The first tick after this time.
 pub(crate) fn next_tick(after: Instant) -> Instant {
     let since_last_tick = after.saturating_duration_since(*FIRST_TICK).as_nanos() % TICK.as_nanos();

@@ -6,7 +6,7 @@ use berth_objects::config::{self, BerthSettings, Config};
 use tokio::time::sleep;
 
 /// Files are polled, since the kubelet replaces a mounted one through a symbolic link that no file watch follows.
-const LOOK: Duration = Duration::from_millis(500);
+const POLL_INTERVAL: Duration = Duration::from_millis(500);
 
 /// The files of `--config` and then that of `--settings`, with their texts as last taken in.
 pub(crate) struct ConfigFiles {
@@ -60,7 +60,7 @@ impl ConfigFiles {
         }
         let mut last = self.texts.clone();
         loop {
-            sleep(LOOK).await;
+            sleep(POLL_INTERVAL).await;
             let texts: Vec<_> = self.paths.iter().map(|path| read(path)).collect();
             if texts == last && texts != self.texts {
                 self.texts = texts;

@@ -23,6 +23,8 @@ const WRITERS: usize = 32;
 const LONGEST_YIELD: Duration = Duration::from_secs(4);
 /// The API server's limit is 1,024 bytes for events of the newer kind. The same keeps these readable.
 const LONGEST_MESSAGE: usize = 1024;
+/// So that an event's name, with its suffix, stays within 253 bytes.
+const LONGEST_STEM: usize = 200;
 
 /// The object that an event is about.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -55,9 +57,19 @@ impl Subject {
 /// Records Kubernetes events. They are written after the binds, and of two unsent ones with the same subject and
 /// reason only the later. Cheap to clone.
 #[derive(Clone, Default)]
-pub(crate) struct Events(Arc<(Mutex<Backlog>, Notify)>);
+pub(crate) struct Events(Arc<Shared>);
 
-type Topic = (Subject, &'static str);
+#[derive(Default)]
+struct Shared {
+    backlog: Mutex<Backlog>,
+    recorded: Notify,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Topic {
+    subject: Subject,
+    reason: &'static str,
+}
 
 #[derive(Default)]
 struct Backlog {
@@ -76,11 +88,11 @@ struct Note {
 
 impl Events {
     pub fn normal(&self, subject: Subject, reason: &'static str, message: &str) {
-        self.record((subject, reason), false, message);
+        self.record(Topic { subject, reason }, false, message);
     }
 
     pub fn warning(&self, subject: Subject, reason: &'static str, message: &str) {
-        self.record((subject, reason), true, message);
+        self.record(Topic { subject, reason }, true, message);
     }
 
     fn record(&self, topic: Topic, is_warning: bool, message: &str) {
@@ -94,7 +106,7 @@ impl Events {
         if backlog.order.len() > BACKLOG {
             backlog.pop();
         }
-        self.0.1.notify_one();
+        self.0.recorded.notify_one();
     }
 
     /// How many have yet to reach the server.
@@ -108,7 +120,7 @@ impl Events {
         let writer = async || {
             loop {
                 let Some(due) = self.backlog().next_due() else {
-                    self.0.1.notified().await;
+                    self.0.recorded.notified().await;
                     continue;
                 };
                 clock::sleep_until(Some(due)).await;
@@ -116,10 +128,11 @@ impl Events {
                 let Some((topic, note)) = self.backlog().pop_if_due() else { continue };
                 self.backlog().being_written += 1;
                 let _written = Written(self);
-                let namespace = Some(topic.0.key.namespace()).filter(|name| !name.is_empty()).unwrap_or("default");
+                let namespace =
+                    Some(topic.subject.key.namespace()).filter(|name| !name.is_empty()).unwrap_or("default");
                 let (path, event) = (Resource::EVENTS.collection(namespace), event(&topic, &note, instance));
-                if let Err(error) = client.write_patiently(Verb::Create, &path, &event).await {
-                    tracing::debug!(object = %topic.0.key, reason = topic.1, %error, "cannot record an event");
+                if let Err(error) = client.write_with_retries(Verb::Create, &path, &event).await {
+                    tracing::debug!(object = %topic.subject.key, reason = topic.reason, %error, "cannot record an event");
                 }
             }
         };
@@ -127,7 +140,7 @@ impl Events {
     }
 
     fn backlog(&self) -> MutexGuard<'_, Backlog> {
-        self.0.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.0.backlog.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -155,9 +168,10 @@ impl Backlog {
     }
 }
 
-fn event((Subject { api_version, kind, key, uid }, reason): &Topic, note: &Note, instance: &str) -> Value {
+fn event(Topic { subject, reason }: &Topic, note: &Note, instance: &str) -> Value {
+    let Subject { api_version, kind, key, uid } = subject;
     // The name is fixed before the first attempt, so that a retry cannot record it twice.
-    let stem = key.name()[..key.name().floor_char_boundary(200)].trim_end_matches(['.', '-']);
+    let stem = key.name()[..key.name().floor_char_boundary(LONGEST_STEM)].trim_end_matches(['.', '-']);
     let at = format!("{:.0}", note.at);
     json!({
         "metadata": {"name": format!("{stem}.{:x}", note.at.as_nanosecond())},

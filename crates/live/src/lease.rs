@@ -15,21 +15,21 @@ use tokio::time::{Instant, sleep_until};
 use crate::api::{ApiError, Client, Resource, Verb};
 
 /// How often a standby looks. It adds to the time that a takeover needs.
-const LOOK: Duration = Duration::from_millis(250);
+const POLL_INTERVAL: Duration = Duration::from_millis(250);
 
 pub(crate) struct Election {
     client: Client,
     identity: String,
     duration: Duration,
     /// By name, so that instances whose names overlap contend for the same Lease first.
-    seats: Vec<Seat>,
+    locks: Vec<LeaseLock>,
     /// After a term, its writes get the same time to land as another instance would give them.
     not_before: Instant,
     /// Who was last seen to hold it, while that is another.
     leader: watch::Sender<Option<String>>,
 }
 
-struct Seat {
+struct LeaseLock {
     key: Key,
     /// As it was last read or written. `None` if it did not exist.
     lease: Option<Lease>,
@@ -54,16 +54,21 @@ struct Spec {
     lease_transitions: u32,
 }
 
+enum Attempt {
+    Won { had_predecessor: bool },
+    HeldBy(String),
+}
+
 fn parse(json: &Bytes) -> Result<Lease, ApiError> {
     serde_json::from_slice(json).map_err(|error| ApiError::Lost(error.to_string()))
 }
 
-impl Seat {
+impl LeaseLock {
     fn holder(&self) -> &str {
         self.lease.as_ref().map_or("", |lease| &lease.spec.holder_identity)
     }
 
-    async fn look(&mut self, client: &Client, duration: Duration) -> Result<(), ApiError> {
+    async fn refresh(&mut self, client: &Client, duration: Duration) -> Result<(), ApiError> {
         let lease = match client.get_within(&Resource::LEASES.path(&self.key), duration / 3).await {
             // Deleting a Lease does not stop its holder, so the wait for that one goes on.
             Err(error) if error.code() == Some(404) => None,
@@ -110,53 +115,55 @@ impl Election {
     ) -> Self {
         leases.sort();
         leases.dedup();
-        let seats = leases.into_iter().map(|key| Seat { key, lease: None, expires: None }).collect();
-        Self { client, identity, duration, seats, not_before: Instant::now(), leader }
+        let locks = leases.into_iter().map(|key| LeaseLock { key, lease: None, expires: None }).collect();
+        Self { client, identity, duration, locks, not_before: Instant::now(), leader }
     }
 
     /// Waits until this instance leads, and opens the fence. Returns whether any other may have led before.
     pub async fn win(&mut self) -> bool {
         crate::clock::sleep_until(Some(self.not_before)).await;
-        let mut said = String::new();
+        let mut last_logged = String::new();
         loop {
-            let outcome = self.try_to_win().await;
-            if let Ok(answer) = &outcome {
-                self.leader.send_replace(answer.clone().err());
-            }
-            match outcome {
-                Ok(Ok(had_predecessor)) => return had_predecessor,
-                Ok(Err(holder)) if holder != said => {
-                    tracing::info!(leader = holder, "standing by");
-                    said = holder;
+            match self.try_to_win().await {
+                Ok(Attempt::Won { had_predecessor }) => {
+                    self.leader.send_replace(None);
+                    return had_predecessor;
                 }
-                Err(error) if error.code() != Some(409) && error.to_string() != said => {
+                Ok(Attempt::HeldBy(holder)) => {
+                    self.leader.send_replace(Some(holder.clone()));
+                    if holder != last_logged {
+                        tracing::info!(leader = holder, "standing by");
+                        last_logged = holder;
+                    }
+                }
+                Err(error) if error.code() != Some(409) && error.to_string() != last_logged => {
                     tracing::warn!(%error, "cannot take the Lease, so nothing is scheduled");
-                    said = error.to_string();
+                    last_logged = error.to_string();
                 }
-                _ => {}
+                Err(_) => {}
             }
             let now = Instant::now();
-            let expiries = self.seats.iter().filter_map(|seat| seat.expires).filter(|&end| end > now);
-            crate::clock::sleep_until(expiries.chain([now + LOOK]).min()).await;
+            let expiries = self.locks.iter().filter_map(|lock| lock.expires).filter(|&end| end > now);
+            crate::clock::sleep_until(expiries.chain([now + POLL_INTERVAL]).min()).await;
         }
     }
 
-    /// The inner error is the holder that is in the way.
-    async fn try_to_win(&mut self) -> Result<Result<bool, String>, ApiError> {
-        for seat in &mut self.seats {
-            seat.look(&self.client, self.duration).await?;
+    async fn try_to_win(&mut self) -> Result<Attempt, ApiError> {
+        for lock in &mut self.locks {
+            lock.refresh(&self.client, self.duration).await?;
         }
         let start = Instant::now();
-        let is_taken = |seat: &&Seat| seat.holder() != self.identity && seat.expires.is_some_and(|end| start < end);
-        if let Some(seat) = self.seats.iter().find(is_taken) {
-            return Ok(Err(seat.holder().to_owned()));
+        let is_taken =
+            |lock: &&LeaseLock| lock.holder() != self.identity && lock.expires.is_some_and(|end| start < end);
+        if let Some(lock) = self.locks.iter().find(is_taken) {
+            return Ok(Attempt::HeldBy(lock.holder().to_owned()));
         }
-        let had_predecessor = self.seats.iter().any(|seat| seat.lease.is_some() || seat.expires.is_some());
-        for seat in &mut self.seats {
-            seat.write(&self.client, &self.identity, self.duration).await?;
+        let had_predecessor = self.locks.iter().any(|lock| lock.lease.is_some() || lock.expires.is_some());
+        for lock in &mut self.locks {
+            lock.write(&self.client, &self.identity, self.duration).await?;
         }
         self.client.fence().open_until(start + self.duration * 2 / 3);
-        Ok(Ok(had_predecessor))
+        Ok(Attempt::Won { had_predecessor })
     }
 
     /// Renews for as long as it can. By the time it returns, the fence is closed.
@@ -173,7 +180,7 @@ impl Election {
                     Ok(_) => return,
                     Err(error) => {
                         tracing::warn!(%error, "cannot renew the Lease");
-                        Instant::now() + (self.duration / 15).min(LOOK)
+                        Instant::now() + (self.duration / 15).min(POLL_INTERVAL)
                     }
                 };
             }
@@ -188,15 +195,15 @@ impl Election {
 
     /// `false` if another instance has taken over.
     async fn renew(&mut self) -> Result<bool, ApiError> {
-        for seat in &mut self.seats {
-            match seat.write(&self.client, &self.identity, self.duration).await {
+        for lock in &mut self.locks {
+            match lock.write(&self.client, &self.identity, self.duration).await {
                 // An earlier renewal of ours may have landed unanswered.
                 Err(error) if matches!(error.code(), Some(404 | 409)) => {
-                    seat.look(&self.client, self.duration).await?;
-                    if seat.holder() != self.identity {
+                    lock.refresh(&self.client, self.duration).await?;
+                    if lock.holder() != self.identity {
                         return Ok(false);
                     }
-                    seat.write(&self.client, &self.identity, self.duration).await?;
+                    lock.write(&self.client, &self.identity, self.duration).await?;
                 }
                 outcome => outcome?,
             }
@@ -207,10 +214,10 @@ impl Election {
     /// Lets a standby take over at once. No write may still be on its way.
     pub async fn resign(&mut self) -> Result<(), ApiError> {
         self.client.fence().close();
-        for seat in &mut self.seats {
-            seat.look(&self.client, self.duration).await?;
-            if seat.holder() == self.identity {
-                seat.write(&self.client, "", self.duration).await?;
+        for lock in &mut self.locks {
+            lock.refresh(&self.client, self.duration).await?;
+            if lock.holder() == self.identity {
+                lock.write(&self.client, "", self.duration).await?;
             }
         }
         Ok(())

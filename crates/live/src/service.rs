@@ -20,7 +20,7 @@ use crate::controller::Context;
 use crate::events::Events;
 use crate::lease::Election;
 use crate::metrics::{Metrics, MetricsFormat};
-use crate::scheduler::{CarryOver, InboxSender, Input, Outside, Scheduler, inbox};
+use crate::scheduler::{CarryOver, InboxSender, Input, Scheduler, SchedulerContext, inbox};
 use crate::{ConnectError, Handle, Mode, Role, Settings, controller, measured_load, usage_store};
 
 /// Everything that a decision depends on.
@@ -59,8 +59,8 @@ pub(crate) const WATCHED: &[Kind] = &[
 
 /// On the way out: how long for the writes in flight, then for unsent events and again for the Lease. Together they
 /// fit a pod's usual grace period of 30 seconds.
-const LAST_WRITES: Duration = Duration::from_secs(15);
-const LAST_WORDS: Duration = Duration::from_secs(5);
+const DRAIN_TIMEOUT: Duration = Duration::from_secs(15);
+const CLEANUP_TIMEOUT: Duration = Duration::from_secs(5);
 
 #[derive(Debug, thiserror::Error)]
 pub enum StartError {
@@ -72,7 +72,7 @@ pub enum StartError {
 
 /// The scheduler and its controllers, ready to run.
 pub struct Service {
-    outside: Outside,
+    context: SchedulerContext,
     identity: String,
     files: Arc<Mutex<ConfigFiles>>,
     handle: Handle,
@@ -84,7 +84,7 @@ pub struct Service {
 #[derive(Clone)]
 pub struct Monitor {
     handle: Handle,
-    outside: Outside,
+    context: SchedulerContext,
     leader: watch::Receiver<Option<String>>,
 }
 
@@ -102,13 +102,13 @@ impl Monitor {
 
     /// The API server keeps refusing Berth's credentials.
     pub fn is_locked_out(&self) -> bool {
-        self.outside.client.is_locked_out()
+        self.context.client.is_locked_out()
     }
 
     pub async fn metrics(&self, format: MetricsFormat) -> Option<String> {
-        let unsent_events = self.outside.events.unsent();
+        let unsent_events = self.context.events.unsent();
         let gauges = self.handle.ask(move |state| crate::metrics::gauges(state, unsent_events)).await?;
-        self.outside.metrics.encode(&gauges, format).ok()
+        self.context.metrics.encode(&gauges, format).ok()
     }
 }
 
@@ -121,7 +121,7 @@ impl Service {
         let host = std::env::var("HOSTNAME").unwrap_or_else(|_| "berth".into());
         let (handle, questions) = Handle::new();
         Ok(Self {
-            outside: Outside {
+            context: SchedulerContext {
                 client,
                 events: Events::default(),
                 metrics: Arc::new(Metrics::new()),
@@ -140,13 +140,13 @@ impl Service {
     }
 
     pub fn monitor(&self) -> Monitor {
-        Monitor { handle: self.handle(), outside: self.outside.clone(), leader: self.leader.subscribe() }
+        Monitor { handle: self.handle(), context: self.context.clone(), leader: self.leader.subscribe() }
     }
 
     /// Runs until `stop` is ready, then finishes the writes in flight and hands the Lease over.
     pub async fn run(self, stop: impl Future<Output = ()>) {
-        let Self { outside, identity, files, handle, mut carry_over, leader } = self;
-        let Outside { client, settings, .. } = &outside;
+        let Self { context, identity, files, handle, mut carry_over, leader } = self;
+        let SchedulerContext { client, settings, .. } = &context;
         let names = settings.scheduler_names.join(", ");
         tracing::info!(server = client.server(), scheduler_names = names, identity, "starting");
         // However many writes a slow webhook holds up, a renewal must find a free stream.
@@ -155,7 +155,7 @@ impl Service {
             Election::new(lease_client, identity.clone(), settings.leases(), settings.lease_duration, leader);
         let mut stop = pin!(stop.fuse());
         loop {
-            let (mut term, scheduler) = Term::begin(&outside, &handle, &files, carry_over);
+            let (mut term, scheduler) = Term::begin(&context, &handle, &files, carry_over);
             term.serve(&mut election, &identity, &mut stop).await;
             // With its inbox closed the scheduler returns at once, and drops its writes.
             drop(term);
@@ -172,7 +172,7 @@ impl Service {
 }
 
 struct Term {
-    outside: Outside,
+    context: SchedulerContext,
     inbox: InboxSender,
     role: watch::Receiver<Role>,
     /// For the controllers and the events, whose writes must not keep a bind waiting.
@@ -185,15 +185,17 @@ struct Term {
 
 impl Term {
     fn begin(
-        outside: &Outside,
+        context: &SchedulerContext,
         handle: &Handle,
         files: &Arc<Mutex<ConfigFiles>>,
         carry_over: CarryOver,
     ) -> (Self, tokio::task::JoinHandle<CarryOver>) {
-        let Outside { client, events, settings, .. } = outside;
+        let SchedulerContext { client, events, settings, .. } = context;
         let (inbox, inputs) = inbox();
         let (mut tasks, mut controllers) = (JoinSet::new(), JoinSet::new());
-        let [pods, pod_groups, queues] = [(); 3].map(|()| mpsc::unbounded_channel());
+        let (pod_tap, pods) = mpsc::unbounded_channel();
+        let (pod_group_tap, pod_groups) = mpsc::unbounded_channel();
+        let (queue_tap, queues) = mpsc::unbounded_channel();
         let sources: Vec<_> = WATCHED
             .iter()
             .flat_map(|&kind| Resource::of(kind, settings.config_maps).into_iter().map(move |of| (kind, of)))
@@ -201,9 +203,9 @@ impl Term {
         let mut catch_up_receipts = Vec::new();
         for &(kind, resource) in &sources {
             let tap = match kind {
-                Kind::Pod => Some(pods.0.clone()),
-                Kind::PodGroup => Some(pod_groups.0.clone()),
-                Kind::Queue => Some(queues.0.clone()),
+                Kind::Pod => Some(pod_tap.clone()),
+                Kind::PodGroup => Some(pod_group_tap.clone()),
+                Kind::Queue => Some(queue_tap.clone()),
                 _ => None,
             };
             let (watch, receipt) = client.watch_with_receipt(resource);
@@ -239,29 +241,29 @@ impl Term {
                 events: events.clone(),
                 scheduler: handle.clone(),
                 leading,
-                pods: pods.1,
-                pod_groups: pod_groups.1,
-                queues: queues.1,
+                pods,
+                pod_groups,
+                queues,
                 scheduler_names: settings.scheduler_names.clone(),
                 job_controller: settings.job_controller,
                 placeholder_image: settings.placeholder_image.clone(),
             }));
         }
 
-        let (runtime, for_thread) = (tokio::runtime::Handle::current(), outside.clone());
+        let (runtime, for_thread) = (tokio::runtime::Handle::current(), context.clone());
         let resources = sources.into_iter().map(|(_, resource)| resource).collect();
         let scheduler = tokio::task::spawn_blocking(move || {
             runtime.block_on(Scheduler::new(for_thread, carry_over, resources, role_sender).run(inputs))
         });
         (
-            Self { outside: outside.clone(), inbox, role, background_client, catch_up_receipts, tasks, controllers },
+            Self { context: context.clone(), inbox, role, background_client, catch_up_receipts, tasks, controllers },
             scheduler,
         )
     }
 
     /// Returns when it is time to stop, or the Lease is lost.
     async fn serve(&mut self, election: &mut Election, identity: &str, stop: &mut (impl Future + Unpin)) {
-        let Outside { client, events, settings, .. } = self.outside.clone();
+        let SchedulerContext { client, events, settings, .. } = self.context.clone();
         let win = async {
             // An instance that cannot schedule yet must not keep the Lease from one that can.
             let _ = self.role.wait_for(|&role| role != Role::Starting).await;
@@ -304,8 +306,8 @@ impl Term {
             tracing::info!("stopping: finishing the writes in flight");
             self.controllers.abort_all();
             self.inbox.send(Input::Stop).await;
-            let is_clean = timeout(LAST_WRITES, self.inbox.closed()).await.is_ok();
-            let _ = timeout(LAST_WORDS, async {
+            let is_clean = timeout(DRAIN_TIMEOUT, self.inbox.closed()).await.is_ok();
+            let _ = timeout(CLEANUP_TIMEOUT, async {
                 while events.unsent() > 0 {
                     sleep(Duration::from_millis(20)).await;
                 }
@@ -322,7 +324,7 @@ impl Term {
             () = election.hold() => return,
         };
         // A write that is still unanswered may yet land, so then the Lease is left to expire.
-        if is_clean && let Ok(Ok(())) = timeout(LAST_WORDS, election.resign()).await {
+        if is_clean && let Ok(Ok(())) = timeout(CLEANUP_TIMEOUT, election.resign()).await {
             tracing::info!("handed the Lease over");
         }
     }

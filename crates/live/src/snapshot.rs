@@ -2,6 +2,10 @@ use tokio::time::sleep;
 
 use crate::api::{ApiError, Client, ConnectError, Item, Resource, Target};
 
+/// For one page.
+const MOST_RETRIES: u32 = 10;
+const MOST_RETRIES_UNAUTHORIZED: u32 = 3;
+
 #[derive(Debug, thiserror::Error)]
 pub enum ReadError {
     #[error(transparent)]
@@ -74,12 +78,14 @@ async fn list(client: &Client, resource: Resource, mut on_page: impl FnMut(Vec<I
         failures += 1;
         match &error {
             // The kinds are read one after another, so the whole never showed a single version anyway.
-            ApiError::Status { code: 410, continue_token: Some(token), .. } if failures <= 10 => {
+            ApiError::Status { code: 410, continue_token: Some(token), .. } if failures <= MOST_RETRIES => {
                 pages.resume_inconsistently(token);
             }
-            ApiError::Status { code: 429, .. } if failures <= 10 => sleep(error.pause(failures)).await,
+            ApiError::Status { code: 429, .. } if failures <= MOST_RETRIES => sleep(error.pause(failures)).await,
             // The credentials are read again, at most once a second.
-            ApiError::Status { code: 401, .. } if failures <= 3 => sleep(error.pause(failures)).await,
+            ApiError::Status { code: 401, .. } if failures <= MOST_RETRIES_UNAUTHORIZED => {
+                sleep(error.pause(failures)).await
+            }
             _ => return Err(error),
         }
     }

@@ -10,18 +10,19 @@
 //! `simulation` is a cluster with a clock: it knows nothing of files or reports, and can run any engine forward.
 
 pub mod recording;
-pub mod simulation;
 
 mod csv_jobs;
 mod history;
 mod outcome;
 mod play;
+mod simulation;
 mod timeline;
 
 use berth_engine::model::Time;
+use berth_objects::Kind;
 
 pub use history::{History, UNDATED};
-pub use outcome::{Eviction, Load, Outcome, Run};
+pub use outcome::{Eviction, EvictionCause, Load, Outcome, Run};
 pub use play::{Progress, Replay};
 pub use timeline::{Job, JobId, Timeline};
 
@@ -31,12 +32,12 @@ fn floor_to_second(time: Time) -> Time {
 }
 
 fn ceil_to_second(time: Time) -> Time {
-    floor_to_second(Time(time.0.saturating_add(999)))
+    time.rounded_up(std::time::Duration::from_secs(1))
 }
 
-/// Zero if `end` comes first.
-fn between(start: Time, end: Time) -> std::time::Duration {
-    std::time::Duration::from_millis(end.0.saturating_sub(start.0).try_into().unwrap_or(0))
+/// Whether it is a pod or a group of pods.
+fn is_work(kind: Kind) -> bool {
+    kind == Kind::Pod || kind.group_kind().is_some()
 }
 
 /// The end of a warning that names the first of so many.

@@ -41,8 +41,16 @@ pub struct Eviction {
     pub time: Time,
     /// The position of the victim's run.
     pub run: usize,
-    /// The reason, the pod that got the room, and the message. Only a replay knows.
-    pub cause: Option<(EvictionReason, Option<Key>, String)>,
+    /// Only a replay knows.
+    pub cause: Option<EvictionCause>,
+}
+
+#[derive(Clone, Debug)]
+pub struct EvictionCause {
+    pub reason: EvictionReason,
+    /// The pod that got the room.
+    pub for_pod: Option<Key>,
+    pub message: String,
 }
 
 /// The amounts that a replay reports on.

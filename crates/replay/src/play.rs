@@ -13,7 +13,7 @@ use foldhash::HashMap;
 
 use crate::simulation::{Event, Simulation, Stop};
 use crate::timeline::{Arrival, Step};
-use crate::{Eviction, Job, JobId, Load, Outcome, Run, Timeline, between, ceil_to_second};
+use crate::{Eviction, EvictionCause, Job, JobId, Load, Outcome, Run, Timeline, ceil_to_second};
 
 /// With nothing left to come or end, the replay stops once this many timers, over this long, have changed nothing.
 const IDLE_TIMERS: u32 = 1000;
@@ -41,7 +41,7 @@ pub struct Progress {
 struct Player {
     simulation: Simulation<Option<JobId>>,
     steps: Peekable<vec::IntoIter<(Time, Step)>>,
-    followers: HashMap<Name, Vec<(Duration, Arrival)>>,
+    children: HashMap<Name, Vec<(Duration, Arrival)>>,
     /// The pods that running ones are yet to make.
     due: BTreeMap<Time, Vec<Arrival>>,
     jobs: Vec<Job>,
@@ -66,7 +66,7 @@ impl Timeline {
         mut catalog: Catalog,
         progress: &mut dyn FnMut(Progress),
     ) -> Result<Replay, Diagnostic> {
-        let Self { start, steps, followers, jobs, mut actual, mut warnings } = self;
+        let Self { start, steps, children, jobs, mut actual, mut warnings } = self;
         let mut steps = steps.into_iter().peekable();
         let sink = &mut |change| engine.apply(change);
         // Which dialect is in force must not depend on the order of the objects that are there from the start.
@@ -79,7 +79,7 @@ impl Timeline {
         let mut player = Player {
             simulation: Simulation::new(engine, catalog, start),
             steps,
-            followers,
+            children,
             due: BTreeMap::new(),
             jobs,
             jobs_ended: 0,
@@ -93,7 +93,9 @@ impl Timeline {
         player.run(progress)?;
         player.sum_up();
         let Player { simulation, jobs, outcome, warnings, .. } = player;
-        actual.iter_mut().for_each(|actual| actual.capacity.clone_from(&outcome.capacity));
+        if let Some(actual) = &mut actual {
+            actual.capacity.clone_from(&outcome.capacity);
+        }
         Ok(Replay { start, jobs, outcome, actual, in_force: simulation.catalog().in_force(), warnings })
     }
 }
@@ -125,7 +127,7 @@ impl Player {
             let next_pod = self.due.first_key_value().map(|(&time, _)| time);
             let next_fact = [next_step, next_pod, self.simulation.next_end()].into_iter().flatten().min();
             idle_timers = if next_fact.is_none() && self.outcome.end < now { idle_timers + 1 } else { 0 };
-            let is_at_rest = idle_timers > IDLE_TIMERS && between(self.outcome.end, now) > IDLE_TIME;
+            let is_at_rest = idle_timers > IDLE_TIMERS && self.outcome.end.until(now) > IDLE_TIME;
             match next_fact.into_iter().chain(self.simulation.next_timer()).min() {
                 Some(next) if !is_at_rest => self.simulation.advance_to(next),
                 _ => return Ok(()),
@@ -165,7 +167,8 @@ impl Player {
         let was_overfull = node.as_ref().is_none_or(|node| self.simulation.is_overfull(node));
         self.simulation.submit(arrival);
         if !was_overfull && node.is_some_and(|node| self.simulation.is_overfull(&node)) {
-            self.overfilled.get_or_insert((key.clone(), 0)).1 += 1;
+            let (_, count) = self.overfilled.get_or_insert((key.clone(), 0));
+            *count += 1;
         }
         if let Some(job) = job {
             self.outcome.end = self.simulation.now();
@@ -185,13 +188,17 @@ impl Player {
             match event {
                 Event::Started { pod, tag: Some(job), node, request } => {
                     self.note_queue(job, &pod);
-                    self.release_followers(&pod);
+                    self.release_children(&pod);
                     self.open_runs.insert(pod.clone(), self.outcome.runs.len());
                     let load = Load::of(&request.amounts);
                     self.outcome.runs.push(Run { pod, node, job, start: now, end: None, load, is_lost: false });
                 }
-                Event::Evicted { eviction, .. } => {
-                    let cause = Some((eviction.reason, eviction.for_pod, eviction.message));
+                Event::Evicted(eviction) => {
+                    let cause = Some(EvictionCause {
+                        reason: eviction.reason,
+                        for_pod: eviction.for_pod,
+                        message: eviction.message,
+                    });
                     let run = self.open_runs.get(&eviction.pod);
                     self.outcome.evictions.extend(run.map(|&run| Eviction { time: now, run, cause }));
                 }
@@ -206,9 +213,9 @@ impl Player {
         }
     }
 
-    fn release_followers(&mut self, leader: &Key) {
-        let uid = self.simulation.catalog().pod(leader).map(|pod| &pod.model.uid);
-        for (delay, arrival) in uid.and_then(|uid| self.followers.remove(uid)).into_iter().flatten() {
+    fn release_children(&mut self, parent: &Key) {
+        let uid = self.simulation.catalog().pod(parent).map(|pod| &pod.model.uid);
+        for (delay, arrival) in uid.and_then(|uid| self.children.remove(uid)).into_iter().flatten() {
             self.due.entry(ceil_to_second(self.simulation.now() + delay)).or_default().push(arrival);
         }
     }
@@ -254,11 +261,12 @@ impl Player {
     fn clear_away(&mut self, job: JobId) {
         self.jobs_ended += 1;
         for identity in self.leftovers.remove(&job).into_iter().flatten().rev() {
-            if identity.0 == Kind::Pod {
-                self.simulation.forget(&identity.1);
+            let (kind, key) = &identity;
+            if *kind == Kind::Pod {
+                self.simulation.forget(key);
             } else if self.pod_groups.get(&identity) == Some(&job) {
                 self.pod_groups.remove(&identity);
-                self.simulation.remove(identity.0, &identity.1);
+                self.simulation.remove(*kind, key);
             }
         }
     }

@@ -11,7 +11,7 @@ mod summary;
 mod waits;
 
 use berth_engine::model::{Key, Name, Time};
-use berth_replay::{Job, Outcome, Replay};
+use berth_replay::{EvictionCause, Job, Outcome, Replay};
 use foldhash::HashMap;
 use serde::{Serialize, Serializer};
 
@@ -146,7 +146,8 @@ impl<'a> Report<'a> {
     pub fn new(comparison: &'a Comparison, after: &'a Replay, before: Option<&'a Replay>) -> Self {
         let (outcome, unchanged) = (&after.outcome, before.unwrap_or(after));
         let evictions = outcome.evictions.iter().filter_map(|eviction| {
-            let ((reason, for_pod, message), run) = (eviction.cause.as_ref()?, &outcome.runs[eviction.run]);
+            let EvictionCause { reason, for_pod, message } = eviction.cause.as_ref()?;
+            let run = &outcome.runs[eviction.run];
             let (pod, for_pod) = (run.pod.as_str(), for_pod.as_ref().map(Key::as_str));
             Some(Eviction { pod, node: &run.node, time: eviction.time, reason: reason.as_str(), for_pod, message })
         });

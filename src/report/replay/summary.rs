@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use berth_engine::model::{Key, Name, Time};
 use berth_engine::report::Reason;
-use berth_replay::{Job, Load, Outcome, Run};
+use berth_replay::{EvictionCause, Job, Load, Outcome, Run};
 use serde::Serialize;
 
 use super::series::capacity_spans;
@@ -173,7 +173,7 @@ impl Usage {
 impl Evicted {
     fn new(outcome: &Outcome) -> Self {
         let mut by_reason = BTreeMap::new();
-        for (reason, ..) in outcome.evictions.iter().filter_map(|eviction| eviction.cause.as_ref()) {
+        for EvictionCause { reason, .. } in outcome.evictions.iter().filter_map(|eviction| eviction.cause.as_ref()) {
             *by_reason.entry(reason.as_str()).or_default() += 1;
         }
         let lost = outcome.runs.iter().filter(|run| run.is_lost).map(|run| load_seconds(run, outcome));

@@ -94,6 +94,7 @@ pub async fn list(State(dashboard): State<Dashboard>, filter: Filter) -> Reply {
 
 pub async fn get(State(dashboard): State<Dashboard>, path: Result<Path<String>, PathRejection>) -> Reply {
     let (Path(name), cached_view) = (path?, dashboard.cached_view().await?);
-    let node = cached_view.cluster_view.node(&name).ok_or_else(|| ApiError::not_found(format!("there is no node {name}")))?;
+    let node =
+        cached_view.cluster_view.node(&name).ok_or_else(|| ApiError::not_found(format!("there is no node {name}")))?;
     json(Row { devices: devices(node, &cached_view.cluster_view.pods), ..Row::new(node, None) })
 }

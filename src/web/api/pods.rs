@@ -76,7 +76,9 @@ fn is_in_job(pod: &Pod, name: &str) -> bool {
 
 pub async fn get(dashboard: Shared, path: PodPath) -> Reply {
     let (key, cached_view) = (key(path)?, dashboard.cached_view().await?);
-    json(Row::new(cached_view.cluster_view.pod(&key).ok_or_else(|| ApiError::not_found(format!("there is no pod {key}")))?))
+    json(Row::new(
+        cached_view.cluster_view.pod(&key).ok_or_else(|| ApiError::not_found(format!("there is no pod {key}")))?,
+    ))
 }
 
 /// As `berth explain -o json` prints it, but for the order of `nodes`, which are paged.

@@ -54,7 +54,11 @@ pub async fn get(State(dashboard): State<Dashboard>) -> Reply {
     let (started, leader) = (dashboard.started(), dashboard.source().leader());
     dashboard
         .work(move || {
-            json(cached_view.summary.get_or_init(|| serde_json::json!(Summary::of(&cached_view.cluster_view, started, leader))))
+            json(
+                cached_view
+                    .summary
+                    .get_or_init(|| serde_json::json!(Summary::of(&cached_view.cluster_view, started, leader))),
+            )
         })
         .await?
 }

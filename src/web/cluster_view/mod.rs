@@ -19,7 +19,7 @@ pub use self::domains::Domain;
 pub use self::jobs::{Job, PodsByState};
 pub use self::waiting::Waiting;
 use super::source::{Evicted, Role, SchedulerState};
-use crate::report::{self, EmptyGroup, PodDevice, shown_job, places, stood_in_for};
+use crate::report::{self, EmptyGroup, PodDevice, places, shown_job, stood_in_for};
 
 pub struct ClusterView {
     /// When it was last known to be current.

@@ -6,7 +6,7 @@ use berth_engine::model::Name;
 use serde::{Deserialize, Serialize};
 
 use super::wire::{Allocation, Resource, application_id, nanoseconds};
-use super::{Answer, PathNames, PARTITION, answer};
+use super::{Answer, PARTITION, PathNames, answer};
 use crate::web::cluster_view::{self, ClusterView, Pod};
 use crate::web::dashboard::Dashboard;
 use crate::web::reply::{ApiError, json};
@@ -114,7 +114,9 @@ pub async fn list(
         ("rejected", None) => vec!["rejected"],
         ("completed", None) => vec!["completed"],
         _ => {
-            return Err(ApiError::bad_request("the state must be active, or for a partition rejected or completed").into());
+            return Err(
+                ApiError::bad_request("the state must be active, or for a partition rejected or completed").into()
+            );
         }
     };
     if states.is_empty() {

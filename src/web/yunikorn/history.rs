@@ -58,7 +58,9 @@ impl Sample {
 /// Runs for ever. Only under YuniKorn's configuration does it take samples, since each is a pass over all pods.
 pub async fn record(dashboard: Dashboard) {
     loop {
-        let sample = |scheduler: SchedulerState<'_>| (scheduler.catalog.dialect() == Dialect::YuniKorn).then(|| Sample::take(&scheduler));
+        let sample = |scheduler: SchedulerState<'_>| {
+            (scheduler.catalog.dialect() == Dialect::YuniKorn).then(|| Sample::take(&scheduler))
+        };
         let Ok(sample) = dashboard.source().ask(sample).await else {
             sleep(WHILE_STARTING).await;
             continue;

@@ -7,7 +7,7 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::wire::{Allocation, Resource, resource_name};
-use super::{Answer, CLUSTER, PathNames, PARTITION, answer};
+use super::{Answer, CLUSTER, PARTITION, PathNames, answer};
 use crate::web::cluster_view::{ClusterView, Node, Pod};
 use crate::web::dashboard::Dashboard;
 use crate::web::reply::{self, ApiError};

@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use serde::Serialize;
 
 use super::wire::Resource;
-use super::{Answer, PathNames, PARTITION, answer};
+use super::{Answer, PARTITION, PathNames, answer};
 use crate::web::cluster_view::{ClusterView, Queue};
 use crate::web::dashboard::Dashboard;
 use crate::web::reply::{ApiError, Reply};

@@ -6,6 +6,11 @@ use std::time::Duration;
 pub struct Time(pub i64);
 
 impl Time {
+    /// Zero if `end` comes first.
+    pub fn until(self, end: Self) -> Duration {
+        Duration::from_millis(end.0.saturating_sub(self.0).try_into().unwrap_or(0))
+    }
+
     /// The first multiple of `step` since the epoch that is not before it.
     pub fn rounded_up(self, step: Duration) -> Self {
         let step = i64::try_from(step.as_millis()).unwrap_or(i64::MAX).max(1);

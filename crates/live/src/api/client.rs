@@ -26,8 +26,9 @@ pub(crate) const WRITE_TIMEOUT: Duration = Duration::from_secs(10);
 const ADMISSION_TIMEOUT: Duration = Duration::from_secs(36);
 /// How many requests the API server takes at once on one connection, unless it is told otherwise.
 const STREAMS: usize = 100;
+const MOST_RETRIES: u32 = 10;
 
-/// Requests to one API server. Cheap to clone. Only [`Self::write_patiently`] ever retries.
+/// Requests to one API server. Cheap to clone. Only [`Self::write_with_retries`] ever retries.
 #[derive(Clone)]
 pub struct Client {
     shared: Arc<Shared>,
@@ -160,8 +161,9 @@ impl Client {
         self.write_unfenced(verb, path, body, ADMISSION_TIMEOUT).await
     }
 
-    /// Tries again for as long as the failure is transient and this instance leads. The write must be safe to repeat.
-    pub(crate) async fn write_patiently(
+    /// Retries a transient failure while this instance leads, [`MOST_RETRIES`] times at most. The write must be safe to
+    /// repeat.
+    pub(crate) async fn write_with_retries(
         &self,
         verb: Verb,
         path: &str,
@@ -170,7 +172,9 @@ impl Client {
         let mut failures = 0;
         loop {
             match self.write(verb, path, body).await {
-                Err(error) if error.is_transient() && !matches!(error, ApiError::NotLeader) && failures < 10 => {
+                Err(error)
+                    if error.is_transient() && !matches!(error, ApiError::NotLeader) && failures < MOST_RETRIES =>
+                {
                     sleep(error.pause(failures)).await;
                 }
                 outcome => return outcome,

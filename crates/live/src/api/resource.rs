@@ -22,7 +22,7 @@ impl Resource {
     pub(crate) const PODS: Self = Self::new("v1", "Pod", "pods");
     pub const EVENTS: Self = Self::new("v1", "Event", "events");
     pub(crate) const CONFIG_MAPS: Self = Self::new("v1", "ConfigMap", "configmaps");
-    pub(crate) const CLAIMS: Self = Self::new("v1", "PersistentVolumeClaim", "persistentvolumeclaims");
+    pub(crate) const PVCS: Self = Self::new("v1", "PersistentVolumeClaim", "persistentvolumeclaims");
     pub(crate) const VOLUMES: Self = Self::new("v1", "PersistentVolume", "persistentvolumes");
     pub(crate) const RESOURCE_CLAIMS: Self = Self::new("resource.k8s.io/v1", "ResourceClaim", "resourceclaims");
     pub(crate) const LEASES: Self = Self::new("coordination.k8s.io/v1", "Lease", "leases");

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use kube::config::{Config, KubeConfigOptions, Kubeconfig, KubeconfigError};
+use kube::config::{Config, Context, KubeConfigOptions, Kubeconfig, KubeconfigError};
 
 use super::error::with_causes;
 use super::proxy::Proxy;
@@ -26,9 +26,12 @@ impl Target {
     /// The one that the kubeconfig's context names, if it can be read and names any.
     pub fn namespace(&self) -> Option<String> {
         let file = self.read().ok()?;
+        self.context_in(&file)?.namespace.clone().filter(|namespace| !namespace.is_empty())
+    }
+
+    fn context_in<'a>(&self, file: &'a Kubeconfig) -> Option<&'a Context> {
         let name = self.context.as_ref().or(file.current_context.as_ref())?;
-        let context = file.contexts.iter().find(|named| named.name == *name)?.context.as_ref()?;
-        context.namespace.clone().filter(|namespace| !namespace.is_empty())
+        file.contexts.iter().find(|named| named.name == *name)?.context.as_ref()
     }
 
     fn read(&self) -> Result<Kubeconfig, KubeconfigError> {
@@ -55,8 +58,7 @@ impl Target {
 
     /// kube's `Config` does not tell this from `HTTPS_PROXY`, though `NO_PROXY` applies only to that.
     fn proxy_url(&self, file: &Kubeconfig) -> Option<String> {
-        let context_name = self.context.as_ref().or(file.current_context.as_ref())?;
-        let context = file.contexts.iter().find(|named| named.name == *context_name)?.context.as_ref()?;
+        let context = self.context_in(file)?;
         let cluster = file.clusters.iter().find(|named| named.name == context.cluster)?.cluster.as_ref()?;
         cluster.proxy_url.clone().filter(|url| !url.is_empty())
     }

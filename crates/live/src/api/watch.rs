@@ -22,6 +22,10 @@ const QUICK_TO_LIST: usize = 2000;
 const SECONDS_FOR_A_BOOKMARK: u64 = 3;
 /// What a watch may run ahead of its reader.
 const BACKLOG: usize = 256;
+/// A request that fails after so long starts the backoff afresh.
+const BACKOFF_RESET: Duration = Duration::from_secs(10);
+/// Of failures in a row, the second is logged, and then one in this many.
+const FAILURES_PER_WARNING: u32 = 12;
 
 /// What a watch tells. It opens with `Stale`, the objects and `Current`, and does the same after any gap.
 #[derive(Clone, Debug)]
@@ -112,7 +116,7 @@ impl Watch {
                 is_absent = false;
                 continue;
             };
-            if start.elapsed() > Duration::from_secs(10) {
+            if start.elapsed() > BACKOFF_RESET {
                 failures = 0;
             }
             if self.resource.is_optional() && version.is_none() && matches!(error.code(), Some(403 | 404)) {
@@ -145,7 +149,9 @@ impl Watch {
                 }
                 // The version is too old for the server's history, or too new for a server that was restored.
                 Some(404 | 410 | 504) => version = None,
-                _ if failures % 12 == 1 => tracing::warn!(resource = %self.resource, %error, "cannot watch"),
+                _ if failures % FAILURES_PER_WARNING == 1 => {
+                    tracing::warn!(resource = %self.resource, %error, "cannot watch")
+                }
                 _ => {}
             }
             is_absent = false;

@@ -9,31 +9,41 @@ use super::{Tools, Work, writes};
 use crate::api::{ApiError, Resource};
 use crate::events::Subject;
 
-/// With the order in which they were heard of, which settles those of one second.
 #[derive(Default)]
 pub(super) struct Commands {
-    waiting: BTreeMap<Key, (Work, u64, Command)>,
-    heard: u64,
+    waiting: BTreeMap<Key, Waiting>,
+    arrivals: u64,
+}
+
+struct Waiting {
+    command: Command,
+    work: Work,
+    /// It orders those that were created in the same second.
+    arrival: u64,
 }
 
 impl Commands {
-    pub fn hear(&mut self, key: &Key, json: Option<&[u8]>, poke: &mut impl FnMut(Work)) {
+    pub fn observe(&mut self, key: &Key, json: Option<&[u8]>, enqueue: &mut impl FnMut(Work)) {
         let earlier = self.waiting.remove(key);
-        earlier.iter().for_each(|(work, ..)| poke(work.clone()));
+        if let Some(earlier) = &earlier {
+            enqueue(earlier.work.clone());
+        }
         let Some(command) = json.and_then(|json| serde_json::from_slice::<Command>(json).ok()) else { return };
         let work = match (command.target.api_version.as_str(), command.target.kind.as_str()) {
             (job::API_VERSION, "Job") => Work::Job(Key::new(key.namespace(), &command.target.name)),
             (_, "Queue") => Work::Queues,
             _ => return,
         };
-        self.heard += 1;
-        poke(work.clone());
-        self.waiting.insert(key.clone(), (work, earlier.map_or(self.heard, |(_, order, _)| order), command));
+        self.arrivals += 1;
+        enqueue(work.clone());
+        let arrival = earlier.map_or(self.arrivals, |earlier| earlier.arrival);
+        self.waiting.insert(key.clone(), Waiting { command, work, arrival });
     }
 
     pub fn oldest(&self, work: &Work) -> Option<&Command> {
-        let own = self.waiting.values().filter(|(target, ..)| target == work);
-        own.min_by_key(|(_, order, command)| (command.metadata.creation_timestamp, *order)).map(|(.., command)| command)
+        let own = self.waiting.values().filter(|waiting| waiting.work == *work);
+        let oldest = own.min_by_key(|waiting| (waiting.command.metadata.creation_timestamp, waiting.arrival))?;
+        Some(&oldest.command)
     }
 }
 

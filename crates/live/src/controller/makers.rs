@@ -66,26 +66,27 @@ pub(super) struct MadeJobs {
 }
 
 impl MadeJobs {
-    pub fn hear_job(&mut self, key: &Key, json: Option<&[u8]>, poke: &mut impl FnMut(Work)) {
+    pub fn observe_job(&mut self, key: &Key, json: Option<&[u8]>, enqueue: &mut impl FnMut(Work)) {
         let parts = json.and_then(|json| serde_json::from_slice::<JobParts>(json).ok());
         let Some(((maker, maker_key, uid), parts)) = parts.and_then(|parts| Some((parts.owner()?, parts))) else {
-            return self.hear_of_deletion(key, poke);
+            return self.observe_deletion(key, enqueue);
         };
         let known = (uid, OwnedJob::read(&parts.metadata, &parts.status));
         let siblings = self.by_maker.entry((maker, maker_key.clone())).or_default();
         if siblings.insert(key.name().to_owned(), known.clone()) != Some(known) {
-            poke(Work::Maker(maker, maker_key.clone()));
+            enqueue(Work::Maker(maker, maker_key.clone()));
         }
         self.makers.insert(key.clone(), (maker, maker_key));
     }
 
     /// A Job may be deleted the moment that it ends, so it is kept until its maker's status has how it ended.
-    fn hear_of_deletion(&mut self, key: &Key, poke: &mut impl FnMut(Work)) {
+    fn observe_deletion(&mut self, key: &Key, enqueue: &mut impl FnMut(Work)) {
         let Some(maker) = self.makers.remove(key) else { return };
         if let Some((_, job)) = self.by_maker.get_mut(&maker).and_then(|jobs| jobs.get_mut(key.name())) {
             job.is_deleted = true;
         }
-        poke(Work::Maker(maker.0, maker.1));
+        let (kind, maker_key) = maker;
+        enqueue(Work::Maker(kind, maker_key));
     }
 
     pub fn turn(&self, maker: Maker, key: &Key, scheduler_names: &[Name]) -> Turn {

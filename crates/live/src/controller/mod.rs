@@ -127,24 +127,26 @@ pub(crate) async fn run(context: Context) {
         tasks: JoinSet::new(),
     };
     loop {
-        // Whatever was sent before the lead was won is heard before anything is done.
+        // Whatever was sent before the lead was won is observed before anything is done.
         let leads = *leading.borrow_and_update();
         for (source, tap) in
             [(Source::Pods, &mut pods), (Source::PodGroups, &mut pod_groups), (Source::Queues, &mut queues)]
         {
             for _ in 0..tap.len() {
-                tap.try_recv().into_iter().for_each(|event| all.hear(source, event));
+                if let Ok(event) = tap.try_recv() {
+                    all.observe(source, event);
+                }
             }
         }
         let alarm = if leads { all.start_due_work() } else { None };
         tokio::select! {
-            Some(event) = pods.recv() => all.hear(Source::Pods, event),
-            Some(event) = pod_groups.recv() => all.hear(Source::PodGroups, event),
-            Some(event) = queues.recv() => all.hear(Source::Queues, event),
-            Some(event) = jobs.recv() => all.hear(Source::Jobs, event),
-            Some(event) = commands.recv() => all.hear(Source::Commands, event),
-            Some(event) = cron_jobs.recv() => all.hear(Source::CronJobs, event),
-            Some(event) = job_flows.recv() => all.hear(Source::JobFlows, event),
+            Some(event) = pods.recv() => all.observe(Source::Pods, event),
+            Some(event) = pod_groups.recv() => all.observe(Source::PodGroups, event),
+            Some(event) = queues.recv() => all.observe(Source::Queues, event),
+            Some(event) = jobs.recv() => all.observe(Source::Jobs, event),
+            Some(event) = commands.recv() => all.observe(Source::Commands, event),
+            Some(event) = cron_jobs.recv() => all.observe(Source::CronJobs, event),
+            Some(event) = job_flows.recv() => all.observe(Source::JobFlows, event),
             Some(Ok((work, next, memory))) = all.tasks.join_next() => all.finish(work, next, memory),
             Ok(()) = leading.changed() => {}
             Some(()) = async { sleep_until(alarm?).await; Some(()) } => {}
@@ -154,7 +156,7 @@ pub(crate) async fn run(context: Context) {
 }
 
 impl Controllers {
-    fn hear(&mut self, source: Source, event: WatchEvent) {
+    fn observe(&mut self, source: Source, event: WatchEvent) {
         let (key, json) = match &event {
             WatchEvent::Put(item) => (&item.key, Some(&*item.json)),
             WatchEvent::Gone(key) => (key, None),
@@ -164,27 +166,27 @@ impl Controllers {
                 return self.work_queue.resume();
             }
         };
-        let mut poke = |work| self.work_queue.poke(work);
+        let mut enqueue = |work| self.work_queue.enqueue(work);
         match source {
             Source::Pods => {
-                self.applications.hear_pod(key, json, &self.scheduler_names, &mut poke);
+                self.applications.observe_pod(key, json, &self.scheduler_names, &mut enqueue);
                 if self.job_controller {
-                    self.jobs.hear_pod(key, json, &mut poke);
+                    self.jobs.observe_pod(key, json, &mut enqueue);
                 }
             }
             _ if !self.job_controller => {}
             Source::PodGroups => {
-                self.jobs.hear_group(key, json, &mut poke);
-                self.queues.hear_group(key, json, &mut poke);
+                self.jobs.observe_group(key, json, &mut enqueue);
+                self.queues.observe_group(key, json, &mut enqueue);
             }
-            Source::Queues => self.queues.hear_queue(key, json, &mut poke),
+            Source::Queues => self.queues.observe_queue(key, json, &mut enqueue),
             Source::Jobs => {
-                self.jobs.hear_job(key, json, &self.scheduler_names, &mut poke);
-                self.made_jobs.hear_job(key, json, &mut poke);
+                self.jobs.observe_job(key, json, &self.scheduler_names, &mut enqueue);
+                self.made_jobs.observe_job(key, json, &mut enqueue);
             }
-            Source::CronJobs => poke(Work::Maker(Maker::CronJob, key.clone())),
-            Source::JobFlows => poke(Work::Maker(Maker::JobFlow, key.clone())),
-            Source::Commands => self.commands.hear(key, json, &mut poke),
+            Source::CronJobs => enqueue(Work::Maker(Maker::CronJob, key.clone())),
+            Source::JobFlows => enqueue(Work::Maker(Maker::JobFlow, key.clone())),
+            Source::Commands => self.commands.observe(key, json, &mut enqueue),
         }
     }
 

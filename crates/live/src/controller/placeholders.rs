@@ -27,6 +27,9 @@ const WATCH_LAG: Duration = Duration::from_secs(10);
 /// How many requests are prepared at once.
 const BATCH: usize = 1024;
 
+/// The user and the group that Kubernetes' pause image runs as.
+const PAUSE_USER: u32 = 65535;
+
 /// How long the sums of the nodes' free room serve. Each costs the scheduler a pass over the nodes, and a thousand
 /// applications may be asking.
 const FREE_ROOM_LIFETIME: Duration = Duration::from_millis(500);
@@ -64,7 +67,7 @@ pub(super) struct Turn {
 }
 
 impl Applications {
-    pub fn hear_pod(&mut self, key: &Key, json: Option<&[u8]>, served: &[Name], poke: &mut impl FnMut(Work)) {
+    pub fn observe_pod(&mut self, key: &Key, json: Option<&[u8]>, served: &[Name], enqueue: &mut impl FnMut(Work)) {
         let earlier = self.ids.remove(key);
         if let Some(application) = earlier.as_ref().and_then(|id| self.by_id.get_mut(id)) {
             application.pods.remove(key);
@@ -79,13 +82,13 @@ impl Applications {
             let id = application_id(&pod);
             self.by_id.entry(id.clone()).or_default().pods.insert(key.clone(), (pod.into(), decoded.resource_version));
             self.ids.insert(key.clone(), id.clone());
-            poke(Work::Application(id));
+            enqueue(Work::Application(id));
         }
         if let Some(id) = earlier {
             if self.by_id.get(&id).is_some_and(|application| application.pods.is_empty()) {
                 self.by_id.remove(&id);
             }
-            poke(Work::Application(id));
+            enqueue(Work::Application(id));
         }
     }
 
@@ -209,8 +212,8 @@ async fn create(
             pod["spec"]["containers"][0]["image"] = image.into();
             // Another image may name no user, and the kubelet would then refuse to run it as root.
             if image != placeholders::DEFAULT_IMAGE {
-                pod["spec"]["securityContext"]["runAsUser"] = 65535.into();
-                pod["spec"]["securityContext"]["runAsGroup"] = 65535.into();
+                pod["spec"]["securityContext"]["runAsUser"] = PAUSE_USER.into();
+                pod["spec"]["securityContext"]["runAsGroup"] = PAUSE_USER.into();
             }
             pod["spec"]["imagePullSecrets"] = pull_secrets.clone();
             writes::create(&tools.client, collection, &pod).await.map(drop)

@@ -58,7 +58,7 @@ impl Queue {
 }
 
 impl Queues {
-    pub fn hear_queue(&mut self, key: &Key, json: Option<&[u8]>, poke: &mut impl FnMut(Work)) {
+    pub fn observe_queue(&mut self, key: &Key, json: Option<&[u8]>, enqueue: &mut impl FnMut(Work)) {
         #[derive(Default, Deserialize)]
         #[serde(default)]
         struct Stored {
@@ -79,10 +79,10 @@ impl Queues {
                 return;
             }
         }
-        poke(Work::Queues);
+        enqueue(Work::Queues);
     }
 
-    pub fn hear_group(&mut self, key: &Key, json: Option<&[u8]>, poke: &mut impl FnMut(Work)) {
+    pub fn observe_group(&mut self, key: &Key, json: Option<&[u8]>, enqueue: &mut impl FnMut(Work)) {
         #[derive(Default, Deserialize)]
         #[serde(default)]
         struct Stored {
@@ -93,7 +93,7 @@ impl Queues {
             None => self.groups.remove(key),
         };
         if left.and_then(|name| self.queues.get(&name)).is_some_and(|queue| queue.state == "Closing") {
-            poke(Work::Queues);
+            enqueue(Work::Queues);
         }
     }
 

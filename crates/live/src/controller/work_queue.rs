@@ -8,7 +8,7 @@ use tokio::time::Instant;
 use crate::api::ApiError;
 
 /// Between two turns of one piece of work, so that a thousand pods starting are not a thousand status writes.
-const REST: Duration = Duration::from_millis(100);
+const SHORTEST_INTERVAL: Duration = Duration::from_millis(100);
 const LONGEST_BACKOFF: Duration = Duration::from_secs(15);
 /// Clocks are set and machines sleep, so a far deadline is looked at again.
 const LONGEST_WAIT: Duration = Duration::from_secs(600);
@@ -50,13 +50,13 @@ struct Entry {
 
 #[derive(Clone, Copy)]
 enum State {
-    Waiting { due: Instant, rested: Instant },
-    Running { poked: bool },
+    Waiting { due: Instant, not_before: Instant },
+    Running { is_dirty: bool },
 }
 
 impl Default for State {
     fn default() -> Self {
-        Self::Running { poked: false }
+        Self::Running { is_dirty: false }
     }
 }
 
@@ -68,13 +68,13 @@ impl<W> Default for WorkQueue<W> {
 
 impl<W: Clone + Ord> WorkQueue<W> {
     /// Something that the work depends on has changed.
-    pub fn poke(&mut self, work: W) {
+    pub fn enqueue(&mut self, work: W) {
         let now = Instant::now();
         match self.entries.get_mut(&work).map(|entry| &mut entry.state) {
-            Some(State::Running { poked }) => *poked = true,
-            Some(&mut State::Waiting { due, rested }) => {
+            Some(State::Running { is_dirty }) => *is_dirty = true,
+            Some(&mut State::Waiting { due, not_before }) => {
                 self.line.remove(&(due, work.clone()));
-                self.schedule(work, due.min(rested.max(now)), rested);
+                self.schedule(work, due.min(not_before.max(now)), not_before);
             }
             None => self.schedule(work, now, now),
         }
@@ -82,7 +82,9 @@ impl<W: Clone + Ord> WorkQueue<W> {
 
     /// The caller must [`Self::finish`] or [`Self::suspend`] it.
     pub fn take_due(&mut self) -> Option<W> {
-        self.earliest().filter(|due| *due <= Instant::now())?;
+        if self.earliest()? > Instant::now() {
+            return None;
+        }
         let (_, work) = self.line.pop_first()?;
         self.entries.entry(work.clone()).or_default().state = State::default();
         Some(work)
@@ -96,16 +98,16 @@ impl<W: Clone + Ord> WorkQueue<W> {
         let Some(entry) = self.entries.get_mut(&work) else { return };
         entry.failures = if next == Next::Retry { entry.failures.saturating_add(1) } else { 0 };
         let pause = match next {
-            _ if matches!(entry.state, State::Running { poked: true }) => REST,
-            Next::In(pause) => pause.clamp(REST, LONGEST_WAIT),
-            Next::Retry => LONGEST_BACKOFF.min(REST * (1 << entry.failures.min(10))),
+            _ if matches!(entry.state, State::Running { is_dirty: true }) => SHORTEST_INTERVAL,
+            Next::In(pause) => pause.clamp(SHORTEST_INTERVAL, LONGEST_WAIT),
+            Next::Retry => LONGEST_BACKOFF.min(SHORTEST_INTERVAL * (1 << entry.failures.min(10))),
             Next::Idle => {
                 self.entries.remove(&work);
                 return;
             }
         };
         let now = Instant::now();
-        self.schedule(work, now + pause, now + REST);
+        self.schedule(work, now + pause, now + SHORTEST_INTERVAL);
     }
 
     /// Puts it off until [`Self::resume`].
@@ -115,11 +117,13 @@ impl<W: Clone + Ord> WorkQueue<W> {
     }
 
     pub fn resume(&mut self) {
-        std::mem::take(&mut self.suspended).into_iter().for_each(|work| self.poke(work));
+        for work in std::mem::take(&mut self.suspended) {
+            self.enqueue(work);
+        }
     }
 
-    fn schedule(&mut self, work: W, due: Instant, rested: Instant) {
-        self.entries.entry(work.clone()).or_default().state = State::Waiting { due, rested };
+    fn schedule(&mut self, work: W, due: Instant, not_before: Instant) {
+        self.entries.entry(work.clone()).or_default().state = State::Waiting { due, not_before };
         self.line.insert((due, work));
     }
 }
@@ -129,12 +133,12 @@ mod tests {
     use super::*;
 
     #[test]
-    fn work_that_is_poked_while_it_runs_gets_one_more_turn_afterwards() {
+    fn work_that_is_enqueued_while_it_runs_gets_one_more_turn_afterwards() {
         let mut work_queue = WorkQueue::default();
-        work_queue.poke("a");
-        work_queue.poke("a");
+        work_queue.enqueue("a");
+        work_queue.enqueue("a");
         assert_eq!(work_queue.take_due(), Some("a"));
-        work_queue.poke("a");
+        work_queue.enqueue("a");
         assert_eq!(work_queue.earliest(), None);
         work_queue.finish("a", Next::Idle);
         assert_eq!(work_queue.line.len(), 1);
@@ -143,7 +147,7 @@ mod tests {
     #[test]
     fn idle_work_is_forgotten() {
         let mut work_queue = WorkQueue::default();
-        work_queue.poke("a");
+        work_queue.enqueue("a");
         work_queue.take_due();
         work_queue.finish("a", Next::Idle);
         assert!(work_queue.entries.is_empty() && work_queue.line.is_empty());
@@ -152,11 +156,11 @@ mod tests {
     #[test]
     fn a_change_cuts_a_long_wait_short() {
         let mut work_queue = WorkQueue::default();
-        work_queue.poke("a");
+        work_queue.enqueue("a");
         work_queue.take_due();
         work_queue.finish("a", Next::In(Duration::MAX));
         let far = work_queue.earliest();
-        work_queue.poke("a");
+        work_queue.enqueue("a");
         assert!(work_queue.earliest() < far);
         assert_eq!(work_queue.line.len(), 1);
     }

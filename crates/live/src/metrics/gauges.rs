@@ -12,7 +12,7 @@ use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::registry::Registry;
 
-use crate::{Role, State, clock};
+use crate::{Role, State};
 
 const AS_IN_VOLCANO: &str = "As in Volcano";
 
@@ -71,7 +71,7 @@ fn own_queue(sheet: &mut Sheet, QueueView { queue, share, used, waiting, .. }: &
     for (kind, amounts) in amounts {
         for (resource, amount) in amounts.iter() {
             let labels = [("queue", queue.name.as_str()), ("resource", resource), ("kind", kind)];
-            let value = amount as f64 / if resource == CPU { 1000.0 } else { 1.0 };
+            let value = super::in_base_units(resource, amount);
             sheet.add("berth_queue_resource", "A queue's amounts, in cores, bytes or units", &labels, value);
         }
     }
@@ -119,7 +119,7 @@ fn volcano(sheet: &mut Sheet, engine: &Engine, queues: &[QueueView]) {
         if let (Some(group), Some(last_bind)) = (view.declared, last_bind) {
             let key = &view.key.key;
             let labels = [("job_name", key.name()), ("queue", &group.queue), ("job_namespace", key.namespace())];
-            let waited = clock::between(group.created, last_bind).as_millis() as f64;
+            let waited = group.created.until(last_bind).as_millis() as f64;
             sheet.add("volcano_e2e_job_scheduling_duration", AS_IN_VOLCANO, &labels, waited);
         }
     }

@@ -8,8 +8,8 @@ use std::fmt;
 use std::time::Duration;
 
 use berth_engine::Engine;
-use berth_engine::model::{Change, GroupFault, GroupKind};
-use berth_engine::report::{EvictionReason, PodState};
+use berth_engine::model::{CPU, Change, GroupFault, GroupKind};
+use berth_engine::report::EvictionReason;
 use prometheus_client::encoding::{prometheus_text, text as open_metrics};
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
@@ -19,6 +19,7 @@ use prometheus_client::registry::{Metric, Registry};
 
 pub(crate) use self::gauges::gauges;
 pub(crate) use self::resource_seconds::UsageMeter;
+use crate::scheduler::is_on_a_node_for_a_queue;
 
 #[derive(Clone, Copy)]
 pub(crate) enum BindResult {
@@ -44,18 +45,23 @@ impl MetricsFormat {
 }
 
 /// A counter with one label.
-struct Tally(&'static str, Family<[(&'static str, &'static str); 1], Counter>);
+struct LabeledCounter {
+    label: &'static str,
+    family: Family<[(&'static str, &'static str); 1], Counter>,
+}
 
-impl Tally {
+impl LabeledCounter {
     /// Every value starts at zero, so that the first increase shows in a rate.
     fn new(registry: &mut Registry, name: &str, help: &str, label: &'static str, values: &[&'static str]) -> Self {
-        let tally = Self(label, add(registry, name, help, Family::default()));
-        values.iter().for_each(|&value| drop(tally.1.get_or_create(&[(label, value)])));
-        tally
+        let counter = Self { label, family: add(registry, name, help, Family::default()) };
+        for &value in values {
+            drop(counter.family.get_or_create(&[(label, value)]));
+        }
+        counter
     }
 
     fn count(&self, value: &'static str) {
-        self.1.get_or_create(&[(self.0, value)]).inc();
+        self.family.get_or_create(&[(self.label, value)]).inc();
     }
 }
 
@@ -64,23 +70,28 @@ fn add<M: Metric + Clone>(registry: &mut Registry, name: &str, help: &str, metri
     metric
 }
 
+/// In cores, bytes or units. The engine counts CPU in thousandths of a core.
+fn in_base_units(resource: &str, amount: i64) -> f64 {
+    if resource == CPU { amount as f64 / 1000.0 } else { amount as f64 }
+}
+
 pub(crate) struct Metrics {
     registry: Registry,
-    binds: Tally,
+    binds: LabeledCounter,
     bind_seconds: Histogram,
     pod_seconds: Histogram,
     cycle_seconds: Histogram,
-    evictions: Tally,
-    reloads: Tally,
+    evictions: LabeledCounter,
+    reloads: LabeledCounter,
     config_valid: Gauge,
     faulty_objects: Counter,
-    shadow: Tally,
+    shadow: LabeledCounter,
     volcano_cycle_ms: Histogram,
     volcano_job_ms: Histogram,
     volcano_victims: Gauge,
-    volcano_attempts: Tally,
-    yunikorn_allocations: Tally,
-    yunikorn_submissions: Tally,
+    volcano_attempts: LabeledCounter,
+    yunikorn_allocations: LabeledCounter,
+    yunikorn_submissions: LabeledCounter,
 }
 
 impl Metrics {
@@ -96,7 +107,7 @@ impl Metrics {
             cycle_seconds.clone(),
         );
         let metrics = Self {
-            binds: Tally::new(
+            binds: LabeledCounter::new(
                 r,
                 "berth_binds",
                 "Decisions to bind a pod",
@@ -106,14 +117,14 @@ impl Metrics {
             bind_seconds: add(r, "berth_bind_duration_seconds", "From sending a bind to its success", from(0.001)),
             pod_seconds: add(r, "berth_pod_wait_duration_seconds", "From a pod's creation to its bind", from(0.25)),
             cycle_seconds: add(r, "berth_cycle_duration_seconds", cycle_help, cycle_seconds),
-            evictions: Tally::new(
+            evictions: LabeledCounter::new(
                 r,
                 "berth_evictions",
                 "Pods evicted",
                 "reason",
                 &["Priority", "Reclaim", "RequiredNode", "Quota", "GangTimeout"],
             ),
-            reloads: Tally::new(
+            reloads: LabeledCounter::new(
                 r,
                 "berth_config_reloads",
                 "Edits of a configuration",
@@ -127,7 +138,7 @@ impl Metrics {
                 "Objects that could not be read in full",
                 Counter::default(),
             ),
-            shadow: Tally::new(
+            shadow: LabeledCounter::new(
                 r,
                 "berth_shadow_comparisons",
                 "Comparisons with the scheduler in charge",
@@ -142,21 +153,21 @@ impl Metrics {
                 from(32.0),
             ),
             volcano_victims: add(r, "volcano_pod_preemption_victims", "Pods evicted", Gauge::default()),
-            volcano_attempts: Tally::new(
+            volcano_attempts: LabeledCounter::new(
                 r,
                 "volcano_schedule_attempts",
                 "Binds, and new reasons for a pod to wait",
                 "result",
                 &["scheduled", "unschedulable", "error"],
             ),
-            yunikorn_allocations: Tally::new(
+            yunikorn_allocations: LabeledCounter::new(
                 r,
                 "yunikorn_scheduler_container_allocation_attempt",
                 "Pods",
                 "state",
                 &["allocated", "error", "released"],
             ),
-            yunikorn_submissions: Tally::new(
+            yunikorn_submissions: LabeledCounter::new(
                 r,
                 "yunikorn_scheduler_application_submission",
                 "Applications",
@@ -186,11 +197,7 @@ impl Metrics {
 
     /// Sees a change just before the engine does.
     pub fn observe(&self, change: &Change, engine: &Engine) {
-        let holds_room = |key| {
-            engine.pod(key).is_some_and(|view| {
-                view.group.is_some() && matches!(view.state, PodState::Placed(_) | PodState::Leaving(_))
-            })
-        };
+        let holds_room = |key| engine.pod(key).is_some_and(|view| is_on_a_node_for_a_queue(&view));
         match change {
             Change::Group(group)
                 if group.key.kind == GroupKind::Application

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::AtomicU64;
 
-use berth_engine::model::{CPU, Key, Name, Time};
+use berth_engine::model::{Key, Name, Time};
 use berth_engine::report::PodView;
 use berth_objects::catalog::{Catalog, user_of};
 use foldhash::HashMap;
@@ -36,10 +36,10 @@ impl UsageMeter {
         if pod.node.is_none() || pod.phase.is_finished() {
             return;
         }
-        let seconds = clock::between(since.max(pod.bound_at.unwrap_or(pod.created)), now).as_secs_f64();
+        let seconds = since.max(pod.bound_at.unwrap_or(pod.created)).until(now).as_secs_f64();
         let user = catalog.pod(&pod.key).and_then(user_of).unwrap_or(NO_USER);
         for (resource, amount) in pod.request.amounts.iter() {
-            let units = amount as f64 / if resource == CPU { 1000.0 } else { 1.0 };
+            let units = super::in_base_units(resource, amount);
             self.add([queue.clone(), user.clone(), resource.clone()], units * seconds);
         }
     }
@@ -85,6 +85,8 @@ pub(super) fn register(state: &mut State, registry: &mut Registry) {
 
 #[cfg(test)]
 mod tests {
+    use berth_engine::model::CPU;
+
     use super::*;
 
     #[test]

@@ -3,12 +3,11 @@
 use std::collections::BTreeMap;
 
 use berth_engine::model::{Change, Key, Name};
-use berth_engine::report::{PodState, PodView};
 use berth_objects::catalog::{Catalog, InForce};
 use berth_objects::config::{BerthSettings, Config, ConfigMapNames, Dialect};
 use berth_objects::{Diagnostic, Kind, Object};
 
-use super::Scheduler;
+use super::{Scheduler, is_on_a_node_for_a_queue};
 use crate::api::Resource;
 use crate::config_files::Pinned;
 use crate::events::Subject;
@@ -114,7 +113,7 @@ impl Scheduler {
         for part in Part::ALL {
             let mut maps = self.configurations.maps.values().rev();
             if let Some(fault) = part.fault(&self.state.catalog)
-                && let Some(map) = maps.find(|map| Part::of(map.key(), &self.outside.settings) == part)
+                && let Some(map) = maps.find(|map| Part::of(map.key(), &self.context.settings) == part)
             {
                 self.announce(subject(map), Some(fault.to_string()));
             }
@@ -130,19 +129,20 @@ impl Scheduler {
         if self.state.role == Role::Starting || old == map {
             return;
         }
-        let part = Part::of(&key, &self.outside.settings);
+        let part = Part::of(&key, &self.context.settings);
         let sink = &mut |change| self.intake.changes.push(change);
         match map {
             None => self.state.catalog.remove(Kind::ConfigMap, &key, sink),
             Some(map) => {
                 let (subject, catalog) = (subject(&map), &mut self.state.catalog);
-                let before = (part.in_force(catalog), part.fault(catalog).cloned());
+                let (old_in_force, old_fault) = (part.in_force(catalog), part.fault(catalog).cloned());
                 let _ = catalog.apply(map, sink);
-                let after = (part.in_force(catalog), part.fault(catalog).cloned());
-                // A switch that is deferred has its own word.
+                let fault = part.fault(catalog).cloned();
+                let has_changed = part.in_force(catalog) != old_in_force || fault != old_fault;
+                // A deferred switch has an event of its own.
                 let is_deferred = part != Part::BerthSettings && catalog.deferred_switch().is_some();
-                if before != after && (after.1.is_some() || !is_deferred) {
-                    self.announce(subject, after.1.map(|fault| fault.to_string()));
+                if has_changed && (fault.is_some() || !is_deferred) {
+                    self.announce(subject, fault.map(|fault| fault.to_string()));
                 }
             }
         }
@@ -171,23 +171,23 @@ impl Scheduler {
     }
 
     fn announce(&self, subject: Subject, fault: Option<String>) {
-        self.outside.metrics.reload(fault.is_none());
+        self.context.metrics.reload(fault.is_none());
         match fault {
             None => {
                 tracing::info!("reloaded the configuration");
-                self.outside.events.normal(subject, "ConfigReloaded", "the new configuration is in force");
+                self.context.events.normal(subject, "ConfigReloaded", "the new configuration is in force");
             }
             Some(fault) => {
                 let message = format!("the configuration is invalid, and is not put in force: {fault}");
                 tracing::error!("{message}");
-                self.outside.events.warning(subject, "InvalidConfig", &message);
+                self.context.events.warning(subject, "InvalidConfig", &message);
             }
         }
     }
 
     /// The Lease carries the events that have no object of their own.
     fn lease_subject(&self) -> Option<Subject> {
-        let key = self.outside.settings.leases().into_iter().next()?;
+        let key = self.context.settings.leases().into_iter().next()?;
         Some(Subject::new(&Resource::LEASES, key, Name::default()))
     }
 
@@ -227,7 +227,7 @@ impl Scheduler {
         );
         tracing::error!("{message}");
         if let Some(lease) = self.lease_subject() {
-            self.outside.events.warning(lease, "QueueSwitchDeferred", &message);
+            self.context.events.warning(lease, "QueueSwitchDeferred", &message);
         }
     }
 
@@ -236,7 +236,7 @@ impl Scheduler {
         let is_refused = configurations.files_are_invalid
             || configurations.pod_in_the_way.is_some()
             || Part::ALL.into_iter().any(|part| part.fault(catalog).is_some());
-        self.outside.metrics.set_config_valid(!is_refused);
+        self.context.metrics.set_config_valid(!is_refused);
         let in_force = catalog.in_force();
         if configurations.in_force.as_ref() != Some(&in_force) && configurations.pod_in_the_way.is_none() {
             tracing::info!("the configuration in force is {in_force}");
@@ -246,7 +246,7 @@ impl Scheduler {
 
     fn take_stock(&mut self) {
         let Configurations { maps, good_maps, .. } = &mut self.configurations;
-        let (catalog, settings) = (&self.state.catalog, &self.outside.settings);
+        let (catalog, settings) = (&self.state.catalog, &self.context.settings);
         // An edit that would end YuniKorn's queues is not in force either, while they are held.
         let is_set_aside =
             |part| part == Part::Scheduler(Dialect::YuniKorn) && catalog.deferred_switch() == Some(Dialect::Volcano);
@@ -260,10 +260,6 @@ impl Scheduler {
         self.apply_changes();
         self.report_state();
     }
-}
-
-fn is_on_a_node_for_a_queue(view: &PodView<'_>) -> bool {
-    view.group.is_some() && matches!(view.state, PodState::Placed(_) | PodState::Leaving(_))
 }
 
 fn subject(map: &Object) -> Subject {

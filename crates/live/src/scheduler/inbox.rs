@@ -25,7 +25,7 @@ static FINISHED: LazyLock<[Finder; 2]> =
     LazyLock::new(|| [r#""phase":"Succeeded""#, r#""phase":"Failed""#].map(Finder::new));
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum News {
+enum Urgency {
     /// It may free room, or is rare.
     Urgent,
     NewPod,
@@ -33,7 +33,7 @@ enum News {
     Routine,
 }
 
-impl News {
+impl Urgency {
     fn of(input: &Input) -> Self {
         let Input::Watch(kind, _, WatchEvent::Put(item)) = input else { return Self::Urgent };
         match kind {
@@ -48,7 +48,7 @@ impl News {
 }
 
 #[derive(Default)]
-struct Bells {
+struct Wakeups {
     urgent: Notify,
     new_pod: Notify,
 }
@@ -56,18 +56,18 @@ struct Bells {
 #[derive(Clone)]
 pub(crate) struct InboxSender {
     inputs: mpsc::Sender<Input>,
-    bells: Arc<Bells>,
+    wakeups: Arc<Wakeups>,
 }
 
 pub(crate) struct Inbox {
     inputs: mpsc::Receiver<Input>,
-    bells: Arc<Bells>,
+    wakeups: Arc<Wakeups>,
     gathers_until: Option<Instant>,
 }
 
 pub(crate) fn inbox() -> (InboxSender, Inbox) {
-    let ((sender, receiver), bells) = (mpsc::channel(CAPACITY), Arc::<Bells>::default());
-    (InboxSender { inputs: sender, bells: bells.clone() }, Inbox { inputs: receiver, bells, gathers_until: None })
+    let ((sender, receiver), wakeups) = (mpsc::channel(CAPACITY), Arc::<Wakeups>::default());
+    (InboxSender { inputs: sender, wakeups: wakeups.clone() }, Inbox { inputs: receiver, wakeups, gathers_until: None })
 }
 
 impl InboxSender {
@@ -81,12 +81,12 @@ impl InboxSender {
     pub async fn send_when_ready(&self, input: impl Future<Output = Input>) -> bool {
         let Ok(slot) = self.inputs.reserve().await else { return false };
         let input = input.await;
-        let news = if self.inputs.capacity() < CAPACITY / 2 { News::Urgent } else { News::of(&input) };
+        let urgency = if self.inputs.capacity() < CAPACITY / 2 { Urgency::Urgent } else { Urgency::of(&input) };
         slot.send(input);
-        match news {
-            News::Urgent => self.bells.urgent.notify_one(),
-            News::NewPod => self.bells.new_pod.notify_one(),
-            News::Routine => {}
+        match urgency {
+            Urgency::Urgent => self.wakeups.urgent.notify_one(),
+            Urgency::NewPod => self.wakeups.new_pod.notify_one(),
+            Urgency::Routine => {}
         }
         true
     }
@@ -102,8 +102,8 @@ impl Inbox {
     pub(super) async fn wait(&mut self, wakes_for_new_pods: bool) -> Option<Input> {
         if let Some(end) = self.gathers_until {
             tokio::select! {
-                () = self.bells.urgent.notified() => {}
-                () = self.bells.new_pod.notified(), if wakes_for_new_pods => {}
+                () = self.wakeups.urgent.notified() => {}
+                () = self.wakeups.new_pod.notified(), if wakes_for_new_pods => {}
                 () = sleep_until(end) => {}
             }
             self.gathers_until = None;
@@ -123,13 +123,13 @@ impl Inbox {
         input
     }
 
-    /// Only once all have been taken, since a bell may have rung for any that is left.
+    /// Only once all have been taken, since a wake-up may be pending for any that is left.
     fn start_gathering(&mut self) {
         self.gathers_until = None;
         if self.inputs.is_empty() {
-            // A bell rings after its input is sent. So if this silences one too soon, the second look finds the input.
-            self.bells.urgent.notified().now_or_never();
-            self.bells.new_pod.notified().now_or_never();
+            // A wake-up follows its input. So if this discards one too soon, the second look finds the input.
+            self.wakeups.urgent.notified().now_or_never();
+            self.wakeups.new_pod.notified().now_or_never();
             self.gathers_until = self.inputs.is_empty().then(|| Instant::now() + GATHERING_TIME);
         }
     }
@@ -158,7 +158,7 @@ mod tests {
     }
 
     #[tokio::test]
-    async fn only_news_that_could_start_a_pod_wakes_a_busy_scheduler() {
+    async fn only_input_that_could_start_a_pod_wakes_a_busy_scheduler() {
         let gone = Input::Watch(Kind::Pod, Resource::PODS, WatchEvent::Gone(Key::new("ns", "pod")));
         for (number, (input, wakes_for_new_pods, wakes)) in [
             (pod(true, "Running"), true, false),
@@ -180,7 +180,7 @@ mod tests {
     }
 
     #[tokio::test]
-    async fn routine_news_is_taken_when_the_gathering_ends_or_the_inbox_fills() {
+    async fn routine_input_is_taken_when_the_gathering_ends_or_the_inbox_fills() {
         let (sender, mut inbox) = busy_inbox().await;
         sender.send(pod(true, "Running")).await;
         inbox.gathers_until = Some(Instant::now());
@@ -192,6 +192,6 @@ mod tests {
         }
         tokio::task::yield_now().await;
         assert!(inbox.wait(false).now_or_never().is_some());
-        assert!(inbox.wait(false).now_or_never().is_some(), "what a cycle leaves needs no bell");
+        assert!(inbox.wait(false).now_or_never().is_some(), "what a cycle leaves needs no wake-up");
     }
 }

@@ -99,7 +99,7 @@ impl Scheduler {
         match warning {
             Some(warning) if warned.get(&(kind, key.clone())) != Some(&warning) => {
                 tracing::warn!("{warning}");
-                self.outside.metrics.faulty_object();
+                self.context.metrics.faulty_object();
                 warned.insert((kind, key.clone()), warning);
             }
             None if !warned.is_empty() => drop(warned.remove(&(kind, key.clone()))),
@@ -113,7 +113,7 @@ impl Scheduler {
                 Role::Leader => {
                     self.binder.observe(&change, &self.state.engine);
                     self.statuses.observe(&change);
-                    self.outside.metrics.observe(&change, &self.state.engine);
+                    self.context.metrics.observe(&change, &self.state.engine);
                 }
                 Role::Shadow => self.shadow.observe(&change, &mut self.state.engine),
                 Role::Starting | Role::Standby => {}

@@ -24,7 +24,7 @@ use std::time::Duration;
 
 use berth_engine::Engine;
 use berth_engine::model::Membership;
-use berth_engine::report::{NewReason, PodView};
+use berth_engine::report::{NewReason, PodState, PodView};
 use berth_objects::Kind;
 use berth_objects::catalog::{Catalog, Schedulers};
 use foldhash::HashSet;
@@ -65,7 +65,7 @@ pub(crate) enum Input {
 
 /// What every part needs to act and to report. Cheap to clone.
 #[derive(Clone)]
-pub(crate) struct Outside {
+pub(crate) struct SchedulerContext {
     pub client: Client,
     pub events: Events,
     pub metrics: Arc<Metrics>,
@@ -86,7 +86,7 @@ impl CarryOver {
 }
 
 pub(crate) struct Scheduler {
-    outside: Outside,
+    context: SchedulerContext,
     state: State,
     role: watch::Sender<Role>,
     questions: mpsc::Receiver<Question>,
@@ -105,8 +105,13 @@ pub(crate) struct Scheduler {
 }
 
 impl Scheduler {
-    pub fn new(outside: Outside, kept: CarryOver, watched: HashSet<Resource>, role: watch::Sender<Role>) -> Self {
-        let settings = &outside.settings;
+    pub fn new(
+        context: SchedulerContext,
+        kept: CarryOver,
+        watched: HashSet<Resource>,
+        role: watch::Sender<Role>,
+    ) -> Self {
+        let settings = &context.settings;
         Self {
             state: State {
                 engine: Engine::new(settings.options),
@@ -127,11 +132,11 @@ impl Scheduler {
             new_pods_find_room: true,
             intake: Intake::default(),
             configurations: kept.configurations,
-            binder: Binder::new(outside.clone()),
-            evictor: Evictor::new(outside.clone()),
-            statuses: Statuses::new(outside.clone()),
-            shadow: Shadow::new(outside.clone()),
-            outside,
+            binder: Binder::new(context.clone()),
+            evictor: Evictor::new(context.clone()),
+            statuses: Statuses::new(context.clone()),
+            shadow: Shadow::new(context.clone()),
+            context,
         }
     }
 
@@ -191,7 +196,7 @@ impl Scheduler {
         if self.state.new_standings.is_some() {
             return Some(Instant::now());
         }
-        let until_cycle = self.state.engine.next_due().map(|due| clock::between(clock::now(), due).min(LONGEST_SLEEP));
+        let until_cycle = self.state.engine.next_due().map(|due| clock::now().until(due).min(LONGEST_SLEEP));
         let cycle = until_cycle.map(|span| Instant::now() + span);
         cycle.into_iter().chain(self.statuses.next_due(self.has_urgent_writes())).min()
     }
@@ -231,7 +236,7 @@ impl Scheduler {
             self.start_catalog();
             let (nodes, pods) = (self.state.engine.nodes().count(), self.state.engine.pods().count());
             tracing::info!(nodes, pods, "read the cluster");
-            self.set_role(if self.outside.settings.mode == Mode::Shadow { Role::Shadow } else { Role::Standby });
+            self.set_role(if self.context.settings.mode == Mode::Shadow { Role::Shadow } else { Role::Standby });
         }
         if self.has_won && self.state.role == Role::Standby {
             tracing::info!("leading");
@@ -252,7 +257,7 @@ impl Scheduler {
         let cycles = engine.stats().cycles;
         let decisions = engine.decide(clock::now());
         if engine.stats().cycles > cycles {
-            self.outside.metrics.cycle(start.elapsed());
+            self.context.metrics.cycle(start.elapsed());
             self.statuses.queues.mark();
         }
         if std::mem::take(&mut self.intake.has_new_pods) {
@@ -266,6 +271,10 @@ impl Scheduler {
         self.binder.spare_unsent_victims(&mut making_room, engine);
         self.evictor.accept(making_room, engine);
     }
+}
+
+pub(crate) fn is_on_a_node_for_a_queue(view: &PodView<'_>) -> bool {
+    view.group.is_some() && matches!(view.state, PodState::Placed(_) | PodState::Leaving(_))
 }
 
 /// How many pods the group of this one needs.

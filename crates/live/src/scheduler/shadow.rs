@@ -11,14 +11,14 @@ use berth_engine::report::{Binding, Eviction, EvictionReason, Explanation, Wait}
 use foldhash::HashSet;
 use tokio::time::Instant;
 
-use super::Outside;
+use super::SchedulerContext;
 use crate::clock;
 
 /// The time between trials. A difference must last from one to the next, so the other scheduler has had its chance.
 const TRIAL_INTERVAL: Duration = Duration::from_secs(5);
 
 pub(super) struct Shadow {
-    outside: Outside,
+    context: SchedulerContext,
     next_trial: Instant,
     /// The UIDs that the last trial acted on, and those among them that are reported.
     suspected: HashSet<Name>,
@@ -26,8 +26,8 @@ pub(super) struct Shadow {
 }
 
 impl Shadow {
-    pub fn new(outside: Outside) -> Self {
-        Self { outside, next_trial: Instant::now(), suspected: HashSet::default(), reported: HashSet::default() }
+    pub fn new(context: SchedulerContext) -> Self {
+        Self { context, next_trial: Instant::now(), suspected: HashSet::default(), reported: HashSet::default() }
     }
 
     pub fn next_trial(&self) -> Instant {
@@ -86,7 +86,7 @@ impl Shadow {
     }
 
     fn report(&self, pod: &Key, result: &'static str, difference: Option<String>) {
-        self.outside.metrics.shadow(result);
+        self.context.metrics.shadow(result);
         if let Some(difference) = difference {
             tracing::info!(%pod, result, "differs: {difference}");
         }

@@ -102,10 +102,15 @@ impl Writer {
             notes.push(Diagnostic::on_line(first, format!("this job has no duration, and is left out{others}")));
         }
         for row in rows {
-            if let Some(queue) = row.queue.as_ref().filter(|it| !has_queues && self.queues.insert((*it).clone())) {
+            if let Some(queue) = &row.queue
+                && !has_queues
+                && self.queues.insert(queue.clone())
+            {
                 self.write(Kind::Queue, json!({"metadata": {"name": queue}}));
             }
-            if let Some(value) = row.priority.filter(|&value| self.priorities.insert(value)) {
+            if let Some(value) = row.priority
+                && self.priorities.insert(value)
+            {
                 self.write(Kind::PriorityClass, json!({"metadata": {"name": class_of(value)}, "value": value}));
             }
             self.job(&row);

@@ -9,7 +9,6 @@ use serde_json::{Map, Value};
 
 use super::columns::{Column, Header};
 use super::dates::parse_moment;
-use crate::between;
 
 /// What exports write for a value that there is none of.
 const BLANKS: [&str; 9] = ["", "-", "n/a", "na", "null", "none", "unknown", "unlimited", "partition_limit"];
@@ -58,7 +57,7 @@ impl Row {
             Some(duration) => duration,
             None => match moment(Column::Start)?.zip(moment(Column::End)?) {
                 Some((start, end)) if end < start => return Err(cells.fault(Column::End, "is before the start")),
-                Some((start, end)) => between(start, end),
+                Some((start, end)) => start.until(end),
                 None => return Ok(None),
             },
         };

@@ -8,7 +8,7 @@ use berth_objects::{Decoder, Diagnostic, Kind, Object, Pod, Progress, format_tim
 use foldhash::HashMap;
 
 use super::{Identity, Line, fault_in};
-use crate::{between, floor_to_second};
+use crate::{floor_to_second, is_work};
 
 #[derive(Clone, Default)]
 pub struct Recording {
@@ -90,7 +90,7 @@ impl Reader {
             self.recording.scheduler_names = Some(header.scheduler_names).filter(|names| !names.is_empty());
         }
         if let Some(since) = line.gap_since.map(|since| floor_to_second(Time(since.as_millisecond()))) {
-            self.gaps.push((since, between(since, time)));
+            self.gaps.push((since, since.until(time)));
         }
         if let Some(json) = line.put
             && let Some((kind, _)) = Identity::of_object(json)?.resolve()
@@ -137,10 +137,6 @@ impl Reader {
             self.recording.edits.push((time, Edit::Remove(kind, key)));
         }
     }
-}
-
-fn is_work(kind: Kind) -> bool {
-    kind == Kind::Pod || kind.group_kind().is_some()
 }
 
 /// Such an object went only after its pods, which in a replay may not have started by then.

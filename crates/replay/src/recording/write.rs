@@ -151,7 +151,9 @@ impl Recorder {
     }
 
     fn write(&mut self, mut line: Line<'_>) -> io::Result<()> {
-        line.time = timestamp(*self.latest.insert(line.time().max(self.latest.unwrap_or_default())));
+        let time = line.time().max(self.latest.unwrap_or_default());
+        self.latest = Some(time);
+        line.time = timestamp(time);
         serde_json::to_writer(&mut self.out, &line)?;
         self.out.write_all(b"\n")
     }

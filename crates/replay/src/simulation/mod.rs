@@ -56,10 +56,7 @@ pub enum Event<T> {
         request: Shared<Request>,
     },
     /// It has been told to go, and runs on until it has `Stopped`.
-    Evicted {
-        tag: T,
-        eviction: Eviction,
-    },
+    Evicted(Eviction),
     /// It has left its node, or has stopped waiting for one.
     Stopped {
         pod: Key,
@@ -207,7 +204,8 @@ impl<T: Copy> Simulation<T> {
         while let Some((_, key)) = self.ends.first().filter(|(end, _)| *end <= time).cloned() {
             let cause = self.pods.get(&key).and_then(|pod| pod.end.clone()).map_or(Stop::Deleted, |(_, cause)| cause);
             let pod = self.catalog.pod(&key).filter(|_| cause == Stop::Evicted { comes_back: true }).cloned();
-            returning.extend(pod.zip(self.stop(&key, cause)));
+            let stopped = self.stop(&key, cause);
+            returning.extend(pod.zip(stopped));
         }
         for (mut pod, live) in returning {
             unbind(&mut pod);
@@ -227,9 +225,15 @@ impl<T: Copy> Simulation<T> {
         }
         loop {
             for plan in self.engine.decide(self.now).plans {
-                plan.nominations.into_iter().for_each(|nomination| self.nominate(nomination));
-                plan.evictions.into_iter().for_each(|eviction| self.evict(eviction));
-                plan.binds.into_iter().for_each(|binding| self.bind(binding));
+                for nomination in plan.nominations {
+                    self.nominate(nomination);
+                }
+                for eviction in plan.evictions {
+                    self.evict(eviction);
+                }
+                for binding in plan.binds {
+                    self.bind(binding);
+                }
             }
             if !self.is_engine_due() {
                 self.step_task_groups()?;
@@ -306,8 +310,8 @@ impl<T: Copy> Simulation<T> {
         if has_controller && !comes_back {
             self.warnings.insert(format!("Pod {key} has been evicted {MOST_RETURNS} times, and is not made again"));
         }
-        if let Some(tag) = live.tag.filter(|_| eviction.reason != EvictionReason::TakenOver) {
-            self.events.push(Event::Evicted { tag, eviction });
+        if live.tag.is_some() && eviction.reason != EvictionReason::TakenOver {
+            self.events.push(Event::Evicted(eviction));
         }
         self.edit(&key, |pod| pod.model.deleted_by = Some(gone_at));
         self.end_by(&key, gone_at, Stop::Evicted { comes_back });
@@ -341,7 +345,9 @@ impl<T: Copy> Simulation<T> {
             None => self.placeholders -= 1,
         }
         if frees_its_name && let Some(namesakes) = self.namesakes.remove(key) {
-            namesakes.into_iter().for_each(|submission| self.submit(submission));
+            for submission in namesakes {
+                self.submit(submission);
+            }
         }
         Some(live)
     }

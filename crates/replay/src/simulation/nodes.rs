@@ -14,7 +14,7 @@ impl<T: Copy> Simulation<T> {
     /// Whether the pods on a node ask for more than it has, which only those that came bound can bring about.
     pub fn is_overfull(&self, node: &str) -> bool {
         self.engine.node(node).is_some_and(|view| {
-            view.used.iter().any(|(resource, used)| used > view.node.allocatable.get(resource).unwrap_or(0))
+            view.used.iter().any(|(resource, used)| used > view.allocatable.get(resource).unwrap_or(0))
         })
     }
 

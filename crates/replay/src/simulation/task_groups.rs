@@ -9,6 +9,9 @@ use foldhash::HashMap;
 
 use super::{Life, LivePod, Simulation, Stop};
 
+/// Before any time that a replay can be at.
+const AT_ONCE: Time = Time(i64::MIN / 2);
+
 /// The applications that have task groups, and when each must be looked at.
 #[derive(Default)]
 pub(super) struct TaskGroups {
@@ -54,7 +57,7 @@ impl TaskGroups {
     pub fn touch(&mut self, pod: &Key) {
         self.note_change();
         if let Some(id) = self.application_of.get(pod).cloned() {
-            self.wake_by(id, Time(i64::MIN / 2));
+            self.wake_by(id, AT_ONCE);
         }
     }
 
@@ -77,7 +80,9 @@ impl TaskGroups {
 
     /// An application that is due, with its pods.
     fn take_due(&mut self, now: Time) -> Option<(Name, Vec<Key>)> {
-        self.next_wake().filter(|&time| time <= now)?;
+        if self.next_wake()? > now {
+            return None;
+        }
         let (_, id) = self.wakes.pop_first()?;
         let application = self.applications.get_mut(&id)?;
         application.wake = None;
@@ -107,7 +112,9 @@ impl<T: Copy> Simulation<T> {
                 None => {}
             }
         }
-        effects.into_iter().for_each(|effect| self.carry_out(effect));
+        for effect in effects {
+            self.carry_out(effect);
+        }
         Ok(())
     }
 

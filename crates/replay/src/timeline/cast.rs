@@ -10,8 +10,8 @@ use berth_objects::{Facts, Pod, parse_duration};
 use foldhash::{HashMap, HashSet};
 
 use super::{Arrival, JobId};
+use crate::UNDATED;
 use crate::simulation::{Life, unbind};
-use crate::{UNDATED, between};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
@@ -117,7 +117,7 @@ pub fn real_end(pod: &Pod) -> Option<Time> {
 
 fn life(pod: &Pod) -> Life {
     let stated = pod.annotations.get(DURATION).and_then(|text| parse_duration(text).ok());
-    let observed = pod.model.bound_at.zip(real_end(pod)).map(|(start, end)| between(start, end));
+    let observed = pod.model.bound_at.zip(real_end(pod)).map(|(start, end)| start.until(end));
     // Kubernetes ends a pod at its deadline.
     let limit = pod.facts.limit_seconds.filter(|_| stated.is_some() || !pod.model.phase.is_finished());
     let limit = limit.map(|seconds| Duration::from_secs(seconds.into()));

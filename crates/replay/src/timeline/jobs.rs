@@ -21,8 +21,9 @@ pub struct Job {
     /// Where Berth put it. Empty if it had none.
     pub queue: Name,
     pub submitted: Time,
+    /// Without those that a batch Job makes as others finish.
     pub pods: u32,
-    /// Of all its pods together.
+    /// Of those pods together.
     pub load: Load,
     /// A pod of it came bound, so its wait is not the replay's doing.
     pub was_running: bool,
@@ -80,6 +81,15 @@ impl Job {
     }
 }
 
+/// Which pods name a PodGroup.
+#[derive(Clone, Copy)]
+enum Members {
+    Absent,
+    /// Only another scheduler's.
+    Foreign,
+    Own(JobId),
+}
+
 /// Gives each of Berth's pods its job. Returns the jobs, and the PodGroups that take part, each with its job.
 pub fn gather(
     parts: &mut [Part],
@@ -89,12 +99,12 @@ pub fn gather(
     pod_groups.sort_by_key(Object::created);
     let mut namesakes: HashMap<GroupKey, Vec<usize>> = HashMap::default();
     for (at, group) in pod_groups.iter().enumerate() {
-        let key = group.kind().group_kind().map(|kind| GroupKey { key: group.key().clone(), kind });
-        key.into_iter().for_each(|key| namesakes.entry(key).or_default().push(at));
+        if let Some(kind) = group.kind().group_kind() {
+            namesakes.entry(GroupKey { key: group.key().clone(), kind }).or_default().push(at);
+        }
     }
     let (mut jobs, mut ids) = (Vec::new(), HashMap::<(GroupKey, usize), JobId>::default());
-    // For each PodGroup that has pods, its job, if they are Berth's.
-    let mut users: Vec<Option<Option<JobId>>> = vec![None; pod_groups.len()];
+    let mut members = vec![Members::Absent; pod_groups.len()];
     for (at, part) in parts.iter_mut().enumerate() {
         let key = job_of(&part.pod);
         // Of the PodGroups that have had this name, the last that came before the pod, or else the first.
@@ -109,17 +119,21 @@ pub fn gather(
             }));
         }
         if let Some(pod_group) = pod_group {
-            users[pod_group] = Some(part.job.or(users[pod_group].flatten()));
+            members[pod_group] = match (part.job, members[pod_group]) {
+                (Some(job), _) | (None, Members::Own(job)) => Members::Own(job),
+                (None, _) => Members::Foreign,
+            };
         }
     }
 
     let (mut kept, mut empty) = (Vec::new(), Vec::new());
-    for (group, user) in pod_groups.into_iter().zip(users) {
-        match user {
-            Some(None) => {}
+    for (group, members) in pod_groups.into_iter().zip(members) {
+        match members {
+            Members::Foreign => {}
             // Berth would admit it and keep quota for pods that never come.
-            None if !group.uid().is_empty() => empty.push(group.key().clone()),
-            user => kept.push((group, user.flatten())),
+            Members::Absent if !group.uid().is_empty() => empty.push(group.key().clone()),
+            Members::Absent => kept.push((group, None)),
+            Members::Own(job) => kept.push((group, Some(job))),
         }
     }
     if let Some(first) = empty.iter().min() {
@@ -129,7 +143,7 @@ pub fn gather(
     (jobs, kept)
 }
 
-/// Sums each job's pods, those that a batch Job has yet to make included.
+/// Sums each job's pods. Those that a batch Job makes as others finish count only in `pods_left`.
 pub fn count_pods(jobs: &mut [Job], parts: &[Part], steps: &[(Time, Step)]) -> Result<(), Diagnostic> {
     let batch_jobs = steps.iter().filter_map(|(_, step)| match step {
         Step::Put(Object::Workload(it)) if it.value.kind == Kind::BatchJob => Some((&it.meta.key, it.value.ranks)),
@@ -148,7 +162,8 @@ pub fn count_pods(jobs: &mut [Job], parts: &[Part], steps: &[(Time, Step)]) -> R
         job.submitted = floor_to_second(job.submitted.min(model.created));
         job.was_running |= part.role == Role::Bound;
         job.load += Load::of(&model.request.amounts);
-        (job.pods, job.pods_left) = (job.pods + 1, job.pods + 1);
+        job.pods += 1;
+        job.pods_left = job.pods;
     }
 
     let mut to_come = 0;

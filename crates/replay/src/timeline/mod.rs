@@ -21,7 +21,7 @@ use self::cast::{Casting, Role};
 pub use self::jobs::{Job, JobId};
 use crate::recording::{Edit, Recording};
 use crate::simulation::Submission;
-use crate::{Outcome, UNDATED, floor_to_second};
+use crate::{Outcome, UNDATED, floor_to_second, is_work};
 
 /// A foreign pod is in no job.
 pub(crate) type Arrival = Submission<Option<JobId>>;
@@ -31,7 +31,7 @@ pub struct Timeline {
     /// In order of time, and within a second the pods last.
     pub(crate) steps: Vec<(Time, Step)>,
     /// By the UID of a pod, the pods that it makes, each with how long after its start.
-    pub(crate) followers: HashMap<Name, Vec<(Duration, Arrival)>>,
+    pub(crate) children: HashMap<Name, Vec<(Duration, Arrival)>>,
     pub(crate) jobs: Vec<Job>,
     /// What really ran, where the input says.
     pub(crate) actual: Option<Outcome>,
@@ -95,14 +95,14 @@ impl Timeline {
             Some(job) => (group.created(), Step::PodGroup(jobs[job].as_submitted(group), job)),
             None => (group.created(), Step::Put(group)),
         }));
-        let (leaders, mut followers) = (past::starts_of_leaders(&parts), HashMap::<_, Vec<_>>::default());
+        let (parents, mut children) = (past::starts_of_parents(&parts), HashMap::<_, Vec<_>>::default());
         steps.reserve(parts.len());
         for part in parts {
-            let leader = past::leader_of(&part, &leaders);
+            let parent = past::parent_of(&part, &parents);
             let bound_at = part.pod.model.bound_at.filter(|_| part.role == Role::Foreign);
             let time = bound_at.unwrap_or(part.pod.model.created);
-            match leader {
-                Some((uid, delay)) => followers.entry(uid).or_default().push((delay, part.into_arrival())),
+            match parent {
+                Some((uid, delay)) => children.entry(uid).or_default().push((delay, part.into_arrival())),
                 None => steps.push((time, Step::Pod(part.into_arrival()))),
             }
         }
@@ -110,16 +110,16 @@ impl Timeline {
             *time = floor_to_second(*time).max(start);
         }
         steps.sort_by_key(|(time, step)| (*time, matches!(step, Step::Pod(_))));
-        Ok(Self { start, steps, followers, jobs, actual, warnings })
+        Ok(Self { start, steps, children, jobs, actual, warnings })
     }
 }
 
 /// The earliest `creationTimestamp`. But undated work is meant for the cluster as it is, however old its nodes are.
 fn start_of(objects: &[Object], now: Time, is_now_given: bool) -> Time {
     let dated = objects.iter().filter(|object| object.created() != UNDATED);
-    let is_work = |object: &Object| object.kind() == Kind::Pod || object.kind().group_kind().is_some();
-    let earliest = dated.clone().map(Object::created).chain(is_now_given.then_some(now)).min();
-    floor_to_second(earliest.filter(|_| dated.clone().any(is_work)).unwrap_or(now))
+    let has_dated_work = dated.clone().any(|object| is_work(object.kind()));
+    let earliest = dated.map(Object::created).chain(is_now_given.then_some(now)).min();
+    floor_to_second(earliest.filter(|_| has_dated_work).unwrap_or(now))
 }
 
 /// A pod that a stored workload lacks would have been made with it.

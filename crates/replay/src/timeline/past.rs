@@ -8,7 +8,7 @@ use foldhash::HashMap;
 
 use super::JobId;
 use super::cast::{Part, Role, is_stored, real_end};
-use crate::{Eviction, Load, Outcome, Run, between, floor_to_second};
+use crate::{Eviction, Load, Outcome, Run, floor_to_second};
 
 /// `None` if no pod says when it ran.
 pub fn outcome(parts: &[Part], start: Time, recorded_until: Option<Time>) -> Option<Outcome> {
@@ -74,7 +74,9 @@ pub fn undo_evictions(parts: &mut Vec<Part>) {
         return;
     }
     for (at, part) in parts.iter().enumerate() {
-        jobs.get_mut(&part.job).into_iter().for_each(|unpaired| unpaired.push((part.pod.model.created, at)));
+        if let Some(unpaired) = jobs.get_mut(&part.job) {
+            unpaired.push((part.pod.model.created, at));
+        }
     }
     jobs.values_mut().for_each(|unpaired| unpaired.sort());
 
@@ -98,16 +100,16 @@ pub fn undo_evictions(parts: &mut Vec<Part>) {
 }
 
 /// By UID, when each pod that has made others really started, if it is for Berth to start it again.
-pub fn starts_of_leaders(parts: &[Part]) -> HashMap<Name, Time> {
+pub fn starts_of_parents(parts: &[Part]) -> HashMap<Name, Time> {
     let owners = parts.iter().filter_map(|part| part.pod.facts.owner.as_ref()).filter(|it| it.kind == Some(Kind::Pod));
     let owners: foldhash::HashSet<&Name> = owners.map(|owner| &owner.uid).collect();
-    let leaders = parts.iter().filter(|it| it.role == Role::Placed && is_stored(&it.pod)).map(|part| &part.pod.model);
-    leaders.filter(|it| owners.contains(&it.uid)).filter_map(|it| Some((it.uid.clone(), it.bound_at?))).collect()
+    let parents = parts.iter().filter(|it| it.role == Role::Placed && is_stored(&it.pod)).map(|part| &part.pod.model);
+    parents.filter(|it| owners.contains(&it.uid)).filter_map(|it| Some((it.uid.clone(), it.bound_at?))).collect()
 }
 
 /// For a pod that another made, as a Spark driver does its executors: that one's UID, and how long it had run by then.
-pub fn leader_of(part: &Part, leaders: &HashMap<Name, Time>) -> Option<(Name, Duration)> {
+pub fn parent_of(part: &Part, parents: &HashMap<Name, Time>) -> Option<(Name, Duration)> {
     let owner = part.pod.facts.owner.as_ref().filter(|_| part.role == Role::Placed)?;
-    let started = *leaders.get(&owner.uid).filter(|&&started| started <= part.pod.model.created)?;
-    Some((owner.uid.clone(), between(started, part.pod.model.created)))
+    let started = *parents.get(&owner.uid).filter(|&&started| started <= part.pod.model.created)?;
+    Some((owner.uid.clone(), started.until(part.pod.model.created)))
 }

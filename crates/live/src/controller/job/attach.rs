@@ -80,8 +80,8 @@ pub(super) fn owner_of(object: &Value) -> Option<String> {
 
 fn locate(job: &Job, attachment: &Attachment) -> (Resource, Key) {
     let (resource, object) = match attachment {
-        Attachment::AwaitedClaim(name) => return (Resource::CLAIMS, Key::new(&job.meta.namespace, name)),
-        Attachment::Claim(object) => (Resource::CLAIMS, object),
+        Attachment::AwaitedClaim(name) => return (Resource::PVCS, Key::new(&job.meta.namespace, name)),
+        Attachment::Claim(object) => (Resource::PVCS, object),
         Attachment::Service(object) => (SERVICES, object),
         Attachment::NetworkPolicy(object) => (NETWORK_POLICIES, object),
         Attachment::Hosts(object) => (Resource::CONFIG_MAPS, object),

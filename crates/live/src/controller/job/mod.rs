@@ -59,8 +59,8 @@ struct Parts<Spec, Status> {
 type Skipped = serde::de::IgnoredAny;
 
 impl Jobs {
-    pub fn hear_job(&mut self, key: &Key, json: Option<&[u8]>, served: &[Name], poke: &mut impl FnMut(Work)) {
-        poke(Work::Job(key.clone()));
+    pub fn observe_job(&mut self, key: &Key, json: Option<&[u8]>, served: &[Name], enqueue: &mut impl FnMut(Work)) {
+        enqueue(Work::Job(key.clone()));
         let earlier = self.jobs.remove(key);
         let Some((json, document)) = json.and_then(|json| Some((json, serde_json::from_slice::<Value>(json).ok()?)))
         else {
@@ -84,17 +84,18 @@ impl Jobs {
         self.jobs.insert(key.clone(), known);
     }
 
-    pub fn hear_pod(&mut self, key: &Key, json: Option<&[u8]>, poke: &mut impl FnMut(Work)) {
+    pub fn observe_pod(&mut self, key: &Key, json: Option<&[u8]>, enqueue: &mut impl FnMut(Work)) {
         let read = |pod: &Parts<Skipped, Value>| PodState::read(&pod.metadata, &pod.status);
-        if let Some(((job, _), PodState { name, disruption: Some(why), .. })) = self.pods.hear(key, json, poke, read)
+        if let Some(((job, _), PodState { name, disruption: Some(why), .. })) =
+            self.pods.observe(key, json, enqueue, read)
             && let Some(known) = self.jobs.get_mut(&job).filter(|known| json.is_none() && known.json.is_some())
         {
             known.evicted.push((name, why));
         }
     }
 
-    pub fn hear_group(&mut self, key: &Key, json: Option<&[u8]>, poke: &mut impl FnMut(Work)) {
-        self.groups.hear(key, json, poke, |group: &Parts<Value, Value>| {
+    pub fn observe_group(&mut self, key: &Key, json: Option<&[u8]>, enqueue: &mut impl FnMut(Work)) {
+        self.groups.observe(key, json, enqueue, |group: &Parts<Value, Value>| {
             let conditions = group.status["conditions"].as_array().into_iter().flatten();
             let mut refusals = conditions.filter(|it| it["type"] == "Unschedulable" && it["status"] == "True");
             GroupState {
@@ -136,11 +137,11 @@ impl Jobs {
 
 impl<T: PartialEq> Owned<T> {
     /// Returns what it replaces.
-    fn hear<Spec, Status>(
+    fn observe<Spec, Status>(
         &mut self,
         key: &Key,
         json: Option<&[u8]>,
-        poke: &mut impl FnMut(Work),
+        enqueue: &mut impl FnMut(Work),
         read: impl Fn(&Parts<Spec, Status>) -> T,
     ) -> Option<(Owner, T)>
     where
@@ -153,7 +154,9 @@ impl<T: PartialEq> Owned<T> {
         });
         let before = self.remove(key);
         if before != now {
-            before.iter().chain(&now).for_each(|((job, _), _)| poke(Work::Job(job.clone())));
+            for ((job, _), _) in before.iter().chain(&now) {
+                enqueue(Work::Job(job.clone()));
+            }
         }
         if let Some((owner, state)) = now {
             self.by_job.entry(owner.clone()).or_default().insert(key.clone(), state);

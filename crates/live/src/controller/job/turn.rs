@@ -210,8 +210,11 @@ impl Turn {
 
     /// A Job whose pods could never be made must not hold a place in its queue.
     async fn try_pods(&mut self, tools: &Tools, job: &Job, slots: Vec<Slot>) -> Result<(), Setback> {
+        if self.memory.templates_pass {
+            return Ok(());
+        }
         let path = format!("{}?dryRun=All", Resource::PODS.collection(self.key.namespace()));
-        for slot in slots.into_iter().filter(|_| !self.memory.templates_pass) {
+        for slot in slots {
             // Any other refusal, such as a quota's, may have passed by the time that the Job is admitted.
             match tools.client.write_unhurried(Verb::Create, &path, &job.pod(slot, &job.group_name())).await {
                 Err(ApiError::Status { code: 422, message, .. }) => return Err(Setback::Blocked(INVALID, message)),

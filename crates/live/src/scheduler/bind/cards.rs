@@ -181,7 +181,7 @@ fn spell(shares: &[Share]) -> String {
 pub(super) async fn retire(client: &Client, pods: &[Reference]) -> Result<(), String> {
     for Reference { key, uid } in pods {
         let patch = json!({"metadata": {"uid": uid, "annotations": {VGPU_TIME: NEVER, VGPU_BIND_PHASE: "failed"}}});
-        match client.write_patiently(Verb::MergePatch, &Resource::PODS.path(key), &patch).await {
+        match client.write_with_retries(Verb::MergePatch, &Resource::PODS.path(key), &patch).await {
             Err(error) if !matches!(error.code(), Some(404 | 409)) => {
                 return Err(format!("the vGPU agent would take it for pod {key}, which cannot be edited: {error}"));
             }

@@ -2,7 +2,7 @@
 //!
 //! ```text
 //! accept ─> claims ─> volumes ─> queue ─> cards ─> request ─> bound, or left to the watch
-//!              └─────────┴─────────┴─> recalled       └─> refused: the room is given back, and the pod rests
+//!              └─────────┴─────────┴─> recalled       └─> refused: the room is given back, and the pod backs off
 //! ```
 //!
 //! The engine decides much faster than the server binds, so a turn may queue for a while. Until its first binding is
@@ -30,12 +30,12 @@ use self::priority::Priorities;
 use self::queue::BindQueue;
 use self::request::Verdict;
 use self::volumes::Volumes;
-use super::Outside;
+use super::SchedulerContext;
 use crate::api::Urgent;
 use crate::clock;
 use crate::metrics::BindResult;
 
-const LONGEST_REST: Duration = Duration::from_secs(32);
+const LONGEST_BACKOFF: Duration = Duration::from_secs(32);
 
 /// Bindings that stand or fall together.
 struct Turn {
@@ -52,12 +52,12 @@ impl Turn {
 }
 
 pub(super) struct Binder {
-    outside: Outside,
+    context: SchedulerContext,
     pub claims: Claims,
     volumes: Volumes,
     pub agents: Agents,
     /// Turns whose gang's minimum still waits for devices or volumes.
-    parked: Vec<Turn>,
+    behind_minimum: Vec<Turn>,
     queue: BindQueue,
     /// Each ends with its pod, unless that was refused.
     requests: JoinSet<Option<Key>>,
@@ -81,14 +81,14 @@ struct Disturbance {
 }
 
 impl Binder {
-    pub fn new(outside: Outside) -> Self {
+    pub fn new(context: SchedulerContext) -> Self {
         let (refusal_sender, refusal_receiver) = mpsc::unbounded_channel();
         Self {
-            claims: Claims::new(outside.clone()),
+            claims: Claims::new(context.clone()),
             agents: Agents::default(),
-            volumes: Volumes::new(outside.clone()),
-            outside,
-            parked: Vec::new(),
+            volumes: Volumes::new(context.clone()),
+            context,
+            behind_minimum: Vec::new(),
             queue: BindQueue::default(),
             requests: JoinSet::new(),
             refusal_sender,
@@ -110,7 +110,7 @@ impl Binder {
 
     /// As many requests are in flight as may be.
     pub fn is_saturated(&self) -> bool {
-        self.requests.len() >= self.outside.settings.binds_in_flight
+        self.requests.len() >= self.context.settings.binds_in_flight
     }
 
     /// Waits until [`Self::settle`] or [`Self::send`] has something to do.
@@ -159,7 +159,7 @@ impl Binder {
 
     fn enqueue(&mut self, turn: Turn, engine: &Engine) {
         if turn.group.as_ref().is_some_and(|group| self.claims.holds_up(group) || self.volumes.holds_up(group)) {
-            self.parked.push(turn);
+            self.behind_minimum.push(turn);
         } else {
             self.queue.push(turn, engine);
         }
@@ -192,10 +192,10 @@ impl Binder {
             && let Some((binding, misleading)) = self.next_to_send(may_begin_turns, engine)
         {
             let created = engine.pod(&binding.pod).map(|view| view.pod.created);
-            let (outside, refusals) = (self.outside.clone(), self.refusal_sender.clone());
+            let (context, refusals) = (self.context.clone(), self.refusal_sender.clone());
             self.requests.spawn(async move {
-                let verdict = match cards::retire(&outside.client, &misleading).await {
-                    Ok(()) => request::bind(&outside, &binding, created).await,
+                let verdict = match cards::retire(&context.client, &misleading).await {
+                    Ok(()) => request::bind(&context, &binding, created).await,
                     Err(message) => Verdict::Refused(message),
                 };
                 match verdict {
@@ -210,7 +210,7 @@ impl Binder {
         if !self.is_saturated() {
             self.urgent = None;
         } else if self.urgent.is_none() {
-            self.urgent = Some(self.outside.client.urgent());
+            self.urgent = Some(self.context.client.urgent());
         }
     }
 
@@ -270,17 +270,20 @@ impl Binder {
         }
         self.settle_preparations(engine, &mut refused);
         self.recall_disturbed(engine);
-        let rest = |(Binding { pod, uid, .. }, message): (Binding, String)| {
-            engine.pod(&pod).filter(|view| view.pod.uid == uid)?;
+        let mut messages = Vec::new();
+        for (Binding { pod, uid, .. }, message) in refused {
+            if engine.pod(&pod).is_none_or(|view| view.pod.uid != uid) {
+                continue;
+            }
             let refusals = self.refusals.entry(pod.clone()).or_default();
-            let pause = Duration::from_secs(1 << (*refusals).min(8)).min(LONGEST_REST);
+            let pause = Duration::from_secs(1 << (*refusals).min(8)).min(LONGEST_BACKOFF);
             *refusals = refusals.saturating_add(1);
             tracing::warn!(%pod, retry_in = ?pause, "{message}");
-            self.outside.metrics.bind(BindResult::Refused);
+            self.context.metrics.bind(BindResult::Refused);
             engine.apply(Change::BindFailed { pod: pod.clone(), uid, retry_at: now + pause });
-            Some((pod, message))
-        };
-        refused.into_iter().filter_map(rest).collect()
+            messages.push((pod, message));
+        }
+        messages
     }
 
     fn settle_preparations(&mut self, engine: &mut Engine, refused: &mut Vec<(Binding, String)>) {
@@ -292,27 +295,27 @@ impl Binder {
         if finished.is_empty() {
             return;
         }
-        let (mut fallen, mut ready) = (HashSet::default(), Vec::new());
+        let (mut failed_gangs, mut ready) = (HashSet::default(), Vec::new());
         for (turn, outcome) in finished {
             match outcome {
                 Ok(()) if volumes::still_fits(&turn, engine) => ready.push(turn),
                 Ok(()) => {
-                    fallen.extend(turn.gang().cloned());
+                    failed_gangs.extend(turn.gang().cloned());
                     self.give_back(turn, engine);
                 }
                 Err(message) => {
-                    fallen.extend(turn.gang().cloned());
+                    failed_gangs.extend(turn.gang().cloned());
                     refused.extend(turn.bindings.into_iter().map(|binding| (binding, message.clone())));
                 }
             }
         }
         // A gang's minimum goes before its other pods.
         ready.sort_by_key(|turn| turn.gang().is_none());
-        for turn in ready.into_iter().chain(std::mem::take(&mut self.parked)) {
+        for turn in ready.into_iter().chain(std::mem::take(&mut self.behind_minimum)) {
             self.enqueue(turn, engine);
         }
-        if !fallen.is_empty() {
-            self.recall(engine, |turn| turn.group.as_ref().is_some_and(|group| fallen.contains(group)));
+        if !failed_gangs.is_empty() {
+            self.recall(engine, |turn| turn.group.as_ref().is_some_and(|group| failed_gangs.contains(group)));
         }
     }
 
@@ -350,18 +353,19 @@ impl Binder {
     }
 
     fn unsent(&self) -> impl Iterator<Item = &Turn> {
-        self.queue.turns().chain(&self.parked).chain(self.claims.turns()).chain(self.volumes.turns())
+        self.queue.turns().chain(&self.behind_minimum).chain(self.claims.turns()).chain(self.volumes.turns())
     }
 
     /// Has these unsent turns decided again, and with a gang's minimum the rest of the gang.
     fn recall(&mut self, engine: &mut Engine, is_hit: impl Fn(&Turn) -> bool) {
         let gangs: HashSet<GroupKey> =
             self.unsent().filter(|turn| is_hit(turn)).filter_map(Turn::gang).cloned().collect();
-        let falls = |turn: &Turn| is_hit(turn) || turn.group.as_ref().is_some_and(|group| gangs.contains(group));
-        let mut recalled = self.queue.recall(falls);
-        recalled.extend(self.parked.extract_if(.., |turn| falls(turn)));
-        recalled.extend(self.claims.abandon(falls));
-        recalled.extend(self.volumes.abandon(falls));
+        let should_recall =
+            |turn: &Turn| is_hit(turn) || turn.group.as_ref().is_some_and(|group| gangs.contains(group));
+        let mut recalled = self.queue.recall(should_recall);
+        recalled.extend(self.behind_minimum.extract_if(.., |turn| should_recall(turn)));
+        recalled.extend(self.claims.abandon(should_recall));
+        recalled.extend(self.volumes.abandon(should_recall));
         for turn in recalled {
             self.give_back(turn, engine);
         }
@@ -369,7 +373,7 @@ impl Binder {
 
     fn give_back(&self, turn: Turn, engine: &mut Engine) {
         for Binding { pod, uid, .. } in turn.bindings {
-            self.outside.metrics.bind(BindResult::Recalled);
+            self.context.metrics.bind(BindResult::Recalled);
             engine.apply(Change::BindFailed { pod, uid, retry_at: clock::now() });
         }
     }

@@ -99,9 +99,10 @@ impl BindQueue {
         self.waiting.values()
     }
 
-    /// Takes out those of them that fall.
-    pub fn recall(&mut self, falls: impl Fn(&Turn) -> bool) -> Vec<Turn> {
-        let recalled: Vec<Turn> = self.waiting.extract_if(.., |_, turn| falls(turn)).map(|(_, turn)| turn).collect();
+    /// Takes out some of the turns that have not begun.
+    pub fn recall(&mut self, should_recall: impl Fn(&Turn) -> bool) -> Vec<Turn> {
+        let recalled: Vec<Turn> =
+            self.waiting.extract_if(.., |_, turn| should_recall(turn)).map(|(_, turn)| turn).collect();
         for gang in recalled.iter().filter_map(Turn::gang) {
             self.gangs.remove(gang);
         }

@@ -8,7 +8,7 @@ use crate::api::{ApiError, Client, Resource, Verb, WRITE_TIMEOUT};
 use crate::clock;
 use crate::events::Subject;
 use crate::metrics::BindResult;
-use crate::scheduler::Outside;
+use crate::scheduler::SchedulerContext;
 
 /// A server that keeps answering with errors, as for a broken webhook, must not keep the other pods waiting.
 const MOST_SERVER_ERRORS: u32 = 3;
@@ -26,13 +26,13 @@ enum Fate {
     Unbound(ApiError),
 }
 
-pub(super) async fn bind(outside: &Outside, binding: &Binding, created: Option<Time>) -> Verdict {
+pub(super) async fn bind(context: &SchedulerContext, binding: &Binding, created: Option<Time>) -> Verdict {
     let (Binding { pod, uid, node, .. }, start) = (binding, Instant::now());
-    match try_until_known(&outside.client, binding).await {
+    match try_until_known(&context.client, binding).await {
         Fate::Bound => {
             tracing::debug!(%pod, %node, "bound");
-            outside.metrics.bound(start.elapsed(), created.map(|created| clock::between(created, clock::now())));
-            outside.events.normal(
+            context.metrics.bound(start.elapsed(), created.map(|created| created.until(clock::now())));
+            context.events.normal(
                 Subject::pod(pod, uid),
                 "Scheduled",
                 &format!("Successfully assigned {pod} to {node}"),
@@ -40,7 +40,7 @@ pub(super) async fn bind(outside: &Outside, binding: &Binding, created: Option<T
             Verdict::Settled
         }
         Fate::Elsewhere => {
-            outside.metrics.bind(BindResult::Superseded);
+            context.metrics.bind(BindResult::Superseded);
             Verdict::Settled
         }
         Fate::Unbound(ApiError::NotLeader) => Verdict::Settled,

@@ -17,12 +17,13 @@ use tokio::time::{Instant, sleep};
 use super::Turn;
 use crate::api::{ApiError, Client, Resource, Verb};
 use crate::clock;
-use crate::scheduler::Outside;
+use crate::scheduler::SchedulerContext;
 
 const STEPS_IN_FLIGHT: usize = 16;
+const MOST_RETRIES: u32 = 8;
 
 pub(super) struct Volumes {
-    outside: Outside,
+    context: SchedulerContext,
     /// In the order of arrival, which is that of their deadlines.
     waiting: BTreeMap<u64, Waiting>,
     arrivals: u64,
@@ -48,9 +49,9 @@ struct Awaited {
 }
 
 impl Volumes {
-    pub fn new(outside: Outside) -> Self {
+    pub fn new(context: SchedulerContext) -> Self {
         Self {
-            outside,
+            context,
             waiting: BTreeMap::new(),
             arrivals: 0,
             gangs: HashSet::default(),
@@ -79,7 +80,7 @@ impl Volumes {
         };
         let unbound = steps.iter().map(awaited).collect();
         self.arrivals += 1;
-        let (number, client, slots) = (self.arrivals, self.outside.client.clone(), self.slots.clone());
+        let (number, client, slots) = (self.arrivals, self.context.client.clone(), self.slots.clone());
         let writing = self.writes.spawn(async move {
             let writes = steps.iter().map(async |step| {
                 let _slot = slots.acquire().await;
@@ -89,7 +90,7 @@ impl Volumes {
             (number, futures::future::try_join_all(writes).await.map(drop))
         });
         self.gangs.extend(turn.gang().cloned());
-        let deadline = Instant::now() + self.outside.settings.volume_timeout;
+        let deadline = Instant::now() + self.context.settings.volume_timeout;
         self.waiting.insert(number, Waiting { turn, deadline, writing, unbound });
     }
 
@@ -134,7 +135,7 @@ impl Volumes {
             () = clock::sleep_until(first.map(|(_, deadline)| deadline)) => {
                 let Some((&number, waiting)) = self.waiting.first_key_value() else { return };
                 let claim = waiting.unbound.keys().min().cloned().unwrap_or_default();
-                let limit = self.outside.settings.volume_timeout;
+                let limit = self.context.settings.volume_timeout;
                 self.finish(number, Err(format!("claim {claim} was not bound within {limit:?}")));
             }
         }
@@ -144,9 +145,9 @@ impl Volumes {
         std::mem::take(&mut self.finished)
     }
 
-    pub fn abandon(&mut self, falls: impl Fn(&Turn) -> bool) -> Vec<Turn> {
+    pub fn abandon(&mut self, should_recall: impl Fn(&Turn) -> bool) -> Vec<Turn> {
         let numbers: Vec<u64> =
-            self.waiting.iter().filter(|(_, waiting)| falls(&waiting.turn)).map(|(&n, _)| n).collect();
+            self.waiting.iter().filter(|(_, waiting)| should_recall(&waiting.turn)).map(|(&n, _)| n).collect();
         numbers.into_iter().filter_map(|number| self.remove(number)).collect()
     }
 
@@ -180,7 +181,7 @@ async fn take_step(client: &Client, step: &VolumeStep) -> Result<(), String> {
     let mut failures = 0;
     loop {
         match try_step(client, step).await {
-            Err(error) if (error.is_transient() || error.code() == Some(409)) && failures < 8 => {
+            Err(error) if (error.is_transient() || error.code() == Some(409)) && failures < MOST_RETRIES => {
                 sleep(error.pause(failures)).await;
             }
             outcome => return outcome.map_err(|error| error.to_string())?,
@@ -192,7 +193,7 @@ async fn take_step(client: &Client, step: &VolumeStep) -> Result<(), String> {
 /// Each write is conditional on what was just read. The inner error is a choice that someone else has made first.
 async fn try_step(client: &Client, step: &VolumeStep) -> Result<Result<(), String>, ApiError> {
     let read = async |path| Ok(serde_json::from_slice::<Value>(&client.get(path).await?).unwrap_or_default());
-    let claim_path = Resource::CLAIMS.path(&step.claim);
+    let claim_path = Resource::PVCS.path(&step.claim);
     let claim: Value = read(&claim_path).await?;
     if claim["spec"]["volumeName"].is_string() {
         return Ok(Ok(()));

@@ -28,11 +28,18 @@ pub(super) struct Victim {
     pub uid: Name,
     /// The message of its condition and event. A placeholder gets neither.
     pub mark: Option<String>,
-    /// With the victim's queue. `None` for one that an earlier leader decided.
-    pub eviction: Option<(Eviction, Option<Name>, Option<GroupKey>)>,
+    /// `None` for one that an earlier leader decided.
+    pub decision: Option<Decision>,
     pub gang: Option<GroupKey>,
     /// Others of its gang are gone, so its eviction is never given up.
     pub is_owed: bool,
+}
+
+/// An eviction, with the queue and the job that its victim had then.
+pub(super) struct Decision {
+    pub eviction: Eviction,
+    pub queue: Option<Name>,
+    pub job: Option<GroupKey>,
 }
 
 #[derive(Default)]
@@ -117,7 +124,7 @@ pub(super) async fn carry_out(client: Client, plans: Vec<Writes>) -> Report {
     for (failed, Progress { reached_marking, .. }) in report.failed.iter_mut().zip(progress) {
         for victim in failed {
             victim.is_owed |= victim.gang.as_ref().is_some_and(|gang| broken.contains(gang));
-            let is_from_earlier_leader = victim.eviction.is_none();
+            let is_from_earlier_leader = victim.decision.is_none();
             let may_bear_mark = victim.mark.is_some() && (reached_marking || is_from_earlier_leader);
             if may_bear_mark && !victim.is_owed {
                 let unmark = json!({"conditions": [{"type": MARK, "$patch": "delete"}]});
@@ -192,7 +199,7 @@ impl Writer {
 
     async fn write(&self, pod: &Key, verb: Verb, path: &str, body: &Value) -> Written {
         let _slot = self.slots.acquire().await;
-        match self.client.write_patiently(verb, path, body).await {
+        match self.client.write_with_retries(verb, path, body).await {
             Ok(_) => Written::Done,
             Err(error) if is_gone(&error) => Written::Gone,
             Err(error) => {

@@ -17,23 +17,23 @@ use foldhash::HashMap;
 use tokio::task::JoinSet;
 use tokio::time::Instant;
 
-use self::batch::{Report, Victim, Writes};
-use super::{Outside, minimum};
+use self::batch::{Decision, Report, Victim, Writes};
+use super::{SchedulerContext, minimum};
 use crate::events::Subject;
 use crate::{RecentEviction, State, clock};
 
 const RECENT_EVICTIONS: usize = 500;
 /// The engine tries again as soon as it hears of a failure, so it hears late, unless it will now try another victim.
-const REST: Duration = Duration::from_secs(5);
+const BACKOFF: Duration = Duration::from_secs(5);
 /// How long the evictions of the last leader may hold up the first cycle.
 const LONGEST_RESUMPTION: Duration = Duration::from_secs(10);
 
 pub(super) struct Evictor {
-    outside: Outside,
+    context: SchedulerContext,
     batches: VecDeque<Vec<Writes>>,
     running: JoinSet<Report>,
     reports: Vec<Report>,
-    resting: VecDeque<(Instant, Victim)>,
+    backing_off: VecDeque<(Instant, Victim)>,
     /// The pods that Berth has marked and that are not terminating, each with the mark's message.
     marked: HashMap<Key, String>,
     /// The last leader's victims, until the watch shows them leaving or the time is up.
@@ -41,13 +41,13 @@ pub(super) struct Evictor {
 }
 
 impl Evictor {
-    pub fn new(outside: Outside) -> Self {
+    pub fn new(context: SchedulerContext) -> Self {
         Self {
-            outside,
+            context,
             batches: VecDeque::new(),
             running: JoinSet::new(),
             reports: Vec::new(),
-            resting: VecDeque::new(),
+            backing_off: VecDeque::new(),
             marked: HashMap::default(),
             resumed: None,
         }
@@ -62,9 +62,13 @@ impl Evictor {
     }
 
     pub fn observe(&mut self, pod: &berth_objects::Pod, json: &[u8]) {
-        match (pod.disrupted && pod.model.deleted_by.is_none()).then(|| batch::our_mark(json)).flatten() {
-            Some(message) => drop(self.marked.insert(pod.model.key.clone(), message)),
-            None => self.forget(&pod.model.key),
+        if pod.disrupted
+            && pod.model.deleted_by.is_none()
+            && let Some(message) = batch::our_mark(json)
+        {
+            self.marked.insert(pod.model.key.clone(), message);
+        } else {
+            self.forget(&pod.model.key);
         }
     }
 
@@ -85,7 +89,7 @@ impl Evictor {
 
     pub fn start_next(&mut self) {
         if let Some(plans) = self.batches.pop_front_if(|_| self.running.is_empty()) {
-            self.running.spawn(batch::carry_out(self.outside.client.clone(), plans));
+            self.running.spawn(batch::carry_out(self.context.client.clone(), plans));
         }
     }
 
@@ -118,7 +122,7 @@ impl Evictor {
             pod: view.pod.key.clone(),
             uid: view.pod.uid.clone(),
             mark: Some(message.clone()),
-            eviction: None,
+            decision: None,
             gang: gang_of(engine, view),
             is_owed: gang_of(engine, view).is_some(),
         };
@@ -130,7 +134,7 @@ impl Evictor {
 
     /// Waits until [`Self::settle`] has something to do.
     pub async fn progress(&mut self) {
-        let deadlines = [self.resting.front().map(|(end, _)| *end), self.resumed.as_ref().map(|(end, _)| *end)];
+        let deadlines = [self.backing_off.front().map(|(end, _)| *end), self.resumed.as_ref().map(|(end, _)| *end)];
         tokio::select! {
             Some(Ok(report)) = self.running.join_next() => self.reports.push(report),
             () = clock::sleep_until(deadlines.into_iter().flatten().min()) => {}
@@ -156,13 +160,13 @@ impl Evictor {
                     if is_news && !victim.is_owed {
                         state.engine.apply(Change::EvictionFailed { pod: victim.pod, uid: victim.uid });
                     } else {
-                        self.resting.push_back((now + REST, victim));
+                        self.backing_off.push_back((now + BACKOFF, victim));
                     }
                 }
             }
         }
         let mut again = Writes::default();
-        while let Some((_, victim)) = self.resting.pop_front_if(|(end, _)| *end <= now) {
+        while let Some((_, victim)) = self.backing_off.pop_front_if(|(end, _)| *end <= now) {
             if victim.is_owed {
                 again.victims.push(victim);
             } else {
@@ -172,18 +176,20 @@ impl Evictor {
         if !again.victims.is_empty() {
             self.batches.push_back(vec![again]);
         }
-        self.resumed.take_if(|(end, victims)| {
+        if let Some((end, victims)) = &mut self.resumed {
             victims.retain(|key| state.engine.pod(key).is_some_and(|view| matches!(view.state, PodState::Placed(_))));
-            victims.is_empty() || *end <= now
-        });
+            if victims.is_empty() || *end <= now {
+                self.resumed = None;
+            }
+        }
     }
 
-    fn record(&self, Victim { pod, uid, mark, eviction, .. }: Victim, state: &mut State) {
+    fn record(&self, Victim { pod, uid, mark, decision, .. }: Victim, state: &mut State) {
         let Some(message) = mark else { return };
         tracing::info!(%pod, "{message}");
-        self.outside.events.warning(Subject::pod(&pod, &uid), PREEMPTED, &message);
-        let Some((eviction, queue, job)) = eviction else { return };
-        self.outside.metrics.evicted(eviction.reason);
+        self.context.events.warning(Subject::pod(&pod, &uid), PREEMPTED, &message);
+        let Some(Decision { eviction, queue, job }) = decision else { return };
+        self.context.metrics.evicted(eviction.reason);
         if state.evictions.len() == RECENT_EVICTIONS {
             state.evictions.pop_front();
         }
@@ -203,7 +209,7 @@ fn victim(eviction: Eviction, engine: &Engine) -> Victim {
         mark: is_eviction.then_some(mark),
         gang: engine.pod(&eviction.pod).filter(|_| is_eviction).and_then(|view| gang_of(engine, view)),
         is_owed: false,
-        eviction: Some((eviction, queue, job)),
+        decision: Some(Decision { eviction, queue, job }),
     }
 }
 

@@ -26,7 +26,7 @@ impl Urgency {
     const ALL: [Self; 2] = [Self::First, Self::Refresh];
 
     /// How long it gives way to a burst of binds.
-    fn patience(self) -> Duration {
+    fn longest_yield(self) -> Duration {
         match self {
             Self::First => Duration::from_secs(2),
             Self::Refresh => Duration::from_secs(10),
@@ -39,7 +39,7 @@ impl Urgency {
 pub(in crate::scheduler) struct Allowance {
     /// For working out what to say, for each kind of object.
     pub time: Duration,
-    /// Binds or evictions are waiting for the server, so only what has run out of patience is written.
+    /// Binds or evictions are waiting for the server, so only what has given way for long enough is written.
     pub gives_way: bool,
 }
 
@@ -123,7 +123,7 @@ impl Backlog {
 
     fn due_in_line(&self, urgency: Urgency, gives_way: bool) -> Option<Instant> {
         let &(due, _) = self.lines[urgency as usize].front()?;
-        Some(if gives_way { due + urgency.patience() } else { due })
+        Some(if gives_way { due + urgency.longest_yield() } else { due })
     }
 
     /// When to have the next round, at the latest. The end of a write wakes nobody: it is noted at a tick.

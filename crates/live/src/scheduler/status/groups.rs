@@ -18,7 +18,7 @@ use super::unattended::Unattended;
 use super::{says_the_same, wants_nodes};
 use crate::api::{ApiError, Client, Resource, Verb};
 use crate::events::Subject;
-use crate::scheduler::Outside;
+use crate::scheduler::SchedulerContext;
 use crate::{Standing, State, clock};
 
 /// Short, since operators create no pods until their group is admitted.
@@ -31,7 +31,7 @@ const STARTED: &str = "Started";
 
 /// The phase, counts and conditions of PodGroups.
 pub(in crate::scheduler) struct Groups {
-    outside: Outside,
+    context: SchedulerContext,
     backlog: Backlog,
     unattended: Unattended,
     stored: HashMap<Key, Stored>,
@@ -54,11 +54,11 @@ impl Stored {
 }
 
 impl Groups {
-    pub(super) fn new(outside: Outside) -> Self {
-        let backlog = Backlog::new(outside.client.clone(), DELAY, WRITES_IN_FLIGHT);
-        let unattended = Unattended::new(outside.clone());
+    pub(super) fn new(context: SchedulerContext) -> Self {
+        let backlog = Backlog::new(context.client.clone(), DELAY, WRITES_IN_FLIGHT);
+        let unattended = Unattended::new(context.clone());
         Self {
-            outside,
+            context,
             backlog,
             unattended,
             stored: HashMap::default(),
@@ -132,7 +132,7 @@ impl Groups {
             unschedulable(&status).filter(|&new| unschedulable(&stored.status) != Some(new)).map(str::to_owned);
         let starts = status.phase == "Running" && !has_started(&stored.status);
         let declared = state.engine.group(&group).and_then(|view| view.declared);
-        let waited = declared.filter(|_| starts).map(|group| clock::between(group.created, clock::now()));
+        let waited = declared.filter(|_| starts).map(|group| group.created.until(clock::now()));
         // Spelled out, since a merge patch keeps the old value of a field that is left out.
         let PodGroupStatus { phase, running, succeeded, failed, conditions } = status;
         let patch = json!({
@@ -140,14 +140,14 @@ impl Groups {
             "status": {"phase": phase, "running": running, "succeeded": succeeded, "failed": failed, "conditions": conditions},
         });
         let subject = Subject::new(&Resource::POD_GROUPS, key.clone(), stored.uid.clone());
-        let (outside, has_subresource) = (self.outside.clone(), self.has_subresource.clone());
+        let (context, has_subresource) = (self.context.clone(), self.has_subresource.clone());
         self.backlog.write(key, urgency, async move |client| {
             patch_status(&client, &subject.key, &patch, &has_subresource).await?;
             if let Some(message) = complaint {
-                outside.events.warning(subject, "Unschedulable", &message);
+                context.events.warning(subject, "Unschedulable", &message);
             }
             if let Some(waited) = waited {
-                outside.metrics.group_started(waited);
+                context.metrics.group_started(waited);
             }
             Ok(())
         });

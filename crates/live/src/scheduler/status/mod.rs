@@ -24,7 +24,7 @@ use self::native_groups::NativeGroups;
 use self::pods::Pods;
 use self::queues::Queues;
 use self::standings::Announcer;
-use super::Outside;
+use super::SchedulerContext;
 use crate::State;
 use crate::api::Client;
 
@@ -39,17 +39,17 @@ pub(super) struct Statuses {
 }
 
 impl Statuses {
-    pub fn new(outside: Outside) -> Self {
+    pub fn new(context: SchedulerContext) -> Self {
         // Neither binds nor statuses may leave the other without a free stream.
-        let outside = Outside { client: outside.client.on_another_connection(), ..outside };
+        let context = SchedulerContext { client: context.client.on_another_connection(), ..context };
         Self {
-            pods: Pods::new(outside.clone()),
-            groups: Groups::new(outside.clone()),
-            native_groups: NativeGroups::new(outside.clone()),
-            announcer: Announcer::new(outside.events.clone()),
+            pods: Pods::new(context.clone()),
+            groups: Groups::new(context.clone()),
+            native_groups: NativeGroups::new(context.clone()),
+            announcer: Announcer::new(context.events.clone()),
             diagnoses: Diagnoses::default(),
-            client: outside.client.clone(),
-            queues: Queues::new(outside),
+            client: context.client.clone(),
+            queues: Queues::new(context),
         }
     }
 

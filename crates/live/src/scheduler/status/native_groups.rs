@@ -14,14 +14,14 @@ use super::backlog::{Allowance, Backlog, Urgency};
 use super::diagnoses::Diagnoses;
 use super::{says_the_same, wants_nodes};
 use crate::api::{Resource, Verb};
-use crate::scheduler::Outside;
+use crate::scheduler::SchedulerContext;
 use crate::{State, clock};
 
 const DELAY: Duration = Duration::from_millis(100);
 const WRITES_IN_FLIGHT: usize = 16;
 
 pub(in crate::scheduler) struct NativeGroups {
-    outside: Outside,
+    context: SchedulerContext,
     backlog: Backlog,
     /// Those that have yet to be scheduled. From then on the condition stays, as the record that the gang started.
     unscheduled: HashMap<Key, Stored>,
@@ -39,10 +39,10 @@ enum Verdict {
 }
 
 impl NativeGroups {
-    pub(super) fn new(outside: Outside) -> Self {
+    pub(super) fn new(context: SchedulerContext) -> Self {
         Self {
-            backlog: Backlog::new(outside.client.clone(), DELAY, WRITES_IN_FLIGHT),
-            outside,
+            backlog: Backlog::new(context.client.clone(), DELAY, WRITES_IN_FLIGHT),
+            context,
             unscheduled: HashMap::default(),
         }
     }
@@ -91,11 +91,11 @@ impl NativeGroups {
         let Some(conditions) = stored.conditions_with(&verdict) else { return };
         let started =
             engine.group(&group).and_then(|view| view.declared).filter(|_| matches!(verdict, Verdict::Scheduled));
-        let waited = started.map(|group| clock::between(group.created, clock::now()));
+        let waited = started.map(|group| group.created.until(clock::now()));
 
         let patch = json!({"metadata": {"resourceVersion": stored.version}, "status": {"conditions": conditions}});
         let path = format!("{}/status", Resource::NATIVE_POD_GROUPS.in_version(stored.api_version).path(&key));
-        let metrics = self.outside.metrics.clone();
+        let metrics = self.context.metrics.clone();
         self.backlog.write(key, urgency, async move |client| {
             client.write_unhurried(Verb::MergePatch, &path, &patch).await?;
             if let Some(waited) = waited {

@@ -12,7 +12,7 @@ use super::diagnoses::Diagnoses;
 use super::says_the_same;
 use crate::api::{Resource, Verb};
 use crate::events::Subject;
-use crate::scheduler::Outside;
+use crate::scheduler::SchedulerContext;
 use crate::{State, clock};
 
 /// Long enough for the rest of a gang to be created, so that its first pods are not marked for nothing.
@@ -22,7 +22,7 @@ const WRITES_IN_FLIGHT: usize = 32;
 
 /// The `PodScheduled` condition and the `FailedScheduling` event of the pods that wait.
 pub(in crate::scheduler) struct Pods {
-    outside: Outside,
+    context: SchedulerContext,
     backlog: Backlog,
     /// Berth's own pods that have no node, by the watch.
     unbound: HashMap<Key, Unbound>,
@@ -38,10 +38,10 @@ struct Unbound {
 }
 
 impl Pods {
-    pub(super) fn new(outside: Outside) -> Self {
+    pub(super) fn new(context: SchedulerContext) -> Self {
         Self {
-            backlog: Backlog::new(outside.client.clone(), DELAY, WRITES_IN_FLIGHT),
-            outside,
+            backlog: Backlog::new(context.client.clone(), DELAY, WRITES_IN_FLIGHT),
+            context,
             unbound: HashMap::default(),
         }
     }
@@ -113,13 +113,13 @@ impl Pods {
         }
         // The version keeps this from landing on a pod that has been bound since.
         let patch = json!({"metadata": {"resourceVersion": unbound.version}, "status": {"conditions": [condition]}});
-        let (outside, subject) = (self.outside.clone(), Subject::pod(&key, &pod.model.uid));
+        let (context, subject) = (self.context.clone(), Subject::pod(&key, &pod.model.uid));
         let path = format!("{}/status", Resource::PODS.path(&key));
         self.backlog.write(key, urgency, async move |client| {
             client.write_unhurried(Verb::StrategicPatch, &path, &patch).await?;
-            outside.events.warning(subject, "FailedScheduling", &message);
+            context.events.warning(subject, "FailedScheduling", &message);
             if reason != "SchedulerError" {
-                outside.metrics.unschedulable();
+                context.metrics.unschedulable();
             }
             Ok(())
         });

@@ -9,7 +9,7 @@ use tokio::time::Instant;
 
 use super::backlog::{Allowance, Backlog, Urgency};
 use crate::api::{Client, Resource, Verb};
-use crate::scheduler::Outside;
+use crate::scheduler::SchedulerContext;
 use crate::{State, clock};
 
 const DELAY: Duration = Duration::from_millis(400);
@@ -44,10 +44,10 @@ fn without_zeros(amounts: &Resources) -> Resources {
 }
 
 impl Queues {
-    pub(super) fn new(outside: Outside) -> Self {
+    pub(super) fn new(context: SchedulerContext) -> Self {
         Self {
-            replaces_volcano: outside.settings.scheduler_names.iter().any(|name| name == "volcano"),
-            backlog: Backlog::new(outside.client, DELAY, WRITES_IN_FLIGHT),
+            replaces_volcano: context.settings.scheduler_names.iter().any(|name| name == "volcano"),
+            backlog: Backlog::new(context.client, DELAY, WRITES_IN_FLIGHT),
             stored: HashMap::default(),
             used: HashMap::default(),
             may_have_changed: false,

@@ -10,7 +10,7 @@ use tokio::time::Instant;
 use super::backlog::{Allowance, Backlog, Urgency};
 use crate::api::Resource;
 use crate::events::Subject;
-use crate::scheduler::Outside;
+use crate::scheduler::SchedulerContext;
 
 /// Volcano, if it runs beside Berth, looks at every group once a second.
 const GRACE: Duration = Duration::from_secs(5);
@@ -19,15 +19,15 @@ const ADVICE: &str = "this PodGroup has no pods and no scheduler has admitted it
     --scheduler-name volcano; pass one of them, unless Volcano runs too";
 
 pub(super) struct Unattended {
-    outside: Outside,
+    context: SchedulerContext,
     backlog: Backlog,
     /// The UID of each PodGroup, so that one is looked at once, and again only if it is made anew.
     uids: HashMap<Key, Name>,
 }
 
 impl Unattended {
-    pub fn new(outside: Outside) -> Self {
-        Self { backlog: Backlog::new(outside.client.clone(), GRACE, 1), outside, uids: HashMap::default() }
+    pub fn new(context: SchedulerContext) -> Self {
+        Self { backlog: Backlog::new(context.client.clone(), GRACE, 1), context, uids: HashMap::default() }
     }
 
     pub fn start(&mut self) {
@@ -59,7 +59,7 @@ impl Unattended {
             {
                 tracing::warn!(pod_group = %key, "{ADVICE}");
                 let subject = Subject::new(&Resource::POD_GROUPS, key, uid.clone());
-                self.outside.events.warning(subject, "NotAdmitted", ADVICE);
+                self.context.events.warning(subject, "NotAdmitted", ADVICE);
             }
         }
     }

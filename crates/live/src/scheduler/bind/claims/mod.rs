@@ -31,7 +31,7 @@ use self::writes::{Job, Reservation, Writer};
 use super::Turn;
 use crate::api::Item;
 use crate::clock;
-use crate::scheduler::Outside;
+use crate::scheduler::SchedulerContext;
 
 const SWEEP_INTERVAL: Duration = Duration::from_secs(1);
 /// As in kube-scheduler.
@@ -40,19 +40,19 @@ const BINDING_CONDITIONS_TIMEOUT: Duration = Duration::from_mins(10);
 const LONGEST_WAIT_FOR_THE_WATCH: Duration = Duration::from_mins(2);
 
 /// By priority, and then in the order of arrival.
-type Ticket = (Reverse<i32>, u64);
+type TurnKey = (Reverse<i32>, u64);
 
 pub(in crate::scheduler) struct Claims {
-    outside: Outside,
+    context: SchedulerContext,
     /// The newest version of each that has been seen, in the watch or in an answer.
     documents: HashMap<Key, Document>,
     classes: HashMap<Name, Bytes>,
-    turns: BTreeMap<Ticket, Waiting>,
+    turns: BTreeMap<TurnKey, Waiting>,
     arrivals: u64,
     gangs: HashSet<GroupKey>,
     work: HashMap<Key, Work>,
     /// The claims whose next job can start.
-    startable: BTreeSet<(Ticket, Key)>,
+    startable: BTreeSet<(TurnKey, Key)>,
     running: JoinSet<Ended>,
     finished: Vec<(Turn, Result<(), String>)>,
     /// The claims whose work may be over.
@@ -73,10 +73,10 @@ struct Waiting {
 /// What is under way for one claim.
 #[derive(Default)]
 struct Work {
-    jobs: VecDeque<(Ticket, Job)>,
+    jobs: VecDeque<(TurnKey, Job)>,
     is_running: bool,
     /// The turns that it is reserved for, and that wait for its binding conditions.
-    awaiting_conditions: Vec<Ticket>,
+    awaiting_conditions: Vec<TurnKey>,
     /// What the engine has been told to count.
     in_flight: Vec<Arc<Allocated>>,
     /// The version that its last job left, and when, until the watch shows that.
@@ -86,16 +86,16 @@ struct Work {
 
 struct Ended {
     claim: Key,
-    ticket: Ticket,
+    turn_key: TurnKey,
     outcome: Result<(), String>,
     /// `None` if there is no such claim.
     document: Option<Document>,
 }
 
 impl Claims {
-    pub(super) fn new(outside: Outside) -> Self {
+    pub(super) fn new(context: SchedulerContext) -> Self {
         Self {
-            outside,
+            context,
             documents: HashMap::default(),
             classes: HashMap::default(),
             turns: BTreeMap::new(),
@@ -163,7 +163,7 @@ impl Claims {
     }
 
     fn is_saturated(&self) -> bool {
-        self.running.len() >= self.outside.settings.binds_in_flight
+        self.running.len() >= self.context.settings.binds_in_flight
     }
 
     pub(super) fn prepare(&mut self, turn: Turn, engine: &mut Engine) {
@@ -180,7 +180,7 @@ impl Claims {
                 reservation.pods.push(Reference { key: binding.pod.clone(), uid: binding.uid.clone() });
             }
         }
-        let ticket = self.ticket(turn.priority);
+        let turn_key = self.new_turn_key(turn.priority);
         let open = reservations.keys().map(|&claim| claim.clone()).collect();
         for (claim, reservation) in reservations {
             if reservation.step.is_new {
@@ -188,23 +188,23 @@ impl Claims {
                 self.work.entry(claim.clone()).or_default().in_flight.push(allocation.clone());
                 engine.apply(Change::Devices(Box::new(DeviceChange::InFlight(claim.clone(), allocation, 1))));
             }
-            self.add_job(claim, ticket, Job::Reserve(reservation));
+            self.add_job(claim, turn_key, Job::Reserve(reservation));
         }
         self.gangs.extend(turn.gang().cloned());
-        self.turns.insert(ticket, Waiting { turn, open, deadline: None });
+        self.turns.insert(turn_key, Waiting { turn, open, deadline: None });
     }
 
-    fn ticket(&mut self, priority: i32) -> Ticket {
+    fn new_turn_key(&mut self, priority: i32) -> TurnKey {
         self.arrivals += 1;
         (Reverse(priority), self.arrivals)
     }
 
-    fn add_job(&mut self, claim: &Key, ticket: Ticket, job: Job) {
+    fn add_job(&mut self, claim: &Key, turn_key: TurnKey, job: Job) {
         let work = self.work.entry(claim.clone()).or_default();
         if work.jobs.is_empty() && !work.is_running {
-            self.startable.insert((ticket, claim.clone()));
+            self.startable.insert((turn_key, claim.clone()));
         }
-        work.jobs.push_back((ticket, job));
+        work.jobs.push_back((turn_key, job));
     }
 
     /// Keeps the jobs under way at their limit.
@@ -213,17 +213,17 @@ impl Claims {
             && let Some((_, claim)) = self.startable.pop_first()
         {
             let Some(work) = self.work.get_mut(&claim) else { continue };
-            let is_wanted = |(ticket, job): &(Ticket, Job)| job.is_release() || self.turns.contains_key(ticket);
-            let Some((ticket, job)) = std::iter::from_fn(|| work.jobs.pop_front()).find(is_wanted) else {
+            let is_wanted = |(turn_key, job): &(TurnKey, Job)| job.is_release() || self.turns.contains_key(turn_key);
+            let Some((turn_key, job)) = std::iter::from_fn(|| work.jobs.pop_front()).find(is_wanted) else {
                 self.to_review.push(claim);
                 continue;
             };
             work.is_running = true;
             let mut writer =
-                Writer::new(self.outside.client.clone(), claim.clone(), self.documents.get(&claim).cloned());
+                Writer::new(self.context.client.clone(), claim.clone(), self.documents.get(&claim).cloned());
             self.running.spawn(async move {
                 let outcome = writer.run(&job).await;
-                Ended { claim, ticket, outcome, document: writer.document }
+                Ended { claim, turn_key, outcome, document: writer.document }
             });
         }
     }
@@ -238,14 +238,14 @@ impl Claims {
         }
     }
 
-    fn end_job(&mut self, Ended { claim, ticket, outcome, document }: Ended) {
+    fn end_job(&mut self, Ended { claim, turn_key, outcome, document }: Ended) {
         let Some(work) = self.work.get_mut(&claim) else { return };
         work.is_running = false;
         if let Some(&(next, _)) = work.jobs.front() {
             self.startable.insert((next, claim.clone()));
         }
-        if outcome.is_ok() && self.turns.contains_key(&ticket) {
-            work.awaiting_conditions.push(ticket);
+        if outcome.is_ok() && self.turns.contains_key(&turn_key) {
+            work.awaiting_conditions.push(turn_key);
         }
         match document {
             Some(document) if document.version > work.version_in_watch => {
@@ -258,8 +258,8 @@ impl Claims {
             None => drop(self.documents.remove(&claim)),
         }
         match outcome {
-            Err(why) if self.turns.contains_key(&ticket) => {
-                self.finish(ticket, Err(format!("cannot reserve resourceclaim {claim}: {why}")));
+            Err(why) if self.turns.contains_key(&turn_key) => {
+                self.finish(turn_key, Err(format!("cannot reserve resourceclaim {claim}: {why}")));
             }
             Err(why) => tracing::warn!(%claim, "cannot write a resourceclaim: {why}"),
             Ok(()) => {}
@@ -283,26 +283,26 @@ impl Claims {
         let Some(work) = self.work.get_mut(claim).filter(|work| !work.awaiting_conditions.is_empty()) else { return };
         let readiness =
             self.documents.get(claim).map_or(Readiness::Failed("it was deleted".into()), Document::readiness);
-        for ticket in std::mem::take(&mut work.awaiting_conditions) {
-            let Some(waiting) = self.turns.get_mut(&ticket) else { continue };
+        for turn_key in std::mem::take(&mut work.awaiting_conditions) {
+            let Some(waiting) = self.turns.get_mut(&turn_key) else { continue };
             match &readiness {
                 Readiness::Ready => {
                     waiting.open.remove(claim);
                     if waiting.open.is_empty() {
-                        self.finish(ticket, Ok(()));
+                        self.finish(turn_key, Ok(()));
                     }
                 }
                 Readiness::Awaited { since } => {
-                    let waited = since.map_or(Duration::ZERO, |since| clock::between(since, clock::now()));
+                    let waited = since.map_or(Duration::ZERO, |since| since.until(clock::now()));
                     let deadline = Instant::now() + BINDING_CONDITIONS_TIMEOUT.saturating_sub(waited);
                     if *waiting.deadline.get_or_insert(deadline) > Instant::now() {
-                        self.work.entry(claim.clone()).or_default().awaiting_conditions.push(ticket);
+                        self.work.entry(claim.clone()).or_default().awaiting_conditions.push(turn_key);
                     } else {
                         let why = format!("the devices of resourceclaim {claim} were not ready within 10 minutes");
-                        self.finish(ticket, Err(why));
+                        self.finish(turn_key, Err(why));
                     }
                 }
-                Readiness::Failed(why) => self.finish(ticket, Err(format!("resourceclaim {claim} failed: {why}"))),
+                Readiness::Failed(why) => self.finish(turn_key, Err(format!("resourceclaim {claim} failed: {why}"))),
             }
         }
     }
@@ -337,29 +337,37 @@ impl Claims {
         let waits = |pod: &&Reference| {
             view(pod).is_some_and(|view| view.group.is_some() && matches!(view.state, PodState::Waiting(_)))
         };
-        let idle = self.to_sweep.iter().filter(|(claim, _)| !self.work.contains_key(claim));
-        let stale = idle.map(|(claim, pods)| (claim.clone(), pods.iter().filter(waits).cloned().collect::<Vec<_>>()));
-        for (claim, pods) in stale.filter(|(_, pods)| !pods.is_empty()).collect::<Vec<_>>() {
-            let ticket = self.ticket(i32::MAX);
-            self.add_job(&claim, ticket, Job::Release(pods));
+        let mut releases = Vec::new();
+        for (claim, pods) in &self.to_sweep {
+            if self.work.contains_key(claim) {
+                continue;
+            }
+            let waiting: Vec<Reference> = pods.iter().filter(waits).cloned().collect();
+            if !waiting.is_empty() {
+                releases.push((claim.clone(), waiting));
+            }
+        }
+        for (claim, pods) in releases {
+            let turn_key = self.new_turn_key(i32::MAX);
+            self.add_job(&claim, turn_key, Job::Release(pods));
         }
     }
 
     /// A write that is under way goes on, and is undone by a sweep.
-    pub(super) fn abandon(&mut self, falls: impl Fn(&Turn) -> bool) -> Vec<Turn> {
-        let fallen = self.turns.iter().filter(|(_, waiting)| falls(&waiting.turn));
-        let tickets: Vec<Ticket> = fallen.map(|(&ticket, _)| ticket).collect();
-        tickets.into_iter().filter_map(|ticket| self.remove(ticket)).collect()
+    pub(super) fn abandon(&mut self, should_recall: impl Fn(&Turn) -> bool) -> Vec<Turn> {
+        let abandoned = self.turns.iter().filter(|(_, waiting)| should_recall(&waiting.turn));
+        let turn_keys: Vec<TurnKey> = abandoned.map(|(&turn_key, _)| turn_key).collect();
+        turn_keys.into_iter().filter_map(|turn_key| self.remove(turn_key)).collect()
     }
 
-    fn finish(&mut self, ticket: Ticket, outcome: Result<(), String>) {
-        if let Some(turn) = self.remove(ticket) {
+    fn finish(&mut self, turn_key: TurnKey, outcome: Result<(), String>) {
+        if let Some(turn) = self.remove(turn_key) {
             self.finished.push((turn, outcome));
         }
     }
 
-    fn remove(&mut self, ticket: Ticket) -> Option<Turn> {
-        let Waiting { turn, .. } = self.turns.remove(&ticket)?;
+    fn remove(&mut self, turn_key: TurnKey) -> Option<Turn> {
+        let Waiting { turn, .. } = self.turns.remove(&turn_key)?;
         if let Some(gang) = turn.gang() {
             self.gangs.remove(gang);
         }

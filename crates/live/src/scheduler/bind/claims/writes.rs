@@ -89,7 +89,7 @@ impl Writer {
         })
         .await?;
         let patch = json!({"metadata": {"uid": owner.uid}, "status": {"extendedResourceClaimStatus": wanted.status}});
-        let written = self.client.write_patiently(Verb::MergePatch, &format!("{pod_path}/status"), &patch).await;
+        let written = self.client.write_with_retries(Verb::MergePatch, &format!("{pod_path}/status"), &patch).await;
         written.map(drop).map_err(|error| error.to_string())
     }
 
@@ -202,7 +202,7 @@ fn reserve(document: &Document, reservation: &Reservation, step: &ClaimStep) -> 
         Some(_) if has_allocation(document, step) => None,
         Some(_) => return Err("it has been given other devices".into()),
         None if !step.is_new => return Err("it was deallocated".into()),
-        None if !metadata.finalizers.iter().any(|each| each == FINALIZER) => {
+        None if !has_finalizer(&metadata) => {
             return Ok(Some(with_finalizers(
                 &metadata,
                 metadata.finalizers.iter().map(Name::as_str).chain([FINALIZER]),
@@ -238,7 +238,7 @@ fn release(document: &Document, pods: &[Reference]) -> Result<Option<Write>, Str
         0 if count_before > 0 => json!({"reservedFor": null, "allocation": null, "devices": null}),
         0 if metadata.annotations[extended::ANNOTATION] == "true" => return Ok(Some(remove(&metadata))),
         // As kube-controller-manager leaves a claim that it has deallocated.
-        0 if status.allocation.is_none() && metadata.finalizers.iter().any(|each| each == FINALIZER) => {
+        0 if status.allocation.is_none() && has_finalizer(&metadata) => {
             return Ok(Some(remove(&metadata)));
         }
         count if count == count_before => return Ok(None),
@@ -249,13 +249,17 @@ fn release(document: &Document, pods: &[Reference]) -> Result<Option<Write>, Str
 
 /// Takes off the finalizer, or if that is gone deletes the claim.
 fn remove(metadata: &Metadata) -> Write {
-    if metadata.finalizers.iter().any(|each| each == FINALIZER) {
+    if has_finalizer(metadata) {
         return with_finalizers(
             metadata,
             metadata.finalizers.iter().map(Name::as_str).filter(|&each| each != FINALIZER),
         );
     }
     Write::Delete(json!({"preconditions": {"uid": metadata.uid, "resourceVersion": metadata.resource_version}}))
+}
+
+fn has_finalizer(metadata: &Metadata) -> bool {
+    metadata.finalizers.iter().any(|each| each == FINALIZER)
 }
 
 fn with_finalizers<'a>(metadata: &Metadata, finalizers: impl Iterator<Item = &'a str>) -> Write {
