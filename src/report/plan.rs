@@ -144,7 +144,9 @@ impl Plan {
             set_apart(&mut outcome, &mut placeholders);
         }
         let nodes_evaluated = engine.stats().nodes_evaluated;
-        let placement = |(pod, node)| Placement { devices: PodDevice::all_of(engine, &pod), pod, node };
+        let has_devices = engine.has_pods_with_devices();
+        let devices_of = |pod: &Key| if has_devices { PodDevice::all_of(engine, pod) } else { Vec::new() };
+        let placement = |(pod, node)| Placement { devices: devices_of(&pod), pod, node };
         let placements: Vec<_> = outcome.placements.into_iter().map(placement).collect();
         let groups = EmptyGroups::settled(&empty_groups, engine, catalog);
         Self {

@@ -5,10 +5,10 @@
 
 use std::cmp::Reverse;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashSet;
 
 use super::{Planner, terminating};
-use crate::arena::{PodId, SelectorId};
+use crate::arena::{Id, PodId, SelectorId};
 use crate::cluster::{Cluster, Collective, Placement, PodStatus, Txn};
 use crate::place::{self, Attempt};
 use crate::preempt;
@@ -20,14 +20,15 @@ const MAX_MOVES: usize = 64;
 /// A pod's place among those that a draft has started. The nominated come first, and then all in the order decided.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Position {
-    Nominated(usize),
-    Bound(usize),
+    Nominated(u32),
+    Bound(u32),
 }
 
 /// The pods that a draft has bound or nominated.
 #[derive(Default)]
 pub struct Started {
-    positions: HashMap<PodId, Position>,
+    /// By pod index.
+    positions: Vec<Option<Position>>,
     /// By the numbers in their positions. Some may have been taken back since, as may some of the next.
     pods: Vec<PodId>,
     /// Those with constraints that look beyond their own node.
@@ -38,11 +39,14 @@ impl Started {
     #[inline]
     pub fn add(&mut self, cluster: &Cluster, pod: PodId) {
         let is_nominated = matches!(cluster.pods[pod].status(), PodStatus::Nominated(_));
-        let position =
-            if is_nominated { Position::Nominated(self.pods.len()) } else { Position::Bound(self.pods.len()) };
-        if *self.positions.entry(pod).or_insert(position) != position {
+        if self.positions.len() <= pod.index() {
+            self.positions.resize(pod.index() + 1, None);
+        }
+        let (position, number) = (&mut self.positions[pod.index()], self.pods.len() as u32);
+        if position.is_some() {
             return;
         }
+        *position = Some(if is_nominated { Position::Nominated(number) } else { Position::Bound(number) });
         self.pods.push(pod);
         let constraints = cluster.constraint_set(pod);
         if constraints.relies_on_others()
@@ -55,7 +59,21 @@ impl Started {
     }
 
     pub fn remove(&mut self, pod: PodId) {
-        self.positions.remove(&pod);
+        if let Some(position) = self.positions.get_mut(pod.index()) {
+            *position = None;
+        }
+    }
+
+    /// It keeps its table, so that the next draft's cost does not follow the size of the cluster.
+    pub fn clear(&mut self) {
+        for pod in self.pods.drain(..) {
+            self.positions[pod.index()] = None;
+        }
+        self.far_reaching.clear();
+    }
+
+    fn position(&self, pod: PodId) -> Option<Position> {
+        *self.positions.get(pod.index())?
     }
 
     /// Whether a pod has been started, and that can be taken back.
@@ -68,7 +86,7 @@ impl Started {
                 && !pod.is_assumed()
                 && cluster.group_of(id).is_some_and(|(_, group)| group.is_placeholders())
         };
-        self.positions.contains_key(&id) && !is_final()
+        self.position(id).is_some() && !is_final()
     }
 
     /// Those of these pods that it has started, and that still have their room.
@@ -143,7 +161,7 @@ fn put_back(txn: &mut Txn, victims: &[(PodId, Placement)], started: &Started, mo
         txn.place(*victim, placement.clone());
         started.near(txn, *victim, placement, &mut suspects);
     }
-    suspects.sort_unstable_by_key(|pod| Reverse(started.positions[pod]));
+    suspects.sort_unstable_by_key(|&pod| Reverse(started.position(pod)));
     suspects.dedup();
 
     let mut misfits = Vec::new();

@@ -173,6 +173,10 @@ impl PodShapes {
         [Some(shape), self[shape].without_pvcs].map(|shape| shape.map(|shape| (shape, self[shape].serial)))
     }
 
+    pub fn any_has_devices(&self) -> bool {
+        self.shapes.iter().any(|(_, _, shape)| shape.devices.is_some())
+    }
+
     pub fn get(&self, shape: ShapeId) -> Option<&PodShape> {
         self.shapes.get(shape)
     }

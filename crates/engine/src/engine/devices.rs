@@ -38,6 +38,11 @@ impl Engine {
         self.cluster.shape(pod).devices.as_ref().map_or_else(|| request.clone(), |demand| demand.added_to(request))
     }
 
+    /// False if [`Self::devices_of`] has nothing for any pod.
+    pub fn has_pods_with_devices(&self) -> bool {
+        self.cluster.shapes.any_has_devices()
+    }
+
     /// Nothing for a pod that is on no node.
     pub fn devices_of(&self, pod: &Key) -> PodDevicesView<'_> {
         let cluster = &self.cluster;

@@ -155,9 +155,16 @@ impl Draft {
         all.filter(|victim| victim.reason != EvictionReason::TakenOver).map(|victim| victim.pod)
     }
 
+    /// Returns what it held, but for the started pods.
+    fn start_afresh(&mut self) -> Self {
+        let mut started = std::mem::take(&mut self.started);
+        started.clear();
+        std::mem::replace(self, Self { started, ..Self::default() })
+    }
+
     /// Its plans as a cluster must carry them out.
     pub fn publish(&mut self, cluster: &Cluster) -> Vec<Plan> {
-        let Self { binds, room_changes, .. } = std::mem::take(self);
+        let Self { binds, room_changes, .. } = self.start_afresh();
         let mut plans = Vec::new();
         for together in binds.chunk_by(|(_, a), (_, b)| a == b) {
             let bindings = together.iter().filter_map(|&(pod, _)| binding(cluster, pod));
@@ -178,7 +185,7 @@ impl Draft {
 
     /// The same for a plan that is only printed.
     pub fn publish_outcome(&mut self, cluster: &Cluster) -> Outcome {
-        let Self { binds, room_changes, .. } = std::mem::take(self);
+        let Self { binds, room_changes, .. } = self.start_afresh();
         let mut outcome = Outcome { placements: Vec::with_capacity(binds.len()), ..Outcome::default() };
         for (pod, _) in binds {
             let pod = &cluster.pods[pod];

@@ -25,8 +25,9 @@ impl Key {
         &self.0[..self.0.bytes().position(|byte| byte == b'/').unwrap_or(0)]
     }
 
+    #[inline]
     pub fn name(&self) -> &str {
-        self.0.split_once('/').map_or("", |(_, name)| name)
+        self.0.bytes().position(|byte| byte == b'/').map_or("", |slash| &self.0[slash + 1..])
     }
 
     pub fn as_str(&self) -> &str {

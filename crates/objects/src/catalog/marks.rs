@@ -213,5 +213,5 @@ fn choose_pod_group<'a>(
 }
 
 pub fn trailing_number(name: &str) -> Option<u32> {
-    name.rsplit_once('-')?.1.parse().ok()
+    name[name.bytes().rposition(|byte| byte == b'-')? + 1..].parse().ok()
 }

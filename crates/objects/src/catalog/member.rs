@@ -243,7 +243,7 @@ fn timing(limit_seconds: Option<u32>, marks: &Marks, owner: Option<&OwnerTerms>)
 
 /// The number that ends a name of the form `job-task-7`.
 fn index(name: &str) -> u32 {
-    if name.matches('-').count() >= 2 { trailing_number(name).unwrap_or(0) } else { 0 }
+    if name.bytes().filter(|&byte| byte == b'-').count() >= 2 { trailing_number(name).unwrap_or(0) } else { 0 }
 }
 
 fn blocked(pod: &Pod, marks: &Marks) -> Option<Blocked> {

@@ -34,21 +34,34 @@ pub(super) struct Pools {
 
 /// The values seen lately. It forgets them all when full, so a watch that runs for months holds on to little.
 #[derive(Default)]
-struct Pool<T>(HashSet<T>);
+struct Pool<T> {
+    seen: HashSet<T>,
+    latest: Option<T>,
+}
 
 impl<T: Clone + Eq + Hash> Pool<T> {
     const CAPACITY: usize = 1024;
 
-    fn share(&mut self, value: impl Into<T>) -> T {
-        let value = value.into();
-        if let Some(earlier) = self.0.get(&value) {
+    fn share(&mut self, value: T) -> T {
+        if let Some(earlier) = self.seen.get(&value) {
             return earlier.clone();
         }
-        if self.0.len() == Self::CAPACITY {
-            self.0.clear();
+        if self.seen.len() == Self::CAPACITY {
+            self.seen.clear();
         }
-        self.0.insert(value.clone());
+        self.seen.insert(value.clone());
         value
+    }
+}
+
+impl<T: Eq + Hash> Pool<Shared<T>> {
+    /// Like pods come in runs, and then nothing need be hashed or allocated.
+    fn share_value(&mut self, value: T) -> Shared<T> {
+        if let Some(latest) = self.latest.as_ref().filter(|&latest| **latest == value) {
+            return latest.clone();
+        }
+        let shared = self.share(Shared::new(value));
+        self.latest.insert(shared).clone()
     }
 }
 
@@ -122,8 +135,8 @@ impl Decoder<'_> {
                 uid: metadata.uid.clone(),
                 created: self.created(metadata),
                 labels: self.pools.labels.share(metadata.labels.to_labels()),
-                request: self.pools.requests.share(request.unwrap_or_default()),
-                constraints: self.pools.constraints.share(constraints),
+                request: self.pools.requests.share_value(request.unwrap_or_default()),
+                constraints: self.pools.constraints.share_value(constraints),
                 devices,
                 phase,
                 node: non_empty(&spec.node_name),
@@ -133,7 +146,7 @@ impl Decoder<'_> {
                 member: None,
                 foreign_limit: None,
             },
-            facts: self.pools.facts.share(facts),
+            facts: self.pools.facts.share_value(facts),
             annotations: self.pools.labels.share(metadata.annotations.0.to_labels()),
             scheduled: waiting.map(|it| Box::new(Scheduled { reason: it.reason.clone(), message: it.message.clone() })),
             disrupted: status.condition("DisruptionTarget").is_some_and(|condition| condition.status == "True"),
