@@ -5,7 +5,7 @@ use std::thread::{self, sleep};
 use std::time::{Duration, Instant};
 use std::{env, fs};
 
-use berth_testkit::{Cluster, wait_for, wait_until};
+use berth_testkit::{Cluster, Process, wait_for, wait_until};
 use fastrand::Rng;
 
 use crate::checker::claims::leaks;
@@ -89,14 +89,18 @@ impl Drop for ClearOnDrop<'_> {
     }
 }
 
+fn start_claim_controller(cluster: &Cluster) -> Process {
+    cluster.controller_manager(&["resourceclaim-controller"])
+}
+
 fn fault_run(dialect: &str, scarce: Scarce) {
     let Some(cluster) = Cluster::start() else { return };
     let (seed, length) = (setting("BERTH_FAULTS_SEED", 1), Duration::from_secs(setting("BERTH_FAULTS_SECONDS", 0)));
     set_up_cluster(&cluster, dialect, scarce);
     let history = History::start(&cluster);
-    let _manager = (scarce == Scarce::Devices).then(|| cluster.controller_manager(&["resourceclaim-controller"]));
     let mut run = Run {
         cluster: &cluster,
+        claim_controller: (scarce == Scarce::Devices).then(|| start_claim_controller(&cluster)),
         installation: Installation::apply(&cluster, dialect, seed),
         history: &history,
         lease_seconds: setting("BERTH_FAULTS_LEASE_SECONDS", 6),
@@ -154,6 +158,7 @@ fn fault_run(dialect: &str, scarce: Scarce) {
 
 struct Run<'a> {
     cluster: &'a Cluster,
+    claim_controller: Option<Process>,
     installation: Installation<'a>,
     history: &'a History,
     lease_seconds: u64,
@@ -280,6 +285,10 @@ impl Run<'_> {
             Fault::RestartApiServer => {
                 let forbidden = proxy.controls().forbidden.clone();
                 self.cluster.restart_api_server();
+                // It would miss a pod that is replaced under its name before it has listed again, and never free its claim.
+                if let Some(controller) = &mut self.claim_controller {
+                    *controller = start_claim_controller(self.cluster);
+                }
                 self.wait_for_successor("nobody", Instant::now());
                 // A server that is starting refuses everything until it has read the roles.
                 proxy.controls().forbidden = forbidden;
