@@ -129,6 +129,8 @@ fn the_page_says_what_is_true_of_nodes_pods_and_amounts() {
     );
     open(&mut browser, &server, "waiting");
     assert_eq!(browser.evaluate("document.querySelector('td.message').getBoundingClientRect().right <= 390"), true);
+    open(&mut browser, &server, "");
+    assert_eq!(browser.evaluate("document.querySelector('.gauge .bar').getBoundingClientRect().width > 200"), true);
     assert_eq!(browser.complaints, Vec::<Value>::new());
 }
 
