@@ -36,7 +36,6 @@ fn workload(version: &str, kind: &str, spec: Value) -> Value {
 #[test]
 fn pods_of_chosen_namespaces_go_to_berth_with_their_real_user() {
     let Some((helm, cluster)) = Helm::find().zip(Cluster::start_with(BETA_FLAGS)) else { return };
-    cluster.install_crds(&crds());
     cluster.create(&namespace("team").labelled("berth/schedule", "true"));
     let containers = &pod("", "1")["spec"]["containers"];
     let labelled = json!({"metadata": {"labels": {"app": "w"}}, "spec": {"containers": containers}});
@@ -65,6 +64,11 @@ fn pods_of_chosen_namespaces_go_to_berth_with_their_real_user() {
         json!([{"name": "a", "replicas": 1, "template": bare}, {"name": "b", "replicas": 1, "template": labelled}]);
     let cron_job = json!({"schedule": "@daily", "jobTemplate": {"spec": job}});
     let volcano_job = workload("batch.volcano.sh/v1alpha1", "Job", json!({"tasks": tasks}));
+    cluster.install_crds(&crds());
+    // Mutating policies learn a new kind's schema only every few seconds, and refuse the kind until then.
+    wait_until("the policies to know Volcano's Job", || {
+        cluster.call("POST", &format!("{}?dryRun=All", collection(&volcano_job)), Some(&volcano_job)).is_ok()
+    });
     for (object, template) in [
         (workload("apps/v1", "StatefulSet", replicas.clone()), "/spec/template"),
         (workload("batch/v1", "Job", job), "/spec/template"),
