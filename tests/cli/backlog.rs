@@ -114,6 +114,20 @@ fn a_skipped_workload_fails_every_guard_unless_a_cluster_has_stored_it() {
 }
 
 #[test]
+fn a_suspended_batch_job_is_skipped_unless_a_cluster_has_stored_it() {
+    let template = json!({"spec": pod("", "8")["spec"]});
+    let job = json!({"apiVersion": "batch/v1", "kind": "Job", "metadata": {"name": "later"},
+        "spec": {"suspend": true, "template": template}});
+    let mut cluster = vec![node("n1", "4"), pod("a", "1"), job];
+    let skipped = summary(&berth_on("plan", &cluster).json()["skipped"], &["kind", "name", "message"]);
+    assert_eq!(skipped, ["Job later is suspended, and has no pods"]);
+    assert!(berth_on("plan --fail-on pending", &cluster).fails(1).contains("leaves out Job"));
+
+    cluster[2]["metadata"]["uid"] = "u".into();
+    assert_eq!(berth_on("plan --fail-on pending", &cluster).json()["skipped"], json!([]));
+}
+
+#[test]
 fn files_with_no_work_fail_the_guard_on_waits_and_a_cluster_at_rest_does_not() {
     let cluster = [node("n1", "4"), pod("a", "1").on("n1")];
     assert_eq!([&cluster[..1], &cluster].map(|it| berth_on("plan", it).json()["noWork"].clone()), [true, false]);

@@ -31,6 +31,9 @@ use existing::ExistingPods;
 pub(crate) use operators::OPERATORS_SCHEDULER;
 pub use operators::OperatorJob;
 
+/// Why a new job, which is meant to be resumed later, is skipped.
+const SUSPENDED: &str = "is suspended, and has no pods";
+
 pub(crate) struct Expander<'a, 'n, 'f> {
     /// In order of kind and key.
     objects: &'a [Object],
@@ -104,8 +107,11 @@ impl<'a, 'n, 'f> Expander<'a, 'n, 'f> {
             self.volcano_job(&job, origin, &existing)?;
         }
         self.operator_jobs(operator_jobs, &existing)?;
-        for (controller, _) in controllers {
+        for (controller, origin) in controllers {
             match controller.kind {
+                Kind::BatchJob if controller.spec.suspend && controller.meta.uid.is_empty() => {
+                    self.skip_suspended(controller, origin);
+                }
                 Kind::DaemonSet => self.daemon_set(controller, &nodes, &existing),
                 Kind::StatefulSet => self.stateful_set(controller),
                 _ => self.replicate(controller, &existing),

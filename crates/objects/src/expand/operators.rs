@@ -8,7 +8,7 @@ use foldhash::{HashMap, HashSet};
 use serde_json::json;
 use smol_str::{ToSmolStr, format_smolstr};
 
-use super::{Controller, ExistingPods, Expander, find, of_kind, pod, template_cost};
+use super::{Controller, ExistingPods, Expander, SUSPENDED, find, of_kind, pod, template_cost};
 use crate::json::{self, Field, Findings};
 use crate::names::{COSCHEDULING_GROUP, POD_GROUP};
 use crate::operators::{self, Context, GENERATED_LABELS, Gang, JOB_LABELS, Part, PodGroup, PodSet, Recipe, Role};
@@ -104,7 +104,7 @@ impl<'a, 'f> Expander<'a, '_, 'f> {
                 _ if is_left_alone => {}
                 State::Ended => {}
                 State::Idle(_) | State::Suspended if document.is_stored() => {}
-                State::Suspended => self.skip(&document, Diagnostic::new("is suspended, and has no pods")),
+                State::Suspended => self.skip(&document, Diagnostic::new(SUSPENDED)),
                 State::Idle(why) => self.notices.add(document.subject(), Some(document.origin), Diagnostic::new(*why)),
                 State::Unknown(why) => self.skip(&document, Diagnostic::new(why)),
                 State::Active => {
