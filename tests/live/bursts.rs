@@ -7,17 +7,6 @@ use serde_json::json;
 
 use crate::harness::*;
 
-const BURST: usize = 400;
-
-/// A leader that sends one bind at a time, and has just decided on a burst of them.
-fn in_a_burst(cluster: &Cluster) -> Berth {
-    cluster.create_many(&(0..4).map(|n| node(&format!("n{n}"), "110")).collect::<Vec<_>>());
-    cluster.create_many(&(0..BURST).map(|n| pod(&format!("p{n}"), "1")).collect::<Vec<_>>());
-    let berth = Berth::start(cluster, &["--no-lease", "--binds-in-flight", "1"]);
-    wait_until("the first bind", || !binds(cluster).is_empty());
-    berth
-}
-
 fn binds(cluster: &Cluster) -> Vec<String> {
     let bound_pod = |write: &String| Some(write.strip_prefix("create pods/binding ")?.to_owned());
     writes(cluster).iter().filter_map(bound_pod).collect()
@@ -25,17 +14,17 @@ fn binds(cluster: &Cluster) -> Vec<String> {
 
 #[test]
 fn an_urgent_pod_is_bound_ahead_of_a_burst_that_was_decided_before_it() {
+    const BURST: usize = 80;
     let Some(cluster) = Cluster::start() else { return };
-    cluster.create(&priority_class("urgent", 1000));
-    let berth = in_a_burst(&cluster);
-    berth.signal("STOP");
+    cluster.create_all(&[priority_class("urgent", 1000), node("n1", "100")]);
+    cluster.create_many(&(0..BURST).map(|n| pod(&format!("p{n}"), "1")).collect::<Vec<_>>());
+    let _webhook = slow_down_binds(&cluster, "p0");
+    let _berth = Berth::start(&cluster, &["--no-lease", "--binds-in-flight", "1"]);
+    wait_until("the first bind", || !binds(&cluster).is_empty());
     cluster.create(&pod("urgent", "1").with_priority_class("urgent"));
-    let before = binds(&cluster).len();
-    berth.signal("CONT");
 
-    wait_until("all to be bound", || binds(&cluster).len() > BURST);
-    let position = binds(&cluster).iter().position(|pod| pod == "urgent").unwrap();
-    assert!(position < before + (BURST - before) / 2, "it came at {position}, and {before} were bound before it");
+    let position = wait_for("the urgent pod's bind", || binds(&cluster).iter().position(|pod| pod == "urgent"));
+    assert!(position < BURST / 2, "it came at {position}");
 }
 
 /// Has each bind take a second, for as long as the result lives.
