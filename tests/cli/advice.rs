@@ -207,23 +207,39 @@ fn following_the_advice_removes_each_obstacle_until_the_job_starts() {
 }
 
 #[test]
-fn what_never_fits_or_cannot_evict_enough_does_not_start_on_an_empty_cluster() {
-    let (mut never_fits, mut not_enough) = (0, 0);
+fn what_never_fits_does_not_start_on_an_empty_cluster() {
+    let mut checked = 0;
     for seed in 0..CLUSTERS {
         let mut cluster = Cluster::random(&mut Rng::with_seed(seed));
         let explanation = cluster.explain();
-        let covers_all_pods = |shield: &Value| {
-            shield["pods"] == cluster.running.len() && shield["message"].as_str().unwrap().contains("not be enough")
-        };
         if explanation["verdict"] == "NeverFits" {
-            never_fits += 1;
-        } else if items(&explanation["shields"]).iter().any(covers_all_pods) {
-            not_enough += 1;
-        } else {
-            continue;
+            checked += 1;
+            cluster.running.clear();
+            assert!(!starts(&cluster.explain()), "seed {seed}: {explanation} in {cluster:?}");
         }
-        cluster.running.clear();
-        assert!(!starts(&cluster.explain()), "seed {seed}: {explanation} in {cluster:?}");
     }
-    assert!(never_fits >= 20, "{never_fits} never fit, and {not_enough} could not evict enough");
+    assert!(checked >= 20, "only {checked} never fit");
+}
+
+#[test]
+fn what_cannot_evict_enough_does_not_start_once_all_that_it_may_evict_is_gone() {
+    let mut checked = 0;
+    for seed in 0..CLUSTERS {
+        let mut rng = Rng::with_seed(seed);
+        let mut cluster = Cluster::random(&mut rng);
+        // The job would fit on these nodes, but they are full of pods of its own queue.
+        cluster.actions = ", preempt";
+        cluster.nodes = vec![Node { cpu: 6, is_fast: true, ..Node::default() }; cluster.job.len()];
+        cluster.queues = vec![Queue::default()];
+        let resident = |slot| Running { node: slot / 3, queue: 0, cpu: 2, priority: rng.i32(0..=2) };
+        cluster.running = (0..3 * cluster.nodes.len()).map(resident).collect();
+        let explanation = cluster.explain();
+        let says_not_enough = |shield: &Value| shield["message"].as_str().unwrap().contains("not be enough");
+        if items(&explanation["shields"]).iter().any(says_not_enough) {
+            checked += 1;
+            cluster.running.retain(|pod| pod.priority > 0);
+            assert!(!starts(&cluster.explain()), "seed {seed}: {explanation} in {cluster:?}");
+        }
+    }
+    assert!(checked >= 20, "only {checked} could not evict enough");
 }
