@@ -110,7 +110,7 @@ impl<'a, 'n, 'f> Expander<'a, 'n, 'f> {
         for (controller, origin) in controllers {
             match controller.kind {
                 Kind::BatchJob if controller.spec.suspend && controller.meta.uid.is_empty() => {
-                    self.skip_suspended(controller, origin);
+                    self.skip(controller.kind.name(), &controller.meta.key, false, origin, Diagnostic::new(SUSPENDED));
                 }
                 Kind::DaemonSet => self.daemon_set(controller, &nodes, &existing),
                 Kind::StatefulSet => self.stateful_set(controller),
@@ -140,6 +140,13 @@ impl<'a, 'n, 'f> Expander<'a, 'n, 'f> {
             return Err(Diagnostic::in_field(field, message));
         }
         Ok(())
+    }
+
+    /// Leaves a workload out of the plan, with a warning.
+    fn skip(&mut self, kind: &str, key: &Key, is_stored: bool, origin: Origin<'f>, problem: Diagnostic) {
+        let message = problem.to_string();
+        self.expansion.skipped.push(Skipped { kind: kind.into(), key: key.clone(), is_stored, message });
+        self.notices.add(describe(kind, key), Some(origin), problem);
     }
 
     fn exists(&self, kind: Kind, key: &Key) -> bool {

@@ -14,7 +14,7 @@ use crate::names::{COSCHEDULING_GROUP, POD_GROUP};
 use crate::operators::{self, Context, GENERATED_LABELS, Gang, JOB_LABELS, Part, PodGroup, PodSet, Recipe, Role};
 use crate::operators::{OperatorKind, Runtime, State};
 use crate::read::Origin;
-use crate::{Diagnostic, Kind, Object, Pod, Skipped, wire};
+use crate::{Diagnostic, Kind, Object, Pod, wire};
 
 /// The scheduler of a pod whose template names none. An operator fills in the one that its gang scheduling is for.
 pub const OPERATORS_SCHEDULER: &str = "berth/operators-choice";
@@ -104,9 +104,9 @@ impl<'a, 'f> Expander<'a, '_, 'f> {
                 _ if is_left_alone => {}
                 State::Ended => {}
                 State::Idle(_) | State::Suspended if document.is_stored() => {}
-                State::Suspended => self.skip(&document, Diagnostic::new(SUSPENDED)),
+                State::Suspended => self.skip_document(&document, Diagnostic::new(SUSPENDED)),
                 State::Idle(why) => self.notices.add(document.subject(), Some(document.origin), Diagnostic::new(*why)),
-                State::Unknown(why) => self.skip(&document, Diagnostic::new(why)),
+                State::Unknown(why) => self.skip_document(&document, Diagnostic::new(why)),
                 State::Active => {
                     for Role { field, template, pods } in &roles {
                         self.spend(field, *pods, template_cost(template)).map_err(|it| document.origin.error(it))?;
@@ -172,20 +172,14 @@ impl<'a, 'f> Expander<'a, '_, 'f> {
             Ok(value) => Ok(Some(value)),
             Err(problem) if !document.is_stored() => Err(document.origin.error(problem)),
             Err(problem) => {
-                self.skip(document, problem);
+                self.skip_document(document, problem);
                 Ok(None)
             }
         }
     }
 
-    fn skip(&mut self, document: &Document<'f>, problem: Diagnostic) {
-        self.expansion.skipped.push(Skipped {
-            kind: document.kind.name().into(),
-            key: document.key.clone(),
-            is_stored: document.is_stored(),
-            message: problem.to_string(),
-        });
-        self.notices.add(document.subject(), Some(document.origin), problem);
+    fn skip_document(&mut self, document: &Document<'f>, problem: Diagnostic) {
+        self.skip(document.kind.name(), &document.key, document.is_stored(), document.origin, problem);
     }
 
     pub(super) fn operator_jobs(
@@ -209,7 +203,7 @@ impl<'a, 'f> Expander<'a, '_, 'f> {
                 taken = taken.or(clash);
             }
             if let Some(name) = taken {
-                self.skip(&document, Diagnostic::new(format!("its {name} has the name of another job's")));
+                self.skip_document(&document, Diagnostic::new(format!("its {name} has the name of another job's")));
             }
             let made = self.expansion.objects[first..].iter().filter(|object| object.kind() == Kind::Pod);
             pods.extend(made.map(|pod| pod.key().clone()));

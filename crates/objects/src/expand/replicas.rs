@@ -1,10 +1,8 @@
 use berth_engine::model::{Key, LabelSelector, Name, Phase, Requirement, Test};
 use smol_str::{ToSmolStr, format_smolstr};
 
-use super::{Controller, ExistingPods, Expander, SUSPENDED, reference};
-use crate::decode::describe;
-use crate::read::Origin;
-use crate::{Diagnostic, Kind, Meta, Named, Object, Owner, Skipped, Workload, wire};
+use super::{Controller, ExistingPods, Expander, reference};
+use crate::{Kind, Meta, Named, Object, Owner, Workload, wire};
 
 const TEMPLATE_HASH: &str = "pod-template-hash";
 
@@ -31,14 +29,7 @@ pub(super) fn missing(controller: Controller<'_>, existing: &ExistingPods<'_>) -
     wanted.saturating_sub(pods.iter().filter(|pod| pod.is_active()).count() as u64)
 }
 
-impl<'f> Expander<'_, '_, 'f> {
-    pub(super) fn skip_suspended(&mut self, new_job: Controller<'_>, origin: Origin<'f>) {
-        let (kind, key) = (new_job.kind, new_job.meta.key.clone());
-        self.notices.add(describe(kind, &key), Some(origin), Diagnostic::new(SUSPENDED));
-        let skipped = Skipped { kind: kind.name().into(), key, is_stored: false, message: SUSPENDED.into() };
-        self.expansion.skipped.push(skipped);
-    }
-
+impl Expander<'_, '_, '_> {
     /// Makes pods that are all alike, named by the first numbers that are free.
     pub(super) fn replicate(&mut self, controller: Controller<'_>, existing: &ExistingPods<'_>) {
         let (key, mut missing) = (&controller.meta.key, missing(controller, existing));
