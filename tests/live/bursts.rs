@@ -18,13 +18,15 @@ fn an_urgent_pod_is_bound_ahead_of_a_burst_that_was_decided_before_it() {
     let Some(cluster) = Cluster::start() else { return };
     cluster.create_all(&[priority_class("urgent", 1000), node("n1", "100")]);
     cluster.create_many(&(0..BURST).map(|n| pod(&format!("p{n}"), "1")).collect::<Vec<_>>());
-    let _webhook = slow_down_binds(&cluster, "p0");
+    let webhook = slow_down_binds(&cluster, "p0");
     let _berth = Berth::start(&cluster, &["--no-lease", "--binds-in-flight", "1"]);
     wait_until("the first bind", || !binds(&cluster).is_empty());
     cluster.create(&pod("urgent", "1").with_priority_class("urgent"));
 
     let position = wait_for("the urgent pod's bind", || binds(&cluster).iter().position(|pod| pod == "urgent"));
     assert!(position < BURST / 2, "it came at {position}");
+    drop(webhook);
+    wait_until("all to be bound", || binds(&cluster).len() > BURST);
 }
 
 /// Has each bind take a second, for as long as the result lives.
